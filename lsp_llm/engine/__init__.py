@@ -1,0 +1,1 @@
+"""One protocol for models, and its implementations."""

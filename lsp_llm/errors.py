@@ -1,0 +1,13 @@
+"""Errors whose text is meant for the user: one line, with the cause and the remedy."""
+
+
+class UserError(Exception):
+    """Shown as it is, in the terminal or the editor, with no traceback."""
+
+
+class RequestError(UserError):
+    """The request itself cannot be served, so sending it again will not help."""
+
+
+class ModelError(UserError):
+    """A model could not be fetched, loaded or run."""

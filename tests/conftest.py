@@ -1,0 +1,31 @@
+import os
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+from hypothesis import settings
+
+settings.register_profile("seeded", derandomize=True, deadline=None, database=None, max_examples=60)
+settings.load_profile("seeded")
+
+COMMAND = str(Path(sys.executable).with_name("lsp-llm"))
+TEST_MODEL = "HuggingFaceTB/SmolLM2-135M-Instruct:Q8_0"
+
+
+@pytest.fixture(autouse=True)
+def private_folders(tmp_path_factory, monkeypatch):
+    """Keeps every test away from the user's settings, history and logs. Models are shared."""
+    home = tmp_path_factory.mktemp("home")
+    for kind in ("CONFIG", "DATA", "STATE"):
+        monkeypatch.setenv(f"XDG_{kind}_HOME", str(home / kind.lower()))
+
+
+@pytest.fixture(scope="session")
+def model_path(tmp_path_factory):
+    """The real 135M model as a GGUF file, downloaded and converted once per machine."""
+    environment = {**os.environ, "XDG_CONFIG_HOME": str(tmp_path_factory.mktemp("config"))}
+    pulled = subprocess.run(
+        [COMMAND, "pull", TEST_MODEL], env=environment, stdout=subprocess.PIPE, text=True, check=True
+    )
+    return Path(pulled.stdout.splitlines()[-1])
