@@ -1,0 +1,58 @@
+"""The `lsp-llm` command. A subcommand imports what is heavy only when it runs."""
+
+import sys
+from typing import Annotated, NoReturn
+
+import typer
+
+from lsp_llm import __version__
+from lsp_llm.cli import options, serve
+from lsp_llm.errors import UserError
+from lsp_llm.logs import log_to_stderr
+
+app = typer.Typer(
+    add_completion=False,
+    pretty_exceptions_enable=False,
+    rich_markup_mode=None,
+    context_settings={"help_option_names": ["-h", "--help"]},
+)
+app.command()(serve.serve)
+
+
+@app.callback(invoke_without_command=True)
+def root(
+    context: typer.Context,
+    config: options.Config = None,
+    model: options.Model = None,
+    stdio: serve.Stdio = False,
+    version: Annotated[bool, typer.Option("--version", help="Print the version.")] = False,
+) -> None:
+    """Code completion and chat from a model on your own machine.
+
+    Without a command, serves the Language Server Protocol on stdin and stdout.
+    """
+    if version:
+        print(f"lsp-llm {__version__}")
+        raise typer.Exit
+    if context.invoked_subcommand is None:
+        serve.serve(config, model)
+    # `lsp-llm --config FILE complete` means the same as `lsp-llm complete --config FILE`.
+    given = {name: value for name, value in (("config", config), ("model", model)) if value}
+    context.default_map = {str(context.invoked_subcommand): given}
+
+
+def main() -> None:
+    log_to_stderr()
+    try:
+        sys.exit(app(prog_name="lsp-llm", standalone_mode=False))
+    except UserError as error:
+        _fail(str(error), status=1)
+    except typer.TyperException as error:
+        _fail(f"{error.format_message()} See lsp-llm --help.", status=2)
+    except (typer.Abort, KeyboardInterrupt):
+        sys.exit(130)
+
+
+def _fail(message: str, status: int) -> NoReturn:
+    print("lsp-llm:", " ".join(message.splitlines()), file=sys.stderr)
+    sys.exit(status)

@@ -1,0 +1,16 @@
+"""`lsp-llm serve`."""
+
+from typing import Annotated
+
+import typer
+
+from lsp_llm.cli import options
+
+Stdio = Annotated[bool, typer.Option("--stdio", help="Accepted for editors that add it.")]
+
+
+def serve(config: options.Config = None, model: options.Model = None, stdio: Stdio = False) -> None:
+    """Serve the Language Server Protocol on stdin and stdout."""
+    from lsp_llm.server.main import serve_stdio
+
+    serve_stdio(config, model)

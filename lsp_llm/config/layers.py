@@ -1,0 +1,187 @@
+"""Merges layers into settings. A bad key is reported and left out; the rest still applies."""
+
+import os
+from collections.abc import Iterable, Iterator, Mapping
+from dataclasses import dataclass
+from operator import attrgetter
+from pathlib import Path
+from typing import Any
+
+from pydantic import ValidationError
+from pydantic_core import ErrorDetails
+
+from lsp_llm.config.keys import Key, closest_key, known_keys
+from lsp_llm.config.settings import Settings
+from lsp_llm.config.sources import Layer
+from lsp_llm.config.trust import WORKSPACE_KEYS
+
+_EXCLUDE = ("context", "exclude")
+_MAX_DEPTH = 8
+_MAX_KEYS = 1000
+
+Entries = dict[Key, Any]
+"""A layer's values by their full key, which makes merging a plain update."""
+
+
+@dataclass(frozen=True)
+class Problem:
+    layer: Layer
+    detail: str
+
+    def __str__(self) -> str:
+        line = f"{self.layer.origin}: {self.detail}"
+        return "".join(c if c.isprintable() else "?" for c in line)
+
+
+def merge(layers: Iterable[Layer]) -> tuple[Settings, list[Problem]]:
+    """Later layers win, except that `exclude` lists add up."""
+    merged: Entries = {}
+    problems: list[Problem] = []
+    for layer in layers:
+        details = [layer.problem] if layer.problem else []
+        merged = _apply(layer, merged, details)
+        problems += (Problem(layer, detail) for detail in details)
+    return _validate(merged), problems
+
+
+def _apply(layer: Layer, below: Entries, problems: list[str]) -> Entries:
+    entries = dict(_flatten(layer.values))
+    if len(entries) > _MAX_KEYS:
+        problems.append(f"has more than {_MAX_KEYS} keys, so it is ignored. Correct or remove it.")
+        return below
+    if not layer.trusted:
+        problems += _drop_forbidden(entries)
+    problems += _drop_invalid(entries, below)
+    if not layer.trusted:
+        problems += _drop_widening(entries, below)
+    if patterns := entries.pop(_EXCLUDE, None):
+        if any(pattern.startswith("!") for pattern in patterns):
+            problems.append("context.exclude cannot be negated. Remove the patterns with a '!'.")
+        added = [pattern for pattern in patterns if not pattern.startswith("!")]
+        entries[_EXCLUDE] = list(dict.fromkeys([*below.get(_EXCLUDE, ()), *added]))
+    merged = _overlay(below, entries)
+    if layer.folder:
+        names = _validate(merged).models
+        for key, value in entries.items():
+            if _names_a_source(key) or (_names_a_model(key) and value not in names):
+                merged[key] = locate(value, layer.folder)
+    return merged
+
+
+def locate(model: str, folder: Path) -> str:
+    """Makes a MODEL that is a relative path absolute, so the working directory has no say."""
+    if model.startswith("~"):
+        return os.path.expanduser(model)  # noqa: PTH111 (Path raises for an unknown user)
+    is_file_name = model.lower().endswith(".gguf") and ":" not in model
+    # Unlike Path.exists, this is false for a name that the system refuses.
+    if model.startswith(".") or is_file_name or os.path.exists(folder / model):  # noqa: PTH110
+        return str(folder / model)
+    return model
+
+
+def _names_a_source(key: Key) -> bool:
+    return key[0] == "models" and key[2:] == ("source",)
+
+
+def _names_a_model(key: Key) -> bool:
+    return key[1:] == ("model",)
+
+
+def _flatten(values: Mapping[str, Any], parent: Key = ()) -> Iterator[tuple[Key, Any]]:
+    for name, value in values.items():
+        key = (*parent, name)
+        # Editors send null for an unset key, and Lua cannot tell an empty section from a list.
+        if value is None or (not parent and value == []):
+            continue
+        if isinstance(value, dict) and len(key) < _MAX_DEPTH:
+            yield from _flatten(value, key)
+        else:
+            yield key, value
+
+
+def _overlay(below: Entries, above: Entries) -> Entries:
+    """A value replaces a table of the same name, and a table replaces a value."""
+    kept = {
+        old: value
+        for old, value in below.items()
+        if not any(_within(old, new) or _within(new, old) for new in above)
+    }
+    return kept | above
+
+
+def _within(key: Key, section: Key) -> bool:
+    return key[: len(section)] == section
+
+
+def _validate(entries: Entries) -> Settings:
+    tree: dict[str, Any] = {}
+    for (*sections, name), value in entries.items():
+        table = tree
+        for section in sections:
+            table = table.setdefault(section, {})
+        table[name] = value
+    return Settings.model_validate(tree)
+
+
+def _drop_invalid(entries: Entries, below: Entries) -> Iterator[str]:
+    while entries:
+        try:
+            _validate(_overlay(below, entries))
+        except ValidationError as failure:
+            # A mistyped key explains a missing one, so it goes first.
+            error = min(failure.errors(), key=lambda error: error["type"] == "missing")
+            culprit = _culprit(error, entries)
+            for key in [key for key in entries if _within(key, culprit)]:
+                del entries[key]
+            yield _explain(error, culprit)
+        else:
+            return
+
+
+def _culprit(error: ErrorDetails, entries: Entries) -> Key:
+    """The error's place, without the list indices and union tags that pydantic adds."""
+    culprit: Key = ()
+    for part in map(str, error["loc"]):
+        if any(_within(key, (*culprit, part)) for key in entries):
+            culprit = (*culprit, part)
+    return culprit
+
+
+def _explain(error: ErrorDetails, key: Key) -> str:
+    name = ".".join(key)
+    match error["type"]:
+        case "extra_forbidden":
+            return _unknown(key)
+        case "missing":
+            return f"{name} needs the key {error['loc'][-1]}."
+        case "tuple_type":
+            return f'{name} should be a list, such as ["a", "b"].'
+        case "model_type" | "dict_type":
+            return f"{name} should be a section with keys of its own."
+        case _:
+            return f"{name}: {error['msg']}."
+
+
+def _unknown(key: Key) -> str:
+    guess = closest_key(key)
+    remedy = f"Did you mean {guess}?" if guess else "Remove it."
+    return f"{'.'.join(key)} is not a setting. {remedy}"
+
+
+def _drop_forbidden(entries: Entries) -> Iterator[str]:
+    known = set(known_keys())
+    for key in [key for key in entries if key not in WORKSPACE_KEYS]:
+        del entries[key]
+        if key in known or key[0] == "models":
+            yield f"a workspace may not set {'.'.join(key)}. Set it in your own configuration."
+        else:
+            yield _unknown(key if key[:1] in known else key[:1])
+
+
+def _drop_widening(entries: Entries, below: Entries) -> Iterator[str]:
+    before, after = _validate(below), _validate(_overlay(below, entries))
+    for key in list(entries):
+        value_in = attrgetter(".".join(key))
+        if not WORKSPACE_KEYS[key](value_in(before), value_in(after)):
+            del entries[key]
+            yield f"a workspace may only narrow {'.'.join(key)}. Set it in your own configuration."

@@ -1,0 +1,72 @@
+"""Where settings come from: files, flags and the editor."""
+
+import tomllib
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any
+
+from lsp_llm.config import paths
+from lsp_llm.config.text import decode_text
+
+WORKSPACE_FILE = ".lsp-llm.toml"
+MAX_FILE_BYTES = 1 << 20
+
+
+@dataclass(frozen=True)
+class Layer:
+    origin: str
+    """How messages name the layer."""
+    values: Mapping[str, Any] = field(default_factory=dict)
+    folder: Path | None = None
+    """What a relative model path in the layer is relative to."""
+    trusted: bool = True
+    problem: str | None = None
+    """Why the layer could not be read."""
+
+
+def user_layer(config: Path | None = None) -> Layer:
+    """The file given with `--config`, which must exist, or the default one, which need not."""
+    path = (config or paths.config_file()).absolute()
+    return _file_layer(path, trusted=True, required=config is not None)
+
+
+def workspace_layer(root: Path) -> Layer:
+    return _file_layer(root / WORKSPACE_FILE, trusted=False, required=False)
+
+
+def editor_layer(origin: str, values: object) -> Layer:
+    """Settings sent by an editor, bare or wrapped in `lsp-llm`."""
+    if isinstance(values, dict):
+        values = values.get(paths.APP, values)
+    if not values:
+        return Layer(origin)
+    if not isinstance(values, dict):
+        return Layer(origin, problem="must be an object with sections such as completion.")
+    return Layer(origin, values, folder=paths.config_file().parent)
+
+
+def _file_layer(path: Path, *, trusted: bool, required: bool) -> Layer:
+    def unusable(problem: str) -> Layer:
+        return Layer(str(path), trusted=trusted, problem=problem)
+
+    try:
+        if not trusted and path.is_symlink():
+            return unusable("is a link, which a workspace may not use. Make it a plain file.")
+        if path.stat().st_size > MAX_FILE_BYTES or not path.is_file():
+            return unusable("is not a settings file. Use a TOML file of at most 1 MiB.")
+        values = tomllib.loads(decode_text(path.read_bytes()))
+    except (FileNotFoundError, NotADirectoryError):
+        return unusable("does not exist. Check the path.") if required else Layer(str(path))
+    except OSError as error:
+        return unusable(f"cannot be read ({error.strerror}). Check its permissions.")
+    except RecursionError:
+        return unusable("is nested too deeply to be a settings file. Correct or remove it.")
+    except ValueError as error:
+        hint = " Put a Windows path in 'single quotes'." if _is_about_escape(error) else ""
+        return unusable(f"is not valid TOML: {error}.{hint}")
+    return Layer(str(path), values, path.parent, trusted)
+
+
+def _is_about_escape(error: ValueError) -> bool:
+    return "Unescaped" in str(error) or "hex value" in str(error)
