@@ -1,0 +1,1 @@
+"""Measurements of lsp-llm beside llama-server. Run them from the root of the repository."""

@@ -1,0 +1,118 @@
+"""The peer: llama-server, built natively from the same llama.cpp that lsp-llm runs on.
+
+`python -m benchmarks.peer` builds it ahead of a benchmark.
+"""
+
+import http.client
+import json
+import os
+import socket
+import subprocess
+import sys
+import time
+from collections.abc import Iterator
+from contextlib import closing, suppress
+from pathlib import Path
+from typing import Any
+
+from filelock import FileLock
+
+from tests.support.llama_source import CACHE, source_dir
+
+HOST = "127.0.0.1"
+CMAKE_OPTIONS = (
+    "-DCMAKE_BUILD_TYPE=Release",
+    "-DBUILD_SHARED_LIBS=OFF",
+    "-DLLAMA_BUILD_TESTS=OFF",
+    "-DLLAMA_BUILD_EXAMPLES=OFF",
+    "-DLLAMA_OPENSSL=OFF",
+    "-DLLAMA_BUILD_UI=OFF",
+    "-DLLAMA_USE_PREBUILT_UI=OFF",
+)
+
+
+def binary() -> Path:
+    """The llama-server program, compiled on first use."""
+    source = source_dir()
+    build = source.with_name(f"{source.name}-build")
+    program = build / "bin" / "llama-server"
+    with FileLock(CACHE / "llama-server.lock"):
+        if not program.exists():
+            print("Compiling llama-server, once: about 7 minutes on two cores.", file=sys.stderr)
+            for arguments in (
+                ["-S", source / "vendor" / "llama.cpp", "-B", build, *CMAKE_OPTIONS],
+                ["--build", build, "--target", "llama-server", "-j", str(os.cpu_count())],
+            ):
+                subprocess.run(["cmake", *map(str, arguments)], stdout=sys.stderr, check=True)
+    return program
+
+
+class Peer:
+    """A running llama-server on a loopback port."""
+
+    def __init__(self, model: Path, *, threads: int = 2, n_ctx: int = 4096) -> None:
+        self.port = _free_port()
+        command = [binary(), "--model", model, "--host", HOST, "--port", self.port]
+        command += ["--threads", threads, "--ctx-size", n_ctx, "--flash-attn", "on"]
+        # One user: a single slot has the whole context, and idle prompts are parked in memory.
+        command += ["--parallel", 1]
+        self._log = CACHE / "llama-server.log"
+        with self._log.open("wb") as log:
+            self.process = subprocess.Popen(list(map(str, command)), stdout=log, stderr=log)
+        try:
+            self._wait_until_loaded()
+        except BaseException:
+            self.close()
+            raise
+
+    def complete(self, **request: Any) -> dict[str, Any]:
+        with closing(self._connect()) as connection:
+            answer: dict[str, Any] = json.load(_post(connection, request))
+            return answer
+
+    def stream(self, **request: Any) -> Iterator[dict[str, Any]]:
+        """The events of a streamed completion. Closing the iterator cancels the request."""
+        with (
+            closing(self._connect()) as connection,
+            _post(connection, {**request, "stream": True}) as response,
+        ):
+            for line in response:
+                if line.startswith(b"data: "):
+                    yield json.loads(line.removeprefix(b"data: "))
+
+    def close(self) -> None:
+        self.process.kill()
+        self.process.wait()
+
+    def _connect(self) -> http.client.HTTPConnection:
+        return http.client.HTTPConnection(HOST, self.port, timeout=600)
+
+    def _wait_until_loaded(self) -> None:
+        while self.process.poll() is None:
+            with suppress(ConnectionError), closing(self._connect()) as connection:
+                connection.request("GET", "/health")
+                if connection.getresponse().status == 200:
+                    return
+            time.sleep(0.05)
+        raise RuntimeError(f"llama-server did not start; see {self._log}")
+
+
+def _post(
+    connection: http.client.HTTPConnection, request: dict[str, Any]
+) -> http.client.HTTPResponse:
+    body = json.dumps(request).encode()
+    connection.request("POST", "/completion", body, {"Content-Type": "application/json"})
+    response = connection.getresponse()
+    if response.status != 200:
+        raise RuntimeError(f"llama-server answered {response.status}: {response.read()!r}")
+    return response
+
+
+def _free_port() -> int:
+    with socket.socket() as probe:
+        probe.bind((HOST, 0))
+        return int(probe.getsockname()[1])
+
+
+if __name__ == "__main__":
+    print(binary())
