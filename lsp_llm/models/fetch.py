@@ -1,0 +1,70 @@
+"""Getting a hub repository's model: one of its GGUF files, or its safetensors converted."""
+
+import httpx2
+
+from lsp_llm.errors import ModelError
+from lsp_llm.models import checkpoint, conversions, gguf_file, hub, vocabulary
+from lsp_llm.models.convert import architecture
+from lsp_llm.models.download import download, snapshot_folder
+from lsp_llm.models.progress import Report
+from lsp_llm.models.source import DEFAULT_QUANT, Repository, is_gguf
+from lsp_llm.models.store import Entry, is_whole
+
+
+def fetch(repository: Repository, report: Report) -> Entry:
+    with hub.connect(repository) as client:
+        listing = hub.list_files(client, repository)
+        names = list(listing.files)
+        if chosen := gguf_file.pick(repository, names):
+            return _fetch_gguf(client, listing, chosen, report)
+        has_weights = "model.safetensors" in names or checkpoint.INDEX in names
+        if has_weights and not is_gguf(repository.selector or ""):
+            return _fetch_safetensors(client, listing, report)
+    if not (choices := gguf_file.first_parts(names)):
+        wanted = repository.selector if has_weights else "GGUF or safetensors model"
+        raise ModelError(f"{repository.name} holds no {wanted}. Choose a GGUF repository.")
+    raise ModelError(
+        f"{repository} does not pick a file. "
+        f"After the colon, name one of: {', '.join(choices[:20])}."
+    )
+
+
+def _fetch_gguf(client: httpx2.Client, listing: hub.Listing, name: str, report: Report) -> Entry:
+    paths = download(client, listing, _named(listing, gguf_file.part_names(name)), report)
+    return Entry(
+        source=str(listing.repository),
+        revision=listing.repository.revision,
+        licence=listing.licence,
+        path=gguf_file.checked(paths[0]),
+        downloads=tuple(paths),
+    )
+
+
+def _fetch_safetensors(client: httpx2.Client, listing: hub.Listing, report: Report) -> Entry:
+    repository, folder = listing.repository, snapshot_folder(listing)
+    name, quant = repository.name.partition("/")[2], repository.selector or DEFAULT_QUANT
+    output = conversions.target(name, f"{repository.name}@{listing.commit}", quant)
+    # The small files come first: a model that cannot be converted should not cost gigabytes.
+    index = [checkpoint.INDEX] if checkpoint.INDEX in listing.files else []
+    paths = download(client, listing, _named(listing, ["config.json", *index]), lambda _: None)
+    architecture(checkpoint.read_json(folder / "config.json"))
+    rest = ["tokenizer.json", *(file for file in vocabulary.FILES if file in listing.files)]
+    files = _named(listing, [*dict.fromkeys(rest), *checkpoint.shard_names(folder)])
+    if not is_whole(output):
+        download(client, listing, files, report)
+        conversions.build(folder, output, name, quant, report)
+    return Entry(
+        source=f"{repository.name}:{quant}",
+        revision=repository.revision,
+        licence=listing.licence,
+        path=output,
+        downloads=(*paths, *(folder / file.name for file in files)),
+    )
+
+
+def _named(listing: hub.Listing, names: list[str]) -> list[hub.RemoteFile]:
+    if missing := [name for name in names if name not in listing.files]:
+        raise ModelError(
+            f"{listing.repository.name} lacks {missing[0]}. Choose another copy of the model."
+        )
+    return [listing.files[name] for name in names]

@@ -1,0 +1,79 @@
+"""Models known by a short name, and which of them suits a machine."""
+
+from dataclasses import dataclass
+
+from lsp_llm.config.settings import Role
+
+MB = 1_000_000
+WORKING_MEMORY = 500 * MB
+"""What the engine needs beside the weights: the KV cache and its buffers."""
+
+
+@dataclass(frozen=True)
+class Preset:
+    name: str
+    source: str
+    use: str
+    download_size: int
+    """Approximate; the hub gives the exact size when the download starts."""
+    licence: str = "apache-2.0"
+
+
+def _base(size: str, megabytes: int, licence: str = "apache-2.0") -> Preset:
+    source = f"ggml-org/Qwen2.5-Coder-{size}-Q8_0-GGUF:Q8_0"
+    return Preset(f"qwen2.5-coder-{size.lower()}", source, "completion", megabytes * MB, licence)
+
+
+def _instruct(size: str, quant: str, megabytes: int) -> Preset:
+    source = f"Qwen/Qwen2.5-Coder-{size}-Instruct-GGUF:{quant}"
+    return Preset(f"qwen2.5-coder-{size.lower()}-instruct", source, "chat", megabytes * MB)
+
+
+def _smol(size: str, quant: str, megabytes: int) -> Preset:
+    source = f"HuggingFaceTB/SmolLM2-{size}-Instruct:{quant}"
+    return Preset(f"smollm2-{size.lower()}", source, "both", megabytes * MB)
+
+
+PRESETS = {
+    preset.name: preset
+    for preset in (
+        _base("0.5B", 530),
+        _base("1.5B", 1650),
+        _base("3B", 3300, "qwen-research (non-commercial)"),
+        _base("7B", 8100),
+        _base("14B", 15700),
+        _instruct("0.5B", "Q8_0", 680),
+        _instruct("1.5B", "Q4_K_M", 1100),
+        _instruct("7B", "Q4_K_M", 4700),
+        _smol("135M", "Q8_0", 270),
+        _smol("360M", "Q4_0", 730),
+        _smol("1.7B", "Q4_0", 3400),
+    )
+}
+FALLBACK = PRESETS["smollm2-360m"]
+
+# Largest first, each with the CPU cores that it needs to be quick enough; None takes a GPU.
+# A suggestion is wanted within a keystroke, while a chat answer may arrive at reading speed.
+_LADDERS: dict[Role, list[tuple[str, int | None]]] = {
+    "completion": [
+        ("qwen2.5-coder-7b", None),
+        ("qwen2.5-coder-1.5b", 8),
+        ("qwen2.5-coder-0.5b", 1),
+    ],
+    "chat": [
+        ("qwen2.5-coder-7b-instruct", 12),
+        ("qwen2.5-coder-1.5b-instruct", 2),
+        ("qwen2.5-coder-0.5b-instruct", 1),
+    ],
+}
+
+
+def choose(role: Role, *, cores: int, memory: int, gpu_memory: int) -> Preset:
+    """The largest model that is quick here and leaves half the memory to everything else."""
+    for name, cores_needed in _LADDERS[role]:
+        preset = PRESETS[name]
+        needed = preset.download_size + WORKING_MEMORY
+        quick_on_cpu = cores_needed is not None and cores >= cores_needed
+        if 2 * needed <= gpu_memory or (quick_on_cpu and 2 * needed <= memory):
+            return preset
+    return PRESETS[_LADDERS[role][-1][0]]

@@ -1,0 +1,115 @@
+"""From a model's setting to its GGUF file. Only a model that is not on disk uses the network."""
+
+from pathlib import Path
+
+from lsp_llm.config.settings import LocalModel, Role
+from lsp_llm.errors import ModelError
+from lsp_llm.models import conversions, gguf_file, hardware, presets, store
+from lsp_llm.models.disk import format_size
+from lsp_llm.models.progress import Notice, Report
+from lsp_llm.models.source import DEFAULT_QUANT, Folder, Repository, parse
+
+
+def resolve(model: LocalModel, role: Role, report: Report, *, choose_again: bool = False) -> Path:
+    """The GGUF file, or the first part of a split one. Safe to kill, and to run twice at once.
+
+    `auto` keeps its earlier choice unless `choose_again` is set.
+    """
+    try:
+        if model.source != "auto":
+            return _resolve_named(model, report)
+        earlier = None if choose_again else _earlier_choice(role, report)
+        return earlier or _choose(role, report)
+    except OSError as error:
+        raise ModelError(
+            f"Cannot prepare the model {model.source}: {error}. Check the free space and the "
+            "permissions there; HF_HOME and XDG_CACHE_HOME move the caches."
+        ) from error
+
+
+def cached(model: LocalModel) -> Path | None:
+    """The file of a preset or a repository, if it has been fetched."""
+    source = parse(model)
+    if not isinstance(source, Repository):
+        return None
+    entry = store.find(str(source), source.revision)
+    if not entry and not source.selector:
+        entry = store.find(f"{source.name}:{DEFAULT_QUANT}", source.revision)
+    return entry.path if entry else None
+
+
+def _resolve_named(model: LocalModel, report: Report) -> Path:
+    source = parse(model)
+    if isinstance(source, Path):
+        return gguf_file.checked(source)
+    if isinstance(source, Folder):
+        return _resolve_folder(source, report)
+    if path := cached(model):
+        return path
+    from lsp_llm.models.fetch import fetch
+
+    entry = fetch(source, report)
+    store.add(entry)
+    return entry.path
+
+
+def _resolve_folder(source: Folder, report: Report) -> Path:
+    folder = source.path.resolve()
+    files = sorted(file for file in folder.iterdir() if file.is_file())
+    if not any(file.suffix == ".safetensors" for file in files):
+        if len(models := gguf_file.first_parts([file.name for file in files])) == 1:
+            return gguf_file.checked(folder / models[0])
+        raise ModelError(
+            f"{folder} holds no safetensors model. Give a folder with config.json and "
+            "model.safetensors, or the path of one GGUF file."
+        )
+    inputs = (file for file in files if file.suffix in (".safetensors", ".json", ".jinja"))
+    stamps = [(str(file), file.stat().st_size, file.stat().st_mtime_ns) for file in inputs]
+    output = conversions.target(folder.name, repr(stamps), source.quant)
+    if not store.is_whole(output):
+        conversions.build(folder, output, folder.name, source.quant, report)
+        store.add(store.Entry(source=f"{folder}:{source.quant}", path=output))
+    return output
+
+
+def _earlier_choice(role: Role, report: Report) -> Path | None:
+    """Free memory changes by the minute, and that must not start a new download."""
+    choice = store.auto_choice(role)
+    if not choice or choice.preset not in presets.PRESETS:
+        return None
+    path = cached(LocalModel(source=choice.preset))
+    if path and choice.refused:
+        report(_fallback_notice(choice.refused, role))
+    return path
+
+
+def _choose(role: Role, report: Report) -> Path:
+    from lsp_llm.models.hub import RefusedError
+
+    preset = presets.choose(
+        role,
+        cores=hardware.physical_cores(),
+        memory=hardware.available_memory(),
+        gpu_memory=hardware.usable_gpu_memory(),
+    )
+    model, choice = LocalModel(source=preset.name), store.AutoChoice(preset=preset.name)
+    if not cached(model):
+        size = format_size(preset.download_size)
+        report(Notice(f"Chose {preset.name} for {role}: about {size} to download, once."))
+    try:
+        path = _resolve_named(model, report)
+    except RefusedError:
+        report(_fallback_notice(preset.name, role))
+        path = _resolve_named(LocalModel(source=presets.FALLBACK.name), report)
+        choice = store.AutoChoice(preset=presets.FALLBACK.name, refused=preset.name)
+    store.remember_auto_choice(role, choice)
+    return path
+
+
+def _fallback_notice(refused: str, role: Role) -> Notice:
+    fallback = presets.FALLBACK.source.partition(":")[0]
+    retry = "lsp-llm pull auto" + (" --role chat" if role == "chat" else "")
+    return Notice(
+        f"The hub refused {refused}, so {role} falls back to {fallback}, a weaker model. "
+        f"`{retry}` tries again."
+    )

@@ -1,0 +1,138 @@
+"""Records of the models on disk, so that finding one again takes no network."""
+
+import hashlib
+import json
+import os
+from pathlib import Path
+from typing import Literal, TypeVar
+
+from pydantic import BaseModel, ValidationError
+
+from lsp_llm.config.paths import cache_dir
+from lsp_llm.config.settings import Role
+from lsp_llm.errors import ModelError
+from lsp_llm.models import gguf_file
+
+
+class Record(BaseModel, frozen=True):
+    version: Literal[1] = 1
+
+
+class Entry(Record, frozen=True):
+    source: str
+    """A repository or a folder, with the file or quantization after a colon."""
+    revision: str | None = None
+    licence: str | None = None
+    path: Path
+    downloads: tuple[Path, ...] = ()
+    """What was fetched for it into the Hugging Face cache."""
+
+    @property
+    def files(self) -> set[Path]:
+        return {self.path, *self.downloads}
+
+    @property
+    def size(self) -> int:
+        return sum(file.stat().st_size for file in self.files if file.exists())
+
+
+class AutoChoice(Record, frozen=True):
+    preset: str
+    refused: str | None = None
+    """The first choice, if the hub would not give it."""
+
+
+R = TypeVar("R", bound=Record)
+
+
+def folder() -> Path:
+    return cache_dir() / "models"
+
+
+def digest(*parts: object) -> str:
+    return hashlib.sha256(json.dumps(parts).encode()).hexdigest()[:12]
+
+
+def is_whole(path: Path) -> bool:
+    try:
+        gguf_file.checked(path)
+    except ModelError:
+        return False
+    return True
+
+
+def find(source: str, revision: str | None) -> Entry | None:
+    entry = _read(_entry_file(source, revision), Entry)
+    return entry if entry and is_whole(entry.path) else None
+
+
+def entries() -> list[Entry]:
+    found = (_read(file, Entry) for file in folder().glob("entry-*.json"))
+    return sorted((e for e in found if e and e.path.exists()), key=lambda entry: entry.source)
+
+
+def add(entry: Entry) -> None:
+    """Records a model. The conversion that it supersedes, if any, is deleted."""
+    file = _entry_file(entry.source, entry.revision)
+    previous = _read(file, Entry)
+    _write(file, entry)
+    if previous and previous.path.parent == folder():
+        _delete_unused({previous.path})
+
+
+def remove(entry: Entry) -> int:
+    """Deletes a model, except for files that another one shares. Gives the bytes freed."""
+    _entry_file(entry.source, entry.revision).unlink(missing_ok=True)
+    return _delete_unused(entry.files)
+
+
+def auto_choice(role: Role) -> AutoChoice | None:
+    return _read(folder() / f"auto-{role}.json", AutoChoice)
+
+
+def remember_auto_choice(role: Role, choice: AutoChoice) -> None:
+    _write(folder() / f"auto-{role}.json", choice)
+
+
+def _delete_unused(files: set[Path]) -> int:
+    used = {file for entry in entries() for file in entry.files}
+    freed = 0
+    for file in files - used:
+        content = file.resolve()
+        size = content.stat().st_size if content.exists() else 0
+        file.unlink(missing_ok=True)
+        if not content.exists():
+            freed += size
+        elif _is_orphan_blob(content, file):
+            content.unlink()
+            freed += size
+    return freed
+
+
+def _is_orphan_blob(blob: Path, former_link: Path) -> bool:
+    """Whether it lies in the link's own repository, where no revision points to it any more."""
+    repository = blob.parent.parent
+    return (
+        blob.parent.name == "blobs"
+        and repository.name.startswith("models--")
+        and repository in former_link.resolve().parents
+        and all(link.resolve() != blob for link in repository.glob("snapshots/**/*"))
+    )
+
+
+def _entry_file(source: str, revision: str | None) -> Path:
+    return folder() / f"entry-{digest(source, revision)}.json"
+
+
+def _read(file: Path, kind: type[R]) -> R | None:
+    try:
+        return kind.model_validate_json(file.read_bytes())
+    except (OSError, ValidationError):
+        return None  # A record can always be made again.
+
+
+def _write(file: Path, record: Record) -> None:
+    file.parent.mkdir(parents=True, exist_ok=True)
+    draft = file.with_suffix(f".{os.getpid()}.tmp")
+    draft.write_text(record.model_dump_json(indent=2), encoding="utf-8")
+    draft.replace(file)
