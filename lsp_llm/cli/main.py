@@ -6,7 +6,7 @@ from typing import Annotated, NoReturn
 import typer
 
 from lsp_llm import __version__
-from lsp_llm.cli import options, serve
+from lsp_llm.cli import models, options, pull, serve
 from lsp_llm.errors import UserError
 from lsp_llm.logs import log_to_stderr
 
@@ -17,6 +17,8 @@ app = typer.Typer(
     context_settings={"help_option_names": ["-h", "--help"]},
 )
 app.command()(serve.serve)
+app.command()(pull.pull)
+app.command()(models.models)
 
 
 @app.callback(invoke_without_command=True)

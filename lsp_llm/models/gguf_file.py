@@ -24,6 +24,10 @@ def part_names(name: str) -> list[str]:
     return [f"{stem}-{part:05}-of-{count}{extension}" for part in range(1, int(count) + 1)]
 
 
+def parts(path: Path) -> list[Path]:
+    return [path.with_name(name) for name in part_names(path.name)]
+
+
 def pick(repository: Repository, names: Sequence[str]) -> str | None:
     """The GGUF file that the selector means, or the quickest one if there is no selector."""
     if repository.selector in names:
@@ -43,12 +47,11 @@ def first_parts(names: Sequence[str]) -> list[str]:
 
 def checked(path: Path) -> Path:
     """The model's first file, once all of its files have proved to be whole."""
-    parts = [path.with_name(name) for name in part_names(path.name)]
-    for part in parts:
+    for part in parts(path):
         if not part.is_file():
             raise ModelError(f"{part} is missing. Put all parts of a split model in one folder.")
         _check(part)
-    return parts[0]
+    return parts(path)[0]
 
 
 def _check(path: Path) -> None:

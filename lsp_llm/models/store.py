@@ -31,10 +31,6 @@ class Entry(Record, frozen=True):
     def files(self) -> set[Path]:
         return {self.path, *self.downloads}
 
-    @property
-    def size(self) -> int:
-        return sum(file.stat().st_size for file in self.files if file.exists())
-
 
 class AutoChoice(Record, frozen=True):
     preset: str
