@@ -10,7 +10,7 @@ import socket
 import subprocess
 import sys
 import time
-from collections.abc import Iterator
+from collections.abc import Generator
 from contextlib import closing, suppress
 from pathlib import Path
 from typing import Any
@@ -70,7 +70,7 @@ class Peer:
             answer: dict[str, Any] = json.load(_post(connection, request))
             return answer
 
-    def stream(self, **request: Any) -> Iterator[dict[str, Any]]:
+    def stream(self, **request: Any) -> Generator[dict[str, Any]]:
         """The events of a streamed completion. Closing the iterator cancels the request."""
         with (
             closing(self._connect()) as connection,

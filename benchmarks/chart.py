@@ -1,0 +1,37 @@
+"""The README's chart."""
+
+from collections.abc import Mapping
+from pathlib import Path
+
+import matplotlib
+from matplotlib.figure import Figure
+
+from benchmarks import metrics
+from benchmarks.report import OURS
+from benchmarks.results import Results
+
+PANELS = (
+    ("Keystrokes saved (more is better)", "timed", metrics.saved, "{:.0%}"),
+    ("Mean wait (less is better)", "waiting", metrics.mean_wait, "{:.0f} ms"),
+)
+
+
+def draw(results: Results, labels: Mapping[str, str], path: Path) -> None:
+    """Draws a bar for each of the labelled systems that has results."""
+    figure = Figure(figsize=(8, 1.9), layout="constrained")
+    for axes, (title, section, metric, unit) in zip(figure.subplots(1, 2), PANELS, strict=True):
+        for system, label in labels.items():
+            if holes := list(results.by_hole(section, system).values()):
+                color = "#0969da" if system == OURS else "#8c959f"
+                bar = axes.barh(f"{label}\n{len(holes)} holes", metric(holes), color=color)
+                axes.bar_label(bar, fmt=unit, padding=3)
+        axes.set_title(title, fontsize=10, loc="left")
+        axes.invert_yaxis()
+        axes.margins(x=0.25)
+        axes.set_xticks([])
+        axes.tick_params(length=0, labelsize=9)
+        axes.spines[["top", "right", "bottom"]].set_visible(False)
+    path.parent.mkdir(parents=True, exist_ok=True)
+    # Text stays text and ids stay fixed, so the file is small and its diffs are too.
+    with matplotlib.rc_context({"svg.fonttype": "none", "svg.hashsalt": OURS}):
+        figure.savefig(path, metadata={"Date": None})

@@ -1,0 +1,79 @@
+"""What the machine is, and what a tree of processes does on it. Needs Linux's /proc."""
+
+import os
+import platform
+import re
+import subprocess
+import sys
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from importlib.metadata import version
+from pathlib import Path
+
+import psutil
+
+POLL_SECONDS = 0.004
+QUIET_POLLS = 3
+
+
+def hardware() -> str:
+    cpu = Path("/proc/cpuinfo").read_text()
+    name = re.search(r"model name\s*: (.*)", cpu)
+    vectors = [flag for flag in ("avx2", "avx512f", "asimd") if flag in cpu.split()]
+    return (
+        f"{name[1] if name else platform.machine()} ({', '.join(vectors)}), "
+        f"{len(os.sched_getaffinity(0))} cores, {psutil.virtual_memory().total / 2**30:.0f} GiB; "
+        f"Python {platform.python_version()}, llama-cpp-python {version('llama-cpp-python')}"
+    )
+
+
+class ProcessTree:
+    """A process and its descendants as they are now, so make it once the model has loaded."""
+
+    def __init__(self, pid: int) -> None:
+        root = psutil.Process(pid)
+        self._processes = [root, *root.children(recursive=True)]
+        self._last_runnable = f"/proc/{pid}/stat"
+
+    def cpu_seconds(self) -> float:
+        times = [process.cpu_times() for process in self._processes]
+        return sum(spent.user + spent.system for spent in times)
+
+    def resident_bytes(self) -> int:
+        return sum(process.memory_info().rss for process in self._processes)
+
+    def is_working(self) -> bool:
+        # The thread that worked a moment ago most likely still does: one read, not dozens.
+        if _is_runnable(self._last_runnable):
+            return True
+        for process in self._processes:
+            for thread in os.scandir(f"/proc/{process.pid}/task"):
+                if _is_runnable(stat := f"{thread.path}/stat"):
+                    self._last_runnable = stat
+                    return True
+        return False
+
+    def wait_until_idle(self, deadline: float) -> None:
+        """Returns when no thread has wanted to run for a few polls, or at a `monotonic` time."""
+        quiet = 0
+        while (left := deadline - time.monotonic()) > 0:
+            quiet = 0 if self.is_working() else quiet + 1
+            if quiet == QUIET_POLLS:
+                return
+            time.sleep(min(POLL_SECONDS if quiet else 2 * POLL_SECONDS, left))
+
+
+def _is_runnable(stat: str) -> bool:
+    with suppress(FileNotFoundError, ProcessLookupError), open(stat, "rb", 0) as file:  # noqa: PTH123
+        return file.read(128).rpartition(b") ")[2][:1] in (b"R", b"D")
+    return False
+
+
+@contextmanager
+def busy_core() -> Iterator[None]:
+    with subprocess.Popen([sys.executable, "-c", "while True: pass"]) as spinner:
+        try:
+            yield
+        finally:
+            spinner.kill()

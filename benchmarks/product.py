@@ -1,0 +1,41 @@
+"""Starting the installed lsp-llm, away from the user's settings, history and logs."""
+
+import subprocess
+import tempfile
+import time
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from functools import cache
+from pathlib import Path
+
+from tests.support import client
+
+MODEL = "HuggingFaceTB/SmolLM2-360M-Instruct:Q4_0"
+COMMAND = (client.COMMAND,)
+
+
+@cache
+def pull(model: str) -> Path:
+    return Path(subprocess.check_output([*COMMAND, "pull", model], text=True).splitlines()[-1])
+
+
+@contextmanager
+def started(command: Sequence[str] = COMMAND) -> Iterator[tuple[client.Client, Path]]:
+    """A server that is yet to be initialized, and the folder that holds all it writes."""
+    with tempfile.TemporaryDirectory() as home:
+        folders = {f"XDG_{kind}_HOME": f"{home}/{kind}" for kind in ("CONFIG", "DATA", "STATE")}
+        with client.Client(command=command, env=folders) as running:
+            yield running, Path(home)
+
+
+def seconds_to_initialize() -> float:
+    launched = time.monotonic()
+    with started() as (running, _):
+        running.initialize()
+        return time.monotonic() - launched
+
+
+def trigger_characters(command: Sequence[str]) -> tuple[str, ...]:
+    with started(command) as (running, _):
+        popup = running.initialize("helix")["capabilities"]["completionProvider"]
+        return tuple(popup.get("triggerCharacters", ()))

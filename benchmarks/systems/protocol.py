@@ -1,0 +1,51 @@
+"""What the replay needs from a system."""
+
+from collections.abc import Callable
+from concurrent.futures import Future
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Protocol
+
+from benchmarks.machine import ProcessTree
+from benchmarks.projects import Hole
+from benchmarks.typist import Draft
+
+THREADS = 2
+N_CTX = 4096
+
+
+@dataclass(frozen=True)
+class Setup:
+    model: Path
+    root: Path
+    """The workspace: a scratch copy of one project."""
+    popup: bool
+    """The editor is Helix, with a popup, and not Neovim, with ghost text."""
+
+
+class System(Protocol):
+    """A running server whose model is loaded."""
+
+    processes: ProcessTree
+
+    def visit(self, hole: Hole) -> None:
+        """Puts the cursor in the hole, opening its file unless it is open."""
+
+    def rest(self) -> None:
+        """Says that the cursor rests, so that work may start ahead of a request."""
+
+    def edit(self, draft: Draft) -> None: ...
+
+    def ask(self) -> Future[str]:
+        """Requests the text to insert at the cursor. A superseded request may never finish."""
+
+    def leave(self) -> None:
+        """Closes the current file without saving."""
+
+    def tokens_read(self) -> int:
+        """The prompt tokens that the model has evaluated so far, those from a cache left out."""
+
+    def close(self) -> None: ...
+
+
+Launcher = Callable[[Setup], System]
