@@ -19,7 +19,15 @@ class Control:
     spelling: str
 
 
-Prompt = tuple[str | Control, ...]
+@dataclass(frozen=True)
+class Glued:
+    """Text without the space that SentencePiece puts before every separately tokenized part."""
+
+    text: str
+
+
+Part = str | Glued | Control
+Prompt = tuple[Part, ...]
 
 
 @dataclass(frozen=True)
@@ -105,6 +113,7 @@ class Guess:
     """The next piece of a prediction, and how likely it is given the pieces before it."""
 
     text: str
+    """Empty when the model ends the text."""
     probability: float
 
 

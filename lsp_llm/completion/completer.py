@@ -1,0 +1,206 @@
+"""Turns a place in a document into a suggestion, and keeps the model one step ahead of the user."""
+
+import asyncio
+from contextlib import aclosing, suppress
+from dataclasses import replace
+
+from pathspec import GitIgnoreSpec
+
+from lsp_llm.completion.attempt import Attempt
+from lsp_llm.completion.confidence import SHORTEST
+from lsp_llm.completion.offer import Offer
+from lsp_llm.completion.site import Site, unix_lines
+from lsp_llm.completion.sites import Sites
+from lsp_llm.config.settings import Settings
+from lsp_llm.engine.pool import Engines
+from lsp_llm.engine.protocol import Prediction, Priority
+from lsp_llm.errors import UserError
+from lsp_llm.workspace.snapshot import Snapshot
+from lsp_llm.workspace.workspace import Workspace
+
+PATIENCE_SECONDS = 0.12
+"""After this long, an automatic request takes what there is and does not wait for more of it."""
+INDEX_WAIT_SECONDS = 3.0
+TOKENS_PER_LINE = 24
+LOOKAHEAD_TOKENS = 16
+SIMILAR_LINES = 12
+
+
+class Completer:
+    def __init__(self, engines: Engines, workspace: Workspace, settings: Settings) -> None:
+        self._engines = engines
+        self._workspace = workspace
+        self._sites: Sites | None = None
+        self._latest: tuple[Attempt, asyncio.Task[None]] | None = None
+        self._lookahead: asyncio.Task[None] | None = None
+        self._offer: Offer | None = None
+        self._apply(settings)
+
+    def configure(self, settings: Settings) -> None:
+        if settings != self._all_settings:
+            self._reset()
+            self._apply(settings)
+
+    async def suggest(
+        self, snapshot: Snapshot, offset: int, *, invoked: bool, deadline: float | None = None
+    ) -> str:
+        """The text to insert at `offset`. A newer call makes an older one return nothing."""
+        if not self._serves(snapshot) or not (invoked or self._settings.automatic):
+            return ""
+        attempt, task = self._attempt(snapshot, offset, invoked=invoked)
+        try:
+            with suppress(TimeoutError):
+                async with asyncio.timeout(deadline):
+                    await self._wait_for(attempt, task)
+        except asyncio.CancelledError:
+            task.cancel()
+            raise
+        if task.cancelled() or not self._latest or self._latest[0] is not attempt:
+            return ""
+        if task.done():
+            task.result()
+        self._offer = Offer(snapshot, offset, attempt.text)
+        return attempt.text
+
+    def typed(self, snapshot: Snapshot, offset: int) -> None:
+        """Starts on the suggestion before the editor asks for it."""
+        if self._works_ahead(snapshot):
+            self._attempt(snapshot, offset, invoked=False)
+
+    def rested(self, snapshot: Snapshot, offset: int) -> None:
+        """Reads the context at the cursor, if the model is loaded."""
+        if self._works_ahead(snapshot) and (sites := self._loaded_sites()):
+            self._workspace.start()
+            sites.widen(snapshot, offset)
+            self._look_ahead(sites, snapshot, offset, "")
+
+    def closed(self, uri: str) -> None:
+        if self._sites:
+            self._sites.forget(uri)
+
+    async def close(self) -> None:
+        self._reset()
+
+    def _apply(self, settings: Settings) -> None:
+        self._all_settings = settings
+        self._settings = settings.completion
+        self._languages = {language.lower() for language in self._settings.languages}
+        self._files = GitIgnoreSpec.from_lines(self._settings.files or ["*"])
+
+    def _reset(self) -> None:
+        self._stop_predicting()
+        if self._sites:
+            self._sites.stop_reading()
+        self._sites = self._offer = None
+
+    def _stop_predicting(self) -> None:
+        if self._latest:
+            self._latest[1].cancel()
+        if self._lookahead:
+            self._lookahead.cancel()
+        self._latest = self._lookahead = None
+
+    def _serves(self, snapshot: Snapshot) -> bool:
+        return (
+            (not self._languages or snapshot.language.lower() in self._languages)
+            and (not self._settings.files or self._matches_files(snapshot))
+            and not self._workspace.is_excluded(snapshot)
+        )
+
+    def _matches_files(self, snapshot: Snapshot) -> bool:
+        return self._files.match_file(self._workspace.locate(snapshot)[1])
+
+    def _works_ahead(self, snapshot: Snapshot) -> bool:
+        return self._settings.automatic and not self._settings.low_power and self._serves(snapshot)
+
+    def _loaded_sites(self) -> Sites | None:
+        engine = self._engines.for_role("completion")
+        if (model := engine.status.info) is None:
+            return None
+        # A model that was loaded again has read nothing.
+        if self._sites is None or self._sites.model is not model:
+            self._sites = Sites(engine, model, self._workspace, self._settings.context_tokens)
+        return self._sites
+
+    def _attempt(
+        self, snapshot: Snapshot, offset: int, *, invoked: bool
+    ) -> tuple[Attempt, asyncio.Task[None]]:
+        if self._latest:
+            attempt, task = self._latest
+            failed = task.cancelling() or (task.done() and task.exception())
+            if attempt.is_for(snapshot, offset, invoked=invoked) and not failed:
+                return self._latest
+        self._stop_predicting()
+        attempt = Attempt(snapshot, offset, invoked=invoked)
+        task = asyncio.create_task(self._run(attempt))
+        # Nobody may ever ask for this attempt, and the engine reports its own failures.
+        task.add_done_callback(lambda done: done.cancelled() or done.exception())
+        task.add_done_callback(lambda _: attempt.worth_showing.set())
+        self._latest = attempt, task
+        return self._latest
+
+    async def _wait_for(self, attempt: Attempt, task: asyncio.Task[None]) -> None:
+        if attempt.invoked:
+            await asyncio.wait([task])
+        elif self._loaded_sites():
+            await asyncio.wait([task], timeout=PATIENCE_SECONDS)
+            await attempt.worth_showing.wait()
+
+    async def _run(self, attempt: Attempt) -> None:
+        snapshot, offset = attempt.snapshot, attempt.offset
+        self._workspace.start()
+        while not (sites := self._loaded_sites()):
+            await self._engines.for_role("completion").load()
+
+        if attempt.invoked:
+            await asyncio.to_thread(self._workspace.wait_until_indexed, INDEX_WAIT_SECONDS)
+            site = sites.fresh(snapshot, offset)
+            await self._predict(sites, site, attempt, threshold=0)
+            sites.mark_read(site)
+            return
+
+        rest = self._offer.rest_at(snapshot, offset) if self._offer else ""
+        if len(rest) >= SHORTEST:
+            attempt.text = rest
+        else:
+            site = sites.quickest(snapshot, offset)
+            await self._predict(sites, site, attempt, threshold=self._settings.confidence)
+        sites.widen(snapshot, offset)
+        if attempt.text and not self._settings.low_power:
+            self._look_ahead(sites, snapshot, offset, attempt.text)
+
+    async def _predict(self, sites: Sites, site: Site, attempt: Attempt, threshold: float) -> None:
+        max_lines = self._settings.max_lines
+        request = self._request(site, attempt.snapshot, attempt.offset)
+        request = replace(
+            request, max_tokens=max_lines * TOKENS_PER_LINE, min_probability=threshold
+        )
+        await attempt.follow(
+            sites.engine.predict(request), threshold=threshold, max_lines=max_lines
+        )
+
+    def _look_ahead(self, sites: Sites, snapshot: Snapshot, offset: int, accepted: str) -> None:
+        """Has the model work out the suggestion that is due once `accepted` is in the document."""
+
+        async def run() -> None:
+            if not accepted:
+                await sites.widened()
+            site = sites.quickest(snapshot, offset)
+            site = replace(site, typed=site.typed + unix_lines(accepted))
+            request = replace(self._request(site, snapshot, offset), priority=Priority.BACKGROUND)
+            with suppress(UserError):
+                async with aclosing(sites.engine.predict(request)) as guesses:
+                    async for _ in guesses:
+                        pass
+
+        if self._lookahead:
+            self._lookahead.cancel()
+        self._lookahead = asyncio.create_task(run())
+
+    def _request(self, site: Site, snapshot: Snapshot, offset: int) -> Prediction:
+        anchor, typed = site.anchor, site.typed
+        similar = self._workspace.lines_like(snapshot, offset, limit=SIMILAR_LINES)
+        references = (*site.references, *similar, typed[: typed.rfind("\n") + 1])
+        if self._settings.layout == "plain":
+            anchor, typed = replace(anchor, prefix=anchor.prefix + typed), ""
+        return Prediction(anchor, typed, LOOKAHEAD_TOKENS, self._settings.confidence, references)

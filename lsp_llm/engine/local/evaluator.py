@@ -1,0 +1,87 @@
+"""Logits for any token sequence, at the cost of only what has not been seen before."""
+
+import time
+from collections import OrderedDict
+from collections.abc import Callable
+
+from lsp_llm.decoding.arrays import Scores, Tokens
+from lsp_llm.engine.local.job import Job, Steps
+from lsp_llm.engine.local.native import Context
+from lsp_llm.engine.local.pace import StepSize
+from lsp_llm.engine.local.sequences import Sequences
+from lsp_llm.engine.protocol import Priority
+
+KEPT_LOGITS_BYTES = 16 << 20
+ABORTABLE_FROM = 8
+
+
+class Evaluator:
+    def __init__(self, context: Context, threads: Callable[[], int], can_drop_tail: bool) -> None:
+        self._context = context
+        self._threads = threads
+        self.can_drop_tail = can_drop_tail
+        self._sequences = Sequences(context, can_drop_tail)
+        self._step_size = StepSize()
+        self._kept: OrderedDict[Tokens, Scores] = OrderedDict()
+
+    def kept_logits(
+        self, job: Job, tokens: Tokens, last: int = 1, draft: Tokens = ()
+    ) -> Steps[list[Scores]]:
+        """The logits after each of the `last` tokens, from memory if they were asked for before.
+
+        If the model has to run, it reads the `draft` in the same batch and keeps its logits too.
+        """
+        rows = []
+        for length in range(len(tokens) - last + 1, len(tokens) + 1):
+            if (row := self._kept.get(tokens[:length])) is None:
+                extended = tokens + draft if self.can_drop_tail else tokens
+                fresh = yield from self.logits(job, extended, len(extended) - length + 1)
+                for end, fresh_row in enumerate(fresh, length):
+                    self._keep(extended[:end], fresh_row)
+                return rows + fresh[: last - len(rows)]
+            self._kept.move_to_end(tokens[:length])
+            rows.append(row)
+        return rows
+
+    def logits(self, job: Job, tokens: Tokens, last: int = 1) -> Steps[list[Scores]]:
+        """Runs the model. Other jobs may run between its steps, so each step starts afresh."""
+        settled = tokens[: len(tokens) - last]
+        while True:
+            slot = self._sequences.claim(settled)
+            start = len(slot.tokens)
+            if start == len(tokens):
+                return []
+            urgent = job.priority is Priority.KEYSTROKE
+            short = not urgent and job.user_is_typing()
+            size = self._step_size.tokens(short=short)
+            final = len(tokens) - start <= max(size, last)
+            batch = tokens[start:] if final else settled[start : start + size]
+            # A keystroke's prefill is never thrown away, since the next key needs it too.
+            abortable = not (urgent or short) and len(batch) >= ABORTABLE_FROM
+
+            self._context.use_threads(self._threads())
+            began = time.perf_counter()
+            rows = self._context.decode(
+                slot.id, batch, start, last if final else 0, job.must_yield if abortable else None
+            )
+            slot.tokens += batch
+            if rows is None:
+                self._sequences.truncate(slot, start if self.can_drop_tail else 0)
+            else:
+                self._step_size.record(len(batch), time.perf_counter() - began, short=short)
+                job.prefilled_tokens += 0 if job.decoding else len(batch)
+                if final:
+                    return rows
+            yield None
+
+    def checkpoint(self, job: Job, tokens: Tokens) -> Steps[None]:
+        """Lets a model that cannot drop a tail come back to `tokens` without reading them again."""
+        if tokens:
+            yield from self.logits(job, tokens, last=0)
+            self._sequences.park(self._sequences.claim(tokens))
+
+    def _keep(self, tokens: Tokens, row: Scores) -> None:
+        row.flags.writeable = False
+        self._kept[tokens] = row
+        if len(self._kept) * row.nbytes > KEPT_LOGITS_BYTES:
+            self._kept.popitem(last=False)

@@ -1,0 +1,63 @@
+"""The job that continues a prompt."""
+
+from dataclasses import asdict
+
+import numpy as np
+
+from lsp_llm.decoding.sampling import make_sampler
+from lsp_llm.decoding.text import StopFilter, utf8_decoder
+from lsp_llm.engine.local.job import Job, Steps
+from lsp_llm.engine.local.model import Model
+from lsp_llm.engine.protocol import Generated, Generation
+from lsp_llm.errors import RequestError
+
+
+def generate(job: Job, model: Model, request: Generation) -> Steps[Generated]:
+    """Yields the text in pieces."""
+    tokens = model.vocabulary.encode(request.prompt)
+    limit = _token_limit(request, len(tokens), model.n_ctx)
+    job.prompt_tokens = len(tokens)
+    # Kept, so that the same request again starts from the very same numbers.
+    [logits] = yield from model.evaluator.kept_logits(job, tokens)
+    job.start_decoding()
+
+    sample = make_sampler(**asdict(request.sampling))
+    utf8, stops = utf8_decoder(), StopFilter(request.stop)
+    text, ended = "", False
+    while job.decoded_tokens < limit and not stops.stopped:
+        if job.decoded_tokens:
+            [logits] = yield from model.evaluator.logits(job, tokens)
+        if job.decoded_tokens < request.min_tokens:
+            logits = logits.copy()
+            logits[list(model.ends)] = -np.inf
+        token = sample(logits, tokens)
+        if ended := token in model.ends:
+            break
+        tokens += (token,)
+        job.decoded_tokens += 1
+        piece = stops.feed(utf8.decode(model.vocabulary.pieces[token]))
+        text += piece
+        yield piece or None
+    if held := stops.flush():
+        yield held
+    reason = "stop" if ended or stops.stopped else "length"
+    return Generated(text + held, reason, job.usage(), job.timings())
+
+
+def _token_limit(request: Generation, prompt_tokens: int, n_ctx: int) -> int:
+    room = n_ctx - prompt_tokens
+    if not prompt_tokens:
+        raise RequestError("The prompt is empty. Give the model some text to continue.")
+    if request.max_tokens is not None and request.max_tokens > room:
+        raise RequestError(
+            f"The prompt's {prompt_tokens} tokens plus max_tokens {request.max_tokens} exceed "
+            f"n_ctx {n_ctx}. Shorten the prompt, lower max_tokens or raise n_ctx."
+        )
+    if room < max(request.min_tokens, 1):
+        raise RequestError(
+            f"The prompt's {prompt_tokens} tokens leave no room for an answer in n_ctx {n_ctx}. "
+            "Shorten the prompt or raise n_ctx."
+        )
+    if request.max_tokens is not None:
+        return request.max_tokens
+    return min(max(request.default_max_tokens, request.min_tokens), room)

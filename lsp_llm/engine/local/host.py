@@ -1,0 +1,26 @@
+"""The one worker process that all local models share."""
+
+from lsp_llm.engine.local.child import Child
+from lsp_llm.engine.local.wire import Build, DescribeBuild
+
+WORKER_MODULE = "lsp_llm.engine.local.worker"
+HANG_SECONDS = 120
+
+
+class Host:
+    def __init__(self) -> None:
+        self._worker: Child | None = None
+
+    def worker(self) -> Child:
+        """Starts it, the first time and after a crash."""
+        if self._worker is None or self._worker.failure:
+            self._worker = Child(WORKER_MODULE, HANG_SECONDS)
+        return self._worker
+
+    async def describe_build(self) -> Build:
+        build: Build = await self.worker().call(DescribeBuild())
+        return build
+
+    async def close(self) -> None:
+        if self._worker:
+            await self._worker.close()

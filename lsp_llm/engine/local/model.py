@@ -1,0 +1,39 @@
+"""A loaded model, with everything that requests to it share."""
+
+from pathlib import Path
+
+from lsp_llm.config.settings import FimTokens, LocalModel
+from lsp_llm.engine.fim import choose_layout
+from lsp_llm.engine.local.evaluator import Evaluator
+from lsp_llm.engine.local.native import Context, Weights
+from lsp_llm.engine.local.pace import FreeCores
+from lsp_llm.engine.local.vocabulary import Vocabulary
+from lsp_llm.errors import ModelError
+
+
+class Model:
+    def __init__(self, path: Path, settings: LocalModel, cores: FreeCores) -> None:
+        self.n_ctx = settings.n_ctx
+        self._weights = Weights(path, settings.n_gpu_layers)
+        try:
+            self.vocabulary = Vocabulary(self._weights)
+            self.layout = choose_layout(settings.fim, self.vocabulary.controls, self._declared())
+            self._context = Context(self._weights, self.n_ctx)
+        except ModelError:
+            self._weights.close()
+            raise
+        self.evaluator = Evaluator(
+            self._context, lambda: settings.threads or cores.count(), self._weights.can_drop_tail
+        )
+        layout_tokens = {self.vocabulary.controls[name] for name in self.layout.controls}
+        self.ends = self.vocabulary.ends | layout_tokens
+
+    def _declared(self) -> FimTokens | None:
+        if min(tokens := self._weights.fim_tokens()) < 0:
+            return None
+        prefix, suffix, middle = map(self._weights.spelling, tokens)
+        return FimTokens(prefix=prefix, suffix=suffix, middle=middle)
+
+    def close(self) -> None:
+        self._context.close()
+        self._weights.close()

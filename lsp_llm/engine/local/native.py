@@ -1,0 +1,200 @@
+"""llama.cpp's C API, as the few operations that the engine needs."""
+
+import ctypes
+import os
+from collections import deque
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any
+
+import llama_cpp
+import numpy as np
+from llama_cpp._ggml import libggml
+
+from lsp_llm.decoding.arrays import Scores, Tokens
+from lsp_llm.errors import ModelError
+
+MAX_BATCH = 512
+MAX_OUTPUTS = 64
+SLOTS = 2
+"""Sequences held in the KV cache at once: where the user types, and one thing beside it."""
+
+# The package's annotations disagree with its own ctypes signatures in many places.
+_c: Any = llama_cpp
+_ABORTED = 2
+_LOG_ERROR = 4
+_GPU_DEVICE_TYPES = (1, 2)
+_NO_ABORT = ctypes.cast(None, _c.ggml_abort_callback)
+_recent_errors: deque[str] = deque(maxlen=8)
+
+
+def _remember_errors(level: int, text: bytes, _user_data: object) -> None:
+    if level == _LOG_ERROR:
+        _recent_errors.append(text.decode(errors="replace").strip())
+
+
+_log_callback = _c.llama_log_callback(_remember_errors)
+_c.llama_log_set(_log_callback, None)
+_c.llama_backend_init()
+
+
+def _failure(what: str, remedy: str) -> ModelError:
+    cause = " ".join(_recent_errors[0].split()) if _recent_errors else "no reason given"
+    _recent_errors.clear()
+    return ModelError(f"llama.cpp could not {what} ({cause}). {remedy}")
+
+
+def build_features() -> str:
+    return str(_c.llama_print_system_info().decode())
+
+
+def gpu_names() -> list[str]:
+    """The GPUs that this build can use."""
+    libggml.ggml_backend_dev_get.restype = ctypes.c_void_p
+    names = []
+    for index in range(libggml.ggml_backend_dev_count() if _c.llama_supports_gpu_offload() else 0):
+        device = ctypes.c_void_p(libggml.ggml_backend_dev_get(ctypes.c_size_t(index)))
+        if _ggml_base("ggml_backend_dev_type", ctypes.c_int)(device) in _GPU_DEVICE_TYPES:
+            description = _ggml_base("ggml_backend_dev_description", ctypes.c_char_p)(device)
+            names.append(description.decode(errors="replace"))
+    return names
+
+
+def _ggml_base(name: str, result: type) -> Any:
+    library = _c._ctypes_extensions.load_shared_library("ggml-base", _c.llama_cpp._base_path)
+    function = getattr(library, name)
+    function.restype = result
+    return function
+
+
+class Weights:
+    """A loaded GGUF file, and its tokenizer."""
+
+    def __init__(self, path: Path, n_gpu_layers: int) -> None:
+        params = _c.llama_model_default_params()
+        params.n_gpu_layers = n_gpu_layers
+        if n_gpu_layers == 0:
+            # An empty list keeps llama.cpp from touching a GPU at all.
+            no_devices = (ctypes.c_void_p * 1)()
+            params.devices = ctypes.cast(no_devices, ctypes.c_void_p)
+            # The CPU reorders the weights into a copy, so a mapped file would be resident twice.
+            params.load_mode = _c.LLAMA_LOAD_MODE_NONE
+        _recent_errors.clear()
+        self.handle = _c.llama_model_load_from_file(os.fsencode(path), params)
+        if not self.handle:
+            raise _failure(f"load {path}", "Check that the file is whole and fits in memory.")
+        self._vocab = _c.llama_model_get_vocab(self.handle)
+        self.n_vocab: int = _c.llama_vocab_n_tokens(self._vocab)
+        self.bos: int = _c.llama_vocab_bos(self._vocab)
+        self.eos: int = _c.llama_vocab_eos(self._vocab)
+        self.adds_bos: bool = _c.llama_vocab_get_add_bos(self._vocab)
+        self.can_drop_tail = not (
+            _c.llama_model_is_recurrent(self.handle) or _c.llama_model_is_hybrid(self.handle)
+        )
+
+    def fim_tokens(self) -> tuple[int, int, int]:
+        """Prefix, suffix and middle, each -1 if llama.cpp finds none."""
+        return (
+            _c.llama_vocab_fim_pre(self._vocab),
+            _c.llama_vocab_fim_suf(self._vocab),
+            _c.llama_vocab_fim_mid(self._vocab),
+        )
+
+    def tokenize(self, text: bytes) -> Tokens:
+        """Control tokens are never parsed out of the text, and no BOS is added."""
+        size = len(text) + 8
+        buffer = (_c.llama_token * size)()
+        count = _c.llama_tokenize(self._vocab, text, len(text), buffer, size, False, False)
+        if count < 0:
+            buffer = (_c.llama_token * -count)()
+            count = _c.llama_tokenize(self._vocab, text, len(text), buffer, -count, False, False)
+        return tuple(buffer[:count])
+
+    def piece(self, token: int) -> bytes:
+        """A token's text; empty for a control token."""
+        size = len(_c.llama_vocab_get_text(self._vocab, token)) + 8
+        buffer = ctypes.create_string_buffer(size)
+        length = _c.llama_token_to_piece(self._vocab, token, buffer, size, 0, False)
+        return buffer.raw[: max(length, 0)]
+
+    def spelling(self, token: int) -> str:
+        return str(_c.llama_vocab_get_text(self._vocab, token).decode(errors="replace"))
+
+    def ends_generation(self, token: int) -> bool:
+        return bool(_c.llama_vocab_is_eog(self._vocab, token))
+
+    def close(self) -> None:
+        _c.llama_model_free(self.handle)
+
+
+class Context:
+    """The KV cache, as `SLOTS` independent sequences of `n_ctx` tokens each."""
+
+    def __init__(self, weights: Weights, n_ctx: int) -> None:
+        params = _c.llama_context_default_params()
+        params.n_ctx = SLOTS * -(-n_ctx // 256) * 256
+        params.n_seq_max = SLOTS
+        params.kv_unified = False
+        params.n_batch = params.n_ubatch = MAX_BATCH
+        params.n_outputs_max = MAX_OUTPUTS
+        params.flash_attn_type = _c.LLAMA_FLASH_ATTN_TYPE_AUTO
+        # Otherwise a sliding-window model forgets what a dropped tail would bring back into view.
+        params.swa_full = True
+        self._handle = _c.llama_init_from_model(weights.handle, params)
+        if not self._handle:
+            raise _failure(f"make room for {n_ctx} tokens", "Lower n_ctx or use a smaller model.")
+        self._memory = _c.llama_get_memory(self._handle)
+        self._batch = _c.llama_batch_init(MAX_BATCH, 0, 1)
+        self._n_vocab = weights.n_vocab
+
+    def use_threads(self, count: int) -> None:
+        _c.llama_set_n_threads(self._handle, count, count)
+
+    def decode(
+        self,
+        slot: int,
+        tokens: Tokens,
+        position: int,
+        outputs: int,
+        should_abort: Callable[[], bool] | None = None,
+    ) -> list[Scores] | None:
+        """The logits after each of the last `outputs` tokens, or None if it was aborted."""
+        batch, count = self._batch, len(tokens)
+        batch.n_tokens = count
+        for index, token in enumerate(tokens):
+            batch.token[index] = token
+            batch.pos[index] = position + index
+            batch.n_seq_id[index] = 1
+            batch.seq_id[index][0] = slot
+            batch.logits[index] = index >= count - outputs
+        abort = _c.ggml_abort_callback(lambda _: should_abort()) if should_abort else _NO_ABORT
+        _c.llama_set_abort_callback(self._handle, abort, None)
+        status = _c.llama_decode(self._handle, batch)
+        _c.llama_synchronize(self._handle)
+        _c.llama_set_abort_callback(self._handle, _NO_ABORT, None)
+        if status == _ABORTED:
+            return None
+        if status:
+            raise _failure("evaluate the prompt", "Lower n_ctx or use a smaller model.")
+        rows = (_c.llama_get_logits_ith(self._handle, i) for i in range(count - outputs, count))
+        return [np.ctypeslib.as_array(row, (self._n_vocab,)).copy() for row in rows]
+
+    def truncate(self, slot: int, length: int) -> bool:
+        """Truncating to nothing always works."""
+        return bool(_c.llama_memory_seq_rm(self._memory, slot, length or -1, -1))
+
+    def save(self, slot: int) -> np.ndarray:
+        state = np.empty(_c.llama_state_seq_get_size(self._handle, slot), dtype=np.uint8)
+        _c.llama_state_seq_get_data(self._handle, _address(state), len(state), slot)
+        return state
+
+    def restore(self, slot: int, state: np.ndarray) -> bool:
+        return bool(_c.llama_state_seq_set_data(self._handle, _address(state), len(state), slot))
+
+    def close(self) -> None:
+        _c.llama_batch_free(self._batch)
+        _c.llama_free(self._handle)
+
+
+def _address(state: np.ndarray) -> object:
+    return state.ctypes.data_as(ctypes.POINTER(ctypes.c_uint8))

@@ -1,0 +1,113 @@
+"""The job that guesses what the user will type next.
+
+It walks the likeliest path from the typed text. The evaluator keeps the logits along the way, so
+walking a known path again, after a key that was foreseen or a backspace, runs no model.
+"""
+
+from dataclasses import replace
+
+from lsp_llm.decoding.arrays import Scores, Tokens, softmax
+from lsp_llm.decoding.healing import MOST_TOKENS_TAKEN_BACK, heal
+from lsp_llm.decoding.ngram import Corpus
+from lsp_llm.decoding.text import utf8_decoder
+from lsp_llm.engine.local.job import Job, Steps
+from lsp_llm.engine.local.model import Model
+from lsp_llm.engine.protocol import Anchor, Glued, Guess, Prediction
+
+ROOM_TO_ANSWER = 256
+
+
+def predict(job: Job, model: Model, request: Prediction) -> Steps[None]:
+    """Yields guesses."""
+    anchor, typed = request.anchor, request.typed
+    while len(tokens := _encode(model, anchor, typed)) > _prompt_budget(model):
+        anchor, typed = _shrink(anchor, typed)
+    job.prompt_tokens = len(tokens)
+    if not tokens:
+        return
+    if not model.evaluator.can_drop_tail:
+        fixed = _encode(model, anchor, "")[: -2 * MOST_TOKENS_TAKEN_BACK]
+        yield from model.evaluator.checkpoint(job, fixed)
+
+    corpus = yield from _read_references(model, request.references)
+    tokens, piece, probability = yield from _first_token(job, model, corpus, tokens)
+    job.start_decoding()
+
+    utf8, unsaid, overall = utf8_decoder(), 1.0, 1.0
+    while job.decoded_tokens < request.max_tokens and len(tokens) <= model.n_ctx:
+        if job.decoded_tokens:
+            [row] = yield from _distributions(job, model, corpus, tokens)
+            token = int(row.argmax())
+            tokens += (token,)
+            piece, probability = model.vocabulary.pieces[token], float(row[token])
+        job.decoded_tokens += 1
+        unsaid *= probability
+        overall *= probability
+        if tokens[-1] in model.ends or not model.vocabulary.pieces[tokens[-1]]:
+            yield Guess("", unsaid)
+            return
+        if text := utf8.decode(piece):
+            yield Guess(text, unsaid)
+            unsaid = 1.0
+        if overall < request.min_probability:
+            return
+
+
+def _prompt_budget(model: Model) -> int:
+    return model.n_ctx - min(ROOM_TO_ANSWER, model.n_ctx // 4)
+
+
+def _encode(model: Model, anchor: Anchor, typed: str) -> Tokens:
+    # Tokenizers hand the last blank before a word to that word, which is yet to be typed.
+    blank = typed[-1:] if typed[-1:].isspace() else ""
+    prompt = model.layout.arrange(anchor, typed.removesuffix(blank))
+    return model.vocabulary.encode((*prompt, Glued(blank)))
+
+
+def _shrink(anchor: Anchor, typed: str) -> tuple[Anchor, str]:
+    """Drops the least useful context. The steps are coarse, so that keys rarely change the cut."""
+    if anchor.excerpts:
+        return replace(anchor, excerpts=anchor.excerpts[1:]), typed
+    if 2 * len(anchor.suffix) > len(anchor.prefix):
+        return replace(anchor, suffix=anchor.suffix[: len(anchor.suffix) // 2]), typed
+    if anchor.prefix:
+        return replace(anchor, prefix=anchor.prefix[len(anchor.prefix) // 4 + 1 :]), typed
+    if anchor.path or anchor.project:
+        return replace(anchor, path="", project=""), typed
+    return anchor, typed[len(typed) // 4 + 1 :]
+
+
+def _read_references(model: Model, references: tuple[str, ...]) -> Steps[Corpus]:
+    texts = []
+    for text in references:
+        texts.append(model.vocabulary.reference_tokens(text))
+        yield None
+    return Corpus(texts)
+
+
+def _first_token(
+    job: Job, model: Model, corpus: Corpus, tokens: Tokens
+) -> Steps[tuple[Tokens, bytes, float]]:
+    """The healed sequence, the bytes that it adds to the typed text, and their probability."""
+    pieces = model.vocabulary.pieces
+    if not (openings := model.vocabulary.index.openings(tokens)):
+        [row] = yield from _distributions(job, model, corpus, tokens)
+        token = int(row.argmax())
+        return (*tokens, token), pieces[token], float(row[token])
+    last = len(tokens) - openings[0].position
+    rows = yield from _distributions(job, model, corpus, tokens[:-1], last, ahead=tokens[-1:])
+    healed = heal(tokens, openings, rows)
+    added = pieces[healed.token][len(healed.opening.typed) :]
+    return (*tokens[: healed.opening.position], healed.token), added, healed.probability
+
+
+def _distributions(
+    job: Job, model: Model, corpus: Corpus, tokens: Tokens, last: int = 1, ahead: Tokens = ()
+) -> Steps[list[Scores]]:
+    """The next token's probabilities after each of the `last` tokens."""
+    draft = ahead or corpus.draft(tokens)
+    rows = yield from model.evaluator.kept_logits(
+        job, tokens, last, draft[: model.n_ctx - len(tokens)]
+    )
+    first = len(tokens) - last + 1
+    return [corpus.mix(softmax(row), tokens[:end]) for end, row in enumerate(rows, first)]

@@ -1,0 +1,100 @@
+"""Which token sequences have been read, so that no token is read twice.
+
+Sequences are found by their content. Those that do not fit in the context's slots are parked in
+ordinary memory, and the least recently used go first.
+"""
+
+from bisect import bisect_left
+from dataclasses import dataclass
+
+import numpy as np
+
+from lsp_llm.decoding.arrays import Tokens
+from lsp_llm.engine.local.native import SLOTS, Context
+
+PARKED_BYTES = 128 << 20
+PARKED_ALWAYS = 2
+"""With the slots, enough for the last three files, however large a model's states are."""
+TAIL_WORTH_KEEPING = 128
+PREFIX_WORTH_COPYING = 32
+
+
+@dataclass(eq=False)
+class Slot:
+    id: int
+    tokens: Tokens = ()
+
+
+@dataclass(eq=False, frozen=True)
+class Parked:
+    tokens: Tokens
+    state: np.ndarray
+
+
+def shared_length(one: Tokens, other: Tokens) -> int:
+    lengths = range(1, min(len(one), len(other)) + 1)
+    return bisect_left(lengths, True, key=lambda length: one[:length] != other[:length])
+
+
+class Sequences:
+    def __init__(self, context: Context, can_drop_tail: bool) -> None:
+        self._context = context
+        self._can_drop_tail = can_drop_tail
+        self._slots = [Slot(index) for index in range(SLOTS)]  # Least recently used first.
+        self._parked: list[Parked] = []
+
+    def claim(self, wanted: Tokens) -> Slot:
+        """A slot that holds as long a start of `wanted` as can be had, and nothing else."""
+        known: list[Slot | Parked] = [*reversed(self._slots), *self._parked]
+        source = max(known, key=lambda sequence: self._reusable(sequence, wanted))
+        shared = self._reusable(source, wanted)
+        keep_source = len(source.tokens) - shared > min(shared, TAIL_WORTH_KEEPING)
+        if not shared or (keep_source and shared < PREFIX_WORTH_COPYING):
+            slot = self._vacate()
+        elif isinstance(source, Slot):
+            slot = source
+            if keep_source:
+                self.park(slot)
+        else:
+            slot = self._restore(source, keep=keep_source or not self._can_drop_tail)
+        self.truncate(slot, shared)
+        self._slots.remove(slot)
+        self._slots.append(slot)
+        return slot
+
+    def park(self, slot: Slot) -> None:
+        """Keeps a copy of the slot's sequence, unless there is one."""
+        if not slot.tokens or any(parked.tokens == slot.tokens for parked in self._parked):
+            return
+        self._parked.append(Parked(slot.tokens, self._context.save(slot.id)))
+        while (
+            len(self._parked) > PARKED_ALWAYS
+            and sum(parked.state.nbytes for parked in self._parked) > PARKED_BYTES
+        ):
+            del self._parked[0]
+
+    def truncate(self, slot: Slot, length: int) -> None:
+        if length < len(slot.tokens):
+            if not self._context.truncate(slot.id, length):
+                length = 0
+                self._context.truncate(slot.id, 0)
+            slot.tokens = slot.tokens[:length]
+
+    def _reusable(self, sequence: Slot | Parked, wanted: Tokens) -> int:
+        shared = shared_length(sequence.tokens, wanted)
+        return shared if self._can_drop_tail or shared == len(sequence.tokens) else 0
+
+    def _vacate(self) -> Slot:
+        slot = self._slots[0]
+        self.park(slot)
+        self.truncate(slot, 0)
+        return slot
+
+    def _restore(self, source: Parked, *, keep: bool) -> Slot:
+        self._parked.remove(source)
+        slot = self._vacate()
+        if self._context.restore(slot.id, source.state):
+            slot.tokens = source.tokens
+        if keep:
+            self._parked.append(source)
+        return slot

@@ -1,0 +1,60 @@
+"""Prompts to tokens, and tokens to bytes."""
+
+from functools import lru_cache
+
+import numpy as np
+
+from lsp_llm.decoding.arrays import TokenArray, Tokens
+from lsp_llm.decoding.healing import PieceIndex
+from lsp_llm.engine.local.native import Weights
+from lsp_llm.engine.protocol import Glued, Part, Prompt
+from lsp_llm.errors import RequestError
+
+
+class Vocabulary:
+    def __init__(self, weights: Weights) -> None:
+        self._weights = weights
+        every_token = range(weights.n_vocab)
+        self.pieces = [weights.piece(token) for token in every_token]
+        self.index = PieceIndex(self.pieces)
+        self.ends = frozenset(filter(weights.ends_generation, every_token))
+        # Converters do not always flag a control token as one, so look at its shape as well.
+        self.controls = {
+            weights.spelling(token): token
+            for token, piece in enumerate(self.pieces)
+            if not piece or (len(piece) > 3 and piece.lstrip()[:1] + piece[-1:] in (b"<>", b"[]"))
+        }
+        self._adds_space = self._spell(self._tokenize("a")) != b"a"
+        self._part_tokens = lru_cache(maxsize=64)(self._encode_part)
+        self.reference_tokens = lru_cache(maxsize=1024)(self._encode_reference)
+
+    def encode(self, prompt: Prompt) -> Tokens:
+        tokens = tuple(token for part in prompt for token in self._part_tokens(part))
+        bos = self._weights.bos
+        if bos >= 0 and tokens[:1] != (bos,) and (self._weights.adds_bos or not tokens):
+            return (bos, *tokens)
+        return tokens
+
+    def _encode_part(self, part: Part) -> Tokens:
+        if isinstance(part, str):
+            return self._tokenize(part)
+        if isinstance(part, Glued):
+            return self._glued(part.text)
+        if part.spelling not in self.controls:
+            raise RequestError(f"The model has no control token {part.spelling}.")
+        return (self.controls[part.spelling],)
+
+    def _encode_reference(self, text: str) -> TokenArray:
+        return np.array(self._glued(text), dtype=np.int32)
+
+    def _glued(self, text: str) -> Tokens:
+        if not self._adds_space:
+            return self._tokenize(text)
+        # The space lands before a line break of our own, which never merges with what follows.
+        return self._tokenize("\n" + text)[len(self._tokenize("\n")) :]
+
+    def _tokenize(self, text: str) -> Tokens:
+        return self._weights.tokenize(text.encode(errors="replace"))
+
+    def _spell(self, tokens: Tokens) -> bytes:
+        return b"".join(self.pieces[token] for token in tokens)

@@ -1,0 +1,77 @@
+"""The child process that holds the models."""
+
+import logging
+from collections.abc import Callable
+from typing import Any
+
+from lsp_llm.engine.local import native
+from lsp_llm.engine.local.generate import generate
+from lsp_llm.engine.local.job import Job, Steps
+from lsp_llm.engine.local.model import Model
+from lsp_llm.engine.local.pace import FreeCores
+from lsp_llm.engine.local.pipe import Pipe
+from lsp_llm.engine.local.predict import predict
+from lsp_llm.engine.local.scheduler import Scheduler
+from lsp_llm.engine.local.wire import Build, DescribeBuild, Load, Submit, Unload
+from lsp_llm.engine.protocol import Generation, ModelInfo, Prediction
+from lsp_llm.errors import ModelError
+from lsp_llm.models.progress import Notice
+
+JOBS: dict[type, Callable[[Job, Model, Any], Steps[object]]] = {
+    Generation: generate,
+    Prediction: predict,
+}
+
+log = logging.getLogger("lsp_llm.engine.local.worker")
+
+
+class Worker:
+    def __init__(self) -> None:
+        self._cores = FreeCores()
+        self._models: dict[int, Model] = {}
+
+    def start(self, job: Job, order: Submit) -> Steps[object]:
+        match order.request:
+            case Load() as request:
+                return (yield from self._load(order.model, request))
+            case Unload():
+                if model := self._models.pop(order.model, None):
+                    model.close()
+                return None
+            case DescribeBuild():
+                return Build(native.build_features(), tuple(native.gpu_names()))
+            case request:
+                return (yield from JOBS[type(request)](job, self._models[order.model], request))
+
+    def _load(self, key: int, request: Load) -> Steps[ModelInfo]:
+        settings, model = request.settings, None
+        gpus = native.gpu_names() if settings.n_gpu_layers else []
+        if gpus:
+            try:
+                model = Model(request.path, settings, self._cores)
+            except ModelError as error:
+                gpus = []
+                yield Notice(f"Using the CPU, since the GPU failed: {error}")
+        if model is None:
+            on_cpu = settings.model_copy(update={"n_gpu_layers": 0})
+            model = Model(request.path, on_cpu, self._cores)
+        self._models[key] = model
+        info = ModelInfo(
+            name=request.name,
+            location=str(request.path),
+            n_ctx=model.n_ctx,
+            fim=model.layout.name,
+            device=", ".join(gpus) or "CPU",
+            threads=settings.threads or self._cores.most,
+        )
+        log.info("Loaded %s", info)
+        return info
+
+
+def main() -> None:
+    scheduler = Scheduler(Worker().start)
+    scheduler.run(Pipe(scheduler.receive).send)
+
+
+if __name__ == "__main__":
+    main()
