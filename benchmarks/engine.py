@@ -1,7 +1,6 @@
 """Compares lsp-llm's engine with llama-server: text, speed, start-up and memory."""
 
 import argparse
-import os
 import time
 from collections.abc import Iterator, Sequence
 from contextlib import closing
@@ -16,6 +15,7 @@ from benchmarks.projects import Hole, holes, holes_in, scratch_copy
 from benchmarks.scenarios import PATIENCE_SECONDS, Desk, Typing
 from benchmarks.systems.lsp_llm import LspLlm
 from benchmarks.systems.protocol import N_CTX, THREADS, Setup
+from benchmarks.text import shared_length
 
 TEXT_PROMPT_CHARACTERS = 400
 TEXT_TOKENS = 16
@@ -47,7 +47,7 @@ def differences(ours: LspLlm, peer: Peer, places: Sequence[Hole]) -> Iterator[Ro
         theirs = peer.complete(prompt=prompt, n_predict=TEXT_TOKENS, n_probs=2, **GREEDY)
         if text == theirs["content"]:
             continue
-        agreed = len(os.path.commonprefix([text.encode(), theirs["content"].encode()]))
+        agreed = shared_length(text.encode(), theirs["content"].encode())
         start, choices = 0, []
         for step in theirs["completion_probabilities"]:
             choices = step["top_logprobs"]

@@ -6,7 +6,7 @@ import re
 import subprocess
 import sys
 import time
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from importlib.metadata import version
 from pathlib import Path
@@ -29,12 +29,16 @@ def hardware() -> str:
 
 
 class ProcessTree:
-    """A process and its descendants as they are now, so make it once the model has loaded."""
+    """A process and its descendants as they are now, so make it once the model has loaded.
 
-    def __init__(self, pid: int) -> None:
+    `plugin_is_working` tells of work that is on its way to them from this process.
+    """
+
+    def __init__(self, pid: int, plugin_is_working: Callable[[], bool] = lambda: False) -> None:
+        self._plugin_is_working = plugin_is_working
         root = psutil.Process(pid)
         self._processes = [root, *root.children(recursive=True)]
-        self._last_runnable = f"/proc/{pid}/stat"
+        self._last_runnable = Path(f"/proc/{pid}/stat")
 
     def cpu_seconds(self) -> float:
         times = [process.cpu_times() for process in self._processes]
@@ -45,11 +49,11 @@ class ProcessTree:
 
     def is_working(self) -> bool:
         # The thread that worked a moment ago most likely still does: one read, not dozens.
-        if _is_runnable(self._last_runnable):
+        if self._plugin_is_working() or _is_runnable(self._last_runnable):
             return True
         for process in self._processes:
-            for thread in os.scandir(f"/proc/{process.pid}/task"):
-                if _is_runnable(stat := f"{thread.path}/stat"):
+            for thread in Path(f"/proc/{process.pid}/task").iterdir():
+                if _is_runnable(stat := thread / "stat"):
                     self._last_runnable = stat
                     return True
         return False
@@ -64,9 +68,9 @@ class ProcessTree:
             time.sleep(min(POLL_SECONDS if quiet else 2 * POLL_SECONDS, left))
 
 
-def _is_runnable(stat: str) -> bool:
-    with suppress(FileNotFoundError, ProcessLookupError), open(stat, "rb", 0) as file:  # noqa: PTH123
-        return file.read(128).rpartition(b") ")[2][:1] in (b"R", b"D")
+def _is_runnable(stat: Path) -> bool:
+    with suppress(FileNotFoundError, ProcessLookupError):  # The thread may have ended.
+        return stat.read_bytes().rpartition(b") ")[2][:1] in (b"R", b"D")
     return False
 
 

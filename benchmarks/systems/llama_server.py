@@ -32,13 +32,15 @@ class LlamaServer:
     def __init__(self, setup: Setup, *, cache: bool = True) -> None:
         self._peer = Peer(setup.model, threads=THREADS, n_ctx=N_CTX)
         self._peer.complete(prompt="import", n_predict=1)
-        self.processes = ProcessTree(self._peer.process.pid)
         self._cache = cache
         self._window = self._typed = ""
         self._tokens_read = 0
         self._lines: list[tuple[str, str]] = []
         self._newest: _Request | None = None
-        self._requests: queue.SimpleQueue[_Request | None] = queue.SimpleQueue()
+        self._requests: queue.Queue[_Request | None] = queue.Queue()
+        self.processes = ProcessTree(
+            self._peer.process.pid, lambda: self._requests.unfinished_tasks > 0
+        )
         self._worker = threading.Thread(target=self._serve, daemon=True)
         self._worker.start()
 
@@ -88,20 +90,14 @@ class LlamaServer:
 
     def _serve(self) -> None:
         while request := self._requests.get():
-            if request is not self._newest or self._answer_from_memory(request):
-                continue
             try:
-                line = self._generate(request)
-            except (OSError, RuntimeError) as error:
+                if request is self._newest and not self._answer_from_memory(request):
+                    self._answer_from_server(request)
+            except Exception as error:
                 request.answer.set_exception(error)
-                continue
-            if line is not None:
-                if self._cache and request.tokens:
-                    self._lines.append((request.prompt, line))
-                request.answer.set_result(line.rstrip())
+            self._requests.task_done()
 
-    def _generate(self, request: _Request) -> str | None:
-        """The rest of the line, or None if the request was dropped."""
+    def _answer_from_server(self, request: _Request) -> None:
         events = self._peer.stream(
             prompt=request.prompt,
             n_predict=request.tokens,
@@ -120,8 +116,10 @@ class LlamaServer:
                 if timings := event.get("timings"):
                     self._tokens_read = read_before + timings["prompt_n"]
                 if not self._is_wanted(request, line):
-                    return None
-        return line
+                    return
+        if self._cache and request.tokens:
+            self._lines.append((request.prompt, line))
+        request.answer.set_result(line.rstrip())
 
     def _is_wanted(self, request: _Request, line: str) -> bool:
         newest = self._newest

@@ -6,13 +6,13 @@ import time
 from collections.abc import Mapping, Sequence
 from concurrent.futures import Future
 from contextlib import ExitStack
-from os.path import commonprefix
 from typing import Any
 
 from benchmarks import product
 from benchmarks.machine import ProcessTree
 from benchmarks.projects import Hole
 from benchmarks.systems.protocol import N_CTX, Setup
+from benchmarks.text import shared_length
 from benchmarks.typist import Draft
 from tests.support.client import AUTOMATIC, INVOKED
 
@@ -62,8 +62,8 @@ class LspLlm:
         previous, self._drafts[self._uri] = self._drafts[self._uri], draft
         old, new = previous.typed + previous.closers, draft.typed + draft.closers
         if old != new:
-            head = len(commonprefix([previous.typed, draft.typed]))
-            tail = len(commonprefix([previous.closers[::-1], draft.closers[::-1]]))
+            head = shared_length(previous.typed, draft.typed)
+            tail = shared_length(previous.closers[::-1], draft.closers[::-1])
             start = len(self._hole.before)
             inserted = new[head : len(new) - tail]
             self._client.edit(self._uri, start + head, start + len(old) - tail, inserted)
@@ -103,8 +103,8 @@ class LspLlm:
     def generate(self, **params: Any) -> tuple[dict[str, Any], list[float]]:
         """The result of a streamed `lsp-llm/generate`, and the times at which its pieces came."""
         token = f"stream-{next(self._stream_ids)}"
-        reply = self._client.send("lsp-llm/generate", {**params, "partialResultToken": token})
         first = len(self._client.received)
+        reply = self._client.send("lsp-llm/generate", {**params, "partialResultToken": token})
         arrivals: list[float] = []
 
         def is_finished() -> bool:
