@@ -1,0 +1,79 @@
+"""What the rest of the server knows of the user's project."""
+
+from collections.abc import Sequence
+from pathlib import Path
+
+from lsp_llm.config.settings import ContextSettings
+from lsp_llm.workspace import search
+from lsp_llm.workspace.indexer import Indexer, source_of
+from lsp_llm.workspace.scope import Scope, path_of
+from lsp_llm.workspace.search import Chunk
+from lsp_llm.workspace.snapshot import Snapshot
+
+__all__ = ["Chunk", "Workspace"]
+
+
+class Workspace:
+    """Call it from one thread. Only `wait_until_indexed` waits for the index."""
+
+    def __init__(self, roots: Sequence[Path], settings: ContextSettings) -> None:
+        self._documents: dict[str, Snapshot] = {}
+        self._started = False
+        self._set_up(roots, settings)
+
+    def configure(self, roots: Sequence[Path], settings: ContextSettings) -> None:
+        """Starts from an empty index, so that a newly excluded file is gone at once."""
+        if (tuple(roots), settings) != self._configuration:
+            self._indexer.close()
+            self._set_up(roots, settings)
+
+    def start(self) -> None:
+        if not self._started:
+            self._started = True
+            self._indexer.start()
+
+    def wait_until_indexed(self, timeout: float | None = None) -> bool:
+        """Starts indexing if need be. False if the time ran out."""
+        self.start()
+        return self._indexer.wait_until_idle(timeout)
+
+    def close(self) -> None:
+        self._indexer.close()
+
+    def update(self, snapshot: Snapshot) -> None:
+        self._documents[snapshot.uri] = snapshot
+        self._indexer.edited(snapshot.uri, snapshot)
+
+    def closed(self, uri: str) -> None:
+        self._documents.pop(uri, None)
+        self._indexer.edited(uri, None)
+
+    def is_excluded(self, file: Snapshot | Path) -> bool:
+        """A snapshot is judged by its text too; a path, by its name alone."""
+        if isinstance(file, Path):
+            return self._scope.excludes(file.absolute())
+        return self._scope.excludes(path_of(file), file.text)
+
+    def locate(self, snapshot: Snapshot) -> tuple[str, str]:
+        """The project's name and the path in it; outside every root, "" and the file's name."""
+        return self._scope.locate(path_of(snapshot))
+
+    def similar(self, snapshot: Snapshot, offset: int, *, limit: int) -> list[Chunk]:
+        """Passages of other files that resemble the code around `offset`, best first."""
+        asker = source_of(snapshot, self._scope)
+        return search.similar(self._indexer.index, asker, snapshot.text, offset, limit)
+
+    def lines_like(self, snapshot: Snapshot, offset: int, *, limit: int) -> list[str]:
+        """Pairs of lines from other files that could continue the line at `offset`, best first."""
+        asker = source_of(snapshot, self._scope)
+        return search.lines_like(self._indexer.index, asker, snapshot.text, offset, limit)
+
+    def _set_up(self, roots: Sequence[Path], settings: ContextSettings) -> None:
+        self._configuration = (tuple(roots), settings)
+        self._scope = Scope(roots, settings.exclude)
+        indexed = self._scope.indexable_roots() if settings.workspace else []
+        self._indexer = Indexer(indexed, self._scope)
+        for uri, snapshot in self._documents.items():
+            self._indexer.edited(uri, snapshot)
+        if self._started:
+            self._indexer.start()
