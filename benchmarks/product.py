@@ -1,5 +1,6 @@
 """Starting the installed lsp-llm, away from the user's settings, history and logs."""
 
+import shutil
 import subprocess
 import tempfile
 import time
@@ -9,9 +10,12 @@ from functools import cache
 from pathlib import Path
 
 from tests.support import client
+from tests.support.llama_source import CACHE
 
 MODEL = "HuggingFaceTB/SmolLM2-360M-Instruct:Q4_0"
 COMMAND = (client.COMMAND,)
+LOGS = "server-*.log"
+LAST_LOG = CACHE / "lsp-llm.log"
 
 
 @cache
@@ -24,8 +28,12 @@ def started(command: Sequence[str] = COMMAND) -> Iterator[tuple[client.Client, P
     """A server that is yet to be initialized, and the folder that holds all it writes."""
     with tempfile.TemporaryDirectory() as home:
         folders = {f"XDG_{kind}_HOME": f"{home}/{kind}" for kind in ("CONFIG", "DATA", "STATE")}
-        with client.Client(command=command, env=folders) as running:
-            yield running, Path(home)
+        try:
+            with client.Client(command=command, env=folders) as running:
+                yield running, Path(home)
+        finally:
+            for log in Path(home).rglob(LOGS):
+                shutil.copy(log, LAST_LOG)
 
 
 def seconds_to_initialize() -> float:

@@ -44,7 +44,7 @@ class LspLlm:
             popup = answer["capabilities"].get("completionProvider") or {}
             self._triggers = popup.get("triggerCharacters", ())
             self._load_model_and_index()
-            self._log = resources.enter_context(next(home.rglob("server-*.log")).open())
+            self._log = resources.enter_context(next(home.rglob(product.LOGS)).open())
             self._resources = resources.pop_all()
         self.processes = ProcessTree(self._client.process.pid)
 
