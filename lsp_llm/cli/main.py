@@ -1,12 +1,13 @@
 """The `lsp-llm` command. A subcommand imports what is heavy only when it runs."""
 
+import io
 import sys
 from typing import Annotated, NoReturn
 
 import typer
 
 from lsp_llm import __version__
-from lsp_llm.cli import models, options, pull, serve
+from lsp_llm.cli import complete, generate, models, options, pull, serve
 from lsp_llm.errors import UserError
 from lsp_llm.logs import log_to_stderr
 
@@ -17,6 +18,8 @@ app = typer.Typer(
     context_settings={"help_option_names": ["-h", "--help"]},
 )
 app.command()(serve.serve)
+app.command()(complete.complete)
+app.command()(generate.generate)
 app.command()(pull.pull)
 app.command()(models.models)
 
@@ -45,12 +48,14 @@ def root(
 
 def main() -> None:
     log_to_stderr()
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="replace")  # A model may write what the terminal lacks.
     try:
         sys.exit(app(prog_name="lsp-llm", standalone_mode=False))
     except UserError as error:
         _fail(str(error), status=1)
     except typer.TyperException as error:
-        _fail(f"{error.format_message()} See lsp-llm --help.", status=2)
+        _fail(f"{error.format_message()} (see lsp-llm --help)", status=2)
     except (typer.Abort, KeyboardInterrupt):
         sys.exit(130)
 

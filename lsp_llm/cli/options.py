@@ -10,20 +10,24 @@ import typer
 from lsp_llm.config.layers import merge
 from lsp_llm.config.settings import Role, Settings
 from lsp_llm.config.sources import Layer, user_layer, workspace_layer
+from lsp_llm.config.text import decode_text
 from lsp_llm.errors import UserError
 
 log = logging.getLogger(__name__)
 
 
-def _expand_home(path: Path | None) -> Path | None:
+def expand_home(path: Path) -> Path:
     """No shell expands the `~` in `--config=~/x`, or in an editor's command."""
-    return path and Path(os.path.expanduser(path))  # noqa: PTH111 (Path raises for an unknown user)
+    return Path(os.path.expanduser(path))  # noqa: PTH111 (Path raises for an unknown user)
 
 
 Config = Annotated[
     Path | None,
     typer.Option(
-        "--config", metavar="FILE", callback=_expand_home, help="Read settings from this file."
+        "--config",
+        metavar="FILE",
+        callback=lambda path: path and expand_home(path),
+        help="Read settings from this file.",
     ),
 ]
 Model = Annotated[
@@ -66,3 +70,8 @@ def load_settings(
             raise UserError(str(problem))
         log.warning("%s", problem)
     return settings
+
+
+def argument_text(argument: str) -> str:
+    """An argument from a terminal in another encoding reaches Python with escaped bytes."""
+    return decode_text(os.fsencode(argument))

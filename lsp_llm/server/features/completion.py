@@ -1,0 +1,77 @@
+"""One suggestion, as ghost text or as an item in the completion popup."""
+
+import asyncio
+import contextlib
+from dataclasses import dataclass
+
+from lsprotocol import types as lsp
+
+from lsp_llm.errors import UserError
+from lsp_llm.server.core import Argument, Server
+from lsp_llm.server.document import Document
+from lsp_llm.server.items import ACCEPTED, inline_item, popup_item
+
+# Without options, pygls advertises `{}`, which the multiplexer rass takes for "no completion".
+_POPUP_OPTIONS = lsp.CompletionOptions(trigger_characters=list(".([{,:= "), resolve_provider=False)
+_MODELS_SHARE_OF_DEADLINE = 0.9
+
+
+@dataclass(frozen=True)
+class _Suggestion:
+    document: Document
+    offset: int
+    text: str
+
+
+def register(server: Server) -> None:
+    @server.feature(lsp.TEXT_DOCUMENT_INLINE_COMPLETION, lsp.InlineCompletionOptions())
+    async def inline(params: lsp.InlineCompletionParams) -> list[lsp.InlineCompletionItem]:
+        invoked = params.context.trigger_kind == lsp.InlineCompletionTriggerKind.Invoked
+        found = await _suggest(server, params, invoked=invoked)
+        # Never null: on null, Neovim keeps showing the old suggestion.
+        return [inline_item(found.document, found.offset, found.text)] if found else []
+
+    @server.feature(lsp.TEXT_DOCUMENT_COMPLETION, _POPUP_OPTIONS)
+    async def popup(params: lsp.CompletionParams) -> lsp.CompletionList:
+        found = None
+        with contextlib.suppress(TimeoutError):
+            async with asyncio.timeout(server.settings.completion.popup_deadline_ms / 1000):
+                found = await _suggest(server, params, invoked=False)
+        if not found:
+            return lsp.CompletionList(is_incomplete=True, items=[])
+        item = popup_item(found.document, found.offset, found.text, server.editor.snippets)
+        return lsp.CompletionList(is_incomplete=True, items=[item])
+
+    @server.command(ACCEPTED)
+    async def accepted(argument: Argument) -> None:
+        if argument:
+            server.counters["accepted"] += 1
+
+
+async def _suggest(
+    server: Server, params: lsp.InlineCompletionParams | lsp.CompletionParams, *, invoked: bool
+) -> _Suggestion | None:
+    uri = params.text_document.uri
+    document = server.documents.get(uri)
+    if document is None or server.paused:
+        return None
+    snapshot, offset = document.snapshot, document.offset(params.position)
+
+    def is_current() -> bool:
+        return server.documents.get(uri) is document and document.snapshot is snapshot
+
+    settings = (await server.current_settings()).completion
+    in_popup = isinstance(params, lsp.CompletionParams)
+    if not is_current() or (in_popup and not settings.popup):
+        return None
+    deadline = _MODELS_SHARE_OF_DEADLINE * settings.popup_deadline_ms / 1000 if in_popup else None
+    server.counters["requests"] += 1
+    try:
+        text = await server.completer.suggest(snapshot, offset, invoked=invoked, deadline=deadline)
+    except UserError as error:
+        server.show_error_once(str(error))
+        return None
+    if not text or not is_current() or server.paused:
+        return None
+    server.counters["shown"] += 1
+    return _Suggestion(document, offset, text)

@@ -1,0 +1,68 @@
+"""A suggestion in the shapes that work in every editor."""
+
+import re
+
+from lsprotocol import types as lsp
+
+from lsp_llm.server.document import Document, line_start
+
+ACCEPTED = "lsp-llm.accepted"
+
+_LONGEST_REPLACED_LINE = 2000
+_LONGEST_LABEL = 80
+
+
+def inline_item(document: Document, offset: int, text: str) -> lsp.InlineCompletionItem:
+    cursor = document.position(offset)
+    return lsp.InlineCompletionItem(
+        _with_line_feeds(text), range=lsp.Range(cursor, cursor), command=_on_accept(document)
+    )
+
+
+def popup_item(document: Document, offset: int, text: str, snippets: bool) -> lsp.CompletionItem:
+    """The edit starts at column 0, so no editor filters it out or indents its later lines."""
+    source = document.snapshot.text
+    start = line_start(source, offset)
+    word = _last_word(source[max(start, offset - _LONGEST_REPLACED_LINE) : offset])
+    if offset - start > _LONGEST_REPLACED_LINE:
+        start = offset - len(word)
+    typed = source[start:offset]
+    new_text = typed + text
+    if snippets:  # Neovim inserts only the first line of a plain edit.
+        new_text = re.sub(r"[\\$}]", r"\\\g<0>", _with_line_feeds(new_text))
+    return lsp.CompletionItem(
+        label=_label(word, text),
+        kind=lsp.CompletionItemKind.Text,
+        detail="lsp-llm",
+        filter_text=typed,
+        insert_text_format=lsp.InsertTextFormat.Snippet
+        if snippets
+        else lsp.InsertTextFormat.PlainText,
+        insert_text_mode=lsp.InsertTextMode.AsIs,
+        text_edit=lsp.TextEdit(
+            lsp.Range(document.position(start), document.position(offset)), new_text
+        ),
+        command=_on_accept(document),
+    )
+
+
+def _on_accept(document: Document) -> lsp.Command:
+    snapshot = document.snapshot
+    argument = {"uri": snapshot.uri, "version": snapshot.version}
+    return lsp.Command("Suggestion accepted", ACCEPTED, arguments=[argument])
+
+
+def _with_line_feeds(text: str) -> str:
+    """Editors convert these to the document's line ends, and would keep a carriage return."""
+    return re.sub(r"\r\n?", "\n", text)
+
+
+def _last_word(line: str) -> str:
+    return re.split(r"\W", line)[-1]
+
+
+def _label(word: str, text: str) -> str:
+    """It starts with the word at the cursor, or eglot would not insert a sole item at once."""
+    first_line, *more = _with_line_feeds(word + text).strip().split("\n")
+    room = len(word) + _LONGEST_LABEL
+    return first_line[:room] + (" …" if more or len(first_line) > room else "") or "…"
