@@ -17,6 +17,7 @@ ARCHITECTURES = {
     "LlamaForCausalLM": gguf.MODEL_ARCH.LLAMA,
     "Qwen2ForCausalLM": gguf.MODEL_ARCH.QWEN2,
 }
+_YARN = {"beta_fast": 32, "beta_slow": 1, "attention_factor": None, "mscale": None}
 _USE_GGUF = "Use a GGUF file of this model instead."
 
 
@@ -107,8 +108,10 @@ def _add_rope(writer: gguf.GGUFWriter, config: Json) -> NDArray[np.float32] | No
     writer.add_rope_freq_base(base)
     writer.add_rope_dimension_count(_head_size(config))
     kind = rope.get("rope_type") or rope.get("type") or "default"
-    trained = int(rope.get("original_max_position_embeddings", config["max_position_embeddings"]))
+    trained = int(rope.get("original_max_position_embeddings") or config["max_position_embeddings"])
     if kind in ("linear", "yarn"):
+        if tuned := [key for key, usual in _YARN.items() if rope.get(key) not in (None, usual)]:
+            raise ValueError(f"rope scaling with its own {tuned[0]} is not supported")
         writer.add_rope_scaling_type(gguf.RopeScalingType(kind))
         writer.add_rope_scaling_factor(float(rope["factor"]))
         writer.add_rope_scaling_orig_ctx_len(trained)

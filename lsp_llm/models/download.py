@@ -17,19 +17,33 @@ from lsp_llm.models import hub
 from lsp_llm.models.disk import exclusively, format_size, require_space
 from lsp_llm.models.hub import Listing, RemoteFile
 from lsp_llm.models.progress import Progress, Report
+from lsp_llm.models.source import Repository
 
 FRUITLESS_ATTEMPTS = 2
 RETRY_SECONDS = 1.0
 
 
 def snapshot_folder(listing: Listing) -> Path:
-    return _repository_folder(listing) / "snapshots" / listing.commit
+    return _repository_folder(listing.repository) / "snapshots" / listing.commit
+
+
+def list_cached(repository: Repository) -> Listing | None:
+    """What this or another program has already put in the cache for that revision."""
+    folder = _repository_folder(repository)
+    ref = folder / "refs" / repository.revision
+    commit = ref.read_text(errors="replace").strip() if ref.is_file() else repository.revision
+    snapshot = folder / "snapshots" / commit
+    paths = {path.relative_to(snapshot).as_posix(): path for path in snapshot.rglob("*")}
+    files = {
+        name: RemoteFile(name, p.stat().st_size, "") for name, p in paths.items() if p.is_file()
+    }
+    return Listing(repository, commit, None, files) if files else None
 
 
 def download(
     client: httpx2.Client, listing: Listing, files: Sequence[RemoteFile], report: Report
-) -> list[Path]:
-    """The files' paths in the cache. Reports once per percent of their total size."""
+) -> None:
+    """Puts the files in the snapshot folder. Reports once per percent of their total size."""
     total = sum(file.size for file in files)
     message = f"Downloading {listing.repository.name} ({format_size(total)})"
     waiting = Progress("downloading", f"Waiting for another download of {listing.repository.name}")
@@ -41,9 +55,9 @@ def download(
             reported = percent
             report(Progress("downloading", message, min(percent, 100) / 100))
 
-    folder = _repository_folder(listing)
-    paths = [snapshot_folder(listing) / file.name for file in files]
-    for file, path in zip(files, paths, strict=True):
+    folder = _repository_folder(listing.repository)
+    for file in files:
+        path = snapshot_folder(listing) / file.name
         lock = folder.parent / ".locks" / folder.name / f"{file.checksum}.lock"
         with exclusively(lock, report, waiting):
             if not _is_whole(path, file):
@@ -52,11 +66,20 @@ def download(
                     _fetch(client, listing, file, blob, advance)
                 _link(path, blob)
         finished += file.size
-    return paths
+    _name_revision(listing)
 
 
-def _repository_folder(listing: Listing) -> Path:
-    name = "models--" + listing.repository.name.replace("/", "--")
+def _name_revision(listing: Listing) -> None:
+    """An existing name is left alone: another program may need the snapshot that it points to."""
+    revision = listing.repository.revision
+    ref = _repository_folder(listing.repository) / "refs" / revision
+    if revision != listing.commit and not ref.exists():
+        ref.parent.mkdir(parents=True, exist_ok=True)
+        ref.write_text(listing.commit)
+
+
+def _repository_folder(repository: Repository) -> Path:
+    name = "models--" + repository.name.replace("/", "--")
     return Path(constants.HF_HUB_CACHE).absolute() / name
 
 

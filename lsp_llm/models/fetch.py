@@ -1,25 +1,40 @@
 """Getting a hub repository's model: one of its GGUF files, or its safetensors converted."""
 
-import httpx2
+from collections.abc import Callable, Sequence
+from contextlib import suppress
+from functools import partial
 
 from lsp_llm.errors import ModelError
 from lsp_llm.models import checkpoint, conversions, gguf_file, hub, vocabulary
 from lsp_llm.models.convert import architecture
-from lsp_llm.models.download import download, snapshot_folder
+from lsp_llm.models.download import download, list_cached, snapshot_folder
 from lsp_llm.models.progress import Report
 from lsp_llm.models.source import DEFAULT_QUANT, Repository, is_gguf
 from lsp_llm.models.store import Entry, is_whole
 
+Download = Callable[[Sequence[hub.RemoteFile], Report], None]
+
 
 def fetch(repository: Repository, report: Report) -> Entry:
-    with hub.connect(repository) as client:
-        listing = hub.list_files(client, repository)
-        names = list(listing.files)
-        if chosen := gguf_file.pick(repository, names):
-            return _fetch_gguf(client, listing, chosen, report)
-        has_weights = "model.safetensors" in names or checkpoint.INDEX in names
-        if has_weights and not is_gguf(repository.selector or ""):
-            return _fetch_safetensors(client, listing, report)
+    """Without the hub, makes do with what is in the Hugging Face cache, if that is enough."""
+    try:
+        with hub.connect(repository) as client:
+            listing = hub.list_files(client, repository)
+            return _fetch(listing, partial(download, client, listing), report)
+    except hub.DownloadError:
+        if cached := list_cached(repository):
+            with suppress(ModelError):
+                return _fetch(cached, lambda files, report: None, report)
+        raise
+
+
+def _fetch(listing: hub.Listing, get: Download, report: Report) -> Entry:
+    repository, names = listing.repository, list(listing.files)
+    if chosen := gguf_file.pick(repository, names):
+        return _fetch_gguf(listing, chosen, get, report)
+    has_weights = "model.safetensors" in names or checkpoint.INDEX in names
+    if has_weights and not is_gguf(repository.selector or ""):
+        return _fetch_safetensors(listing, get, report)
     if not (choices := gguf_file.first_parts(names)):
         wanted = repository.selector if has_weights else "GGUF or safetensors model"
         raise ModelError(f"{repository.name} holds no {wanted}. Choose a GGUF repository.")
@@ -29,8 +44,10 @@ def fetch(repository: Repository, report: Report) -> Entry:
     )
 
 
-def _fetch_gguf(client: httpx2.Client, listing: hub.Listing, name: str, report: Report) -> Entry:
-    paths = download(client, listing, _named(listing, gguf_file.part_names(name)), report)
+def _fetch_gguf(listing: hub.Listing, name: str, get: Download, report: Report) -> Entry:
+    files = _named(listing, gguf_file.part_names(name))
+    get(files, report)
+    paths = [snapshot_folder(listing) / file.name for file in files]
     return Entry(
         source=str(listing.repository),
         revision=listing.repository.revision,
@@ -40,25 +57,25 @@ def _fetch_gguf(client: httpx2.Client, listing: hub.Listing, name: str, report: 
     )
 
 
-def _fetch_safetensors(client: httpx2.Client, listing: hub.Listing, report: Report) -> Entry:
+def _fetch_safetensors(listing: hub.Listing, get: Download, report: Report) -> Entry:
     repository, folder = listing.repository, snapshot_folder(listing)
     name, quant = repository.name.partition("/")[2], repository.selector or DEFAULT_QUANT
     output = conversions.target(name, f"{repository.name}@{listing.commit}", quant)
     # The small files come first: a model that cannot be converted should not cost gigabytes.
     index = [checkpoint.INDEX] if checkpoint.INDEX in listing.files else []
-    paths = download(client, listing, _named(listing, ["config.json", *index]), lambda _: None)
+    small = _named(listing, ["config.json", *index])
+    get(small, lambda _: None)
     architecture(checkpoint.read_json(folder / "config.json"))
-    rest = ["tokenizer.json", *(file for file in vocabulary.FILES if file in listing.files)]
-    files = _named(listing, [*dict.fromkeys(rest), *checkpoint.shard_names(folder)])
+    rest = _named(listing, vocabulary.file_names(listing.files) + checkpoint.shard_names(folder))
     if not is_whole(output):
-        download(client, listing, files, report)
+        get(rest, report)
         conversions.build(folder, output, name, quant, report)
     return Entry(
         source=f"{repository.name}:{quant}",
         revision=repository.revision,
         licence=listing.licence,
         path=output,
-        downloads=(*paths, *(folder / file.name for file in files)),
+        downloads=tuple(folder / file.name for file in small + rest),
     )
 
 

@@ -12,6 +12,7 @@ from lsp_llm.models.source import DEFAULT_QUANT, Repository, is_gguf
 
 _PART = re.compile(r"(.*)-\d{5}-of-(\d{5})(\.gguf)", re.IGNORECASE)
 _PREFERRED = (DEFAULT_QUANT, "Q4_K_M", "Q8_0")
+_LENGTH = struct.Struct("<Q")
 _STRING, _ARRAY = 8, 9
 _SCALAR_SIZES = {0: 1, 1: 1, 2: 2, 3: 2, 4: 4, 5: 4, 6: 4, 7: 1, 10: 8, 11: 8, 12: 8}
 
@@ -84,7 +85,7 @@ def _expected_size(file: BinaryIO) -> int:
             file.seek(_SCALAR_SIZES[kind] * count, 1)
         elif kind == _STRING:
             for _ in range(count):
-                file.seek(number("Q"), 1)
+                file.seek(_LENGTH.unpack(file.read(8))[0], 1)
         elif kind == _ARRAY:
             for _ in range(count):
                 skip(number("I"), number("Q"))
@@ -94,9 +95,13 @@ def _expected_size(file: BinaryIO) -> int:
     if number("I") not in (2, 3):
         raise ModelError(f"{file.name} has an unsupported GGUF version. Get a current conversion.")
     tensors, fields = number("Q"), number("Q")
+    alignment = 32
     for _ in range(fields):
-        skip(_STRING)
-        skip(number("I"))
+        key, kind = file.read(min(number("Q"), 0xFFFF)), number("I")
+        if key == b"general.alignment":
+            alignment = number("I") or alignment
+        else:
+            skip(kind)
     end = 0
     for _ in range(tensors):
         skip(_STRING)
@@ -106,4 +111,5 @@ def _expected_size(file: BinaryIO) -> int:
         # A type newer than our table counts as empty: llama.cpp may still know it.
         block, block_bytes = GGML_QUANT_SIZES.get(number("I"), (1, 0))  # type: ignore[call-overload]
         end = max(end, number("Q") + elements // block * block_bytes)
-    return file.tell() + end
+    padding = -file.tell() % alignment if tensors else 0
+    return file.tell() + padding + end

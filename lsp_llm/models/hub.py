@@ -15,12 +15,17 @@ from huggingface_hub.utils import build_hf_headers  # type: ignore[attr-defined]
 from lsp_llm.errors import ModelError
 from lsp_llm.models.source import Repository
 
-STALL_SECONDS = 30
+LONGEST_SILENCE = 30
+"""Seconds. HF_HUB_DOWNLOAD_TIMEOUT may shorten the wait, but never leave an editor hanging."""
 BY_HAND = "copy a GGUF file to this machine by hand and set the model to its path"
 _HASH = re.compile(r"[0-9a-f]{40}|[0-9a-f]{64}")
 
 
-class RefusedError(ModelError):
+class DownloadError(ModelError):
+    """The hub did not deliver."""
+
+
+class RefusedError(DownloadError):
     """The hub answered, and the answer was no."""
 
 
@@ -54,7 +59,7 @@ def connect(repository: Repository) -> Iterator[httpx2.Client]:
             headers=build_hf_headers(library_name="lsp-llm"),
             verify=_trust(repository),
             follow_redirects=True,
-            timeout=min(constants.HF_HUB_DOWNLOAD_TIMEOUT * 3, STALL_SECONDS),
+            timeout=min(constants.HF_HUB_DOWNLOAD_TIMEOUT, LONGEST_SILENCE),
         )
     except (ValueError, ImportError, httpx2.InvalidURL) as error:
         cause = "the proxy or token settings cannot be used"
@@ -79,25 +84,26 @@ def list_files(client: httpx2.Client, repository: Repository) -> Listing:
         while page:
             response = client.get(page).raise_for_status()
             for entry in response.json():
-                if entry["type"] == "file" and _stays_inside(name := entry["path"]):
+                if entry["type"] == "file" and _is_safe_path(name := entry["path"]):
                     checksum = (entry.get("lfs") or entry)["oid"]
                     # A gated repository masks its checksums, and then refuses the file itself.
                     checksum = checksum if _HASH.fullmatch(checksum) else "0" * 64
                     files[name] = RemoteFile(name, int(entry["size"]), checksum)
             page = response.links.get("next", {}).get("url")
-        licence = card.get("license_name") or card.get("license")
+        licence = str(card.get("license_name") or card.get("license") or "")
     except (ValueError, KeyError, TypeError, AttributeError) as error:
         cause = "the answer was not a model hub's"
         raise failure(repository, cause, "Check HF_ENDPOINT and your proxy") from error
-    return Listing(repository, commit, licence and str(licence), files)
+    return Listing(repository, commit, "".join(filter(str.isprintable, licence)) or None, files)
 
 
-def failure(repository: Repository, cause: str, remedy: str) -> ModelError:
-    return ModelError(f"Cannot download {repository.name}: {cause}. {remedy}, or {BY_HAND}.")
+def failure(repository: Repository, cause: str, remedy: str) -> DownloadError:
+    return DownloadError(f"Cannot download {repository.name}: {cause}. {remedy}, or {BY_HAND}.")
 
 
-def _stays_inside(name: str) -> bool:
-    return not re.search(r"[\\:\0]", name) and not {"", ".", ".."} & set(name.split("/"))
+def _is_safe_path(name: str) -> bool:
+    plain = name.isprintable() and not {"\\", ":"} & set(name)
+    return plain and not {"", ".", ".."} & set(name.split("/"))
 
 
 def _trust(repository: Repository) -> ssl.SSLContext | bool:

@@ -18,6 +18,10 @@ class Preset:
     """Approximate; the hub gives the exact size when the download starts."""
     licence: str = "apache-2.0"
 
+    @property
+    def memory_needed(self) -> int:
+        return self.download_size + WORKING_MEMORY
+
 
 def _base(size: str, megabytes: int, licence: str = "apache-2.0") -> Preset:
     source = f"ggml-org/Qwen2.5-Coder-{size}-Q8_0-GGUF:Q8_0"
@@ -72,8 +76,8 @@ def choose(role: Role, *, cores: int, memory: int, gpu_memory: int) -> Preset:
     """The largest model that is quick here and leaves half the memory to everything else."""
     for name, cores_needed in _LADDERS[role]:
         preset = PRESETS[name]
-        needed = preset.download_size + WORKING_MEMORY
+        room = 2 * preset.memory_needed
         quick_on_cpu = cores_needed is not None and cores >= cores_needed
-        if 2 * needed <= gpu_memory or (quick_on_cpu and 2 * needed <= memory):
+        if room <= gpu_memory or (quick_on_cpu and room <= memory):
             return preset
     return PRESETS[_LADDERS[role][-1][0]]

@@ -73,9 +73,11 @@ def _resolve_folder(source: Folder, report: Report) -> Path:
 
 
 def _earlier_choice(role: Role, report: Report) -> Path | None:
-    """Free memory changes by the minute, and that must not start a new download."""
+    """Kept while it fits at all: free memory changes by the minute, and downloads are large."""
     choice = store.auto_choice(role)
     if not choice or choice.preset not in presets.PRESETS:
+        return None
+    if not choice.refused and not _fits(presets.PRESETS[choice.preset]):
         return None
     path = cached(LocalModel(source=choice.preset))
     if path and choice.refused:
@@ -96,6 +98,9 @@ def _choose(role: Role, report: Report) -> Path:
     if not cached(model):
         size = format_size(preset.download_size)
         report(Notice(f"Chose {preset.name} for {role}: about {size} to download, once."))
+    if not _fits(preset):
+        needed = format_size(preset.memory_needed)
+        report(Notice(f"{preset.name} needs about {needed} of free memory. Try smollm2-135m."))
     try:
         path = _resolve_named(model, report)
     except RefusedError:
@@ -104,6 +109,11 @@ def _choose(role: Role, report: Report) -> Path:
         choice = store.AutoChoice(preset=presets.FALLBACK.name, refused=preset.name)
     store.remember_auto_choice(role, choice)
     return path
+
+
+def _fits(preset: presets.Preset) -> bool:
+    needed = preset.memory_needed
+    return needed <= hardware.available_memory() or needed <= hardware.usable_gpu_memory()
 
 
 def _fallback_notice(refused: str, role: Role) -> Notice:

@@ -12,6 +12,7 @@ from lsp_llm.models.presets import PRESETS
 
 DEFAULT_QUANT = "Q4_0"
 _REPOSITORY = re.compile(r"(\w[\w.-]*/\w[\w.-]*)(?::(.+))?", re.ASCII)
+_REVISION = re.compile(r"\w[\w.+=@-]*(/\w[\w.+=@-]*)*")
 
 
 @dataclass(frozen=True)
@@ -44,6 +45,8 @@ def parse(model: LocalModel) -> Path | Folder | Repository:
         return on_disk
     if (match := _REPOSITORY.fullmatch(model.source)) and not is_gguf(match[1]):
         return _repository(match[1], match[2] or model.quant, model)
+    if re.match("https?://", model.source):
+        raise ModelError("The model is a web address. Write it as owner/repo[:file-or-quant].")
     if is_gguf(model.source) or re.search(r"[/\\]", model.source):
         raise ModelError(f"The model {_absolute(model.source)} does not exist. Check the path.")
     similar = difflib.get_close_matches(model.source.lower(), ["auto", *PRESETS], n=1)
@@ -57,7 +60,12 @@ def parse(model: LocalModel) -> Path | Folder | Repository:
 def _repository(name: str, selector: str | None, model: LocalModel) -> Repository:
     if selector and not is_gguf(selector):
         selector = selector.upper()
-    return Repository(name, model.revision or "main", selector)
+    revision = model.revision or "main"
+    if not _REVISION.fullmatch(revision):
+        raise ModelError(
+            f"The revision {revision!r} is not a branch, a tag or a commit. Correct it."
+        )
+    return Repository(name, revision, selector)
 
 
 def _on_disk(source: str, quant: str | None) -> Path | Folder | None:

@@ -1,7 +1,7 @@
 """Writing a Transformers tokenizer, byte-level BPE or SentencePiece, as GGUF fields."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from pathlib import Path
 
 import gguf
@@ -9,15 +9,14 @@ from gguf import TokenType
 
 from lsp_llm.errors import ModelError
 from lsp_llm.models.checkpoint import Json, read_json
+from lsp_llm.models.sentencepiece import read_pieces
 
-FILES = (
-    "tokenizer.json",
+_COMPANIONS = (
     "tokenizer_config.json",
-    "special_tokens_map.json",
+    "added_tokens.json",
     "chat_template.jinja",
     "chat_template.json",
 )
-
 _GPT2 = "ByteLevel"
 _WORDS = (
     r"(?i:'s|'t|'re|'ve|'m|'ll|'d)|[^\r\n\p{L}\p{N}]?\p{L}+|\p{N}%s"
@@ -34,53 +33,86 @@ _PRE_TOKENIZERS: dict[tuple[str, ...], str] = {
 # Published tokenizers often leave such markers unflagged, as with Qwen's FIM tokens.
 _MARKER = re.compile(r"<\|.*\|>|<｜.*｜>|<pad>")
 _BYTE = re.compile(r"<0x[0-9A-F]{2}>")
+_NEVER = -1e9
+
+Row = tuple[str, TokenType, float]
+"""A token's text, type and score."""
+
+
+def file_names(available: Collection[str]) -> list[str]:
+    """The files that hold a model's tokenizer."""
+    only_pieces = "tokenizer.model" in available and "tokenizer.json" not in available
+    main = "tokenizer.model" if only_pieces else "tokenizer.json"
+    return [main, *(name for name in _COMPANIONS if name in available)]
 
 
 def add_vocabulary(writer: gguf.GGUFWriter, folder: Path, size: int) -> None:
     """`size` is the number of embeddings, which is often padded beyond the last token."""
-    tokenizer = read_json(folder / "tokenizer.json")
-    model = tokenizer["model"]
-    if model.get("type", "BPE") != "BPE":
-        raise ModelError(f"A {model['type']} tokenizer cannot be converted. Use a GGUF file.")
-    is_sentencepiece = bool(model.get("byte_fallback"))
-    tokens, types = _tokens(tokenizer, size, is_sentencepiece)
+    if "tokenizer.model" in file_names([file.name for file in folder.iterdir()]):
+        rows, is_sentencepiece = _from_pieces(writer, folder), True
+    else:
+        tokenizer = read_json(folder / "tokenizer.json")
+        is_sentencepiece = bool(tokenizer["model"].get("byte_fallback"))
+        rows = _from_json(writer, tokenizer, is_sentencepiece)
+    padded = (rows.get(n, (f"[PAD{n}]", TokenType.UNUSED, _NEVER)) for n in range(size))
+    tokens, types, scores = zip(*padded, strict=True)
+    writer.add_tokenizer_model("llama" if is_sentencepiece else "gpt2")
     writer.add_token_list(tokens)
     writer.add_token_types(types)
-    special = gguf.SpecialVocab(folder, load_merges=not is_sentencepiece, n_vocab=size)
     if is_sentencepiece:
-        writer.add_tokenizer_model("llama")
-        writer.add_tokenizer_pre("default")
-        writer.add_token_scores(_scores(tokens, model["merges"]))
-        writer.add_add_space_prefix(_adds_space(tokenizer))
-    else:
-        writer.add_tokenizer_model("gpt2")
-        writer.add_tokenizer_pre(_pre_tokenizer(tokenizer))
+        writer.add_token_scores(scores)
+    special = gguf.SpecialVocab(folder, load_merges=not is_sentencepiece, n_vocab=size)
     special.add_to_gguf(writer, quiet=True)
 
 
-def _tokens(tokenizer: Json, size: int, has_bytes: bool) -> tuple[list[str], list[TokenType]]:
-    known = {
-        index: (text, TokenType.BYTE if has_bytes and _BYTE.fullmatch(text) else TokenType.NORMAL)
-        for text, index in tokenizer["model"]["vocab"].items()
-    }
-    for added in tokenizer.get("added_tokens", []):
-        text = added["content"]
-        if has_bytes and text == tokenizer["model"].get("unk_token"):
-            known[added["id"]] = text, TokenType.UNKNOWN
-        elif added.get("special") or _MARKER.fullmatch(text):
-            known[added["id"]] = text, TokenType.CONTROL
-        else:
-            known[added["id"]] = text.replace("▁", " "), TokenType.USER_DEFINED
-    rows = [known.get(index, (f"[PAD{index}]", TokenType.UNUSED)) for index in range(size)]
-    return [text for text, _ in rows], [kind for _, kind in rows]
+def _from_json(writer: gguf.GGUFWriter, tokenizer: Json, is_sentencepiece: bool) -> dict[int, Row]:
+    model = tokenizer["model"]
+    if model.get("type", "BPE") != "BPE":
+        raise ModelError(f"A {model['type']} tokenizer cannot be converted. Use a GGUF file.")
+    if is_sentencepiece:
+        writer.add_add_space_prefix(_adds_space(tokenizer))
+    else:
+        writer.add_tokenizer_pre(_pre_tokenizer(tokenizer))
+    scores = _scores(model["merges"])
+
+    def kind(text: str) -> TokenType:
+        if is_sentencepiece and text == model.get("unk_token"):
+            return TokenType.UNKNOWN
+        return TokenType.BYTE if is_sentencepiece and _BYTE.fullmatch(text) else TokenType.NORMAL
+
+    rows = {n: (text, kind(text), scores.get(text, _NEVER)) for text, n in model["vocab"].items()}
+    return _with_added(rows, {token["id"]: token for token in tokenizer.get("added_tokens", [])})
 
 
-def _scores(tokens: list[str], merges: list[str | list[str]]) -> list[float]:
+def _from_pieces(writer: gguf.GGUFWriter, folder: Path) -> dict[int, Row]:
+    config, plain = (
+        read_json(folder / name) if (folder / name).exists() else {}
+        for name in ("tokenizer_config.json", "added_tokens.json")
+    )
+    writer.add_add_space_prefix(config.get("add_prefix_space") is not False)
+    added = {n: {"content": text} for text, n in plain.items()}
+    added |= {int(n): token for n, token in config.get("added_tokens_decoder", {}).items()}
+    return _with_added(dict(enumerate(read_pieces(folder / "tokenizer.model"))), added)
+
+
+def _with_added(rows: dict[int, Row], added: dict[int, Json]) -> dict[int, Row]:
+    def row(token: Json) -> Row:
+        text = token["content"]
+        if token.get("special") or _MARKER.fullmatch(text):
+            return text, TokenType.CONTROL, _NEVER
+        return text.replace("▁", " "), TokenType.USER_DEFINED, _NEVER
+
+    unknown = {n for n, (_, kind, _) in rows.items() if kind == TokenType.UNKNOWN}
+    return rows | {n: row(token) for n, token in added.items() if n not in unknown}
+
+
+def _scores(merges: list[str | list[str]]) -> dict[str, float]:
     """SentencePiece joins the pair with the best score first: the earliest merge."""
-    ranks: dict[str, int] = {}
+    scores: dict[str, float] = {}
     for rank, merge in enumerate(merges):
-        ranks.setdefault("".join(merge.split(" ") if isinstance(merge, str) else merge), rank)
-    return [-float(ranks.get(token, len(merges))) for token in tokens]
+        pair = merge.split(" ") if isinstance(merge, str) else merge
+        scores.setdefault("".join(pair), -float(rank))
+    return scores
 
 
 def _steps(stage: Json | None) -> Iterator[Json]:

@@ -1,0 +1,92 @@
+from types import SimpleNamespace
+
+import psutil
+import pytest
+
+from lsp_llm.models import hardware
+
+GIB = 1 << 30
+V2 = {"proc/self/cgroup": "0::/user/editor"}
+V1 = {"proc/self/cgroup": "3:cpu,cpuacct:/docker/1\n2:memory:/docker/1\n1:name=systemd:/"}
+
+
+@pytest.fixture
+def linux(tmp_path, monkeypatch):
+    """Describes a machine with four cores of two threads each, and 16 GiB available."""
+
+    def describe(files, allowed=range(8), nvidia=""):
+        topology = "sys/devices/system/cpu/cpu{}/topology/thread_siblings_list"
+        siblings = {topology.format(cpu): f"{cpu % 4},{cpu % 4 + 4}" for cpu in range(8)}
+        for name, content in (siblings | files).items():
+            (tmp_path / name).parent.mkdir(parents=True, exist_ok=True)
+            (tmp_path / name).write_text(content + "\n")
+        process = SimpleNamespace(cpu_affinity=lambda: list(allowed))
+        monkeypatch.setattr(hardware, "ROOT", tmp_path)
+        monkeypatch.setattr(hardware, "sys", SimpleNamespace(platform="linux"))
+        monkeypatch.setattr(hardware, "_run", lambda *command: nvidia)
+        monkeypatch.setattr(psutil, "Process", lambda: process)
+        monkeypatch.setattr(psutil, "virtual_memory", lambda: SimpleNamespace(available=16 * GIB))
+
+    return describe
+
+
+def cgroup(files):
+    return {f"sys/fs/cgroup/{name}": str(content) for name, content in files.items()}
+
+
+@pytest.mark.parametrize(
+    ("files", "allowed", "cores"),
+    [
+        ({}, range(8), 4),
+        ({}, [0, 1, 4], 2),
+        (V2 | cgroup({"user/editor/cpu.max": "max 100000"}), range(8), 4),
+        (V2 | cgroup({"user/cpu.max": "250000 100000"}), range(8), 2),
+        (V2 | cgroup({"cpu.max": "50000 100000"}), range(8), 1),
+        (V1 | cgroup({"cpu/cpu.cfs_quota_us": 300, "cpu/cpu.cfs_period_us": 100}), range(8), 3),
+        (V1 | cgroup({"cpu/cpu.cfs_quota_us": -1, "cpu/cpu.cfs_period_us": 100}), range(8), 4),
+    ],
+)
+def test_cores_follow_siblings_affinity_and_quota(linux, files, allowed, cores):
+    linux(files, allowed)
+    assert hardware.physical_cores() == cores
+
+
+LIMITED_V2 = {
+    "user/memory.max": 4 * GIB,
+    "user/memory.current": 3 * GIB,
+    "user/memory.stat": f"anon {2 * GIB}\ninactive_file {GIB}",
+}
+LIMITED_V1 = {"memory/memory.limit_in_bytes": 4 * GIB, "memory/memory.usage_in_bytes": GIB}
+
+
+@pytest.mark.parametrize(
+    ("files", "gibibytes"),
+    [
+        (V2 | cgroup({"user/memory.max": "max"}), 16),
+        (V2 | cgroup(LIMITED_V2), 2),
+        (V1 | cgroup(LIMITED_V1), 3),
+    ],
+)
+def test_memory_is_the_tightest_limit_less_what_cannot_be_reclaimed(linux, files, gibibytes):
+    linux(files)
+    assert hardware.available_memory() == gibibytes * GIB
+
+
+def test_a_gpu_counts_only_when_the_build_can_drive_it(linux, monkeypatch):
+    amd = "sys/class/drm/card0/device/mem_info_vram_"
+    linux({f"{amd}total": str(4 * GIB), f"{amd}used": str(GIB)}, nvidia="NVIDIA L4, 8192")
+    assert [gpu.name for gpu in hardware.gpus()] == ["NVIDIA L4", "AMD GPU"]
+    for built, usable in ((set(), 0), ({"hip"}, 3 * GIB), ({"cuda"}, 8 * GIB)):
+        monkeypatch.setattr(hardware, "built_backends", built.copy)
+        assert hardware.usable_gpu_memory() == usable
+
+
+@pytest.mark.parametrize("label", ["flags", "Features"])
+def test_cpu_features(linux, label):
+    linux({"proc/cpuinfo": f"processor\t: 0\n{label}\t\t: avx2 fma"})
+    assert hardware.cpu_features() == {"avx2", "fma"}
+
+
+def test_this_machine_is_plausible():
+    assert 1 <= hardware.physical_cores() <= psutil.cpu_count()
+    assert 0 < hardware.available_memory() <= psutil.virtual_memory().total
