@@ -20,7 +20,7 @@ class _Request(GenerationParameters):
 
 def register(server: Server) -> None:
     @server.feature("lsp-llm/generate")
-    async def generate(params: object) -> dict[str, Any]:
+    async def generate(params: Any) -> dict[str, Any]:
         request = _Request.parse(params)
         generation = request.generation((request.prompt,))
         settings = await server.current_settings()
