@@ -4,7 +4,7 @@ import shutil
 from pathlib import Path
 
 from lsp_llm.errors import ModelError
-from lsp_llm.models import store
+from lsp_llm.models import gguf_file, store
 from lsp_llm.models.disk import exclusively, require_space
 from lsp_llm.models.progress import Progress, Report
 
@@ -43,6 +43,6 @@ def build(folder: Path, output: Path, name: str, quant: str, report: Report) -> 
             convert(folder, plain, name, lambda done: report(Progress("converting", message, done)))
             report(Progress("converting", f"Quantizing {name} to {quant}"))
             quantize(plain, quantized, quant)
-            quantized.replace(output)
+            gguf_file.checked(quantized).replace(output)
         finally:
             shutil.rmtree(scratch, ignore_errors=True)

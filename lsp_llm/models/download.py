@@ -37,7 +37,7 @@ def list_cached(repository: Repository) -> Listing | None:
     files = {
         name: RemoteFile(name, p.stat().st_size, "") for name, p in paths.items() if p.is_file()
     }
-    return Listing(repository, commit, None, files) if files else None
+    return Listing(repository, commit, None, files) if commit and files else None
 
 
 def download(

@@ -2,7 +2,7 @@
 
 import hashlib
 import json
-import os
+import uuid
 from pathlib import Path
 from typing import Literal, TypeVar
 
@@ -129,6 +129,6 @@ def _read(file: Path, kind: type[R]) -> R | None:
 
 def _write(file: Path, record: Record) -> None:
     file.parent.mkdir(parents=True, exist_ok=True)
-    draft = file.with_suffix(f".{os.getpid()}.tmp")
+    draft = file.with_suffix(f".{uuid.uuid4().hex}.tmp")
     draft.write_text(record.model_dump_json(indent=2), encoding="utf-8")
     draft.replace(file)

@@ -1,6 +1,7 @@
 import json
 import shutil
 import struct
+from concurrent.futures import ThreadPoolExecutor
 from types import SimpleNamespace
 
 import llama_cpp
@@ -126,6 +127,14 @@ def test_a_folder_is_converted_once_and_again_when_it_changes(get, folder, event
     write_checkpoint(folder, **QWEN)
     assert list(store.folder().glob("*.gguf")) == [first]
     assert [get(folder)] == list(store.folder().glob("*.gguf")) != [first]
+
+
+def test_two_editors_share_one_conversion(get, folder, events):
+    write_checkpoint(folder)
+    with ThreadPoolExecutor() as pool:
+        first, second = pool.map(get, [folder, folder])
+    assert first == second
+    assert sum(event.message.startswith("Quantizing") for event in events) == 1
 
 
 def test_a_damaged_conversion_and_a_killed_ones_leftovers_are_replaced(get, folder):
