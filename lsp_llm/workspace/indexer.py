@@ -1,6 +1,7 @@
 """The background thread that keeps the index in step with the editor and the disk."""
 
 import logging
+import os
 import threading
 import time
 from collections.abc import Sequence
@@ -130,6 +131,8 @@ class Indexer:
             self._scan(rewatch=not changes.isdisjoint(self._folders))
             return
         for path in sorted(changes):
+            if os.path.islink(path):  # noqa: PTH114 (Path.is_symlink can raise)
+                self._follow_secret(path)
             self._index_file(path)
 
     def _reshapes_tree(self, path: Path) -> bool:
@@ -147,6 +150,8 @@ class Indexer:
             for folder in islice(walk(self._roots, self._scope), _MAX_FOLDERS):
                 self._folders[folder.path] = folder.rules
                 self._pause()
+                for name in folder.links:
+                    self._follow_secret(folder.path / name)
                 for name in folder.files:
                     self._index_edits()
                     self._index_file(path := folder.path / name)
@@ -158,6 +163,10 @@ class Indexer:
             if self._watch:
                 self._watch.stop()
             self._watch, rewatch = Watch(list(self._folders), self._changed), False
+
+    def _follow_secret(self, link: Path) -> None:
+        if target := self._scope.note_link(link):
+            self._put(_source(str(target), target, self._scope), target, "")
 
     def _index_file(self, path: Path) -> None:
         self._pause()
@@ -178,7 +187,7 @@ class Indexer:
             self._put(_source(key, path, self._scope), path, text or "")
 
     def _put(self, source: Source, path: PurePath, text: str) -> None:
-        fit = not reading.is_skipped_file(path.name) and reading.is_written_by_hand(text)
+        fit = not reading.is_skipped_file(path.name) and reading.looks_authored(text)
         kept = text if fit and not self._scope.excludes(path, text) else ""
         self.index.put(source, kept, self._pause)
 

@@ -38,7 +38,7 @@ def is_skipped_file(name: str) -> bool:
     return _SKIPPED_FILES.search(name) is not None
 
 
-def is_written_by_hand(text: str) -> bool:
+def looks_authored(text: str) -> bool:
     """False for huge, binary, minified and generated text."""
     return (
         len(text) <= MAX_FILE_BYTES

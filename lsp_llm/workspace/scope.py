@@ -38,6 +38,14 @@ class Scope:
         # Innermost first, and under both names where a root is reached through a link.
         self._roots = sorted({*given, *self._real_roots}, key=lambda root: (-len(root.parts), root))
         self._exclude = compile_patterns(p.lower() for p in exclude if not p.startswith("!"))
+        self._linked_secrets: set[PurePath] = set()
+
+    def note_link(self, link: Path) -> Path | None:
+        """What `.env` links to is secret under its own name too. Returns such a file."""
+        if not self._excludes_name(link, ""):
+            return None
+        self._linked_secrets.add(target := real_path(link))
+        return target
 
     def indexable_roots(self) -> list[Path]:
         """The home folder, and whatever holds it, is nobody's project."""
@@ -64,7 +72,7 @@ class Scope:
 
     def _excludes_name(self, path: PurePath, text: str) -> bool:
         whole, relatives = path.as_posix().lower(), self._relatives(path)
-        if _SECRET_PATH.search(whole):
+        if _SECRET_PATH.search(whole) or path in self._linked_secrets:
             return True
         if any(map(self._exclude.match_file, relatives or [whole.lstrip("/")])):
             return True

@@ -9,7 +9,7 @@ from heapq import nlargest
 from lsp_llm.workspace.index import IDENTIFIER, Index, Passage, Source
 
 _BEFORE, _AFTER = 1500, 500
-_POSTINGS_PER_QUERY, _POSTINGS_PER_WORD = 6000, 400
+_POSTINGS_PER_QUERY, _POSTINGS_PER_WORD = 4000, 300
 _TYPICAL_PASSAGE_LENGTH = 500
 _OTHER_LANGUAGE = 0.4
 _LINE_REACH = 200
@@ -37,10 +37,9 @@ def similar(index: Index, asker: Source, text: str, offset: int, limit: int) -> 
         if (budget := budget - len(ids)) <= 0:
             break
     ranked = []
-    for id_, score in scores.items():
-        if (passage := index.passages.get(id_)) and passage.source.key != asker.key:
-            length = 0.7 + 0.3 * len(passage.text) / _TYPICAL_PASSAGE_LENGTH
-            ranked.append((-score * _affinity(passage, asker) / length, passage))
+    for score, passage in _best(index, scores, asker, 3 * limit + 60):
+        length = 0.7 + 0.3 * len(passage.text) / _TYPICAL_PASSAGE_LENGTH
+        ranked.append((-score / length, passage))
     chunks: dict[str, Chunk] = {}
     for _, passage in sorted(ranked):
         if len(chunks) >= limit:
@@ -56,20 +55,27 @@ def lines_like(index: Index, asker: Source, text: str, offset: int, limit: int) 
     typed = words[-1][0] if words and words[-1].end() == len(line) else ""
     earlier = [word[0] for word in (words[:-1] if typed else words)]
     needles = [line[word.start() :] for word in words] + earlier[::-1]
-    scores = _candidates(index, typed, earlier)
-    ranked, budget = [], 2 * limit + 16
-    for id_ in sorted(scores, key=scores.__getitem__, reverse=True):
-        passage = index.passages.get(id_)
-        if not passage or passage.source.key == asker.key:
-            continue
+    ranked = []
+    for score, passage in _best(index, _candidates(index, typed, earlier), asker, limit + 24):
         for rank, needle in enumerate(needles):
             if found := _lines_holding(passage.text, needle):
-                score = scores[id_] * _affinity(passage, asker)
                 ranked += [(rank, -score, lines) for lines in found]
                 break
-        if (budget := budget - 1) <= 0:
-            break
     return list(dict.fromkeys(lines for _, _, lines in sorted(ranked)))[:limit]
+
+
+def _best(
+    index: Index, scores: dict[int, float], asker: Source, count: int
+) -> list[tuple[float, Passage]]:
+    """The top passages of other files, marked down where their language differs."""
+    best: list[tuple[float, Passage]] = []
+    for id_ in sorted(scores, key=scores.__getitem__, reverse=True):
+        if (passage := index.passages.get(id_)) and passage.source.key != asker.key:
+            affinity = 1 if passage.source.language == asker.language else _OTHER_LANGUAGE
+            best.append((scores[id_] * affinity, passage))
+            if len(best) == count:
+                break
+    return best
 
 
 def _candidates(index: Index, typed: str, earlier: list[str]) -> dict[int, float]:
@@ -105,7 +111,3 @@ def _lines_holding(text: str, needle: str) -> list[str]:
 
 def _rarity(index: Index, word: str) -> float:
     return math.log1p(len(index.passages) / (index.frequency(word) + 0.5))
-
-
-def _affinity(passage: Passage, asker: Source) -> float:
-    return 1 if passage.source.language == asker.language else _OTHER_LANGUAGE

@@ -15,6 +15,7 @@ class Folder(NamedTuple):
     path: Path
     rules: IgnoreRules
     files: list[str]
+    links: list[str]
 
 
 def walk(roots: Sequence[Path], scope: Scope) -> Iterator[Folder]:
@@ -24,12 +25,15 @@ def walk(roots: Sequence[Path], scope: Scope) -> Iterator[Folder]:
         folder, rules = waiting.popleft()
         rules = rules.entering(folder)
         try:
-            with os.scandir(folder) as entries:
-                kinds = sorted((e.name, e.is_dir(follow_symlinks=False)) for e in entries)
+            with os.scandir(folder) as listing:
+                entries = sorted(listing, key=lambda entry: entry.name)
+            files = [entry.name for entry in entries if entry.is_file(follow_symlinks=False)]
+            children = [folder / e.name for e in entries if e.is_dir(follow_symlinks=False)]
+            links = [entry.name for entry in entries if entry.is_symlink()]
         except OSError:
             continue
-        yield Folder(folder, rules, [name for name, is_folder in kinds if not is_folder])
-        for child in (folder / name for name, is_folder in kinds if is_folder):
+        yield Folder(folder, rules, files, links)
+        for child in children:
             if child not in roots and may_enter(child, rules, scope):
                 waiting.append((child, rules))
 

@@ -1,4 +1,7 @@
+import argparse
 import json
+import random
+import re
 from pathlib import Path
 
 import pytest
@@ -45,6 +48,10 @@ def test_reported_fault(case):
         ("a.py", 'def f():\n    """$0\n\ndef g():\n    """Other."""\n', 'One."""'),
         ("a.py", 'def f():\n    """Use:\n    $0\n    """\n', "```\n    f()\n    ```"),
         ("a.ts", "function f() {\n  if (a) {\n    $0\n}\n", "b();\n  }"),
+        ("a.ts", "if (a) {\n  b();$0\n}\n", "\n} else {\n  c();"),
+        ("a.ts", "  /**\n   * A $0\n", "flag.\n   */\n  on: boolean"),
+        ("a.py", "def f():\n    pass\nif a:\n  $0", "  b()"),
+        ("a.py", "f(a.strip$0)", "()"),
         ("a.ts", "s.split($0)", "/[)]/"),
         ("a.ts", "let f: Array<$0>", "() => Set<T>"),
         ("a.rs", "fn f($0) {}", "a: &'a str, b: (u8, u8)"),
@@ -80,6 +87,13 @@ def test_good_text_is_left_alone(file, document, raw):
         ("a.go", "func f() {\n\t$0\n}", "if a {\n        b()", "if a {\n\t\tb()", False),
         ("a.ts", "let a: Array<$0>", "string> = []", "string", True),
         ("a.ts", "log(`$0`)", "hi ${a}`)", "hi ${a}", True),
+        (
+            "a.ts",
+            "try {\n  $0\n}\n",
+            "a;\n} catch (e) {\n  b;\n}\n",
+            "a;\n} catch (e) {\n  b;",
+            True,
+        ),
         ("a.c", "/* $0 */", "note */", "note", True),
         ("a.lua", "do\n  $0\nend\n", "go()\nend\n", "go()", True),
         ("a.md", "```sh\n$0\n```\n", "make\n```\nThen", "make", True),
@@ -93,6 +107,21 @@ def test_fault_is_removed(file, document, raw, text, complete):
 def test_line_limit_completes_the_suggestion():
     cleaned = clean("$0", "a = 1\nb = 2\nc", max_lines=2)
     assert (cleaned.text, cleaned.complete) == ("a = 1\nb = 2", True)
+
+
+def test_window_that_starts_in_a_long_string():
+    assert clean('"""\n' + "prose\n" * 1000 + '"""\nf("$0")', 'a")').text == "a"
+
+
+def test_true_continuations_of_real_lines_survive():
+    source = Path(argparse.__file__).read_text("utf-8")
+    lines = list(re.finditer(r"\S.*", source))
+    chance, altered = random.Random(0), 0
+    for line in chance.sample(lines, 500):
+        cursor = chance.randrange(line.start(), line.end())
+        raw = " ".join(source[cursor : line.end()].split(" ")[: chance.randint(1, 10)]).rstrip()
+        altered += clean(f"{source[:cursor]}$0{source[line.end() :]}", raw).text != raw
+    assert altered <= 5
 
 
 def test_megabyte_line():

@@ -66,7 +66,7 @@ def eventually_finds(workspace, paths):
 
 
 def test_rare_names_and_the_same_language_rank_first(root, open_workspace):
-    common = {f"common{n}.py": f"value = {n}\n" for n in range(9)}
+    common = {f"common{n}.py": f"value = {n}\n" for n in range(90)}
     write(root, {"a.rb": CODE, "lib/b.py": CODE, "unrelated.py": "other = 1\n", **common})
     paths = ranked(open_workspace(root), "value = fetch_invoice(")
     assert paths[:2] == ["lib/b.py", "a.rb"]
@@ -236,6 +236,14 @@ def test_a_secret_is_known_under_other_names(root):
     assert workspace.is_excluded(root / "notes.txt")
     assert workspace.is_excluded(Path(".env"))
     assert workspace.is_excluded(Snapshot("git:/repo/%2Eenv?ref=HEAD", ""))
+
+
+def test_the_target_of_a_secret_link_is_secret(root, open_workspace):
+    write(root, {"local.txt": CODE, "app/a.py": CODE})
+    (root / "app/.env").symlink_to(root / "local.txt")
+    workspace = open_workspace(root)
+    assert found(workspace) == {"app/a.py"}
+    assert workspace.is_excluded(root / "local.txt")
 
 
 def test_the_memory_cap_stops_files_but_not_open_documents(root, open_workspace, monkeypatch):

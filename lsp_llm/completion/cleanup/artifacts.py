@@ -77,10 +77,11 @@ def in_own_indentation(text: str, place: Place) -> str:
 
 
 def _is_indented_twice(text: str, place: Place) -> bool:
-    if not place.head or indent_of(text) != place.head or place.brackets[-1:] == [(")", False)]:
+    if not place.head or indent_of(text) != place.head:
         return False
     previous = next((line for line in reversed(place.above) if line.strip()), "")
-    return len(place.head) >= len(indent_of(previous)) + _opens_block(previous)
+    step = max(len(place.indent_unit), 1) if _opens_block(previous) else 0
+    return len(place.head) >= len(indent_of(previous)) + step
 
 
 def _opens_block(line: str) -> bool:

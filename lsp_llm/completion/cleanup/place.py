@@ -6,6 +6,7 @@ from functools import lru_cache
 from typing import NamedTuple
 
 from lsp_llm.completion.cleanup.syntax import (
+    BLOCK_COMMENT,
     CLOSER_OF,
     CLOSERS,
     DEFINITION,
@@ -75,10 +76,7 @@ def _read(before: str, after: str, syntax: Syntax) -> Place:
     truncated = len(before) == _BEFORE
     before, after = with_newlines(before), with_newlines(after)
     if truncated:
-        # The window may begin in a string, which a definition seldom does.
-        before = before[before.find("\n") + 1 :]
-        if definition := DEFINITION.search(before):
-            before = before[definition.start() :]
+        before = _from_code(before[before.find("\n") + 1 :], syntax)
     *above, head = before.split("\n")
     rest, *below = after.split("\n")
     inside, openers = _openers(before, syntax)
@@ -97,6 +95,20 @@ def _read(before: str, after: str, syntax: Syntax) -> Place:
         brackets=_pair(openers, closers, len(before) - len(head)),
         indent_unit=_indent_unit([*above, head, *below]),
     )
+
+
+def _from_code(window: str, syntax: Syntax) -> str:
+    """Drops the start of a window, which may lie in a long string or comment."""
+    if BLOCK_COMMENT in syntax.spans and re.match(r"[ \t]+\*[\s/]", window):
+        return BLOCK_COMMENT.start + window
+    if definition := DEFINITION.search(window):
+        return window[definition.start() :]
+    for span in syntax.spans:
+        if span.multiline and len(span.end) > 1 and _closes(span, window, syntax):
+            beyond = window.partition(span.end)[2]
+            if re.match(r"[ \t),]*\n", beyond):
+                return beyond
+    return window
 
 
 class _Opener(NamedTuple):

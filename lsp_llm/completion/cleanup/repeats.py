@@ -15,9 +15,9 @@ _LOOP_LINES = 8
 def rest_of_line(text: str, place: Place) -> Cut | None:
     """Where a one-line suggestion runs into the text after the cursor."""
     rest, line = place.rest.strip(), text.rstrip()
-    if not rest:
-        return None
     has_words = _LETTERS.search(rest) is not None
+    if not rest or (_starts_with_closer(place) and not has_words):
+        return None
     for match in re.finditer(re.escape(rest[0]), line):
         start, overlap = match.start(), line[match.start() :]
         passed = has_words and overlap.startswith(rest) and not _splits_word(overlap, len(rest))
@@ -89,6 +89,13 @@ def _lines(text: str, place: Place) -> list[tuple[int, str, bool]]:
         (start, piece.rstrip(), start != starts[-1])
         for start, piece in zip(starts, pieces, strict=True)
     ]
+
+
+def _starts_with_closer(place: Place) -> bool:
+    """Closers are judged by what they pair with, and not by their looks."""
+    if place.inside and place.span_closed:
+        return place.rest.lstrip().startswith(place.inside.end)
+    return place.rest.lstrip().startswith(CLOSERS) or (place.rest[0] == ">" and "<" in place.head)
 
 
 def _is_statement(line: str) -> bool:

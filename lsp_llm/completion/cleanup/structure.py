@@ -10,10 +10,12 @@ _OPENER_OF = {")": "(", "]": "[", "}": "{", ">": "<"}
 
 def doubled_closer(text: str, place: Place) -> Cut | None:
     """The first closing bracket or quote that the document already has."""
-    outer, depth = list(place.brackets), 0
+    outer, depth, resume = list(place.brackets), 0, 0
     following = place.rest.lstrip() or "".join(place.below[:1]).lstrip()
     in_first_span = place.inside is not None
     for offset, mark, inside in scan(text, place.syntax, place.inside):
+        if offset < resume:
+            continue
         if in_first_span:
             in_first_span = inside is not None
             if not in_first_span and place.span_closed:
@@ -24,8 +26,16 @@ def doubled_closer(text: str, place: Place) -> Cut | None:
             depth -= 1
         elif mark in CLOSERS:
             known = bool(outer) and outer[-1].closer == mark
-            if outer.pop().closed if known else following.startswith(mark):
+            if not (outer[-1].closed if known else following.startswith(mark)):
+                outer = outer[:-1] if known else outer
+                continue
+            line, line_end, _ = text[offset:].partition("\n")
+            if place.mid_line or mark != "}" or line.startswith(("})", "};")):
                 return Cut(offset)
+            # `} else {` hands the document's brace on to a new block.
+            if not line.rstrip().endswith("{"):
+                return Cut(offset, final=bool(line_end))
+            resume = offset + len(line)
     return None
 
 
@@ -56,7 +66,8 @@ def block_end(text: str, place: Place) -> Cut | None:
     if "\n" not in text or place.syntax.prose:
         return None
     first = place.head + text.partition("\n")[0]
-    floor = len(indent_of(first))
+    # The stars of a block comment stand one column in.
+    floor = len(indent_of(first)) - first.lstrip().startswith(("* ", "*/"))
     depth = 0
     for offset, mark, inside in scan(text, place.syntax, place.inside):
         depth += (mark in CLOSER_OF) - (mark in CLOSERS)
@@ -66,18 +77,25 @@ def block_end(text: str, place: Place) -> Cut | None:
         indent, written = len(indent_of(line)), text[:offset]
         if not line.strip():
             continue
-        if indent < floor:
-            ends_wrapped_line = depth < 0 and not written.rstrip(" ;,\n").endswith("}")
-            if not (ends_wrapped_line or line.lstrip().startswith(CLOSERS)):
-                if written.strip() or DEFINITION.match(line) or not _may_dedent(indent, place):
-                    return Cut(offset, final=bool(written.strip()) or indent == 0)
-            floor = indent
-        elif indent == floor and written.endswith("\n") and DEFINITION.match(line):
-            if f"\n{indent_of(line)}{place.indent_unit[:1] or ' '}" in written:
+        if indent >= floor:
+            if indent == floor and _starts_next_definition(written, line):
                 return Cut(offset)
+            continue
+        ends_wrapped_line = depth < 0 and not written.rstrip(" ;,\n").endswith("}")
+        opens_further_out = not written.strip() and _may_dedent(line, place)
+        if not (ends_wrapped_line or opens_further_out or line.lstrip().startswith(CLOSERS)):
+            return Cut(offset)
+        floor = indent
     return None
 
 
-def _may_dedent(indent: int, place: Place) -> bool:
+def _starts_next_definition(written: str, line: str) -> bool:
+    if not written.endswith("\n") or not DEFINITION.match(line):
+        return False
+    return re.search(rf"\n{indent_of(line)}[ \t]+\S", written) is not None
+
+
+def _may_dedent(line: str, place: Place) -> bool:
     """A suggestion may begin further out, unless it would capture the lines below."""
-    return indent > 0 and indent >= len(indent_of("".join(place.below[:1])))
+    below = indent_of("".join(place.below[:1]))
+    return len(indent_of(line)) >= max(len(below), 1) and not DEFINITION.match(line)

@@ -36,7 +36,8 @@ class Syntax:
 
 _DOUBLE, _SINGLE, _BACKTICK = Span('"', '"'), Span("'", "'"), Span("`", "`", True)
 _TRIPLE = (Span('"""', '"""', True), Span("'''", "'''", True))
-_SLASHES = (Span("//", "\n"), Span("/*", "*/", True))
+BLOCK_COMMENT = Span("/*", "*/", True)
+_SLASHES = (Span("//", "\n"), BLOCK_COMMENT)
 _REGEX = r"(?:(?<=[(,=:!])|(?<=[,=:&|] ))/(?![/*>])(?:\\.|[^\\/\n]){1,200}/"
 _FAMILIES = {
     "python py pyi toml ruby rb shellscript sh bash zsh yaml yml r perl pl elixir ex exs julia jl "
