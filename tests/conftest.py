@@ -26,6 +26,10 @@ def model_path(tmp_path_factory):
     """The real 135M model as a GGUF file, downloaded and converted once per machine."""
     environment = {**os.environ, "XDG_CONFIG_HOME": str(tmp_path_factory.mktemp("config"))}
     pulled = subprocess.run(
-        [COMMAND, "pull", TEST_MODEL], env=environment, stdout=subprocess.PIPE, text=True, check=True
+        [COMMAND, "pull", TEST_MODEL],
+        env=environment,
+        stdout=subprocess.PIPE,
+        text=True,
+        check=True,
     )
     return Path(pulled.stdout.splitlines()[-1])

@@ -7,7 +7,7 @@ from typing import Annotated, NoReturn
 import typer
 
 from lsp_llm import __version__
-from lsp_llm.cli import complete, generate, models, options, pull, serve
+from lsp_llm.cli import complete, doctor, generate, models, options, pull, serve
 from lsp_llm.errors import UserError
 from lsp_llm.logs import log_to_stderr
 
@@ -22,6 +22,7 @@ app.command()(complete.complete)
 app.command()(generate.generate)
 app.command()(pull.pull)
 app.command()(models.models)
+app.command()(doctor.doctor)
 
 
 @app.callback(invoke_without_command=True)

@@ -2,7 +2,6 @@
 
 import re
 from dataclasses import dataclass, replace
-from os.path import commonprefix
 
 from lsp_llm.engine.protocol import Anchor
 from lsp_llm.workspace.snapshot import Snapshot
@@ -61,8 +60,7 @@ class Site:
         ):
             return None
         before = unix_lines(snapshot.text[self.start : offset])
-        unchanged = known if before.startswith(known) else commonprefix([known, before])
-        if len(before) - len(unchanged) > MOST_UNREAD:
+        if not known.startswith(before[:-MOST_UNREAD]):
             return None
         if before.startswith(self.anchor.prefix) and self._suffix_holds(snapshot.text, offset):
             return replace(self, typed=before[len(self.anchor.prefix) :])

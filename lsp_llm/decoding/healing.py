@@ -5,35 +5,19 @@ So the last typed tokens are taken back, and only tokens that agree with their t
 
 from bisect import bisect_left
 from collections.abc import Sequence
-from dataclasses import dataclass
 
 import numpy as np
 
 from lsp_llm.decoding.arrays import Scores, TokenArray, Tokens
 
 MOST_TOKENS_TAKEN_BACK = 4
-
-
-@dataclass(frozen=True)
-class Opening:
-    """A token boundary from which one token can reach the cursor or pass it."""
-
-    position: int
-    typed: bytes
-    candidates: TokenArray
-
-
-@dataclass(frozen=True)
-class Healed:
-    opening: Opening
-    token: int
-    probability: float
-    """Given that the text agrees with what was typed."""
+NEGLIGIBLE = 0.1
+"""A later boundary is not worth a run of the model if it can add only this share of probability."""
 
 
 class PieceIndex:
     def __init__(self, pieces: Sequence[bytes]) -> None:
-        self._pieces = pieces
+        self.pieces = pieces
         order = sorted(range(len(pieces)), key=pieces.__getitem__)
         self._sorted = [pieces[token] for token in order]
         self._tokens = np.array(order, dtype=np.int32)
@@ -43,32 +27,48 @@ class PieceIndex:
         end = bisect_left(self._sorted, True, start, key=lambda piece: not piece.startswith(text))
         return self._tokens[start:end]
 
-    def openings(self, tokens: Tokens) -> list[Opening]:
-        """Earliest first. Empty if the prompt ends in a control token, which has no text."""
-        found = []
-        typed = b""
-        for position in range(len(tokens) - 1, 0, -1)[:MOST_TOKENS_TAKEN_BACK]:
-            if not (piece := self._pieces[tokens[position]]):
-                break
-            typed = piece + typed
-            if len(candidates := self.starting_with(typed)):
-                found.append(Opening(position, typed, candidates))
-        return found[::-1]
 
+class Healing:
+    """Weighs each recent token boundary from which one token can reach the cursor or pass it."""
 
-def heal(tokens: Tokens, openings: Sequence[Opening], distributions: Sequence[Scores]) -> Healed:
-    """The likeliest token over all openings.
+    def __init__(self, index: PieceIndex, tokens: Tokens) -> None:
+        self._index = index
+        self._tokens = tokens
+        self._first = self._position = self._earliest_boundary()
+        self._reach = 1.0  # The probability of the typed tokens up to the position.
+        self._total = 0.0
+        self._best = (-1.0, 0, 0)  # Weight, position, token.
 
-    `distributions` has a row for each position from the first opening to the last token.
-    """
-    first = openings[0].position
-    steps = [float(row[token]) for row, token in zip(distributions, tokens[first:], strict=True)]
-    weights = [
-        distributions[opening.position - first][opening.candidates].astype(np.float64)
-        * np.prod(steps[: opening.position - first])
-        for opening in openings
-    ]
-    opening, best = max(zip(openings, weights, strict=True), key=lambda pair: pair[1].max())
-    total = sum(float(weight.sum()) for weight in weights)
-    probability = float(best.max()) / total if total else 0.0
-    return Healed(opening, int(opening.candidates[best.argmax()]), probability)
+    def next_position(self) -> int | None:
+        """After how many tokens `weigh` wants the next probabilities; None when it has enough."""
+        more = self._position < len(self._tokens) and self._reach > NEGLIGIBLE * self._total
+        return self._position if more or self._position == self._first else None
+
+    def weigh(self, probabilities: Scores) -> None:
+        position = self._position
+        if len(candidates := self._index.starting_with(self._typed(position))):
+            weights = probabilities[candidates].astype(np.float64) * self._reach
+            best = weights.argmax()
+            self._best = max(self._best, (float(weights[best]), position, int(candidates[best])))
+            self._total += float(weights.sum())
+        if position < len(self._tokens):
+            self._reach *= float(probabilities[self._tokens[position]])
+        self._position += 1
+
+    def result(self) -> tuple[Tokens, bytes, float]:
+        """The likeliest tokens, what they add to the typed text, and how likely, given that text."""
+        weight, position, token = self._best
+        added = self._index.pieces[token][len(self._typed(position)) :]
+        return (*self._tokens[:position], token), added, weight / (self._total or 1)
+
+    def _typed(self, position: int) -> bytes:
+        return b"".join(self._index.pieces[token] for token in self._tokens[position:])
+
+    def _earliest_boundary(self) -> int:
+        earliest = len(self._tokens)
+        for position in range(len(self._tokens) - 1, 0, -1)[:MOST_TOKENS_TAKEN_BACK]:
+            if not self._index.pieces[self._tokens[position]]:
+                break  # A control token is not typed text.
+            if len(self._index.starting_with(self._typed(position))):
+                earliest = position
+        return earliest

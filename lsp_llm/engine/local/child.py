@@ -3,6 +3,7 @@
 import asyncio
 import itertools
 import logging
+import math
 import os
 import pickle
 import sys
@@ -31,9 +32,9 @@ log = logging.getLogger(__name__)
 class Child:
     """One run of a process. Once it has ended, every call fails."""
 
-    def __init__(self, module: str, hang_seconds: float | None = None) -> None:
+    def __init__(self, module: str, hang_seconds: float = math.inf) -> None:
         self._module = module
-        self._hang_seconds = hang_seconds
+        self.hang_seconds = hang_seconds
         self._ids = itertools.count()
         self._jobs: dict[int, tuple[int, _Replies]] = {}
         self._outbox: asyncio.Queue[Order] = asyncio.Queue()
@@ -51,8 +52,8 @@ class Child:
         replies: _Replies = asyncio.Queue()
         self._jobs[job] = model, replies
         self._outbox.put_nowait(Submit(job, request, model, priority))
-        if self._hang_seconds and not self._watchdog:
-            self._watch(self._hang_seconds)
+        if not self._watchdog:
+            self._watch()
         reply = None
         try:
             while not isinstance(reply, Done):
@@ -129,17 +130,17 @@ class Child:
                 _, replies = self._jobs[reply.job]
                 replies.put_nowait(reply)
 
-    def _watch(self, limit: float) -> None:
+    def _watch(self) -> None:
         """Counts ticks and reads no clock, so that a laptop's sleep is not taken for a hang."""
         self._watchdog = None
         if not self._jobs:
             self._silent_seconds = 0
-        elif self._silent_seconds >= limit:
-            self._fail(f"The engine did not respond for {limit:.0f} s and was stopped.")
+        elif self._silent_seconds >= self.hang_seconds:
+            self._fail(f"The engine did not respond for {self.hang_seconds:.0f} s and was stopped.")
         else:
             self._silent_seconds += _WATCH_SECONDS
             loop = asyncio.get_running_loop()
-            self._watchdog = loop.call_later(_WATCH_SECONDS, self._watch, limit)
+            self._watchdog = loop.call_later(_WATCH_SECONDS, self._watch)
 
     def _fail(self, message: str) -> None:
         if self.failure:

@@ -24,24 +24,19 @@ class Evaluator:
         self._step_size = StepSize()
         self._kept: OrderedDict[Tokens, Scores] = OrderedDict()
 
-    def kept_logits(
-        self, job: Job, tokens: Tokens, last: int = 1, draft: Tokens = ()
-    ) -> Steps[list[Scores]]:
-        """The logits after each of the `last` tokens, from memory if they were asked for before.
+    def kept_logits(self, job: Job, tokens: Tokens, draft: Tokens = ()) -> Steps[Scores]:
+        """The logits after `tokens`, from memory if they were asked for before.
 
         If the model has to run, it reads the `draft` in the same batch and keeps its logits too.
         """
-        rows = []
-        for length in range(len(tokens) - last + 1, len(tokens) + 1):
-            if (row := self._kept.get(tokens[:length])) is None:
-                extended = tokens + draft if self.can_drop_tail else tokens
-                fresh = yield from self.logits(job, extended, len(extended) - length + 1)
-                for end, fresh_row in enumerate(fresh, length):
-                    self._keep(extended[:end], fresh_row)
-                return rows + fresh[: last - len(rows)]
-            self._kept.move_to_end(tokens[:length])
-            rows.append(row)
-        return rows
+        if tokens in self._kept:
+            self._kept.move_to_end(tokens)
+            return self._kept[tokens]
+        draft = draft if self.can_drop_tail else ()
+        rows = yield from self.logits(job, tokens + draft, 1 + len(draft))
+        for drafted, row in enumerate(rows):
+            self._keep(tokens + draft[:drafted], row)
+        return rows[0]
 
     def logits(self, job: Job, tokens: Tokens, last: int = 1) -> Steps[list[Scores]]:
         """Runs the model. Other jobs may run between its steps, so each step starts afresh."""

@@ -12,8 +12,8 @@ def main() -> None:
     orders: SimpleQueue[Order] = SimpleQueue()
     pipe = Pipe(orders.put)
     order = orders.get()
-    assert isinstance(order, Submit)
-    assert isinstance(fetch := order.request, Fetch)
+    assert isinstance(order, Submit) and isinstance(order.request, Fetch)
+    fetch = order.request
     try:
         path = resolve(fetch.settings, fetch.role, lambda news: pipe.send(Event(order.job, news)))
         pipe.send(Done(order.job, path))

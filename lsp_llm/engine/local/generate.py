@@ -18,7 +18,7 @@ def generate(job: Job, model: Model, request: Generation) -> Steps[Generated]:
     limit = _token_limit(request, len(tokens), model.n_ctx)
     job.prompt_tokens = len(tokens)
     # Kept, so that the same request again starts from the very same numbers.
-    [logits] = yield from model.evaluator.kept_logits(job, tokens)
+    logits = yield from model.evaluator.kept_logits(job, tokens)
     job.start_decoding()
 
     sample = make_sampler(**asdict(request.sampling))
@@ -40,8 +40,8 @@ def generate(job: Job, model: Model, request: Generation) -> Steps[Generated]:
         yield piece or None
     if held := stops.flush():
         yield held
-    reason = "stop" if ended or stops.stopped else "length"
-    return Generated(text + held, reason, job.usage(), job.timings())
+    stopped = ended or stops.stopped
+    return Generated(text + held, "stop" if stopped else "length", job.usage(), job.timings())
 
 
 def _token_limit(request: Generation, prompt_tokens: int, n_ctx: int) -> int:

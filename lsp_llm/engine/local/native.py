@@ -24,7 +24,7 @@ _c: Any = llama_cpp
 _ABORTED = 2
 _LOG_ERROR = 4
 _GPU_DEVICE_TYPES = (1, 2)
-_NO_ABORT = ctypes.cast(None, _c.ggml_abort_callback)
+_NO_ABORT = _c.ggml_abort_callback()
 _recent_errors: deque[str] = deque(maxlen=8)
 
 

@@ -7,7 +7,7 @@ walking a known path again, after a key that was foreseen or a backspace, runs n
 from dataclasses import replace
 
 from lsp_llm.decoding.arrays import Scores, Tokens, softmax
-from lsp_llm.decoding.healing import MOST_TOKENS_TAKEN_BACK, heal
+from lsp_llm.decoding.healing import MOST_TOKENS_TAKEN_BACK, Healing
 from lsp_llm.decoding.ngram import Corpus
 from lsp_llm.decoding.text import utf8_decoder
 from lsp_llm.engine.local.job import Job, Steps
@@ -36,7 +36,7 @@ def predict(job: Job, model: Model, request: Prediction) -> Steps[None]:
     utf8, unsaid, overall = utf8_decoder(), 1.0, 1.0
     while job.decoded_tokens < request.max_tokens and len(tokens) <= model.n_ctx:
         if job.decoded_tokens:
-            [row] = yield from _distributions(job, model, corpus, tokens)
+            row = yield from _distribution(job, model, corpus, tokens, corpus.draft(tokens))
             token = int(row.argmax())
             tokens += (token,)
             piece, probability = model.vocabulary.pieces[token], float(row[token])
@@ -89,25 +89,17 @@ def _first_token(
     job: Job, model: Model, corpus: Corpus, tokens: Tokens
 ) -> Steps[tuple[Tokens, bytes, float]]:
     """The healed sequence, the bytes that it adds to the typed text, and their probability."""
-    pieces = model.vocabulary.pieces
-    if not (openings := model.vocabulary.index.openings(tokens)):
-        [row] = yield from _distributions(job, model, corpus, tokens)
-        token = int(row.argmax())
-        return (*tokens, token), pieces[token], float(row[token])
-    last = len(tokens) - openings[0].position
-    rows = yield from _distributions(job, model, corpus, tokens[:-1], last, ahead=tokens[-1:])
-    healed = heal(tokens, openings, rows)
-    added = pieces[healed.token][len(healed.opening.typed) :]
-    return (*tokens[: healed.opening.position], healed.token), added, healed.probability
+    healing = Healing(model.vocabulary.index, tokens)
+    while (position := healing.next_position()) is not None:
+        context, rest = tokens[:position], tokens[position:]
+        healing.weigh((yield from _distribution(job, model, corpus, context, rest)))
+    return healing.result()
 
 
-def _distributions(
-    job: Job, model: Model, corpus: Corpus, tokens: Tokens, last: int = 1, ahead: Tokens = ()
-) -> Steps[list[Scores]]:
-    """The next token's probabilities after each of the `last` tokens."""
-    draft = ahead or corpus.draft(tokens)
-    rows = yield from model.evaluator.kept_logits(
-        job, tokens, last, draft[: model.n_ctx - len(tokens)]
-    )
-    first = len(tokens) - last + 1
-    return [corpus.mix(softmax(row), tokens[:end]) for end, row in enumerate(rows, first)]
+def _distribution(
+    job: Job, model: Model, corpus: Corpus, tokens: Tokens, draft: Tokens
+) -> Steps[Scores]:
+    """The next token's probabilities."""
+    room = model.n_ctx - len(tokens)
+    logits = yield from model.evaluator.kept_logits(job, tokens, draft[:room])
+    return corpus.mix(softmax(logits), tokens)

@@ -1,0 +1,16 @@
+from dataclasses import dataclass
+
+
+@dataclass
+class Item:
+    name: str
+    price: float
+    quantity: int
+
+
+def total_quantity(items: list[Item]) -> int:
+    return sum(item.quantity for item in items)
+
+
+def total_value(items: list[Item]) -> float:
+    """The price of everything in stock."""

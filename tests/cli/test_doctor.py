@@ -1,0 +1,34 @@
+import json
+import subprocess
+
+from lsp_llm.cli.checkup import build_advice
+from lsp_llm.engine.local.wire import Build
+from lsp_llm.models.hardware import Gpu
+from tests.conftest import COMMAND
+
+
+def doctor(*arguments):
+    return subprocess.run([COMMAND, "doctor", *arguments], capture_output=True, text=True)
+
+
+def test_it_times_a_completion(model_path):
+    report = json.loads(doctor("--json", "--model", str(model_path)).stdout)
+    assert report["errors"] == []
+    assert report["model"]["location"] == str(model_path)
+    assert report["settings"]["completion"]["model"] == str(model_path)
+    assert report["completion"]["completion_tokens"] == 16
+
+
+def test_a_missing_model_is_named_after_the_rest_of_the_report(tmp_path):
+    result = doctor("--model", str(tmp_path / "gone.gguf"))
+    assert result.returncode == 1
+    assert "cores:" in result.stdout
+    assert "gone.gguf" in result.stdout.partition("errors:")[2]
+
+
+def test_it_reports_what_the_build_leaves_unused():
+    gpus = [Gpu("RTX 4060", 8 << 30, ("cuda", "vulkan"))]
+    vector, gpu = build_advice(Build("CPU : SSE3 = 1 |", ()), {"avx2"}, gpus)
+    assert "AVX2" in vector
+    assert "RTX 4060" in gpu and "-DGGML_CUDA=ON" in gpu
+    assert build_advice(Build("CPU : AVX2 = 1 |", ("RTX 4060",)), {"avx2"}, gpus) == []

@@ -1,0 +1,82 @@
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from lsp_llm.decoding.healing import Healing, PieceIndex
+from lsp_llm.decoding.ngram import Corpus
+from lsp_llm.decoding.sampling import make_sampler
+from lsp_llm.decoding.text import StopFilter
+
+LOGITS = np.log(np.array([0.1, 0.5, 0.3, 0.1], dtype=np.float32))
+GREEDY = {"temperature": 0, "top_k": 0, "top_p": 1, "repeat_penalty": 1, "repeat_last_n": 64}
+
+
+def shares(context=(), **options):
+    sample = make_sampler(**{**GREEDY, "seed": 7, **options})
+    return np.bincount([sample(LOGITS, context) for _ in range(2000)], minlength=4) / 2000
+
+
+@pytest.mark.parametrize(
+    ("options", "expected"),
+    [
+        ({}, [0, 1, 0, 0]),
+        ({"temperature": 1}, [0.1, 0.5, 0.3, 0.1]),
+        ({"temperature": 0.5}, [1 / 36, 25 / 36, 9 / 36, 1 / 36]),
+        ({"temperature": 1, "top_k": 2}, [0, 5 / 8, 3 / 8, 0]),
+        ({"temperature": 1, "top_p": 0.7}, [0, 5 / 8, 3 / 8, 0]),
+        ({"temperature": 1, "top_p": 0.01}, [0, 1, 0, 0]),
+        ({"repeat_penalty": 2, "context": (1, 0)}, [0, 0, 1, 0]),
+        ({"repeat_penalty": 2, "context": (1, 0), "repeat_last_n": 1}, [0, 1, 0, 0]),
+    ],
+)
+def test_sampling(options, expected):
+    assert shares(**options) == pytest.approx(expected, abs=0.03)
+
+
+@given(st.lists(st.text("ab", max_size=3)), st.lists(st.text("ab", min_size=2, max_size=4)))
+def test_no_stop_string_gets_through_and_nothing_else_is_lost(pieces, stops):
+    stop_filter, written, read = StopFilter(stops), "", ""
+    for piece in pieces:
+        if not stop_filter.stopped:
+            read += piece
+            written += stop_filter.feed(piece)
+    written += stop_filter.flush()
+    assert written == read[: min((read.index(s) for s in stops if s in read), default=None)]
+
+
+def heal(tokens, rows):
+    healing = Healing(PieceIndex([b"", b"re", b"t", b"return", b"try", b"x"]), tokens)
+    while (position := healing.next_position()) is not None:
+        healing.weigh(np.array(rows[position]))
+    return healing.result()
+
+
+def test_healing_weighs_every_boundary_that_can_reach_the_cursor():
+    rows = {1: [0, 0.2, 0, 0.3, 0, 0.5], 2: [0, 0, 0.1, 0, 0.4, 0.5]}
+    assert heal((5, 1, 2), rows) == ((5, 3), b"urn", pytest.approx(0.3 / (0.3 + 0.2 * 0.5)))
+
+
+def test_healing_asks_nothing_about_a_hopeless_boundary():
+    assert heal((5, 1, 2), {1: [0, 0.001, 0, 0.3, 0, 0.699]}) == ((5, 3), b"urn", 1)
+
+
+def test_a_control_token_is_never_taken_back():
+    assert heal((5, 0), {2: [0, 0.75, 0, 0, 0, 0.25]}) == ((5, 0, 1), b"re", 0.75)
+
+
+def corpus_of(*texts):
+    return Corpus([np.array(text, dtype=np.int32) for text in texts])
+
+
+def test_a_longer_match_counts_for_more():
+    uniform = np.full(10, 0.1, dtype=np.float32)
+    mixed = corpus_of([1, 2, 3, 4], [5, 3, 6]).mix(uniform, (1, 2, 3))
+    assert mixed[4] > mixed[6] > mixed[9]
+    assert mixed.sum() == pytest.approx(1)
+
+
+def test_a_draft_ends_where_the_matches_part_or_their_text_ends():
+    assert corpus_of([1, 2, 3, 4, 5, 6], [1, 2, 3, 4, 5, 7]).draft((1, 2, 3, 4)) == (5,)
+    assert corpus_of([1, 2, 3, 4, 5, 6], [8, 9]).draft((1, 2, 3, 4)) == (5, 6)
+    assert corpus_of([1, 2, 3, 4, 5, 6]).draft((9, 9, 3, 4)) == ()
