@@ -198,7 +198,8 @@ def _indent_at(text: str, line_start: int) -> int:
 
 
 def _indent_unit(lines: list[str]) -> str:
-    indents = {indent_of(line) for line in lines if not line.lstrip().startswith("*")} - {""}
+    indented = [line for line in lines if indent_of(line) and not line.lstrip().startswith("*")]
+    indents = {indent_of(line) for line in indented if line.strip()} or set(indented)
     kinds = {indent[0] for indent in indents}
     if kinds == {" "}:
         return min(indents, key=len)[:4]
