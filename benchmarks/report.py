@@ -20,7 +20,7 @@ Column = Callable[[Sequence[Figures]], str]
 
 SAVINGS: dict[str, Column] = {
     "saved": lambda holes: f"{metrics.saved(holes):.3f}",
-    "precision": lambda holes: f"{metrics.precision(holes):.2f}",
+    "precision": lambda holes: f"{metrics.precision(holes):.2f}".replace("nan", "none shown"),
 }
 TYPING: dict[str, Column] = SAVINGS | {
     "CPU-s per 1,000 keys": lambda holes: f"{metrics.cpu_per_thousand_keys(holes):.0f}",

@@ -1,15 +1,16 @@
 """What is done to a system in one hole, and the figures that come of it."""
 
+import math
 import re
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from concurrent.futures import wait
 from dataclasses import asdict, dataclass, field
 from itertools import pairwise
 from typing import Any
 
 from benchmarks.projects import Hole, holes_in
-from benchmarks.systems.protocol import System
+from benchmarks.systems.protocol import Prefill, System
 from benchmarks.typist import Draft, Habits, retype
 
 KEY_SECONDS = 0.2
@@ -62,12 +63,13 @@ class Typing:
     def __call__(self, desk: Desk, hole: Hole) -> Figures:
         system = desk.system
         waits: list[float] = []
-        tokens_read: list[int] = []
+        key_times: list[float] = []
         showing = ""
 
         def press(draft: Draft) -> str:
             nonlocal showing
             pressed = time.monotonic()
+            key_times.append(time.time())
             system.edit(draft)
             asks, showing = self._editor_asks(draft.typed, bool(showing)), ""
             if asks:
@@ -77,7 +79,6 @@ class Typing:
                     showing = answer.result(PATIENCE_SECONDS)
                     waits.append(round(time.monotonic() - pressed, 4))
             desk.pause(pressed + KEY_SECONDS)
-            tokens_read.append(system.tokens_read())
             return showing
 
         cpu_before = system.processes.cpu_seconds()
@@ -89,7 +90,9 @@ class Typing:
         tally = retype(hole.text, self.habits, press)
         cpu_seconds = system.processes.cpu_seconds() - cpu_before
         desk.leave()
-        by_key = [after - before for before, after in pairwise(tokens_read)]
+        prefills = system.prefills()
+        # The first call of `press` is the arrival, not a key.
+        by_key = [_tokens(prefills, *span) for span in pairwise([*key_times[1:], math.inf])]
         return {
             **asdict(tally),
             "waits": waits if self.waiting else [],
@@ -121,13 +124,13 @@ def going_back(desk: Desk, hole: Hole) -> Figures:
     """Types a key in this file and in three others, then a second key in the first three."""
 
     def tokens_for(place: Hole, keys: int) -> int:
-        before = desk.system.tokens_read()
+        arrived = time.time()
         desk.system.visit(place)
         desk.rest()
         desk.system.edit(Draft(place.text[:keys]))
         desk.system.ask().result(PATIENCE_SECONDS)
         desk.settle()
-        return desk.system.tokens_read() - before
+        return _tokens(desk.system.prefills(), arrived, math.inf)
 
     others = [other for other in holes_in(hole.project) if other != hole]
     places = [hole, *others[:FILES_TO_GO_BACK_TO]]
@@ -151,3 +154,7 @@ def long_pause(desk: Desk, hole: Hole) -> Figures:
     spent = desk.system.processes.cpu_seconds() - before
     desk.leave()
     return {"share_of_a_core": round(spent / IDLE_SAMPLE_SECONDS, 4)}
+
+
+def _tokens(prefills: Sequence[Prefill], start: float, end: float) -> int:
+    return sum(prefill.tokens for prefill in prefills if start <= prefill.started < end)

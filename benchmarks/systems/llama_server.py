@@ -2,6 +2,7 @@
 
 import queue
 import threading
+import time
 from concurrent.futures import Future
 from contextlib import closing
 from dataclasses import dataclass, field
@@ -9,7 +10,7 @@ from dataclasses import dataclass, field
 from benchmarks.machine import ProcessTree
 from benchmarks.peer import Peer
 from benchmarks.projects import Hole
-from benchmarks.systems.protocol import N_CTX, THREADS, Setup
+from benchmarks.systems.protocol import N_CTX, THREADS, Prefill, Setup
 from benchmarks.typist import Draft
 
 WINDOW_CHARACTERS = 2400
@@ -34,7 +35,7 @@ class LlamaServer:
         self._peer.complete(prompt="import", n_predict=1)
         self._cache = cache
         self._window = self._typed = ""
-        self._tokens_read = 0
+        self._prefills: list[Prefill] = []
         self._lines: list[tuple[str, str]] = []
         self._newest: _Request | None = None
         self._requests: queue.Queue[_Request | None] = queue.Queue()
@@ -68,8 +69,8 @@ class LlamaServer:
     def leave(self) -> None:
         self._newest = None
 
-    def tokens_read(self) -> int:
-        return self._tokens_read
+    def prefills(self) -> list[Prefill]:
+        return self._prefills
 
     def close(self) -> None:
         self._newest = None
@@ -109,12 +110,12 @@ class LlamaServer:
             timings_per_token=True,
         )
         line = ""
-        read_before = self._tokens_read
+        started = time.time()
         with closing(events):
-            for event in events:
+            for number, event in enumerate(events):
                 line += event["content"]
-                if timings := event.get("timings"):
-                    self._tokens_read = read_before + timings["prompt_n"]
+                if number == 0:
+                    self._prefills.append(Prefill(started, event["timings"]["prompt_n"]))
                 if not self._is_wanted(request, line):
                     return
         if self._cache and request.tokens:

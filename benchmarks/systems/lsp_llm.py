@@ -6,17 +6,20 @@ import time
 from collections.abc import Mapping, Sequence
 from concurrent.futures import Future
 from contextlib import ExitStack
+from datetime import datetime
 from typing import Any
 
 from benchmarks import product
 from benchmarks.machine import ProcessTree
 from benchmarks.projects import Hole
-from benchmarks.systems.protocol import N_CTX, Setup
+from benchmarks.systems.protocol import N_CTX, Prefill, Setup
 from benchmarks.text import shared_length
 from benchmarks.typist import Draft
 from tests.support.client import AUTOMATIC, INVOKED
 
-LOGGED_TOKENS = re.compile(r"prompt=(\d+) cached=(\d+)")
+LOGGED_REQUEST = re.compile(
+    r"^(\S+ \S+) .* prompt=(\d+) cached=(\d+) .* prefill_ms=(\d+) decode_ms=(\d+)", re.MULTILINE
+)
 SNIPPET_SYNTAX = re.compile(r"\\([\\$}])|\$0")
 SNIPPET_FORMAT = 2
 TRIGGER_CHARACTER = 2
@@ -32,10 +35,9 @@ class LspLlm:
     ) -> None:
         self._setup = setup
         self._drafts: dict[str, Draft] = {}
-        self._tokens_read = 0
         self._stream_ids = itertools.count()
         with ExitStack() as resources:
-            self._client, home = resources.enter_context(product.started(command))
+            self._client, self._home = resources.enter_context(product.started(command))
             editor = "helix" if setup.popup else "neovim"
             section = _with_model(settings or {}, setup)
             answer = self._client.initialize(
@@ -44,7 +46,6 @@ class LspLlm:
             popup = answer["capabilities"].get("completionProvider") or {}
             self._triggers = popup.get("triggerCharacters", ())
             self._load_model_and_index()
-            self._log = resources.enter_context(next(home.rglob(product.LOGS)).open())
             self._resources = resources.pop_all()
         self.processes = ProcessTree(self._client.process.pid)
 
@@ -95,10 +96,11 @@ class LspLlm:
         del self._drafts[self._uri]
         self._client.notify("textDocument/didClose", {"textDocument": {"uri": self._uri}})
 
-    def tokens_read(self) -> int:
-        for prompt, cached in LOGGED_TOKENS.findall(self._log.read()):
-            self._tokens_read += int(prompt) - int(cached)
-        return self._tokens_read
+    def prefills(self) -> list[Prefill]:
+        log = "".join(path.read_text("utf-8") for path in self._home.rglob(f"{product.LOGS}*"))
+        if not (found := logged_prefills(log)):
+            raise RuntimeError(f"No request was found in the log; see {product.LAST_LOG}")
+        return found
 
     def generate(self, **params: Any) -> tuple[dict[str, Any], list[float]]:
         """The result of a streamed `lsp-llm/generate`, and the times at which its pieces came."""
@@ -131,6 +133,16 @@ class LspLlm:
         self._client.edit(uri, 0, 0, "import")
         self._client.inline(uri, kind=AUTOMATIC)
         self._client.notify("textDocument/didClose", {"textDocument": {"uri": uri}})
+
+
+def logged_prefills(log: str) -> list[Prefill]:
+    return [
+        Prefill(
+            datetime.fromisoformat(ended).timestamp() - (int(prefill_ms) + int(decode_ms)) / 1000,
+            int(prompt) - int(cached),
+        )
+        for ended, prompt, cached, prefill_ms, decode_ms in LOGGED_REQUEST.findall(log)
+    ]
 
 
 def inserted_text(reply: Any, line: str) -> str:

@@ -23,6 +23,14 @@ class Setup:
     """The editor is Helix, with a popup, and not Neovim, with ghost text."""
 
 
+@dataclass(frozen=True)
+class Prefill:
+    started: float
+    """By `time.time`. Work is charged to what started it, however long it ran."""
+    tokens: int
+    """The prompt tokens that the model evaluated, those from a cache left out."""
+
+
 class System(Protocol):
     """A running server whose model is loaded."""
 
@@ -42,8 +50,8 @@ class System(Protocol):
     def leave(self) -> None:
         """Closes the current file without saving."""
 
-    def tokens_read(self) -> int:
-        """The prompt tokens that the model has evaluated so far, those from a cache left out."""
+    def prefills(self) -> list[Prefill]:
+        """One for each request to the model that has ended."""
 
     def close(self) -> None: ...
 
