@@ -10,6 +10,7 @@ from typing import Annotated
 import typer
 
 from lsp_llm.cli import options
+from lsp_llm.config.layers import leave_working_directory
 from lsp_llm.config.settings import Settings
 from lsp_llm.config.sources import WORKSPACE_FILE
 from lsp_llm.config.text import decode_text
@@ -38,6 +39,8 @@ def complete(
     offset = offset_at(snapshot.text, line, column)
     root = _project_root(snapshot.path)
     settings = options.load_settings(config, model, root=root)
+    if model is None:
+        leave_working_directory()
     text = asyncio.run(_suggest(settings, root, snapshot, offset))
     print(json.dumps({"text": text}) if as_json else text)
 
@@ -90,10 +93,14 @@ async def _suggest(settings: Settings, root: Path | None, snapshot: Snapshot, of
     from lsp_llm.completion.completer import Completer
     from lsp_llm.workspace.workspace import Workspace
 
-    # Only an editor knows a file's language id, and no next key is coming to work ahead for.
-    completion = settings.completion.model_copy(update={"languages": (), "low_power": True})
+    # The user named this file, and only an editor knows its language id.
+    completion = settings.completion.model_copy(update={"languages": (), "files": ()})
     settings = settings.model_copy(update={"completion": completion})
     workspace = Workspace([root] if root else [], settings.context)
+    if workspace.is_excluded(snapshot):
+        raise UserError(
+            "That file is excluded or seems to hold secrets, so no model reads it. Give another."
+        )
     workspace.update(snapshot)
     workspace.start()
     try:

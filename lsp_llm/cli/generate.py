@@ -8,6 +8,7 @@ from typing import Annotated
 import typer
 
 from lsp_llm.cli import options
+from lsp_llm.config.layers import leave_working_directory
 from lsp_llm.config.settings import Settings
 from lsp_llm.engine.parameters import GenerationParameters
 from lsp_llm.engine.protocol import Generated, Generation
@@ -44,6 +45,8 @@ def generate(
     )
     request = parameters.generation((options.argument_text(prompt),))
     settings = options.load_settings(config, model)
+    if model is None:
+        leave_working_directory()
     result = asyncio.run(_generate(settings, request, stream=not as_json))
     print(json.dumps(dataclasses.asdict(result)) if as_json else "")
 

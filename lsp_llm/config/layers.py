@@ -72,11 +72,20 @@ def locate(model: str, folder: Path) -> str:
     """Makes a MODEL that is a relative path absolute, so the working directory has no say."""
     if model.startswith("~"):
         return os.path.expanduser(model)  # noqa: PTH111 (Path raises for an unknown user)
-    is_file_name = model.lower().endswith(".gguf") and ":" not in model
     # Unlike Path.exists, this is false for a name that the system refuses.
-    if model.startswith(".") or is_file_name or os.path.exists(folder / model):  # noqa: PTH110
+    if is_clearly_a_path(model) or os.path.exists(folder / model):  # noqa: PTH110
         return str(folder / model)
     return model
+
+
+def is_clearly_a_path(model: str) -> bool:
+    """Whether a relative MODEL could be neither a preset nor `owner/repo`."""
+    return model.startswith((".", "~")) or (model.lower().endswith(".gguf") and ":" not in model)
+
+
+def leave_working_directory() -> None:
+    """It is usually a workspace, where a folder could pose as the model `owner/repo`."""
+    os.chdir(Path(os.sep).absolute())
 
 
 def _names_a_source(key: Key) -> bool:

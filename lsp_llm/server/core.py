@@ -23,6 +23,8 @@ from lsp_llm.server.protocol import Protocol, explain
 from lsp_llm.workspace.workspace import Workspace
 
 Argument = dict[str, Any] | None
+Json = Any
+"""The parameters of our own methods. To a handler that takes `object`, pygls passes the server."""
 
 
 class Server(LanguageServer):

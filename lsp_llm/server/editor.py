@@ -1,10 +1,11 @@
 """What the editor can do, reduced once to named flags."""
 
 from dataclasses import dataclass
+from operator import attrgetter
 from typing import Self
 
 from lsprotocol import types as lsp
-from pygls.capabilities import ServerCapabilitiesBuilder, get_capability
+from pygls.capabilities import ServerCapabilitiesBuilder
 
 
 @dataclass(frozen=True)
@@ -17,7 +18,10 @@ class Editor:
     @classmethod
     def with_capabilities(cls, capabilities: lsp.ClientCapabilities) -> Self:
         def has(name: str) -> bool:
-            return bool(get_capability(capabilities, name))
+            try:
+                return bool(attrgetter(name)(capabilities))
+            except AttributeError:  # A section on the way is None.
+                return False
 
         encoding = ServerCapabilitiesBuilder.choose_position_encoding(capabilities)
         return cls(

@@ -14,6 +14,7 @@ from typing import BinaryIO, NoReturn
 from pygls.exceptions import JsonRpcInvalidRequest
 
 from lsp_llm import __version__
+from lsp_llm.config.layers import is_clearly_a_path, leave_working_directory
 from lsp_llm.config.sources import Layer
 from lsp_llm.logs import log_bug, log_to_file
 from lsp_llm.server.configuration import Configuration
@@ -40,10 +41,10 @@ def serve_stdio(config: Path | None, model: str | None) -> NoReturn:
     log_to_file()
     logging.getLogger("pygls").setLevel(logging.CRITICAL)  # It logs whole messages.
     log.info("lsp-llm %s is serving.", __version__)
-    flags = Layer("--model", {"completion": {"model": model}}, folder=Path.cwd() if model else None)
+    folder = Path.cwd() if model and is_clearly_a_path(model) else None
+    flags = Layer("--model", {"completion": {"model": model}}, folder)
     configuration = Configuration(config and config.absolute(), flags)
-    # The working directory is usually the workspace, where a folder could pose as `owner/repo`.
-    os.chdir(os.path.abspath(os.sep))  # noqa: PTH100
+    leave_working_directory()
     asyncio.run(_serve(configuration, incoming, outgoing))
 
 

@@ -8,7 +8,7 @@ from lsp_llm import __version__
 from lsp_llm.cli.complete import offset_at
 from tests.support.client import COMMAND
 
-CODE = "print('é', alphabet_soup)\n" * 4 + "print('é', alpha"
+CODE = "".join(f"print({n}, 'é', alphabet_soup)\n" for n in range(4)) + "print(4, 'é', alpha"
 
 
 def run(*arguments, **options):
@@ -30,6 +30,8 @@ def test_python_dash_m_imports_nothing_from_the_working_directory(tmp_path):
         (["complete", "a.py:9:1"], "no line 9"),
         (["complete", "a.py:1:0"], "no column 0"),
         (["complete", "a.bin"], "binary"),
+        (["complete", ".env"], "secrets"),
+        (["complete", "a.py", "--config", "own/config.toml"], "Unknown model 'theirs'"),
         (["complete", "a.py", "--model", "missing.gguf"], "missing.gguf"),
         (["--config", "missing.toml", "complete", "a.py"], "missing.toml: does not exist"),
         (["generate", "a", "--config", "typo.toml"], "Did you mean completion.model?"),
@@ -40,6 +42,10 @@ def test_python_dash_m_imports_nothing_from_the_working_directory(tmp_path):
 def test_a_mistake_gets_one_line(tmp_path, arguments, says):
     (tmp_path / "a.py").write_text("x = 1\n")
     (tmp_path / "a.bin").write_bytes(b"\x7fELF\0\0\0\0")
+    (tmp_path / ".env").write_text("A=1")
+    (tmp_path / "theirs").write_text("A file of the workspace, named like the user's model.")
+    (tmp_path / "own").mkdir()
+    (tmp_path / "own/config.toml").write_text("completion.model = 'theirs'")
     (tmp_path / "typo.toml").write_text("completion.modl = 'x'")
     result = run(*arguments, cwd=tmp_path)
     [line] = result.stderr.splitlines()
@@ -59,7 +65,7 @@ def test_places_count_from_one_with_any_line_ends(line, column, offset):
 def test_complete_at_a_place_in_a_file_saved_on_windows(model_path, tmp_path):
     path = tmp_path / "mon café.py"
     path.write_bytes(f"{CODE})\n".replace("\n", "\r\n").encode("utf-16"))
-    result = run("complete", f"{path}:5:17", "--model", model_path)
+    result = run("complete", f"{path}:5:20", "--model", model_path)
     assert result.stdout == "bet_soup\n"
 
 

@@ -10,9 +10,9 @@ import pytest
 from tests.support.client import AUTOMATIC, EDITORS, PATIENCE, Client, ResponseError
 
 # Any model continues this, and the emoji makes the three position encodings disagree.
-LINE = 'print("😀 $x", alphabet_soup)'
-CODE = f"{LINE}\n" * 4 + LINE.removesuffix("bet_soup)")
+LINES = [f'print("😀 $x", {number}, alphabet_soup)' for number in range(5)]
 WANTED = "bet_soup)"
+CODE = "\n".join(LINES).removesuffix(WANTED)
 PATIENT = {"popup_deadline_ms": 10_000, "max_lines": 1}
 LONG = {"prompt": "1, 2, 3,", "max_tokens": 3000, "min_tokens": 3000}
 
@@ -56,7 +56,7 @@ def test_a_session_in_each_editor(editor, model_path, tmp_path):
         is_snippet = entry["insertTextFormat"] == 2
         assert entry["textEdit"] == {
             "range": {"start": cursor | {"character": 0}, "end": cursor},
-            "newText": LINE.replace("$", r"\$") if is_snippet else LINE,
+            "newText": LINES[-1].replace("$", r"\$" if is_snippet else "$"),
         }
 
         client.command(item["command"]["command"], *item["command"]["arguments"])

@@ -8,7 +8,7 @@ from pydantic import Field
 
 from lsp_llm.config.layers import locate
 from lsp_llm.engine.parameters import GenerationParameters
-from lsp_llm.server.core import Server
+from lsp_llm.server.core import Json, Server
 
 
 class _Request(GenerationParameters):
@@ -20,7 +20,7 @@ class _Request(GenerationParameters):
 
 def register(server: Server) -> None:
     @server.feature("lsp-llm/generate")
-    async def generate(params: Any) -> dict[str, Any]:
+    async def generate(params: Json) -> dict[str, Any]:
         request = _Request.parse(params)
         generation = request.generation((request.prompt,))
         settings = await server.current_settings()

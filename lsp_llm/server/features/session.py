@@ -12,7 +12,7 @@ from pygls.exceptions import JsonRpcException
 from lsp_llm.config.paths import APP
 from lsp_llm.config.settings import Settings
 from lsp_llm.config.sources import editor_layer
-from lsp_llm.server.core import Server
+from lsp_llm.server.core import Json, Server
 from lsp_llm.server.document import path_of
 from lsp_llm.server.editor import Editor
 
@@ -39,7 +39,7 @@ def register(server: Server) -> None:
                 server.spawn(_stop_after(server, psutil.Process(params.process_id)))
 
     @server.feature(lsp.EXIT)
-    def exit_(_params: object) -> None:
+    def exit_(_params: Json) -> None:
         server.stopping.set()
 
     def stop_waiting() -> None:

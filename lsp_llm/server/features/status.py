@@ -55,8 +55,14 @@ def register(server: Server) -> None:
             server.forget_errors()
         announce()
 
+    def settings_changed() -> None:
+        # A model that was dropped says no more. One that is still busy starts a new bar.
+        while bars:
+            bars.popitem()[1].end()
+        announce()
+
     server.model_listeners.append(model_changed)
-    server.settings_listeners.append(announce)
+    server.settings_listeners.append(settings_changed)
 
 
 def _status(server: Server) -> dict[str, Any]:

@@ -3,7 +3,7 @@
 from lsprotocol import types as lsp
 
 from lsp_llm.errors import UserError
-from lsp_llm.server.core import Server
+from lsp_llm.server.core import Json, Server
 from lsp_llm.server.document import Document, path_of
 from lsp_llm.workspace.snapshot import Snapshot
 
@@ -38,7 +38,7 @@ def register(server: Server) -> None:
         close_document(server, params.text_document.uri)
 
     @server.feature("lsp-llm/cursor")
-    def cursor_rested(plain: object) -> None:
+    def cursor_rested(plain: Json) -> None:
         params = server.protocol.structure(plain, lsp.TextDocumentPositionParams)
         document = server.documents.get(params.text_document.uri)
         if document and _may_work_ahead(server):
