@@ -7,7 +7,18 @@ from typing import Annotated, NoReturn
 import typer
 
 from lsp_llm import __version__
-from lsp_llm.cli import complete, doctor, generate, models, options, pull, serve
+from lsp_llm.cli import (
+    chat,
+    complete,
+    doctor,
+    generate,
+    learning,
+    models,
+    options,
+    pull,
+    serve,
+    setup,
+)
 from lsp_llm.errors import UserError
 from lsp_llm.logs import log_to_stderr
 
@@ -23,6 +34,9 @@ app.command()(generate.generate)
 app.command()(pull.pull)
 app.command()(models.models)
 app.command()(doctor.doctor)
+app.command()(chat.chat)
+app.command()(setup.setup)
+learning.register(app)
 
 
 @app.callback(invoke_without_command=True)

@@ -2,7 +2,11 @@
 
 from typing import Literal
 
-from pydantic import BaseModel, ConfigDict, Field
+from pydantic import Field
+
+from lsp_llm.config.chat import Action, ChatSettings
+from lsp_llm.config.learning import LearningSettings
+from lsp_llm.config.section import Section
 
 Role = Literal["completion", "chat"]
 FimFamily = Literal[
@@ -17,12 +21,6 @@ FimFamily = Literal[
     "codegemma",
     "codestral",
 ]
-
-
-class Section(BaseModel):
-    model_config = ConfigDict(
-        frozen=True, extra="forbid", allow_inf_nan=False, use_attribute_docstrings=True
-    )
 
 
 class FimTokens(Section):
@@ -48,6 +46,8 @@ class LocalModel(Section):
     """A fixed number of threads. By default, the physical cores that are free."""
     fim: FimFamily | FimTokens = "auto"
     """The fill-in-the-middle layout: a family's name, or the three tokens."""
+    chat_template: str | None = None
+    """In place of the model's own: a Jinja template, a file that holds one, or a name."""
 
 
 class CompletionSettings(Section):
@@ -84,7 +84,10 @@ class ContextSettings(Section):
 
 class Settings(Section):
     completion: CompletionSettings = CompletionSettings()
+    chat: ChatSettings = ChatSettings()
     context: ContextSettings = ContextSettings()
+    learning: LearningSettings = LearningSettings()
+    actions: tuple[Action, ...] = ()
     models: dict[str, LocalModel] = {}
 
     def model_named(self, name: str) -> LocalModel:

@@ -56,7 +56,7 @@ class Healing:
         self._position += 1
 
     def result(self) -> tuple[Tokens, bytes, float]:
-        """The likeliest tokens, what they add to the typed text, and how likely, given that text."""
+        """The likeliest tokens, what they add to the typed text, and their probability given it."""
         weight, position, token = self._best
         added = self._index.pieces[token][len(self._typed(position)) :]
         return (*self._tokens[:position], token), added, weight / (self._total or 1)

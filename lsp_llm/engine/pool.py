@@ -46,7 +46,7 @@ class Engines:
         await asyncio.gather(*self._closing)
 
     def _role_models(self) -> dict[Role, str]:
-        return {"completion": self._settings.completion.model}
+        return {"completion": self._settings.completion.model, "chat": self._settings.chat.model}
 
     def _key(self, name: str, role: Role) -> _Key:
         """Only `auto` means different models for different roles."""

@@ -31,6 +31,19 @@ Prompt = tuple[Part, ...]
 
 
 @dataclass(frozen=True)
+class Message:
+    role: Literal["system", "user", "assistant"]
+    content: str
+
+
+@dataclass(frozen=True)
+class Conversation:
+    """A final assistant message is continued. The oldest turns go if they do not fit."""
+
+    messages: tuple[Message, ...]
+
+
+@dataclass(frozen=True)
 class Sampling:
     temperature: float = 0.0
     top_k: int = 0
@@ -44,7 +57,7 @@ class Sampling:
 class Generation:
     """A request to continue a prompt. BOS is added if the model asks for it and it is missing."""
 
-    prompt: Prompt
+    prompt: Prompt | Conversation
     max_tokens: int | None = None
     """If given, it must fit beside the prompt."""
     default_max_tokens: int = 128
@@ -74,6 +87,8 @@ class Generated:
     finish_reason: Literal["stop", "length"]
     usage: Usage
     timings: Timings
+    dropped_messages: int = 0
+    """How many of a conversation's oldest messages were left out to make it fit."""
 
 
 @dataclass(frozen=True)
@@ -128,6 +143,8 @@ class ModelInfo:
     device: str
     """"CPU", or the GPU's name."""
     threads: int
+    remote: bool = False
+    """Its requests may cost money, so nothing is asked of it ahead of need."""
 
 
 @dataclass(frozen=True)

@@ -19,7 +19,17 @@ from lsp_llm.config.sources import Layer
 from lsp_llm.logs import log_bug, log_to_file
 from lsp_llm.server.configuration import Configuration
 from lsp_llm.server.core import Server
-from lsp_llm.server.features import completion, generate, session, status, sync
+from lsp_llm.server.features import (
+    actions,
+    chat,
+    completion,
+    generate,
+    learning,
+    lsp_ai,
+    session,
+    status,
+    sync,
+)
 from lsp_llm.server.transport import (
     MAX_MESSAGE_BYTES,
     Outbox,
@@ -28,7 +38,7 @@ from lsp_llm.server.transport import (
     read_messages,
 )
 
-FEATURES = (session, sync, completion, generate, status)
+FEATURES = (session, sync, completion, generate, status, chat, actions, learning, lsp_ai)
 
 _SECONDS_TO_CLOSE = 2
 _ID_OR_URI = re.compile(rb'"(id|uri)"\s*:\s*(\d{1,18}|"[^"\\]*")')

@@ -27,6 +27,7 @@ def generate(job: Job, model: Model, request: Generation) -> Steps[Generated]:
     while job.decoded_tokens < limit and not stops.stopped:
         if job.decoded_tokens:
             [logits] = yield from model.evaluator.logits(job, tokens)
+        logits = model.adapted(logits, tokens)
         if job.decoded_tokens < request.min_tokens:
             logits = logits.copy()
             logits[list(model.ends)] = -np.inf

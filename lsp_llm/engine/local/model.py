@@ -3,6 +3,7 @@
 from pathlib import Path
 
 from lsp_llm.config.settings import FimTokens, LocalModel
+from lsp_llm.decoding.arrays import Scores, Tokens
 from lsp_llm.engine.fim import choose_layout
 from lsp_llm.engine.local.evaluator import Evaluator
 from lsp_llm.engine.local.native import Context, Weights
@@ -13,27 +14,32 @@ from lsp_llm.errors import ModelError
 
 class Model:
     def __init__(self, path: Path, settings: LocalModel, cores: FreeCores) -> None:
+        self.settings = settings
         self.n_ctx = settings.n_ctx
-        self._weights = Weights(path, settings.n_gpu_layers)
+        self.weights = Weights(path, settings.n_gpu_layers)
         try:
-            self.vocabulary = Vocabulary(self._weights)
+            self.vocabulary = Vocabulary(self.weights)
             self.layout = choose_layout(settings.fim, self.vocabulary.controls, self._declared())
-            self._context = Context(self._weights, self.n_ctx)
+            self._context = Context(self.weights, self.n_ctx)
         except ModelError:
-            self._weights.close()
+            self.weights.close()
             raise
         self.evaluator = Evaluator(
-            self._context, lambda: settings.threads or cores.count(), self._weights.can_drop_tail
+            self._context, lambda: settings.threads or cores.count(), self.weights.can_drop_tail
         )
         layout_tokens = {self.vocabulary.controls[name] for name in self.layout.controls}
         self.ends = self.vocabulary.ends | layout_tokens
 
+    def adapted(self, logits: Scores, context: Tokens) -> Scores:
+        """The logits with what was learned from the user added. The argument is left as it is."""
+        return logits
+
     def _declared(self) -> FimTokens | None:
-        if min(tokens := self._weights.fim_tokens()) < 0:
+        if min(tokens := self.weights.fim_tokens()) < 0:
             return None
-        prefix, suffix, middle = map(self._weights.spelling, tokens)
+        prefix, suffix, middle = map(self.weights.spelling, tokens)
         return FimTokens(prefix=prefix, suffix=suffix, middle=middle)
 
     def close(self) -> None:
         self._context.close()
-        self._weights.close()
+        self.weights.close()

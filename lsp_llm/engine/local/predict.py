@@ -102,4 +102,4 @@ def _distribution(
     """The next token's probabilities."""
     room = model.n_ctx - len(tokens)
     logits = yield from model.evaluator.kept_logits(job, tokens, draft[:room])
-    return corpus.mix(softmax(logits), tokens)
+    return corpus.mix(softmax(model.adapted(logits, tokens)), tokens)

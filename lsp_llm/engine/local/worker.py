@@ -64,7 +64,7 @@ class Worker:
             device=", ".join(gpus) or "CPU",
             threads=settings.threads or self._cores.most,
         )
-        log.info("Loaded %s", info)
+        log.info("Loaded %s on %s.", request.path.name, info.device)
         return info
 
 

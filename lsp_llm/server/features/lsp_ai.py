@@ -1,0 +1,5 @@
+from lsp_llm.server.core import Server
+
+
+def register(server: Server) -> None:
+    pass
