@@ -18,13 +18,21 @@ LONG = {"prompt": "1, 2, 3,", "max_tokens": 3000, "min_tokens": 3000}
 
 
 @pytest.fixture(scope="module")
-def loaded(model_path, tmp_path_factory):
+def shared_server(model_path, tmp_path_factory):
     home = str(tmp_path_factory.mktemp("home"))
     folders = {f"XDG_{kind}_HOME": home for kind in ("CONFIG", "DATA", "STATE")}
     with Client("--model", model_path, env=folders) as client:
         client.initialize(options={"completion": PATIENT})
         client.request("lsp-llm/generate", {"prompt": "a", "max_tokens": 1})
         yield client
+
+
+@pytest.fixture
+def loaded(shared_server):
+    """Open documents are context for each other, so each test's are closed after it."""
+    yield shared_server
+    for uri in list(shared_server.texts):
+        shared_server.close_document(uri)
 
 
 def inserted(items):

@@ -144,6 +144,10 @@ class Client:
         self.notify("textDocument/didOpen", {"textDocument": document})
         return uri
 
+    def close_document(self, uri):
+        del self.texts[uri]
+        self.notify("textDocument/didClose", {"textDocument": {"uri": uri}})
+
     def edit(self, uri, start, end, text):
         """Replaces the text between two string offsets."""
         old = self.texts[uri]
