@@ -1,11 +1,13 @@
 """The entry point. Editors start us inside a workspace, whose code must never be imported."""
 
+import gc
 import os
 import sys
 
 
 def main() -> None:
     _leave_workspace_out_of_imports()
+    gc.set_threshold(50_000)  # By default, collections take a tenth of the time to start.
 
     from lsp_llm.cli import main as cli
 
@@ -13,7 +15,7 @@ def main() -> None:
 
 
 def _leave_workspace_out_of_imports() -> None:
-    """Undoes `python -m` and `PYTHONPATH=.`, using only modules that Python has already loaded."""
+    """Undoes `python -m` and `PYTHONPATH=.`, using only modules that no file can replace."""
     relative = [
         entry
         for entry in os.environ.get("PYTHONPATH", "").split(os.pathsep)

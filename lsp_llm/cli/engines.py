@@ -20,7 +20,7 @@ async def loaded_engines(settings: Settings, role: Role) -> AsyncIterator[Engine
             return
         if isinstance(change, Notice):
             report(change)
-        elif change.state in ("downloading", "converting", "loading"):
+        elif change.state in ("downloading", "converting"):
             report(Progress(change.state, change.message, change.fraction))
 
     engines = Engines(settings, on_change)
