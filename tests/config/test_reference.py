@@ -31,7 +31,7 @@ def test_the_manual_gives_the_real_defaults():
     for key, (documented, _) in ROWS.items():
         value = defaults
         for part in key:
-            value = value.get(part)
+            value = value.get(part) if isinstance(value, dict) else None
         if value is not None:
             assert documented == f"`{json.dumps(value)}`", key
 
