@@ -6,7 +6,7 @@ from typing import Annotated, Any, Self
 
 from pydantic import BaseModel, ConfigDict, Field, ValidationError, field_validator
 
-from lsp_llm.engine.protocol import Generation, Prompt, Sampling
+from lsp_llm.engine.protocol import Conversation, Generation, Prompt, Sampling
 from lsp_llm.errors import RequestError
 
 
@@ -48,7 +48,9 @@ class GenerationParameters(Parameters):
     def _one_or_many(cls, stop: Any) -> Any:
         return [stop] if isinstance(stop, str) else stop
 
-    def generation(self, prompt: Prompt, defaults: Sampling | None = None) -> Generation:
+    def generation(
+        self, prompt: Prompt | Conversation, defaults: Sampling | None = None
+    ) -> Generation:
         """`defaults` fills in the sampling values that the user left out."""
         if self.max_tokens is not None and self.min_tokens > self.max_tokens:
             raise RequestError(

@@ -1,20 +1,44 @@
 """The job that continues a prompt."""
 
-from dataclasses import asdict
+from dataclasses import asdict, replace
 
 import numpy as np
 
+from lsp_llm.decoding.arrays import Tokens
 from lsp_llm.decoding.sampling import make_sampler
 from lsp_llm.decoding.text import StopFilter, utf8_decoder
+from lsp_llm.engine.local.conversation import fit_conversation, remember_answer
 from lsp_llm.engine.local.job import Job, Steps
 from lsp_llm.engine.local.model import Model
-from lsp_llm.engine.protocol import Generated, Generation
+from lsp_llm.engine.protocol import Conversation, Generated, Generation
+from lsp_llm.engine.reasoning import MARKS, open_thinking
 from lsp_llm.errors import RequestError
 
 
 def generate(job: Job, model: Model, request: Generation) -> Steps[Generated]:
     """Yields the text in pieces."""
-    tokens = model.vocabulary.encode(request.prompt)
+    if not isinstance(request.prompt, Conversation):
+        tokens = model.vocabulary.encode(request.prompt)
+        return (yield from _continue(job, model, request, tokens, written=[]))
+    answer_room = request.max_tokens or max(
+        min(request.default_max_tokens, model.n_ctx // 4), request.min_tokens
+    )
+    prompt = yield from fit_conversation(model, request.prompt.messages, model.n_ctx - answer_room)
+    written: list[int] = []
+    remember_answer(model, prompt, written)
+    # The reader must know that what follows is thinking.
+    if opener := open_thinking(prompt.text):
+        opener += "\n"
+        yield opener
+    request = replace(request, stop=request.stop + prompt.stop)
+    answer = yield from _continue(job, model, request, prompt.tokens, written)
+    return replace(answer, text=opener + answer.text, dropped_messages=prompt.dropped_messages)
+
+
+def _continue(
+    job: Job, model: Model, request: Generation, tokens: Tokens, written: list[int]
+) -> Steps[Generated]:
+    """Appends each new token to `written`."""
     limit = _token_limit(request, len(tokens), model.n_ctx)
     job.prompt_tokens = len(tokens)
     # Kept, so that the same request again starts from the very same numbers.
@@ -35,14 +59,23 @@ def generate(job: Job, model: Model, request: Generation) -> Steps[Generated]:
         if ended := token in model.ends:
             break
         tokens += (token,)
+        written.append(token)
         job.decoded_tokens += 1
-        piece = stops.feed(utf8.decode(model.vocabulary.pieces[token]))
+        piece = stops.feed(utf8.decode(_piece(model, token)))
         text += piece
         yield piece or None
     if held := stops.flush():
         yield held
     stopped = ended or stops.stopped
     return Generated(text + held, "stop" if stopped else "length", job.usage(), job.timings())
+
+
+def _piece(model: Model, token: int) -> bytes:
+    """Control tokens have no text, except those that set thinking apart."""
+    if piece := model.vocabulary.pieces[token]:
+        return piece
+    spelling = model.weights.spelling(token)
+    return spelling.encode() if spelling in MARKS else b""
 
 
 def _token_limit(request: Generation, prompt_tokens: int, n_ctx: int) -> int:

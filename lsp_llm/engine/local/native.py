@@ -100,14 +100,14 @@ class Weights:
             _c.llama_vocab_fim_mid(self._vocab),
         )
 
-    def tokenize(self, text: bytes) -> Tokens:
-        """Control tokens are never parsed out of the text, and no BOS is added."""
+    def tokenize(self, text: bytes, controls: bool = False) -> Tokens:
+        """Control tokens are parsed out of the text only on request. No BOS is added."""
         size = len(text) + 8
         buffer = (_c.llama_token * size)()
-        count = _c.llama_tokenize(self._vocab, text, len(text), buffer, size, False, False)
+        count = _c.llama_tokenize(self._vocab, text, len(text), buffer, size, False, controls)
         if count < 0:
             buffer = (_c.llama_token * -count)()
-            count = _c.llama_tokenize(self._vocab, text, len(text), buffer, -count, False, False)
+            count = _c.llama_tokenize(self._vocab, text, len(text), buffer, -count, False, controls)
         return tuple(buffer[:count])
 
     def piece(self, token: int) -> bytes:
@@ -119,6 +119,20 @@ class Weights:
 
     def spelling(self, token: int) -> str:
         return str(_c.llama_vocab_get_text(self._vocab, token).decode(errors="replace"))
+
+    def specials(self) -> dict[str, bool]:
+        """The spellings that are matched whole, and whether each is a control token."""
+        control = _c.LLAMA_TOKEN_ATTR_CONTROL | _c.LLAMA_TOKEN_ATTR_UNKNOWN
+        kinds = (_c.llama_vocab_get_attr(self._vocab, token) for token in range(self.n_vocab))
+        return {
+            self.spelling(token): bool(kind & control)
+            for token, kind in enumerate(kinds)
+            if kind & (control | _c.LLAMA_TOKEN_ATTR_USER_DEFINED)
+        }
+
+    def chat_template(self) -> str | None:
+        source = _c.llama_model_chat_template(self.handle, None)
+        return source.decode(errors="replace") if source else None
 
     def ends_generation(self, token: int) -> bool:
         return bool(_c.llama_vocab_is_eog(self._vocab, token))

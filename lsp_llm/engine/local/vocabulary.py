@@ -1,6 +1,6 @@
 """Prompts to tokens, and tokens to bytes."""
 
-from functools import lru_cache
+from functools import cached_property, lru_cache
 
 import numpy as np
 
@@ -28,8 +28,18 @@ class Vocabulary:
         self._part_tokens = lru_cache(maxsize=64)(self._encode_part)
         self.reference_tokens = lru_cache(maxsize=1024)(self._encode_reference)
 
+    @cached_property
+    def specials(self) -> dict[str, bool]:
+        return {text: control for text, control in self._weights.specials().items() if text}
+
     def encode(self, prompt: Prompt) -> Tokens:
-        tokens = tuple(token for part in prompt for token in self._part_tokens(part))
+        return self.with_bos(tuple(token for part in prompt for token in self._part_tokens(part)))
+
+    def parse(self, text: str, *, glued: bool = False) -> Tokens:
+        """For a chat template's output, where a control token's spelling means that token."""
+        return self._glued(text, controls=True) if glued else self._tokenize(text, controls=True)
+
+    def with_bos(self, tokens: Tokens) -> Tokens:
         bos = self._weights.bos
         if bos >= 0 and tokens[:1] != (bos,) and (self._weights.adds_bos or not tokens):
             return (bos, *tokens)
@@ -47,14 +57,14 @@ class Vocabulary:
     def _encode_reference(self, text: str) -> TokenArray:
         return np.array(self._glued(text), dtype=np.int32)
 
-    def _glued(self, text: str) -> Tokens:
+    def _glued(self, text: str, controls: bool = False) -> Tokens:
         if not self._adds_space:
-            return self._tokenize(text)
+            return self._tokenize(text, controls)
         # The space lands before a line break of our own, which never merges with what follows.
-        return self._tokenize("\n" + text)[len(self._tokenize("\n")) :]
+        return self._tokenize("\n" + text, controls)[len(self._tokenize("\n")) :]
 
-    def _tokenize(self, text: str) -> Tokens:
-        return self._weights.tokenize(text.encode(errors="replace"))
+    def _tokenize(self, text: str, controls: bool = False) -> Tokens:
+        return self._weights.tokenize(text.encode(errors="replace"), controls)
 
     def _spell(self, tokens: Tokens) -> bytes:
         return b"".join(self.pieces[token] for token in tokens)
