@@ -1,0 +1,9 @@
+;; lsp-llm for Emacs. Add this to init.el.  -*- lexical-binding: t -*-
+(add-to-list 'load-path "/path/to/editors/emacs")
+(require 'lsp-llm)
+(setq lsp-llm-program "lsp-llm")
+;; To run beside your usual servers it needs rass: pipx install rassumfrassum
+(setq lsp-llm-multiplexer "rass")
+(lsp-llm-mode)
+;; Leave this out if you already start Eglot where you want it.
+(add-hook 'prog-mode-hook #'eglot-ensure)

@@ -1,0 +1,223 @@
+;;; lsp-llm.el --- Code completion and chat from a local model  -*- lexical-binding: t -*-
+
+;; Version: 0.1.0
+;; Package-Requires: ((emacs "30.1"))
+;; Keywords: convenience, languages
+;; SPDX-License-Identifier: MIT
+
+;;; Commentary:
+
+;; `lsp-llm-mode' adds lsp-llm to every server that Eglot starts.  Eglot allows one
+;; server in a buffer, so the two run behind the multiplexer rass.  Where a language
+;; has no server installed, lsp-llm runs alone.
+;;
+;; Suggestions come through `completion-at-point', and actions through
+;; `eglot-code-actions'.  No command here waits for the model.
+
+;;; Code:
+
+(require 'cl-lib)
+(require 'eglot)
+
+(defgroup lsp-llm nil
+  "Code completion and chat from a local model."
+  :group 'eglot)
+
+(defcustom lsp-llm-program "lsp-llm"
+  "The server's program."
+  :type 'string
+  :risky t)
+
+(defcustom lsp-llm-multiplexer "rass"
+  "The program that runs lsp-llm beside another server."
+  :type 'string
+  :risky t)
+
+(defconst lsp-llm--rest-seconds 0.3
+  "How long point must rest before the model reads the code around it.")
+
+;;;; Starting the server
+
+(defun lsp-llm--installed-p (program)
+  "Return non-nil if PROGRAM can be run, and otherwise tell the user."
+  (or (executable-find program)
+      (ignore (display-warning
+               'lsp-llm
+               (format "Cannot find %s.  Run \"lsp-llm setup emacs\" to see what to set."
+                       program)))))
+
+(defun lsp-llm--usual-server (guess interactive)
+  "Return what Eglot's GUESS gives for INTERACTIVE, if that server is installed."
+  (if (and interactive current-prefix-arg)
+      (funcall guess interactive)
+    (when-let* ((found (ignore-errors (funcall guess)))
+                (contact (nth 3 found)))
+      (and (or (not (lsp-llm--command-p contact)) (executable-find (car contact)))
+           found))))
+
+(defun lsp-llm--command-p (contact)
+  "Return non-nil if CONTACT is a program that speaks on its standard streams."
+  (and (stringp (car-safe contact))
+       (not (integerp (cadr contact)))
+       (not (memq :autoport (flatten-tree contact)))))
+
+(defun lsp-llm--join (contact)
+  "Return CONTACT with lsp-llm beside it, or as it is if that cannot be done."
+  (if (and (lsp-llm--command-p contact)
+           (not (member lsp-llm-program contact))
+           (lsp-llm--installed-p lsp-llm-multiplexer))
+      (let ((options (cl-member-if #'keywordp contact)))
+        ;; By default rass logs every message, and with it the user's text.
+        `(,lsp-llm-multiplexer "--log-level" "warn"
+                               "--" ,@(cl-ldiff contact options)
+                               "--" ,lsp-llm-program ,@options))
+    contact))
+
+(defun lsp-llm--guess-contact (guess &optional interactive)
+  "Add lsp-llm to the server that Eglot's GUESS picks for INTERACTIVE."
+  (if (or (file-remote-p default-directory) (not (lsp-llm--installed-p lsp-llm-program)))
+      (funcall guess interactive)
+    (pcase (lsp-llm--usual-server guess interactive)
+      (`(,modes ,project ,class ,contact . ,rest)
+       `(,modes ,project ,class ,(lsp-llm--join contact) ,@rest))
+      (_ (let ((eglot-server-programs `((,major-mode ,lsp-llm-program))))
+           (funcall guess interactive))))))
+
+(defun lsp-llm--ours-p (server)
+  "Return non-nil if SERVER is running, and is or includes lsp-llm."
+  (and server
+       (jsonrpc-running-p server)
+       (member lsp-llm-program (process-command (jsonrpc--process server)))))
+
+(defun lsp-llm--server ()
+  "Return the current buffer's server if it includes lsp-llm, else any that does."
+  (or (cl-find-if #'lsp-llm--ours-p
+                  (cons (eglot-current-server)
+                        (apply #'append (hash-table-values eglot--servers-by-project))))
+      (user-error "lsp-llm is not running.  Open a file and run M-x eglot")))
+
+;;;; The resting cursor
+
+(defvar lsp-llm--rest-timer nil)
+
+(defun lsp-llm--send-cursor ()
+  "Tell the server where point rests, so that the model can read ahead."
+  (when (and (eglot-managed-p) (lsp-llm--ours-p (eglot-current-server)))
+    (eglot--signal-textDocument/didChange)
+    (jsonrpc-notify (eglot-current-server) :lsp-llm/cursor
+                    (eglot--TextDocumentPositionParams))))
+
+;;;###autoload
+(define-minor-mode lsp-llm-mode
+  "Add lsp-llm to the servers that Eglot starts from now on."
+  :global t
+  (when lsp-llm--rest-timer
+    (cancel-timer lsp-llm--rest-timer))
+  (setq lsp-llm--rest-timer
+        (and lsp-llm-mode (run-with-idle-timer lsp-llm--rest-seconds t #'lsp-llm--send-cursor)))
+  (if lsp-llm-mode
+      (advice-add 'eglot--guess-contact :around #'lsp-llm--guess-contact)
+    (advice-remove 'eglot--guess-contact #'lsp-llm--guess-contact)))
+
+;;;; Commands
+
+(defun lsp-llm--execute (command &optional argument on-result)
+  "Send COMMAND with ARGUMENT and return at once.  Call ON-RESULT with the reply."
+  (let ((server (lsp-llm--server)))
+    (when (eglot-managed-p)
+      (eglot--signal-textDocument/didChange))
+    (jsonrpc-async-request
+     server :workspace/executeCommand
+     `(:command ,command ,@(and argument `(:arguments [,argument])))
+     :success-fn (or on-result #'ignore)
+     :error-fn (lambda (failure) (message "lsp-llm: %s" (plist-get failure :message)))
+     :timeout nil)))
+
+;;;###autoload
+(defun lsp-llm-chat ()
+  "Open a chat.  In a chat, send the last question."
+  (interactive)
+  (if (not (derived-mode-p 'lsp-llm-chat-mode))
+      (lsp-llm--execute "lsp-llm.chat")
+    (lsp-llm--manage-chat (lsp-llm--server))
+    (lsp-llm--execute "lsp-llm.chat" (eglot--TextDocumentIdentifier))))
+
+;;;###autoload
+(defun lsp-llm-stop ()
+  "End the running chat answer, action or training."
+  (interactive)
+  (lsp-llm--execute "lsp-llm.stop"))
+
+;;;###autoload
+(defun lsp-llm-retrain ()
+  "Learn from the suggestions that you accepted.  A message gives the result."
+  (interactive)
+  (lsp-llm--execute "lsp-llm.retrain"))
+
+;;;###autoload
+(defun lsp-llm-rollback ()
+  "Undo the last training."
+  (interactive)
+  (lsp-llm--execute "lsp-llm.rollback"))
+
+;;;###autoload
+(defun lsp-llm-toggle ()
+  "Pause or resume suggestions."
+  (interactive)
+  (lsp-llm--execute "lsp-llm.toggle"))
+
+;;;###autoload
+(defun lsp-llm-status ()
+  "Say what the model is doing."
+  (interactive)
+  (lsp-llm--execute
+   "lsp-llm.status" nil
+   (jsonrpc-lambda (&key state enabled message model info counters &allow-other-keys)
+     (message "lsp-llm: %s, %s, %d of %d accepted"
+              (if (eq enabled t) state "paused")
+              (if (equal state "error") message (or (plist-get info :name) model))
+              (plist-get counters :accepted)
+              (plist-get counters :shown)))))
+
+;;;; Chats
+
+(defconst lsp-llm--chat-file-regexp "\\.chat\\.md\\'")
+
+(defvar-keymap lsp-llm-chat-mode-map
+  "C-c C-c" #'lsp-llm-chat
+  "C-c C-k" #'lsp-llm-stop)
+
+;;;###autoload
+(define-derived-mode lsp-llm-chat-mode text-mode "Chat"
+  "Major mode for a chat with lsp-llm."
+  (setq header-line-format
+        (substitute-command-keys " \\[lsp-llm-chat] sends, \\[lsp-llm-stop] stops"))
+  ;; Behind rass, the language's own server reads the chat too, and finds fault with it.
+  (setq-local eglot-stay-out-of '(flymake eldoc))
+  (setq-local eglot-ignored-server-capabilities
+              '(:inlayHintProvider :documentOnTypeFormattingProvider))
+  (font-lock-add-keywords nil '(("^## .*" . 'bold) ("^```.*" . 'shadow)))
+  (visual-line-mode))
+
+(add-to-list 'auto-mode-alist (cons lsp-llm--chat-file-regexp #'lsp-llm-chat-mode))
+
+(defun lsp-llm--manage-chat (server)
+  "Hand the current buffer to SERVER, although it is outside its project and language."
+  (unless (eglot-managed-p)
+    (unless (derived-mode-p 'lsp-llm-chat-mode)
+      (lsp-llm-chat-mode))
+    (setf (alist-get 'lsp-llm-chat-mode (eglot--languages server)) "markdown")
+    (setq eglot--cached-server server)
+    (eglot--maybe-activate-editing-mode)))
+
+(cl-defmethod eglot-handle-request :after
+  (server (_method (eql window/showDocument)) &key uri &allow-other-keys)
+  "Let SERVER write into the chat at URI, which it has just opened."
+  (when (and (lsp-llm--ours-p server) (string-match-p lsp-llm--chat-file-regexp uri))
+    ;; A timer, because Eglot binds the current server while it handles a request.
+    (run-with-timer 0 nil (lambda ()
+                            (with-current-buffer (find-file-noselect (eglot-uri-to-path uri))
+                              (lsp-llm--manage-chat server))))))
+
+(provide 'lsp-llm)
+;;; lsp-llm.el ends here

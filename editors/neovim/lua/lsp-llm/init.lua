@@ -1,0 +1,46 @@
+--- Code completion and chat from lsp-llm. See `:help lsp-llm`.
+local M = {}
+
+local has_ghost_text = vim.lsp.inline_completion ~= nil
+local suggestions = require(has_ghost_text and 'lsp-llm.ghost' or 'lsp-llm.popup')
+
+M.accept = suggestions.accept
+M.accept_word = suggestions.accept_word
+M.dismiss = suggestions.dismiss
+M.suggest = suggestions.suggest
+M.statusline = require('lsp-llm.notices').statusline
+
+---@class lsp-llm.Options
+---@field cmd? string[] The server's command line.
+---@field filetypes? string[] Where to attach; by default everywhere.
+---@field settings? table The server's settings, shaped like its config.toml.
+---@field keys? table<'accept'|'accept_word'|'dismiss'|'suggest', string> Insert mode keys.
+
+---@param options? lsp-llm.Options
+function M.setup(options)
+  if vim.fn.has('nvim-0.11') == 0 then
+    return vim.notify('lsp-llm: Neovim 0.11 or newer is needed.', vim.log.levels.ERROR)
+  end
+  options = options or {}
+  vim.validate('cmd', options.cmd, 'table', true, "a list, such as { 'lsp-llm' }")
+  for _, name in ipairs({ 'filetypes', 'settings', 'keys' }) do
+    vim.validate(name, options[name], 'table', true)
+  end
+
+  local settings = options.settings
+  if has_ghost_text then
+    settings = vim.tbl_deep_extend('keep', settings or {}, { completion = { popup = false } })
+  end
+  vim.lsp.config('lsp-llm', {
+    cmd = options.cmd,
+    -- Chats are Markdown.
+    filetypes = options.filetypes and vim.list_extend({ 'markdown' }, options.filetypes),
+    settings = { ['lsp-llm'] = settings },
+  })
+
+  require('lsp-llm.commands').create()
+  require('lsp-llm.keys').bind(options.keys or {}, suggestions)
+  require('lsp-llm.server').start(suggestions.attach)
+end
+
+return M

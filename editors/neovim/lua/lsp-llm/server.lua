@@ -1,0 +1,73 @@
+--- Starts the server, and tells it about projects and the cursor.
+local M = {}
+
+local REST_MS = 300
+
+---@param buffer? integer Only if it is attached to this buffer.
+---@return vim.lsp.Client?
+function M.client(buffer)
+  return vim.lsp.get_clients({ name = 'lsp-llm', bufnr = buffer })[1]
+end
+
+---@return string? problem
+function M.missing_program()
+  local cmd = vim.lsp.config['lsp-llm'].cmd
+  if type(cmd) == 'table' and vim.fn.executable(cmd[1]) == 0 then
+    return ('Cannot find %s. `lsp-llm setup neovim` prints the `cmd` to use.'):format(cmd[1])
+  end
+end
+
+local function add_project(client, buffer)
+  local root = vim.fs.root(buffer, '.git')
+  local folders = client.workspace_folders or {}
+  local function is_root(folder)
+    return folder.name == root
+  end
+  if root and not vim.iter(folders):any(is_root) then
+    local added = { { name = root, uri = vim.uri_from_fname(root) } }
+    client.workspace_folders = vim.list_extend(folders, added)
+    client:notify('workspace/didChangeWorkspaceFolders', {
+      event = { added = added, removed = {} },
+    })
+  end
+end
+
+local function send_cursor()
+  local client = M.client(0)
+  if client then
+    client:notify('lsp-llm/cursor', vim.lsp.util.make_position_params(0, client.offset_encoding))
+  end
+end
+
+--- CursorHold would wait for 'updatetime', four seconds by default.
+local rest_timer = assert(vim.uv.new_timer())
+local function restart_rest_timer()
+  rest_timer:start(REST_MS, 0, vim.schedule_wrap(send_cursor))
+end
+
+---@param on_attach fun(client: vim.lsp.Client, buffer: integer, group: integer)
+function M.start(on_attach)
+  local problem = M.missing_program()
+  if problem then
+    return vim.notify('lsp-llm: ' .. problem, vim.log.levels.WARN)
+  end
+  local group = vim.api.nvim_create_augroup('lsp-llm', {})
+  vim.api.nvim_create_autocmd({ 'CursorMoved', 'CursorMovedI', 'BufEnter' }, {
+    group = group,
+    callback = restart_rest_timer,
+  })
+  vim.api.nvim_create_autocmd('LspAttach', {
+    group = group,
+    callback = function(event)
+      local client = vim.lsp.get_client_by_id(event.data.client_id)
+      if client and client.name == 'lsp-llm' then
+        add_project(client, event.buf)
+        vim.api.nvim_clear_autocmds({ group = group, buffer = event.buf })
+        on_attach(client, event.buf, group)
+      end
+    end,
+  })
+  vim.lsp.enable('lsp-llm')
+end
+
+return M
