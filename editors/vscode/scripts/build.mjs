@@ -1,0 +1,35 @@
+// Fills dist/ with the extension, the chat view's script, and the server that "Install" installs.
+
+import { execFileSync } from "node:child_process";
+import { copyFileSync, readFileSync, rmSync, writeFileSync, readdirSync } from "node:fs";
+import { build } from "esbuild";
+
+const python = process.env.PYTHON ?? (process.platform === "win32" ? "py" : "python3");
+
+rmSync("dist", { recursive: true, force: true });
+const { metafile } = await build({
+  entryPoints: ["src/extension.ts"],
+  outfile: "dist/extension.js",
+  platform: "node",
+  external: ["vscode"],
+  bundle: true,
+  minify: true,
+  metafile: true,
+});
+await build({ entryPoints: ["webview/chat.ts"], outfile: "dist/chat.js", bundle: true });
+execFileSync(python, ["-m", "pip", "wheel", "--quiet", "--no-deps", "--wheel-dir=dist", "../.."], {
+  stdio: "inherit",
+});
+copyFileSync("../../LICENSE", "dist/LICENSE.txt");
+writeFileSync("dist/THIRD-PARTY.txt", licencesOf(Object.keys(metafile.inputs)));
+
+function licencesOf(sources) {
+  const packages = sources.flatMap((path) => /.*node_modules\/(?:@[^/]+\/)?[^/]+/.exec(path) ?? []);
+  return [...new Set(packages)]
+    .flatMap((folder) =>
+      readdirSync(folder)
+        .filter((name) => /^licen[cs]e/i.test(name))
+        .map((name) => `${folder}\n\n${readFileSync(`${folder}/${name}`, "utf8")}`),
+    )
+    .join("\n\n");
+}

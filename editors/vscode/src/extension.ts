@@ -1,0 +1,82 @@
+/** Wires the parts together. Our commands are `lspLlm.*`, because `lsp-llm.*` are the server's. */
+
+import * as vscode from "vscode";
+import { CHAT_VIEW, ChatView } from "./chat/view";
+import { watchCursor } from "./completion";
+import { offerInstall } from "./install";
+import { chooseModel } from "./models";
+import { messageOf, Server } from "./server";
+import { PROGRAM, SECTION } from "./settings";
+import { createStatusBar, summary } from "./statusBar";
+
+let current: Server | undefined;
+
+export function activate({ extensionUri, subscriptions }: vscode.ExtensionContext): void {
+  const server = (current = new Server());
+  const chat = new ChatView(extensionUri, server);
+  const start = async () => {
+    if (!(await server.start()) && (await offerInstall(extensionUri))) await start();
+  };
+  const commands: Record<string, () => unknown> = {
+    menu: () => showMenu(server),
+    toggle: () => server.command("toggle"),
+    openChat: () => vscode.commands.executeCommand(`${CHAT_VIEW}.focus`),
+    newChat: chat.clear.bind(chat),
+    chooseModel,
+    retrain: () => server.command("retrain"),
+    showLog: () => showLog(server),
+    restart: start,
+  };
+  subscriptions.push(
+    server.output,
+    createStatusBar(server),
+    watchCursor((params) => server.notify("lsp-llm/cursor", params)),
+    vscode.window.registerWebviewViewProvider(CHAT_VIEW, chat, {
+      webviewOptions: { retainContextWhenHidden: true },
+    }),
+    vscode.workspace.onDidChangeConfiguration(async (change) => {
+      if (change.affectsConfiguration(PROGRAM)) await showingErrors(start);
+      else if (change.affectsConfiguration(SECTION)) {
+        await server.notify("workspace/didChangeConfiguration", { settings: null });
+      }
+    }),
+    ...Object.entries(commands).map(([name, run]) =>
+      vscode.commands.registerCommand(`lspLlm.${name}`, () => showingErrors(run)),
+    ),
+  );
+  void showingErrors(start);
+}
+
+export async function deactivate(): Promise<void> {
+  await current?.stop();
+}
+
+async function showingErrors(run: () => unknown): Promise<void> {
+  try {
+    await run();
+  } catch (error) {
+    void vscode.window.showErrorMessage(messageOf(error));
+  }
+}
+
+async function showMenu({ status }: Server): Promise<void> {
+  const toggle = status.enabled === false ? "$(play) Resume" : "$(debug-pause) Pause";
+  const picked = await vscode.window.showQuickPick(
+    [
+      { label: `${toggle} Suggestions`, command: "toggle" },
+      { label: "$(comment-discussion) Open Chat", command: "openChat" },
+      { label: "$(package) Choose Model", command: "chooseModel" },
+      { label: "$(mortar-board) Retrain on Accepted Suggestions", command: "retrain" },
+      { label: "$(output) Show Log", command: "showLog" },
+      { label: "$(debug-restart) Restart Server", command: "restart" },
+    ],
+    { title: "lsp-llm", placeHolder: summary(status) },
+  );
+  if (picked) await vscode.commands.executeCommand(`lspLlm.${picked.command}`);
+}
+
+/** A server that could not start has no log of its own, only what it printed. */
+async function showLog({ status, output }: Server): Promise<void> {
+  if (status.log_file) await vscode.window.showTextDocument(vscode.Uri.file(status.log_file));
+  else output.show();
+}

@@ -1,0 +1,131 @@
+/** The language server's process, and what it last said of itself. */
+
+import { randomUUID } from "node:crypto";
+import { homedir } from "node:os";
+import * as vscode from "vscode";
+import * as lsp from "vscode-languageclient/node";
+import type { Turn } from "./chat/messages";
+import { DOCUMENTS, extendSelectedItem } from "./completion";
+import { findServer } from "./programs";
+import { serverSettings } from "./settings";
+
+/** The notification `lsp-llm/status` (docs/protocol.md), and the states without a server. */
+export interface Status {
+  state: "starting" | "idle" | "downloading" | "converting" | "loading" | "ready" | "error";
+  message?: string;
+  enabled?: boolean;
+  model?: string;
+  info?: { name: string } | null;
+  log_file?: string;
+}
+
+export class Server {
+  status: Status = { state: "starting" };
+  readonly output = vscode.window.createOutputChannel("lsp-llm", { log: true });
+  private readonly changed = new vscode.EventEmitter<Status>();
+  readonly onStatus = this.changed.event;
+  private client?: lsp.LanguageClient;
+  private starting: Promise<unknown> = Promise.resolve();
+
+  /** Starts it, or starts it again. False if the program is not installed. */
+  start(): Promise<boolean> {
+    const started = this.starting.then(() => this.replaceClient());
+    this.starting = started.catch((error: unknown) => {
+      this.report({ state: "error", message: messageOf(error) });
+    });
+    return started;
+  }
+
+  async stop(): Promise<void> {
+    const client = this.client;
+    this.client = undefined;
+    // A server that does not answer in time is killed, which is as good.
+    await client?.dispose().catch(() => undefined);
+  }
+
+  async command<Result>(
+    name: string,
+    argument?: object,
+    token?: vscode.CancellationToken,
+  ): Promise<Result> {
+    const client = await this.running();
+    const params = { command: `lsp-llm.${name}`, arguments: argument ? [argument] : [] };
+    return (await client.sendRequest(lsp.ExecuteCommandRequest.type, params, token)) as Result;
+  }
+
+  async chat(
+    messages: Turn[],
+    token: vscode.CancellationToken,
+    onPiece: (text: string) => void,
+  ): Promise<string> {
+    const client = await this.running();
+    const partialResultToken = randomUUID();
+    const pieces = new lsp.ProgressType<{ text: string }>();
+    const listener = client.onProgress(pieces, partialResultToken, ({ text }) => {
+      onPiece(text);
+    });
+    try {
+      const argument = { messages, partialResultToken };
+      return (await this.command<{ text: string }>("chat", argument, token)).text;
+    } finally {
+      listener.dispose();
+    }
+  }
+
+  /** A hint, which a server that is not running does not need. */
+  async notify(method: string, params: object): Promise<void> {
+    if (this.client?.isRunning()) await this.client.sendNotification(method, params);
+  }
+
+  private async running(): Promise<lsp.LanguageClient> {
+    await this.starting;
+    if (this.client?.isRunning()) return this.client;
+    throw new Error('lsp-llm is not running. Run "lsp-llm: Restart Server".');
+  }
+
+  private async replaceClient(): Promise<boolean> {
+    await this.stop();
+    const command = findServer();
+    if (!command) {
+      this.report({ state: "error", message: "The lsp-llm program was not found." });
+      return false;
+    }
+    const client = (this.client = createClient(command, this.output));
+    client.onNotification("lsp-llm/status", this.report.bind(this));
+    client.onDidChangeState(({ newState }) => {
+      if (client !== this.client) return;
+      if (newState === lsp.State.Starting) this.report({ state: "starting" });
+      else if (newState !== lsp.State.Running) {
+        this.report({ ...this.status, state: "error", message: "The server has stopped." });
+      }
+    });
+    await client.start();
+    return true;
+  }
+
+  private report(status: Status): void {
+    this.status = status;
+    this.changed.fire(status);
+  }
+}
+
+function createClient(command: string, outputChannel: vscode.LogOutputChannel): lsp.LanguageClient {
+  return new lsp.LanguageClient(
+    "lsp-llm",
+    "lsp-llm",
+    { command, options: { cwd: homedir() } },
+    {
+      documentSelector: DOCUMENTS,
+      outputChannel,
+      initializationOptions: { completion: { popup: false } },
+      middleware: {
+        provideInlineCompletionItems: extendSelectedItem,
+        workspace: { configuration: ({ items }) => items.map(serverSettings) },
+      },
+    },
+  );
+}
+
+export function messageOf(error: unknown): string {
+  return error instanceof Error ? error.message : String(error);
+}
