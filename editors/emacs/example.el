@@ -7,3 +7,5 @@
 (lsp-llm-mode)
 ;; Leave this out if you already start Eglot where you want it.
 (add-hook 'prog-mode-hook #'eglot-ensure)
+;; Shows a suggestion as you type; TAB takes it. Leave this out if you use Corfu or Company.
+(add-hook 'eglot-managed-mode-hook #'completion-preview-mode)

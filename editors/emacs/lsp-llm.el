@@ -175,7 +175,9 @@
    (jsonrpc-lambda (&key state enabled message model info counters &allow-other-keys)
      (message "lsp-llm: %s, %s, %d of %d accepted"
               (if (eq enabled t) state "paused")
-              (if (equal state "error") message (or (plist-get info :name) model))
+              (if (equal state "error")
+                  message
+                (file-name-nondirectory (or (plist-get info :name) model)))
               (plist-get counters :accepted)
               (plist-get counters :shown)))))
 

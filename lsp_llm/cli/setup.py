@@ -1,2 +1,93 @@
-def setup() -> None:
-    raise NotImplementedError
+"""`lsp-llm setup EDITOR`: the files under editors/, with this installation's paths filled in."""
+
+import enum
+import json
+import os
+import re
+import shutil
+import sys
+import sysconfig
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from lsp_llm.errors import UserError
+
+_PACKAGE = Path(__file__).parents[1]
+_UNWRITABLE = re.compile(r"[\x00-\x1f\x7f\ud800-\udfff]")
+
+
+class Editor(enum.StrEnum):
+    VSCODE = "vscode"
+    NEOVIM = "neovim"
+    HELIX = "helix"
+    EMACS = "emacs"
+
+
+def setup(editor: Annotated[Editor, typer.Argument(metavar="EDITOR")]) -> None:
+    """Print the configuration for vscode, neovim, helix or emacs."""
+    text = configuration(editor, _command(), _editors_folder())
+    sys.stdout.buffer.write(text.encode())  # Editors read UTF-8, whatever the terminal does.
+    if editor is Editor.VSCODE:
+        print("Install the lsp-llm extension, and add this to your user settings.", file=sys.stderr)
+
+
+def configuration(editor: Editor, command: Path, folder: Path) -> str:
+    match editor:
+        case Editor.VSCODE:
+            return f'{{\n  "lsp-llm.server.path": {_quoted(command)}\n}}\n'
+        case Editor.NEOVIM:
+            plugin = (folder / "neovim").as_posix().replace(",", r"\,")  # An item of a list option.
+            values = {"lsp-llm": command, "/path/to/editors/neovim": plugin}
+            return _filled(folder / "neovim/example.lua", values)
+        case Editor.HELIX:
+            return _filled(folder / "helix/languages.toml", {"lsp-llm": command}, "command = ")
+        case Editor.EMACS:
+            values = {
+                "lsp-llm": command,
+                "rass": _find("rass") or "rass",
+                "/path/to/editors/emacs": folder / "emacs",
+            }
+            return _filled(folder / "emacs/example.el", values)
+
+
+def _filled(example: Path, values: dict[str, Path | str], lead: str = "") -> str:
+    """Replaces each double-quoted string that follows `lead` and is a key of `values`."""
+    keys = "|".join(map(re.escape, values))
+    return re.sub(
+        f'{lead}"({keys})"',
+        lambda found: lead + _quoted(values[found[1]]),
+        example.read_text(encoding="utf-8"),
+    )
+
+
+def _quoted(path: Path | str) -> str:
+    """Without control characters, a JSON string is one in TOML, Lua and Emacs Lisp too."""
+    if _UNWRITABLE.search(str(path)):
+        raise UserError(
+            f"The path {str(path)!a} cannot be written in an editor's settings. "
+            "Install lsp-llm in a folder with a plainer name."
+        )
+    return json.dumps(str(path), ensure_ascii=False)
+
+
+def _command() -> Path:
+    """Links are kept: the one that pipx or uv makes outlives an upgrade."""
+    started_as = Path(sys.argv[0])
+    found = shutil.which(started_as.absolute()) if started_as.stem == "lsp-llm" else None
+    command = Path(os.path.normpath(found)) if found else _find("lsp-llm")
+    if command is None:
+        raise UserError("Cannot find the lsp-llm command. Install the package with pipx or uv.")
+    return command
+
+
+def _find(program: str) -> Path | None:
+    found = shutil.which(program, path=sysconfig.get_path("scripts")) or shutil.which(program)
+    return Path(found).absolute() if found else None
+
+
+def _editors_folder() -> Path:
+    """A wheel holds it inside the package, and a checkout beside it."""
+    inside = _PACKAGE / "editors"
+    return inside if inside.is_dir() else _PACKAGE.parent / "editors"

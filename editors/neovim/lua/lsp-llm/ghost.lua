@@ -93,14 +93,32 @@ local function refresh()
   state:request(Trigger.Automatic)
 end
 
-function M.attach(_, buffer, group)
+--- An automatic request gets nothing while the model loads. One that the user made waits for it.
+local function refresh_unless_asked(client)
+  local function is_suggestion(request)
+    return request.method == 'textDocument/inlineCompletion'
+  end
+  if not vim.iter(vim.tbl_values(client.requests)):any(is_suggestion) then
+    refresh()
+  end
+end
+
+function M.attach(client, buffer, group)
   inline.enable(true, { bufnr = buffer })
   vim.api.nvim_create_autocmd('CursorMovedI', {
     group = group,
     buffer = buffer,
     callback = refresh,
   })
-  require('lsp-llm.notices').on_ready = refresh
+  vim.api.nvim_create_autocmd('User', {
+    group = vim.api.nvim_create_augroup('lsp-llm.ready', {}),
+    pattern = 'LspLlmStatus',
+    callback = function(event)
+      if event.data.state == 'ready' then
+        refresh_unless_asked(client)
+      end
+    end,
+  })
 end
 
 return M

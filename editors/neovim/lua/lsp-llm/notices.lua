@@ -7,9 +7,6 @@ local LEVEL_OF_MESSAGE_TYPE = { levels.ERROR, levels.WARN, levels.INFO }
 local status = { state = 'idle', enabled = true }
 local fetched = false
 
---- Called when the model can answer what it could not a moment ago.
-function M.on_ready() end
-
 function M.on_message(_, params)
   vim.notify(params.message, LEVEL_OF_MESSAGE_TYPE[params.type] or levels.DEBUG)
 end
@@ -19,13 +16,11 @@ function M.on_status(_, new)
   if new.state == 'downloading' or new.state == 'converting' then
     fetched = true
     vim.notify(('lsp-llm: %s the model. `:LspLlm status` shows how far.'):format(new.state))
-  elseif new.state == 'ready' then
-    if fetched then
-      vim.notify('lsp-llm: ready.')
-    end
+  elseif new.state == 'ready' and fetched then
     fetched = false
-    M.on_ready()
+    vim.notify('lsp-llm: ready.')
   end
+  vim.api.nvim_exec_autocmds('User', { pattern = 'LspLlmStatus', data = new, modeline = false })
   vim.cmd.redrawstatus()
 end
 
@@ -46,7 +41,7 @@ function M.describe(report)
   if report.state == 'error' then
     table.insert(parts, report.message)
   end
-  table.insert(parts, vim.tbl_get(report, 'info', 'name') or report.model)
+  table.insert(parts, vim.fs.basename(vim.tbl_get(report, 'info', 'name') or report.model))
   table.insert(parts, ('%d of %d accepted'):format(report.counters.accepted, report.counters.shown))
   return table.concat(parts, ', ')
 end
