@@ -6,7 +6,9 @@ from functools import cache
 
 from lsprotocol import types as lsp
 
+from lsp_llm.errors import RequestError
 from lsp_llm.server.core import Server
+from lsp_llm.server.document import Document, path_of
 
 
 @dataclass(frozen=True)
@@ -35,6 +37,25 @@ def sources(server: Server) -> list[ActionSource]:
         return action
 
     return listed
+
+
+def command_action(
+    title: str, command: str, argument: dict[str, object], kind: str | None = None
+) -> lsp.CodeAction:
+    """It needs no resolving, which would block Helix and eglot."""
+    title = f"lsp-llm: {title}"
+    return lsp.CodeAction(
+        title, kind=kind, command=lsp.Command(title, command, arguments=[argument])
+    )
+
+
+def open_document(server: Server, uri: str) -> Document:
+    """Editors differ in how they escape a URI, so the path may match instead."""
+    path = path_of(uri)
+    same_file = (each for each in server.documents.values() if path and each.snapshot.path == path)
+    if document := server.documents.get(uri) or next(same_file, None):
+        return document
+    raise RequestError("That document is not open. Open it, with lsp-llm enabled for its language.")
 
 
 def _is_a(kind: str, wanted: str) -> bool:

@@ -1,9 +1,11 @@
 """Our copy of an open document, and the translation between LSP positions and offsets."""
 
 import re
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from itertools import islice
+from os.path import commonprefix
 from pathlib import Path
+from weakref import WeakSet
 
 from lsprotocol import types as lsp
 from pygls.uris import to_fs_path
@@ -24,6 +26,25 @@ def path_of(uri: str) -> Path | None:
     return Path(path) if path and "\0" not in path else None
 
 
+@dataclass(eq=False)
+class Tracked:
+    """A span that moves with the text. An empty one stays before what is inserted at it."""
+
+    start: int
+    end: int
+    touched: bool = False
+
+    def follow(self, start: int, end: int, length: int) -> None:
+        """The text from `start` to `end` gave way to `length` characters."""
+        if start >= self.end:
+            return
+        if end <= self.start:
+            growth = length - (end - start)
+            self.start, self.end = self.start + growth, self.end + growth
+        else:
+            self.touched = True
+
+
 class Document:
     """Lines are found from the last one used, so a key costs the same in any size of file."""
 
@@ -32,6 +53,12 @@ class Document:
         self._codec, self._unit = _CODECS[encoding]
         self._line = 0
         self._line_start = 0
+        self._tracked: WeakSet[Tracked] = WeakSet()
+
+    def track(self, start: int, end: int) -> Tracked:
+        """The span follows every change for as long as the caller keeps it."""
+        self._tracked.add(span := Tracked(start, end))
+        return span
 
     def change(self, span: lsp.Range | None, new: str, version: int) -> int:
         """Replaces `span`, or else everything. Returns the offset after the new text."""
@@ -45,6 +72,8 @@ class Document:
         text = "".join((old[:start], new, old[end:]))
         if self._line_start and text.startswith("\r\n", self._line_start - 1):
             self._line_start += 1  # The edit joined two line ends into one.
+        if self._tracked:
+            self._follow(start, old[start:end], new)
         self.snapshot = replace(self.snapshot, text=text, version=version)
         return start + len(new)
 
@@ -67,6 +96,14 @@ class Document:
         line += between.count("\n") + between.count("\r") - between.count("\r\n")
         head = text[line_start(text, offset) : offset]
         return lsp.Position(line, len(head.encode(self._codec)) // self._unit)
+
+    def _follow(self, start: int, old: str, new: str) -> None:
+        """Editors may report a whole line or document for a change to one character of it."""
+        head = len(commonprefix([old, new]))
+        old, new = old[head:], new[head:]
+        tail = len(commonprefix([old[::-1], new[::-1]]))
+        for span in self._tracked:
+            span.follow(start + head, start + head + len(old) - tail, len(new) - tail)
 
     def _go_to(self, line: int) -> None:
         text = self.snapshot.text

@@ -1,5 +1,186 @@
-from lsp_llm.server.core import Server
+"""Code actions on a selection or the enclosing block. The model runs only after one is chosen."""
+
+import asyncio
+from dataclasses import replace
+from typing import Any
+
+from lsprotocol import types as lsp
+
+from lsp_llm.chat.actions import BUILT_IN, Recipe, Target, question, recipes
+from lsp_llm.chat.blocks import Span, enclosing_block, whole_lines
+from lsp_llm.chat.document import is_chat, new_document
+from lsp_llm.chat.markdown import fenced, unix_lines
+from lsp_llm.chat.proposal import CHARACTERS_PER_TOKEN, Proposal, propose
+from lsp_llm.engine.parameters import Parameters
+from lsp_llm.errors import RequestError
+from lsp_llm.server import chats, edits
+from lsp_llm.server.code_actions import ActionSource, command_action, open_document, sources
+from lsp_llm.server.core import Argument, Server
+from lsp_llm.server.document import Document, Tracked
+from lsp_llm.server.progress import Progress
+from lsp_llm.server.stopping import stoppable
+
+COMMAND = "lsp-llm.action"
+_MAX_DIAGNOSTICS = 8
+_MAX_DIAGNOSTIC_CHARACTERS = 500
+
+
+class _Request(Parameters):
+    action: str
+    uri: str
+    range: dict[str, Any]
+    version: int | None = None
+    diagnostics: tuple[str, ...] = ()
 
 
 def register(server: Server) -> None:
-    pass
+    async def offer(params: lsp.CodeActionParams) -> list[lsp.CodeAction]:
+        return _offer(server, params)
+
+    sources(server).append(ActionSource(offer))
+
+    @server.command(COMMAND)
+    async def run(argument: Argument) -> None:
+        if not argument:
+            server.show("Select some code, and choose an action among the editor's code actions.")
+            return
+        await server.current_settings()
+        server.forget_errors()
+        _start(server, _Request.parse(argument))
+
+
+def _offer(server: Server, params: lsp.CodeActionParams) -> list[lsp.CodeAction]:
+    document = server.documents.get(params.text_document.uri)
+    if document is None or is_chat(document.snapshot.uri, document.snapshot.text):
+        return []
+    diagnostics = tuple(map(_describe, params.context.diagnostics[:_MAX_DIAGNOSTICS]))
+    offered = recipes(server.settings.actions)
+    # Editors ask wherever the cursor rests, and show a light bulb if anything is offered.
+    unasked = params.context.trigger_kind == lsp.CodeActionTriggerKind.Automatic
+    if unasked and not _selection(document, params.range):
+        offered = {"fix": offered["fix"]} if diagnostics else {}
+    if not offered or server.files.is_excluded(document.snapshot):
+        return []
+    target = _target(server, document, params.range, diagnostics)
+    if not target.code.strip():
+        return []
+    argument = {
+        "uri": document.snapshot.uri,
+        "version": document.snapshot.version,
+        "range": params.range,
+        "diagnostics": diagnostics,
+    }
+    return [
+        command_action(recipe.title, COMMAND, {"action": name, **argument}, recipe.kind)
+        for name, recipe in offered.items()
+        if (recipe is not BUILT_IN["fix"] or diagnostics)
+        and (recipe is not BUILT_IN["rewrite"] or target.instruction)
+    ]
+
+
+def _describe(diagnostic: lsp.Diagnostic) -> str:
+    message = getattr(diagnostic.message, "value", diagnostic.message)
+    return str(message)[:_MAX_DIAGNOSTIC_CHARACTERS]
+
+
+def _selection(document: Document, selected: lsp.Range) -> Span | None:
+    span = Span(*sorted(map(document.offset, (selected.start, selected.end))))
+    # In Helix the cursor is a selection of one character.
+    return span if len(document.snapshot.text[span.start : span.end].strip()) > 1 else None
+
+
+def _target(
+    server: Server,
+    document: Document,
+    selected: lsp.Range,
+    diagnostics: tuple[str, ...],
+    *,
+    widen: bool = False,
+) -> Target:
+    """With `widen`, a selection within one line stands for the block around it."""
+    snapshot = document.snapshot
+    span = _selection(document, selected)
+    if span:
+        lines = whole_lines(snapshot.text, span)
+        chosen = snapshot.text[span.start : span.end].strip()
+        within_line = "\n" not in chosen and chosen != snapshot.text[slice(*lines)].strip()
+        if not within_line:
+            span = lines
+        elif widen:
+            span = None
+    span = span or enclosing_block(snapshot.text, document.offset(selected.start))
+    return Target(snapshot, span, server.files.locate(snapshot)[1], diagnostics)
+
+
+def _start(server: Server, request: _Request) -> None:
+    known = recipes(server.settings.actions)
+    if not (recipe := known.get(request.action)):
+        raise RequestError(f"Unknown action. The actions are {', '.join(known)}.")
+    document = open_document(server, request.uri)
+    if request.version not in (None, document.snapshot.version):
+        raise RequestError("The document changed after this action was offered. Choose it again.")
+    if server.files.is_excluded(document.snapshot):
+        raise RequestError("This document is excluded, so no model may read it.")
+    selected = server.protocol.structure(request.range, lsp.Range)
+    # For a quick fix, editors select the word that the diagnostic underlines.
+    widen = recipe in (BUILT_IN["fix"], BUILT_IN["document"], BUILT_IN["tests"])
+    target = _target(server, document, selected, request.diagnostics, widen=widen)
+    if not target.code.strip():
+        raise RequestError("There is no code here. Select some.")
+    if recipe is BUILT_IN["rewrite"] and not target.instruction:
+        raise RequestError("Say what to change in a comment, in or just above the code.")
+    if recipe.output in ("chat", "question"):
+        server.spawn(_discuss(server, recipe, target))
+    else:
+        server.spawn(_edit(server, document, recipe, target, document.track(*target.span)))
+
+
+async def _discuss(server: Server, recipe: Recipe, target: Target) -> None:
+    if recipe.output == "question":
+        text = new_document(question(recipe, target, file_characters=0))
+        await chats.create_chat(server, text, target.snapshot.path)
+        return
+    with stoppable(), Progress(server, recipe.title):
+        engine = server.engines.for_role("chat")
+        room = (await engine.load()).n_ctx * CHARACTERS_PER_TOKEN // 2
+        asked = question(recipe, target, room)
+        await chats.ask_in_new_chat(server, asked, engine, target.snapshot.path)
+
+
+async def _edit(
+    server: Server, document: Document, recipe: Recipe, target: Target, seen: Tracked
+) -> None:
+    with stoppable(), Progress(server, recipe.title):
+        engine = server.engines.for_role("chat")
+        proposal = await propose(recipe, target, engine, server.settings.chat)
+    if not proposal.objection and proposal.text == unix_lines(target.code):
+        server.show("The model proposes no change.")
+        return
+    if not (proposal.objection or await _apply(server, document, target, proposal, seen)):
+        objection = "the code changed meanwhile, or the editor refused the edit"
+        proposal = replace(proposal, objection=objection)
+    if proposal.objection:
+        verdict = f"Not applied: {proposal.objection}."
+        server.show(verdict, lsp.MessageType.Warning)
+        diff = await asyncio.to_thread(proposal.diff, target)
+        answer = f"{verdict}\n\n{fenced(diff, 'diff')}"
+        text = new_document(f"{recipe.title}, in `{target.path}`.", answer)
+        await chats.create_chat(server, text, target.snapshot.path)
+
+
+async def _apply(
+    server: Server, document: Document, target: Target, proposal: Proposal, seen: Tracked
+) -> bool:
+    """Everything from the selection to the edit's place must be as it was, though it may move."""
+    start, end = (
+        min(target.span.start, proposal.span.start),
+        max(target.span.end, proposal.span.end),
+    )
+    moved = seen.start - target.span.start
+    now, then = document.snapshot.text, target.snapshot.text
+    # Text typed right after the selection is beside the span, yet changes its last line.
+    if start + moved < 0 or now[start + moved : end + moved + 1] != then[start : end + 1]:
+        return False
+    place = document.track(proposal.span.start + moved, proposal.span.end + moved)
+    guard = document.track(start + moved, end + moved)
+    return await edits.replace(server, document, place, proposal.text, guard)

@@ -1,0 +1,54 @@
+"""From a model's answer to code that can stand in the user's file."""
+
+import re
+import textwrap
+
+from lsp_llm.chat.blocks import indentation
+from lsp_llm.chat.markdown import code_blocks, unix_lines
+
+_ELISION = re.compile(
+    r"^\s*(?:\.\.\.|…)(?:\s*$|\s+\(?\w+ )"
+    r"|(?:#|//|--|;|/\*|<!--)\s*[(\[]?(?:\.\.\.|…"
+    r"|.*\b(?:rest|remainder) of (?:the |your )?(?:\w+ )?"
+    r"(?:code|file|function|method|class|body|logic|implementation)"
+    r"|.*\b(?:unchanged|(?:same|remains?) as (?:before|above)|(?:remains?|stays?) the same"
+    r"|omitted|for brevity|(?:existing|previous|original|other|remaining|your) "
+    r"(?:code|methods|functions|logic|implementation))\b)",
+    re.IGNORECASE,
+)
+_SENTENCE = re.compile(r"[A-Z][\w']*[,!]?(?: [\w'`(),-]+){2,}[.:!](?: .*)?|(?:Sure|Certainly)\W.*")
+
+
+def extract_code(answer: str) -> str:
+    """The first code block. An answer without one is code, but for the sentences around it."""
+    text = unix_lines(answer)
+    if blocks := code_blocks(text):
+        return blocks[0].strip("\n").rstrip()
+    lines = text.rstrip().split("\n")
+    for end in (0, -1):
+        while lines and (not lines[end].strip() or _SENTENCE.fullmatch(lines[end].rstrip())):
+            del lines[end]
+    return "\n".join(lines)
+
+
+def elides(code: str, original: str) -> bool:
+    """Whether a new line says something like "... rest unchanged"."""
+    known = {line.strip() for line in unix_lines(original).split("\n")}
+    new = (line for line in code.split("\n") if line.strip() not in known)
+    return any(_ELISION.search(line[:400]) for line in new)
+
+
+def margin(code: str) -> str:
+    """The indentation that all lines share."""
+    indents = (indentation(line) for line in unix_lines(code).split("\n") if line.strip())
+    return min(indents, key=len, default="")
+
+
+def indent_like(code: str, original: str, prefix: str) -> str:
+    """Moves the code to the margin `prefix`, with tabs if the original has them."""
+    lines = textwrap.dedent(code).split("\n")
+    if re.search(r"(?m)^\t", original) and not re.search(r"(?m)^  ", original):
+        steps = [len(indentation(line)) for line in lines if line.startswith("  ")]
+        step = " " * min(steps, default=4)
+        lines = [indentation(line).replace(step, "\t") + line.lstrip(" \t") for line in lines]
+    return "\n".join(prefix + line if line.strip() else "" for line in lines)
