@@ -3,11 +3,13 @@
 import asyncio
 import dataclasses
 import json
+import sys
 from typing import Annotated
 
 import typer
 
 from lsp_llm.cli import options
+from lsp_llm.cli.terminal import harmless
 from lsp_llm.config.layers import leave_working_directory
 from lsp_llm.config.settings import Settings
 from lsp_llm.engine.parameters import GenerationParameters
@@ -60,4 +62,4 @@ async def _generate(settings: Settings, request: Generation, *, stream: bool) ->
 
 
 def _print_piece(text: str) -> None:
-    print(text, end="", flush=True)
+    print(harmless(text) if sys.stdout.isatty() else text, end="", flush=True)

@@ -7,12 +7,16 @@ THINKING = {
     "<thinking>": "</thinking>",
     "<seed:think>": "</seed:think>",
     "<mm:think>": "</mm:think>",
+    "<think:opensource>": "</think:opensource>",
+    "<ifm|think>": "</ifm|think>",
+    "<|open|>think<|sep|>": "<|open|>response<|sep|>",
     "[THINK]": "[/THINK]",
     "<|START_THINKING|>": "<|END_THINKING|>",
     "<|channel>": "<channel|>",
     "<|channel|>analysis": "<|channel|>final<|message|>",
 }
-MARKS = frozenset({*THINKING, *THINKING.values()})
+MARKS = frozenset(re.findall(r"<[^>]+>|\[[^]]+\]", "".join([*THINKING, *THINKING.values()])))
+"""The tokens that they are made of."""
 
 
 def without_thinking(answer: str) -> str:

@@ -1,9 +1,9 @@
 """Our copy of an open document, and the translation between LSP positions and offsets."""
 
 import re
+from bisect import bisect_left
 from dataclasses import dataclass, replace
 from itertools import islice
-from os.path import commonprefix
 from pathlib import Path
 from weakref import WeakSet
 
@@ -99,9 +99,9 @@ class Document:
 
     def _follow(self, start: int, old: str, new: str) -> None:
         """Editors may report a whole line or document for a change to one character of it."""
-        head = len(commonprefix([old, new]))
+        head = _shared_length(old, new)
         old, new = old[head:], new[head:]
-        tail = len(commonprefix([old[::-1], new[::-1]]))
+        tail = _shared_length(old[::-1], new[::-1])
         for span in self._tracked:
             span.follow(start + head, start + head + len(old) - tail, len(new) - tail)
 
@@ -116,6 +116,11 @@ class Document:
         for found in islice(_LINE_END.finditer(text, self._line_start), line - self._line):
             self._line_start = found.end()
             self._line += 1
+
+
+def _shared_length(one: str, other: str) -> int:
+    lengths = range(1, min(len(one), len(other)) + 1)
+    return bisect_left(lengths, True, key=lambda length: one[:length] != other[:length])
 
 
 def line_start(text: str, offset: int) -> int:

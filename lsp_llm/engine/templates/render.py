@@ -48,6 +48,7 @@ def _compile(source: str) -> jinja2.Template:
     sandbox.filters |= {"tojson": _to_json, "from_json": json.loads}
     sandbox.globals["raise_exception"] = _raise_exception
     sandbox.globals["strftime_now"] = lambda layout: datetime.now().strftime(layout)
+    sandbox.globals |= {"functions": "[]", "datetime": f"{datetime.now():%b %d %Y}"}
     return sandbox.from_string(source)
 
 
@@ -75,6 +76,7 @@ def render(source: str, messages: Sequence[Turn], bos: str, eos: str) -> str:
 def _forms(messages: Sequence[Turn]) -> Iterator[Sequence[Turn]]:
     forms = [messages, _alternating(messages)]
     yield from forms
+    yield [turn | {"reasoning_content": ""} for turn in messages]
     for form in forms:
         yield [turn | {"content": [{"type": "text", "text": turn["content"]}]} for turn in form]
 

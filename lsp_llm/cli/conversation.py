@@ -1,0 +1,123 @@
+"""A chat in the terminal: one answer, or turn after turn."""
+
+import asyncio
+import dataclasses
+import json
+import logging
+import sys
+from collections.abc import Callable, Iterator
+from contextlib import AbstractContextManager, AsyncExitStack, contextmanager, nullcontext
+from typing import TYPE_CHECKING
+
+from lsp_llm.chat.request import caveats, chat_request, with_system
+from lsp_llm.cli.engines import loaded_engines
+from lsp_llm.cli.terminal import plain_answer
+from lsp_llm.config.paths import data_dir
+from lsp_llm.config.settings import Settings
+from lsp_llm.engine.parameters import GenerationParameters
+from lsp_llm.engine.pool import Engines
+from lsp_llm.engine.protocol import Message
+from lsp_llm.engine.reasoning import without_thinking
+from lsp_llm.errors import UserError
+
+if TYPE_CHECKING:
+    from prompt_toolkit import PromptSession
+
+GREETING = "Alt-Enter adds a line. Ctrl-C stops an answer. /clear starts over. Ctrl-D ends."
+HISTORY_FILE = "chat-input-v1.txt"
+
+log = logging.getLogger(__name__)
+
+
+@dataclasses.dataclass
+class Chat:
+    engines: Engines
+    settings: Settings
+    parameters: GenerationParameters
+    as_json: bool
+    messages: list[Message] = dataclasses.field(default_factory=list)
+
+    async def ask(self, question: str) -> None:
+        """An answer that is stopped half way stays in the conversation."""
+        asked = [*self.messages, Message("user", question)]
+        chat = self.settings.chat
+        request = chat_request(with_system(asked, chat.system), chat, self.parameters)
+        pieces: list[str] = []
+        try:
+            with self._display() as show:
+
+                def on_text(piece: str) -> None:
+                    pieces.append(piece)
+                    show(piece)
+
+                answer = await self.engines.for_role("chat").generate(request, on_text)
+        finally:
+            if said := without_thinking("".join(pieces)):
+                self.messages = [*asked, Message("assistant", said)]
+        if self.as_json:
+            print(json.dumps(dataclasses.asdict(answer)), flush=True)
+        for caveat in caveats(answer):
+            log.warning("%s", caveat)
+
+    def _display(self) -> AbstractContextManager[Callable[[str], None]]:
+        if self.as_json:
+            return nullcontext(lambda _: None)
+        if not sys.stdout.isatty():
+            return plain_answer()
+        from lsp_llm.cli.highlighting import highlighted_answer
+
+        return highlighted_answer()
+
+
+@contextmanager
+def started(settings: Settings) -> Iterator[tuple[asyncio.Runner, Engines]]:
+    """A runner for several turns, since Ctrl-C cancels only what it is running."""
+    with asyncio.Runner() as runner:
+        stack = AsyncExitStack()
+        try:
+            yield runner, runner.run(stack.enter_async_context(loaded_engines(settings, "chat")))
+        finally:
+            runner.run(stack.aclose())
+
+
+def converse(runner: asyncio.Runner, chat: Chat) -> None:
+    print(GREETING, file=sys.stderr)
+    session = _line_editor()
+    while (line := runner.run(_read(session))).strip() not in ("/exit", "/quit"):
+        try:
+            if line.strip() == "/clear":
+                chat.messages = []
+            elif line.strip():
+                runner.run(chat.ask(line))
+        except KeyboardInterrupt:
+            print("Stopped.", file=sys.stderr)
+        except UserError as error:
+            log.error("%s", error)
+
+
+async def _read(session: "PromptSession[str]") -> str:
+    try:
+        return await session.prompt_async("\n> ", prompt_continuation="  ")
+    except KeyboardInterrupt:
+        return ""
+    except EOFError:
+        return "/exit"
+
+
+def _line_editor() -> "PromptSession[str]":
+    from prompt_toolkit import PromptSession
+    from prompt_toolkit.history import FileHistory
+    from prompt_toolkit.key_binding import KeyBindings
+    from prompt_toolkit.output import create_output
+
+    keys = KeyBindings()
+    keys.add("escape", "enter")(lambda event: event.current_buffer.insert_text("\n"))
+    path, history = data_dir() / HISTORY_FILE, None
+    try:
+        path.parent.mkdir(parents=True, exist_ok=True)
+        path.touch(mode=0o600)
+        history = FileHistory(path)
+    except OSError as error:
+        log.warning("Cannot keep the input history in %s: %s.", path, error.strerror)
+    output = create_output(always_prefer_tty=True)
+    return PromptSession(history=history, key_bindings=keys, output=output)
