@@ -2,14 +2,15 @@
 
 import time
 from dataclasses import asdict
-from typing import Any
+from importlib.util import find_spec
+from typing import Any, get_args
 
 from lsp_llm.cli.engines import loaded_engines
 from lsp_llm.config import paths
-from lsp_llm.config.settings import Settings
+from lsp_llm.config.settings import RemoteModel, Role, Settings
 from lsp_llm.engine.local.host import Host
 from lsp_llm.engine.local.wire import Build
-from lsp_llm.engine.protocol import Generation
+from lsp_llm.engine.protocol import Conversation, Generation, Message
 from lsp_llm.errors import UserError
 from lsp_llm.models import hardware
 
@@ -38,20 +39,41 @@ async def examine(settings: Settings) -> dict[str, Any]:
     advice, errors = [], []
     try:
         report |= await _time_a_completion(settings)
-        if report["completion"]["tokens_per_second"] < SLOWEST_USEFUL_TOKENS_PER_SECOND:
+        if 0 < report["completion"]["tokens_per_second"] < SLOWEST_USEFUL_TOKENS_PER_SECOND:
             advice.append("This model is too slow here to keep up with typing. Try a smaller one.")
     except UserError as error:
         errors.append(str(error))
+    remote = {role for role in get_args(Role) if _is_remote(settings, role)}
+    if "chat" in remote:
+        try:
+            report["chat"] = await _ask_the_chat_model(settings)
+        except UserError as error:
+            errors.append(str(error))
+    if len(remote) < len(get_args(Role)):
+        if find_spec("llama_cpp"):
+            report |= await _check_the_build(features, gpus, advice, errors)
+        else:
+            advice.append("llama-cpp-python is not installed, so only remote models can be used.")
+    return report | {"advice": advice, "errors": list(dict.fromkeys(errors))}
+
+
+def _is_remote(settings: Settings, role: Role) -> bool:
+    return isinstance(settings.models.get(getattr(settings, role).model), RemoteModel)
+
+
+async def _check_the_build(
+    features: set[str], gpus: list[hardware.Gpu], advice: list[str], errors: list[str]
+) -> dict[str, Any]:
     host = Host()
     try:
         build = await host.describe_build()
-        report["engine"] = asdict(build) | {"gpus": list(build.gpus)}
-        advice += build_advice(build, features, gpus)
     except UserError as error:
         errors.append(str(error))
+        return {}
     finally:
         await host.close()
-    return report | {"advice": advice, "errors": list(dict.fromkeys(errors))}
+    advice += build_advice(build, features, gpus)
+    return {"engine": asdict(build) | {"gpus": list(build.gpus)}}
 
 
 def build_advice(build: Build, cpu_features: set[str], gpus: list[hardware.Gpu]) -> list[str]:
@@ -75,8 +97,17 @@ async def _time_a_completion(settings: Settings) -> dict[str, Any]:
         engine = engines.for_role("completion")
         info = await engine.load()
         prompt = SAMPLE[-info.n_ctx // 2 :] + "def"
-        result = await engine.generate(Generation((prompt,), max_tokens=16, min_tokens=16))
+        # Few services take min_tokens.
+        request = Generation((prompt,), max_tokens=16, min_tokens=0 if info.remote else 16)
+        result = await engine.generate(request)
     return {
         "model": asdict(info) | {"load_seconds": seconds},
         "completion": asdict(result.usage) | asdict(result.timings),
     }
+
+
+async def _ask_the_chat_model(settings: Settings) -> dict[str, Any]:
+    async with loaded_engines(settings, "chat") as engines:
+        question = Conversation((Message("user", "Say hello."),))
+        result = await engines.for_role("chat").generate(Generation(question, max_tokens=8))
+    return asdict(result.usage) | asdict(result.timings)

@@ -45,7 +45,8 @@ def root(
     config: options.Config = None,
     model: options.Model = None,
     stdio: serve.Stdio = False,
-    version: Annotated[bool, typer.Option("--version", help="Print the version.")] = False,
+    separate_log: serve.SeparateLog = False,
+    version: Annotated[bool, typer.Option("--version", "-V", help="Print the version.")] = False,
 ) -> None:
     """Code completion and chat from a model on your own machine.
 

@@ -7,9 +7,9 @@ from typing import Annotated
 
 import typer
 
-from lsp_llm.config.layers import merge
+from lsp_llm.config.layers import Problem, merge
 from lsp_llm.config.settings import Role, Settings
-from lsp_llm.config.sources import Layer, user_layer, workspace_layer
+from lsp_llm.config.sources import Layer, is_lsp_ai, user_layer, workspace_layer
 from lsp_llm.config.text import decode_text
 from lsp_llm.errors import UserError
 
@@ -60,6 +60,13 @@ def load_settings(
 ) -> Settings:
     """A mistake in the user's own settings is an error; one in the workspace's, a warning."""
     layers = [user_layer(config)]
+    if is_lsp_ai(layers[0]):
+        from lsp_llm.config.lsp_ai.translation import translate
+
+        translation = translate(layers[0], Layer("no editor"))
+        layers = [user_layer(), translation.layer]
+        for note in translation.notes:
+            log.warning("%s", Problem(translation.layer, note))
     if root:
         layers.append(workspace_layer(root))
     if model is not None:

@@ -7,9 +7,17 @@ import typer
 from lsp_llm.cli import options
 
 Stdio = Annotated[bool, typer.Option("--stdio", help="Accepted for editors that add it.")]
+SeparateLog = Annotated[
+    bool, typer.Option("--use-seperate-log-file", help="lsp-ai's flag. We always log to a file.")
+]
 
 
-def serve(config: options.Config = None, model: options.Model = None, stdio: Stdio = False) -> None:
+def serve(
+    config: options.Config = None,
+    model: options.Model = None,
+    stdio: Stdio = False,
+    separate_log: SeparateLog = False,
+) -> None:
     """Serve the Language Server Protocol on stdin and stdout."""
     from lsp_llm.server.main import serve_stdio
 

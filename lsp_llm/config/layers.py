@@ -65,6 +65,8 @@ def _apply(layer: Layer, below: Entries, problems: list[str]) -> Entries:
         for key, value in entries.items():
             if _names_a_source(key) or (_names_a_model(key) and value not in names):
                 merged[key] = locate(value, layer.folder)
+            elif key[0] == "models" and key[2:] == ("chat_template",):
+                merged[key] = _locate_template(value, layer.folder)
     return merged
 
 
@@ -76,6 +78,11 @@ def locate(model: str, folder: Path) -> str:
     if is_clearly_a_path(model) or os.path.exists(folder / model):  # noqa: PTH110
         return str(folder / model)
     return model
+
+
+def _locate_template(template: str, folder: Path) -> str:
+    """A template's own text, or its name, stays as it is."""
+    return template if "{{" in template or "{%" in template else locate(template, folder)
 
 
 def is_clearly_a_path(model: str) -> bool:

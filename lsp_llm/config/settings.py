@@ -1,14 +1,18 @@
 """Every setting, with its default. `{}` is a working configuration."""
 
-from typing import Literal
+from typing import Annotated, Any, Literal, Self
 
-from pydantic import Field
+from pydantic import Discriminator, Field, Tag, model_validator
+from pydantic_core import PydanticCustomError
 
+from lsp_llm.config.address import Address
 from lsp_llm.config.chat import Action, ChatSettings
 from lsp_llm.config.learning import LearningSettings
 from lsp_llm.config.section import Section
+from lsp_llm.errors import RequestError
 
 Role = Literal["completion", "chat"]
+Provider = Literal["llama-server", "ollama", "openai", "anthropic", "mistral"]
 FimFamily = Literal[
     "auto",
     "none",
@@ -50,6 +54,55 @@ class LocalModel(Section):
     """In place of the model's own: a Jinja template, a file that holds one, or a name."""
 
 
+class RemoteModel(Section):
+    provider: Provider
+    """The API that the endpoint speaks. vLLM and Gemini speak `openai`."""
+    endpoint: Address
+    """The API's base address."""
+    model: str | None = Field(default=None, min_length=1)
+    """The service's name for the model."""
+    api_key_env: str | None = Field(default=None, pattern=r"^[A-Za-z_][A-Za-z0-9_]*$")
+    """The environment variable that holds the key."""
+    fim: FimFamily | Literal["suffix", "chat"] | FimTokens = "auto"
+    """As for a local model; or `suffix`, the service's own FIM; or `chat`, a chat prompt."""
+    n_ctx: int | None = Field(default=None, ge=64, le=1 << 24)
+    """One request's budget of tokens. By default, what the service reports or usually has."""
+    debounce_ms: int | None = Field(default=None, ge=0, le=10_000)
+    """The pause in typing that an automatic request waits for."""
+    max_requests_per_second: float | None = Field(default=None, gt=0)
+    """The limit on automatic requests."""
+    timeout_seconds: float = Field(default=60, gt=0, le=3600)
+    """How long the service may stay silent."""
+    chat_endpoint: Address | None = None
+    """The whole address for chat, if it is not at the usual place under `endpoint`."""
+    completions_endpoint: Address | None = None
+    """The same for completions."""
+    extra_body: dict[str, Any] = {}
+    """Fields to add to each request, or to replace in it."""
+
+    @model_validator(mode="after")
+    def _has_a_model(self) -> Self:
+        if self.model is None and self.provider not in ("llama-server", "openai"):
+            raise PydanticCustomError("model", "This provider needs the key model")
+        return self
+
+
+def _kind_of(model: object) -> str:
+    keys = model if isinstance(model, dict) else getattr(model, "__dict__", {})
+    return "remote" if "provider" in keys or "endpoint" in keys else "local"
+
+
+Model = Annotated[
+    Annotated[LocalModel, Tag("local")] | Annotated[RemoteModel, Tag("remote")],
+    Discriminator(_kind_of),
+]
+
+
+class EngineSettings(Section):
+    unload_after_minutes: float = Field(default=30, ge=0, le=1 << 20)
+    """Local models leave memory after this long unused, until the next key. 0 keeps them."""
+
+
 class CompletionSettings(Section):
     model: str = Field(default="auto", min_length=1)
     """A preset, a name under [models], a path, or owner/repo[:file-or-quant]."""
@@ -88,8 +141,15 @@ class Settings(Section):
     context: ContextSettings = ContextSettings()
     learning: LearningSettings = LearningSettings()
     actions: tuple[Action, ...] = ()
-    models: dict[str, LocalModel] = {}
+    engine: EngineSettings = EngineSettings()
+    models: dict[str, Model] = {}
 
     def model_named(self, name: str) -> LocalModel:
-        """The entry under [models], or else the name taken as a source."""
-        return self.models.get(name) or LocalModel(source=name)
+        """The entry under [models], or else the name taken as a source. It must be local."""
+        model = self.models.get(name) or LocalModel(source=name)
+        if isinstance(model, RemoteModel):
+            raise RequestError(
+                f"{name} is a remote model, so it cannot be downloaded, removed or trained here. "
+                "Name a local model."
+            )
+        return model

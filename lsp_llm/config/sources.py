@@ -1,5 +1,6 @@
 """Where settings come from: files, flags and the editor."""
 
+import json
 import tomllib
 from collections.abc import Mapping
 from dataclasses import dataclass, field
@@ -10,6 +11,8 @@ from lsp_llm.config import paths
 from lsp_llm.config.text import decode_text
 
 WORKSPACE_FILE = ".lsp-llm.toml"
+LSP_AI_KEY = "initializationOptions"
+"""What the JSON file of lsp-ai's `--config` holds."""
 MAX_FILE_BYTES = 1 << 20
 
 
@@ -46,6 +49,10 @@ def editor_layer(origin: str, values: object) -> Layer:
     return Layer(origin, values, folder=paths.config_file().parent)
 
 
+def is_lsp_ai(layer: Layer) -> bool:
+    return "memory" in layer.values or LSP_AI_KEY in layer.values
+
+
 def _file_layer(path: Path, *, trusted: bool, required: bool) -> Layer:
     def unusable(problem: str) -> Layer:
         return Layer(str(path), trusted=trusted, problem=problem)
@@ -55,13 +62,17 @@ def _file_layer(path: Path, *, trusted: bool, required: bool) -> Layer:
             return unusable("is a link, which a workspace may not use. Make it a plain file.")
         if path.stat().st_size > MAX_FILE_BYTES or not path.is_file():
             return unusable("is not a settings file. Use a TOML file of at most 1 MiB.")
-        values = tomllib.loads(decode_text(path.read_bytes()))
+        text = decode_text(path.read_bytes())
+        is_json = required and text.lstrip().startswith("{")
+        values = json.loads(text) if is_json else tomllib.loads(text)
     except (FileNotFoundError, NotADirectoryError):
         return unusable("does not exist. Check the path.") if required else Layer(str(path))
     except OSError as error:
         return unusable(f"cannot be read ({error.strerror}). Check its permissions.")
     except RecursionError:
         return unusable("is nested too deeply to be a settings file. Correct or remove it.")
+    except json.JSONDecodeError as error:
+        return unusable(f"is not valid JSON: {error}.")
     except ValueError as error:
         hint = " Put a Windows path in 'single quotes'." if _is_about_escape(error) else ""
         return unusable(f"is not valid TOML: {error}.{hint}")

@@ -30,7 +30,7 @@ _LINE_COMMENTS = {
 }
 
 
-def _commented(anchor: Anchor) -> str:
+def commented(anchor: Anchor) -> str:
     """The prefix after the other files, for models with no token to separate files."""
     if not anchor.excerpts:
         return anchor.prefix
@@ -48,7 +48,7 @@ def _separated(separator: str, anchor: Anchor) -> list[Part]:
 
 def custom(tokens: FimTokens, name: str = "custom") -> Layout:
     spellings = (tokens.prefix, tokens.suffix, tokens.middle)
-    return Layout(name, spellings, lambda a, typed: _infill(*spellings, _commented(a), a, typed))
+    return Layout(name, spellings, lambda a, typed: _infill(*spellings, commented(a), a, typed))
 
 
 _PIPED = ("<|fim_prefix|>", "<|fim_suffix|>", "<|fim_middle|>")
@@ -73,12 +73,12 @@ def _codegemma(anchor: Anchor, typed: str) -> Prompt:
 
 def _codellama_spm(anchor: Anchor, typed: str) -> Prompt:
     pre, suf, mid = map(Control, _CODELLAMA)
-    return pre, suf, Glued(anchor.suffix), mid, _commented(anchor) + typed
+    return pre, suf, Glued(anchor.suffix), mid, commented(anchor) + typed
 
 
 def _codestral(anchor: Anchor, typed: str) -> Prompt:
     suffix = Control("[SUFFIX]"), Glued(anchor.suffix)
-    return *suffix, Control("[PREFIX]"), _commented(anchor) + typed
+    return *suffix, Control("[PREFIX]"), commented(anchor) + typed
 
 
 def _separated_files(anchor: Anchor, typed: str) -> Prompt:
@@ -105,7 +105,7 @@ FAMILIES = {
     )
 }
 SEPARATED_FILES = Layout(None, ("<repo_name>", "<file_sep>"), _separated_files)
-CONTINUATION = Layout(None, (), lambda anchor, typed: (_commented(anchor) + typed,))
+CONTINUATION = Layout(None, (), lambda anchor, typed: (commented(anchor) + typed,))
 
 
 def choose_layout(

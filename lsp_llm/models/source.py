@@ -8,6 +8,7 @@ from pathlib import Path
 
 from lsp_llm.config.settings import LocalModel
 from lsp_llm.errors import ModelError
+from lsp_llm.models import ollama
 from lsp_llm.models.presets import PRESETS
 
 DEFAULT_QUANT = "Q4_0"
@@ -41,6 +42,8 @@ def parse(model: LocalModel) -> Path | Folder | Repository:
     if preset := PRESETS.get(model.source.lower()):
         name, _, quant = preset.source.partition(":")
         return _repository(name, model.quant or quant, model)
+    if model.source.startswith(ollama.SCHEME):
+        return ollama.blob(model.source.removeprefix(ollama.SCHEME))
     if on_disk := _on_disk(model.source, model.quant):
         return on_disk
     if (match := _REPOSITORY.fullmatch(model.source)) and not is_gguf(match[1]):

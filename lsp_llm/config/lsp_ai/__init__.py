@@ -1,0 +1,1 @@
+"""lsp-ai's configuration, translated into ours."""

@@ -1,0 +1,130 @@
+"""A model behind an endpoint as an `Engine`."""
+
+import time
+from collections.abc import AsyncGenerator, Callable, Iterator
+from contextlib import aclosing, contextmanager
+from dataclasses import replace
+
+from lsp_llm.config.settings import RemoteModel
+from lsp_llm.decoding.text import StopFilter
+from lsp_llm.engine.protocol import (
+    Conversation,
+    Generated,
+    Generation,
+    Guess,
+    ModelInfo,
+    Prediction,
+    Priority,
+    Status,
+    Timings,
+)
+from lsp_llm.engine.remote import prompts
+from lsp_llm.engine.remote.faults import ServiceError
+from lsp_llm.engine.remote.gate import Pace
+from lsp_llm.engine.remote.link import Link
+from lsp_llm.engine.remote.predict import predict, read_ahead
+from lsp_llm.engine.remote.service import MOST_STOPS, Outcome, Query
+from lsp_llm.errors import RequestError
+
+
+class RemoteEngine:
+    def __init__(self, name: str, settings: RemoteModel, on_change: Callable[[Status], None]):
+        self._link = Link(name, settings, on_change)
+        service = self._link.service
+        debounce_ms = service.debounce_ms if settings.debounce_ms is None else settings.debounce_ms
+        rate = settings.max_requests_per_second or service.requests_per_second
+        self._pace = Pace(debounce_ms / 1000, rate)
+
+    @property
+    def status(self) -> Status:
+        return self._link.status
+
+    async def load(self) -> ModelInfo:
+        return (await self._link.known()).info
+
+    async def generate(
+        self, request: Generation, on_text: Callable[[str], None] | None = None
+    ) -> Generated:
+        query, start, dropped = self._query(request, (await self.load()).n_ctx)
+        self._link.check_outage(automatic=False)
+        echo = prompts.Echo(start, after_preamble=not self._link.service.continues_answers)
+        stops, outcome = StopFilter(request.stop), Outcome()
+        texts: list[str] = []
+        arrivals: list[float] = []
+
+        def say(text: str) -> None:
+            texts.append(text := text.replace(prompts.BREAK, ""))
+            if text and on_text:
+                on_text(text)
+
+        began = time.monotonic()
+        with self._link.watched(), _refusal_as_mistake():
+            async with aclosing(self._link.pieces_or_chat(query, outcome)) as pieces:
+                async for piece in pieces:
+                    arrivals.append(time.monotonic())
+                    say(stops.feed(echo.feed(piece.text)))
+                    if stops.stopped:
+                        break
+        say(stops.feed(echo.held) + stops.flush())
+        usage = outcome.usage(len(arrivals))
+        timings = _timings(began, arrivals or [time.monotonic()], usage.completion_tokens)
+        cut_short = outcome.hit_limit and not stops.stopped
+        return Generated("".join(texts), "length" if cut_short else "stop", usage, timings, dropped)
+
+    async def predict(self, request: Prediction) -> AsyncGenerator[Guess, None]:
+        link = self._link
+        known = await link.known()
+        if request.priority == Priority.BACKGROUND or not request.max_tokens:
+            if link.service.reads_ahead and link.status.state == "ready":
+                await read_ahead(link, known, request)
+            return
+        automatic = request.priority == Priority.KEYSTROKE and request.min_probability > 0
+        if automatic:
+            await self._pace.turn()
+        link.check_outage(automatic=automatic)
+        with link.watched():
+            async with aclosing(predict(link, known, request)) as guesses:
+                async for guess in guesses:
+                    yield guess
+
+    async def close(self) -> None:
+        await self._link.close()
+
+    def _query(self, request: Generation, n_ctx: int) -> tuple[Query, str, int]:
+        """The query, the start of the answer if we gave one, and how many messages were dropped."""
+        query = Query(
+            request.max_tokens or min(request.default_max_tokens, n_ctx // 2),
+            sampling=request.sampling,
+            stop=request.stop[:MOST_STOPS],
+            min_tokens=request.min_tokens,
+        )
+        if not isinstance(request.prompt, Conversation):
+            if not (prompt := prompts.spelled(request.prompt)):
+                raise RequestError("The prompt is empty. Give the model some text to continue.")
+            return replace(query, prompt=prompt), "", 0
+        service = self._link.service
+        messages = prompts.newest_that_fit(request.prompt.messages, n_ctx - query.max_tokens)
+        dropped = len(request.prompt.messages) - len(messages)
+        start = messages[-1].content if messages[1:] and messages[-1].role == "assistant" else ""
+        if start:
+            query = replace(query, stop=())  # One could match in the start, if it is repeated.
+            messages = messages if service.continues_answers else prompts.asking_to_begin(messages)
+        return replace(query, messages=messages), start, dropped
+
+
+@contextmanager
+def _refusal_as_mistake() -> Iterator[None]:
+    """One prompt that is too long is no outage."""
+    try:
+        yield
+    except ServiceError as fault:
+        if fault.kind in (400, 413, 422):
+            raise RequestError(*fault.args) from None
+        raise
+
+
+def _timings(began: float, arrivals: list[float], tokens: int) -> Timings:
+    """As seen from here, so the network's delay counts as reading the prompt."""
+    decoding = arrivals[-1] - arrivals[0]
+    rate = (tokens - 1) / decoding if decoding and tokens else 0.0
+    return Timings(1000 * (arrivals[0] - began), 1000 * decoding, rate)

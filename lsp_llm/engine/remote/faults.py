@@ -1,0 +1,89 @@
+"""What can go wrong with a service, in words that tell the user what to do."""
+
+import json
+import math
+import time
+from collections.abc import Mapping
+from email.utils import parsedate_to_datetime
+
+from lsp_llm.errors import ModelError
+
+LONGEST_RETRY_AFTER = 600.0
+_LONGEST_QUOTE = 200
+_RESUMES = "Requests resume by themselves."
+
+
+class ServiceError(ModelError):
+    """`kind` is an HTTP status or a word. Faults of one kind are one outage."""
+
+    def __init__(self, message: str, kind: int | str, retry_after: float = 0) -> None:
+        super().__init__(message)
+        self.kind = kind
+        self.retry_after = retry_after
+
+    @property
+    def is_refusal(self) -> bool:
+        """The service is up, but does not take a request of this form."""
+        return self.kind in (400, 404, 405, 422, 501)
+
+
+def http_fault(place: str, status: int, headers: Mapping[str, str], said: str) -> ServiceError:
+    quote = f" ({said})" if said else ""
+    match status:
+        case 401 | 403:  # Not quoted: some services repeat a part of the key.
+            advice = "the key is missing or refused. Check the variable that api_key_env names."
+        case 404:
+            advice = f"no such address or model{quote}. Check endpoint and model."
+        case 429:
+            advice = f"too many requests{quote}. {_RESUMES}"
+        case 503 | 529:
+            advice = f"it is loading or overloaded{quote}. {_RESUMES}"
+        case _ if status < 400:
+            advice = "a redirect, which is not followed. Set endpoint to the final address."
+        case _ if status < 500:
+            advice = f"it refused the request{quote}. Check the model's settings."
+        case _:
+            advice = f"it failed{quote}. {_RESUMES}"
+    return ServiceError(f"{place} answered {status}: {advice}", status, _retry_after(headers))
+
+
+def broken_stream(place: str, said: str | None = None) -> ServiceError:
+    if said is None:
+        return ServiceError(f"The answer from {place} was cut short. {_RESUMES}", "cut")
+    return ServiceError(f"{place} failed in mid-answer ({said}). {_RESUMES}", "stream")
+
+
+def strange_answer(place: str) -> ServiceError:
+    message = f"The answer from {place} is not of its provider's form. Check provider and endpoint."
+    return ServiceError(message, "form")
+
+
+def quoted(error: object, key: str) -> str:
+    """The service's own words, from any of the shapes that errors come in."""
+    while isinstance(error, dict | list) and error:
+        if isinstance(error, list):
+            error = error[0]
+        else:
+            error = next(filter(None, map(error.get, ("error", "message", "detail", "msg"))), "")
+    text = error if isinstance(error, str) else ""
+    text = " ".join((text.replace(key, "***") if key else text).split())
+    return "".join(filter(str.isprintable, text[:_LONGEST_QUOTE])).rstrip(".")
+
+
+def parsed(body: bytes) -> object:
+    try:
+        return json.loads(body)
+    except (ValueError, RecursionError):
+        return None
+
+
+def _retry_after(headers: Mapping[str, str]) -> float:
+    value = headers.get("retry-after", "0")
+    try:
+        seconds = float(value)
+    except ValueError:
+        try:
+            seconds = parsedate_to_datetime(value).timestamp() - time.time()
+        except (ValueError, OverflowError):
+            return 0
+    return 0 if math.isnan(seconds) else min(max(seconds, 0), LONGEST_RETRY_AFTER)

@@ -1,0 +1,177 @@
+"""Requests to one model's endpoint. Every failure leaves here as a `ServiceError`."""
+
+import asyncio
+import json
+import os
+import re
+from collections.abc import AsyncGenerator, AsyncIterator, Mapping
+from contextlib import aclosing, asynccontextmanager
+from typing import TYPE_CHECKING, Any
+from urllib.parse import urlsplit
+
+from lsp_llm.config.settings import RemoteModel
+from lsp_llm.engine.remote import faults
+from lsp_llm.engine.remote.faults import ServiceError
+
+if TYPE_CHECKING:
+    import httpx2
+
+Json = dict[str, Any]
+END: Json = {}
+"""Stands for the `[DONE]` event."""
+
+CONNECT_SECONDS = 10
+KEEP_ALIVE_SECONDS = 60
+MAX_MESSAGE_BYTES = 8 << 20
+_LINE_END = re.compile(rb"\r\n|\r(?!\Z)|\n")
+_ROUTE = re.compile(r"(/(chat|fim))?/completions$|/messages$|/api/(chat|generate)$")
+
+
+class Endpoint:
+    def __init__(self, settings: RemoteModel) -> None:
+        self._settings = settings
+        self._base = urlsplit(settings.endpoint)
+        self.place = f"{self._base.scheme}://{self._base.netloc}"
+        self._client: asyncio.Task[httpx2.AsyncClient] | None = None
+
+    def address(self, route: str, query: str = "") -> str:
+        """People give the base with or without `/v1`, and sometimes a whole route."""
+        path = _ROUTE.sub("", self._base.path.rstrip("/"))
+        if self._settings.provider in ("llama-server", "ollama"):
+            path = path.removesuffix("/v1").removesuffix("/api")
+        else:
+            path = path or "/v1"
+        return self._base._replace(path=path + route, query=query or self._base.query).geturl()
+
+    async def fetch(self, route: str, body: Json | None = None, query: str = "") -> Json:
+        async with self._exchange(self.address(route, query), body) as response:
+            return self._message(await _whole(response))
+
+    async def events(self, address: str, body: Json) -> AsyncGenerator[Json, None]:
+        """Server-sent events or JSON Lines. Closing the generator ends the request."""
+        async with self._exchange(address, body) as response:
+            is_sse = "event-stream" in response.headers.get("content-type", "")
+            data: list[bytes] = []
+            async with aclosing(self._lines(response)) as lines:
+                async for line in lines:
+                    if line.startswith(b"data:"):
+                        is_sse = True
+                        data.append(line[5:].removeprefix(b" "))
+                    elif line and not is_sse and not line.startswith((b":", b"event:")):
+                        yield self._message(line)
+                    elif not line and data:
+                        yield self._message(b"\n".join(data))
+                        data = []
+
+    async def close(self) -> None:
+        opening, self._client = self._client, None
+        if opening:
+            await asyncio.wait([opening])
+            if not opening.exception():
+                await opening.result().aclose()
+
+    @asynccontextmanager
+    async def _exchange(self, address: str, body: Json | None) -> AsyncIterator["httpx2.Response"]:
+        headers = self._headers()
+        client = await self._opened()
+        import httpx2
+
+        method = "GET" if body is None else "POST"
+        content = None if body is None else json.dumps(body, default=str).encode()
+        answering = False
+        try:
+            async with client.stream(method, address, content=content, headers=headers) as response:
+                if not response.is_success:
+                    said = faults.quoted(faults.parsed(await _whole(response)), self._key())
+                    status = response.status_code
+                    raise faults.http_fault(self.place, status, response.headers, said)
+                answering = True
+                yield response
+        except httpx2.TimeoutException:
+            raise ServiceError(
+                f"The request to {self.place} timed out. Check the server, or raise "
+                "timeout_seconds.",
+                "time-out",
+            ) from None
+        except (httpx2.HTTPError, httpx2.InvalidURL, OSError, UnicodeError) as error:
+            fault = faults.broken_stream(self.place) if answering else self._unreachable(error)
+            raise fault from None
+
+    async def _opened(self) -> "httpx2.AsyncClient":
+        if self._client is None:
+            # Importing it and reading the certificates would hold up the event loop.
+            making = asyncio.to_thread(_make_client, self._settings.timeout_seconds)
+            self._client = asyncio.create_task(making)
+        try:
+            return await asyncio.shield(self._client)
+        except Exception as error:  # Its text may quote a proxy's password.
+            raise ServiceError(
+                f"The proxy or certificate settings cannot be used ({type(error).__name__}). "
+                "Check HTTPS_PROXY, ALL_PROXY and SSL_CERT_FILE.",
+                "client",
+            ) from None
+
+    def _unreachable(self, error: Exception) -> ServiceError:
+        if "certificate" in str(error).lower():
+            advice = "its certificate is not trusted. Point SSL_CERT_FILE at your CA's file."
+        else:
+            advice = "no connection. Check that it is running, and any proxy on the way."
+        return ServiceError(f"Cannot reach {self.place}: {advice}", "connection")
+
+    def _key(self) -> str:
+        if not (variable := self._settings.api_key_env):
+            return ""
+        key = os.environ.get(variable, "").strip()
+        if not (key and key.isascii() and key.isprintable()):
+            raise ServiceError(
+                f"The variable {variable} holds no usable key for {self.place}. Set it where the "
+                "editor starts.",
+                "key",
+            )
+        return key
+
+    def _headers(self) -> Mapping[str, str]:
+        headers = {"content-type": "application/json"}
+        key = self._key()
+        if self._settings.provider == "anthropic":
+            headers["anthropic-version"] = "2023-06-01"
+            return headers | ({"x-api-key": key} if key else {})
+        return headers | ({"authorization": f"Bearer {key}"} if key else {})
+
+    def _message(self, data: bytes) -> Json:
+        if data.strip() == b"[DONE]":
+            return END
+        if not isinstance(message := faults.parsed(data), dict):
+            raise faults.strange_answer(self.place)
+        if message.get("error") or message.get("object") == "error":
+            raise faults.broken_stream(self.place, faults.quoted(message, self._key()))
+        return message
+
+    async def _lines(self, response: "httpx2.Response") -> AsyncGenerator[bytes, None]:
+        """httpx's own lines also break at U+2028 and the like, which JSON strings may hold."""
+        rest = b""
+        async for chunk in response.aiter_bytes():
+            *lines, rest = _LINE_END.split(rest + chunk)
+            if len(rest) > MAX_MESSAGE_BYTES:
+                raise faults.strange_answer(self.place)
+            for line in lines:
+                yield line
+        yield rest
+        yield b""
+
+
+async def _whole(response: "httpx2.Response") -> bytes:
+    body = b""
+    async for chunk in response.aiter_bytes():
+        if len(body := body + chunk) > MAX_MESSAGE_BYTES:
+            break
+    return body
+
+
+def _make_client(timeout: float) -> "httpx2.AsyncClient":
+    import httpx2
+
+    return httpx2.AsyncClient(
+        timeout=httpx2.Timeout(timeout, connect=min(timeout, CONNECT_SECONDS)),
+        limits=httpx2.Limits(keepalive_expiry=KEEP_ALIVE_SECONDS),
+    )

@@ -1,0 +1,171 @@
+"""The state of our dealings with one service: what it can do, and whether it is answering."""
+
+import asyncio
+from collections.abc import AsyncGenerator, Callable, Iterator
+from contextlib import aclosing, contextmanager
+from dataclasses import dataclass, replace
+
+from lsp_llm.config.settings import Provider, RemoteModel
+from lsp_llm.engine.fim import Layout
+from lsp_llm.engine.protocol import ModelInfo, Status
+from lsp_llm.engine.remote import faults
+from lsp_llm.engine.remote.anthropic import Anthropic
+from lsp_llm.engine.remote.faults import ServiceError
+from lsp_llm.engine.remote.gate import Outage
+from lsp_llm.engine.remote.http import Endpoint, Json
+from lsp_llm.engine.remote.llama_server import LlamaServer
+from lsp_llm.engine.remote.ollama import Ollama
+from lsp_llm.engine.remote.openai import Mistral, OpenAi
+from lsp_llm.engine.remote.prompts import asking_to_continue, defused, raw_layout
+from lsp_llm.engine.remote.service import Abilities, Mode, Outcome, Piece, Query, Service
+from lsp_llm.errors import ModelError
+
+SERVICES: dict[Provider, type[Service]] = {
+    "llama-server": LlamaServer,
+    "ollama": Ollama,
+    "openai": OpenAi,
+    "anthropic": Anthropic,
+    "mistral": Mistral,
+}
+_WRONG_SHAPE = (AttributeError, KeyError, IndexError, TypeError, OverflowError)
+
+
+@dataclass
+class Known:
+    abilities: Abilities
+    layout: Layout
+    modes: tuple[Mode, ...]
+    """Those that the service has not yet been seen to refuse."""
+    info: ModelInfo
+
+
+class Link:
+    def __init__(self, name: str, settings: RemoteModel, on_change: Callable[[Status], None]):
+        self._name = name
+        self._settings = settings
+        self._on_change = on_change
+        self._endpoint = Endpoint(settings)
+        self._outage: Outage | None = None
+        self._probing: asyncio.Task[Known] | None = None
+        self.service = SERVICES[settings.provider](settings)
+        self._known = None if self.service.must_probe() else self._knowing(self.service.assumed())
+
+    @property
+    def status(self) -> Status:
+        info = self._known.info if self._known else None
+        if self._outage:
+            return Status("error", str(self._outage.fault), info=info)
+        return Status("ready" if info else "idle", info=info)
+
+    async def known(self) -> Known:
+        if self._known:
+            return self._known
+        if self._probing is None or self._probing.done():
+            self.check_outage(automatic=True)
+            self._probing = asyncio.create_task(self._probe())
+            self._probing.add_done_callback(lambda done: done.cancelled() or done.exception())
+        return await asyncio.shield(self._probing)
+
+    def check_outage(self, *, automatic: bool) -> None:
+        if self._outage and self._outage.holds_back(automatic=automatic):
+            raise ModelError(*self._outage.fault.args)
+
+    @contextmanager
+    def watched(self) -> Iterator[None]:
+        """A fault in the block begins or prolongs an outage, and a success ends it."""
+        try:
+            yield
+        except ServiceError as fault:
+            if self._outage and self._outage.fault.kind == fault.kind:
+                self._outage.prolong(fault)
+            else:
+                self._outage = Outage(fault)
+                self._on_change(self.status)
+            raise ModelError(*self._outage.fault.args) from None
+        except GeneratorExit:  # The caller has read all that it wants.
+            self._recover()
+            raise
+        self._recover()
+
+    async def pieces(self, query: Query, outcome: Outcome) -> AsyncGenerator[Piece, None]:
+        """Reads to the very end, because only then can the connection be used again."""
+        if self.service.parses_controls:
+            safe = tuple(replace(each, content=defused(each.content)) for each in query.messages)
+            query = replace(query, messages=safe)
+        call, settings, place = self.service.call(query), self._settings, self._endpoint.place
+        is_chat = query.messages or settings.provider == "anthropic"
+        whole_address = settings.chat_endpoint if is_chat else settings.completions_endpoint
+        address = whole_address or self._endpoint.address(call.route)
+        body = _merged(call.body, settings.extra_body)
+        async with aclosing(self._endpoint.events(address, body)) as events:
+            async for event in events:
+                try:
+                    pieces = call.read(event, outcome)
+                except _WRONG_SHAPE:
+                    raise faults.strange_answer(place) from None
+                for piece in pieces:
+                    if not isinstance(piece.text, str):
+                        raise faults.strange_answer(place)
+                    yield piece
+        if outcome.failed or not outcome.complete:
+            raise faults.broken_stream(place)
+
+    async def pieces_or_chat(self, query: Query, outcome: Outcome) -> AsyncGenerator[Piece, None]:
+        """A model that takes no raw prompt is asked in a chat to continue it."""
+        modes = ("chat",) if query.messages else (await self.known()).modes
+        if modes != ("chat",):
+            try:
+                async with aclosing(self.pieces(query, outcome)) as pieces:
+                    async for piece in pieces:
+                        yield piece
+                return
+            except ServiceError as fault:
+                if not fault.is_refusal or "chat" not in modes:
+                    raise
+        query = replace(query, messages=query.messages or asking_to_continue(query.prompt))
+        async with aclosing(self.pieces(query, outcome)) as pieces:
+            async for piece in pieces:
+                yield piece
+
+    async def close(self) -> None:
+        if self._probing:
+            self._probing.cancel()
+        await self._endpoint.close()
+
+    async def _probe(self) -> Known:
+        with self.watched():
+            try:
+                self._known = self._knowing(await self.service.probe(self._endpoint))
+            except _WRONG_SHAPE:
+                raise faults.strange_answer(self._endpoint.place) from None
+        self._on_change(self.status)
+        return self._known
+
+    def _knowing(self, abilities: Abilities) -> Known:
+        settings, modes = self._settings, abilities.modes
+        if settings.fim == "suffix" or settings.fim == "chat":
+            modes = (settings.fim,)
+        elif settings.fim != "auto":
+            modes = ("raw",)
+        layout = raw_layout(settings, abilities.controls)
+        info = ModelInfo(
+            name=self._name,
+            location=settings.endpoint,
+            n_ctx=settings.n_ctx or int(abilities.n_ctx),
+            fim=layout.name if modes[0] == "raw" else modes[0],
+            device=settings.provider,
+            threads=0,
+            remote=True,
+        )
+        return Known(abilities, layout, modes, info)
+
+    def _recover(self) -> None:
+        if self._outage:
+            self._outage = None
+            self._on_change(self.status)
+
+
+def _merged(body: Json, extra: Json) -> Json:
+    tables = [name for name in extra if isinstance(body.get(name), dict)]
+    inner = {name: body[name] | extra[name] for name in tables if isinstance(extra[name], dict)}
+    return body | extra | inner

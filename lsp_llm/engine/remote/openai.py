@@ -1,0 +1,84 @@
+"""OpenAI's API, which vLLM and Gemini speak too, and Mistral's variant of it."""
+
+from urllib.parse import urlsplit
+
+from lsp_llm.engine.remote.http import END, Json
+from lsp_llm.engine.remote.service import (
+    Call,
+    Outcome,
+    Piece,
+    Query,
+    Service,
+    as_json,
+    given,
+    scored,
+    unless,
+)
+
+
+class OpenAi(Service):
+    modes = ("suffix", "raw", "chat")
+
+    def call(self, query: Query) -> Call:
+        sampling = query.sampling
+        body = _common(self.settings.model, query) | given(
+            seed=sampling.seed,
+            stream_options={"include_usage": True},
+            # vLLM's extensions. top_k is left out: chat always sets it, and others refuse it.
+            repetition_penalty=unless(sampling.repeat_penalty, 1),
+            min_tokens=unless(query.min_tokens, 0),
+            skip_special_tokens=False if query.has_controls else None,
+        )
+        if query.messages:
+            if urlsplit(self.settings.endpoint).hostname == "api.openai.com":
+                body["max_completion_tokens"] = body.pop("max_tokens")
+            return Call("/chat/completions", body | {"messages": as_json(query.messages)}, read)
+        body |= given(suffix=query.suffix, logprobs=1 if query.probabilities else None)
+        return Call("/completions", body | {"prompt": query.prompt}, read)
+
+
+class Mistral(Service):
+    modes = ("suffix",)
+
+    def call(self, query: Query) -> Call:
+        body = _common(self.settings.model, query) | given(random_seed=query.sampling.seed)
+        if not query.sampling.temperature:
+            body.pop("top_p", None)
+        if query.messages:
+            return Call("/chat/completions", body | {"messages": as_json(query.messages)}, read)
+        body |= given(suffix=query.suffix, min_tokens=unless(query.min_tokens, 0))
+        return Call("/fim/completions", body | {"prompt": query.prompt}, read)
+
+
+def _common(model: str | None, query: Query) -> Json:
+    return given(
+        model=model,
+        stream=True,
+        max_tokens=query.max_tokens,
+        temperature=query.sampling.temperature,
+        top_p=unless(query.sampling.top_p, 1),
+        stop=query.stop,
+    )
+
+
+def read(event: Json, outcome: Outcome) -> list[Piece]:
+    if event is END:
+        outcome.complete = True
+    if usage := event.get("usage"):
+        outcome.prompt_tokens = usage.get("prompt_tokens") or 0
+        outcome.completion_tokens = usage.get("completion_tokens") or 0
+        outcome.cached_tokens = (usage.get("prompt_tokens_details") or {}).get("cached_tokens") or 0
+    if not event.get("choices"):
+        return []
+    choice = event["choices"][0]
+    if reason := choice.get("finish_reason"):
+        outcome.complete = True
+        outcome.hit_limit = reason in ("length", "model_length")
+        outcome.failed = reason == "error"
+    message = choice.get("delta") or choice.get("message") or {}
+    text = choice.get("text") or message.get("content") or ""
+    if isinstance(text, list):
+        text = "".join(part["text"] for part in text if part.get("type") == "text")
+    logprobs = choice.get("logprobs") or {}
+    arrays = [{"logprob": logprob} for logprob in logprobs.get("token_logprobs") or ()]
+    return [scored(text, logprobs.get("content") or arrays)] if text else []

@@ -1,0 +1,104 @@
+"""Asking a service what the user will type next."""
+
+from collections.abc import AsyncGenerator
+from contextlib import aclosing
+from dataclasses import replace
+
+from lsp_llm.engine.fim import commented
+from lsp_llm.engine.protocol import Guess, Prediction
+from lsp_llm.engine.remote import healing, prompts
+from lsp_llm.engine.remote.faults import ServiceError
+from lsp_llm.engine.remote.link import Known, Link
+from lsp_llm.engine.remote.service import MOST_STOPS, Mode, Outcome, Query
+
+
+async def predict(link: Link, known: Known, request: Prediction) -> AsyncGenerator[Guess, None]:
+    """Tries the modes in turn, and keeps the first that the service takes."""
+    modes = known.modes
+    for mode in modes:
+        stream = (
+            _through_chat(link, request)
+            if mode == "chat"
+            else _streamed(link, known, request, mode)
+        )
+        overall = 1.0
+        try:
+            async with aclosing(stream) as guesses:
+                async for guess in guesses:
+                    known.modes = modes[modes.index(mode) :]
+                    yield guess
+                    overall *= guess.probability
+                    if not guess.text or overall < request.min_probability:
+                        break
+            return
+        except ServiceError as fault:
+            if not fault.is_refusal or mode == modes[-1]:
+                raise
+
+
+async def read_ahead(link: Link, known: Known, request: Prediction) -> None:
+    """Fills the service's prompt cache."""
+    if known.modes == ("raw",):
+        query = replace(_query(known, request, "raw"), max_tokens=0, probabilities=False)
+        with link.watched():
+            async for _ in link.pieces(query, Outcome()):
+                pass
+
+
+def _query(known: Known, request: Prediction, mode: Mode) -> Query:
+    anchor, typed = request.anchor, request.typed
+    query = Query(min(request.max_tokens, known.info.n_ctx // 4), probabilities=True)
+    if mode == "suffix":
+        prompt, suffix = map(prompts.defused, (commented(anchor) + typed, anchor.suffix))
+        return replace(query, prompt=prompt, suffix=suffix)
+    prompt = prompts.spelled(known.layout.arrange(anchor, typed))
+    controls = known.layout.controls
+    # llama-server holds back what could begin a stop string, and reports control tokens itself.
+    stop = () if known.abilities.healing == "forced" else controls[-MOST_STOPS:]
+    return replace(query, prompt=prompt or "\n", stop=stop, has_controls=bool(controls))
+
+
+async def _streamed(
+    link: Link, known: Known, request: Prediction, mode: Mode
+) -> AsyncGenerator[Guess, None]:
+    """A service that cannot be forced to agree with the last word gets a second, plain request."""
+    query = _query(known, request, mode)
+    word = _word_to_heal(known, request, query) if mode == "raw" else ""
+    for owed in dict.fromkeys((word, "")):
+        asked, outcome = replace(query, prompt=query.prompt.removesuffix(owed)), Outcome()
+        if known.abilities.healing == "forced":
+            asked = replace(asked, start=owed)
+        async with aclosing(link.pieces(asked, outcome)) as pieces:
+            async for piece in pieces:
+                guess: Guess | None = Guess(piece.text, piece.probability)
+                if owed:
+                    if (step := healing.past(owed, piece)) is None:
+                        break
+                    owed, guess = step
+                if guess and guess.text != prompts.BREAK:
+                    yield replace(guess, text=guess.text.replace(prompts.BREAK, ""))
+        if not owed:
+            if not outcome.hit_limit:
+                yield Guess("", 1.0)
+            return
+
+
+def _word_to_heal(known: Known, request: Prediction, query: Query) -> str:
+    if not known.abilities.healing:
+        return ""
+    before = request.typed if known.layout.name else request.anchor.prefix + request.typed
+    joins = known.abilities.joins_punctuation
+    word = healing.last_word(before, joins_punctuation=joins)
+    return word if query.prompt.endswith(word) and query.prompt != word else ""
+
+
+async def _through_chat(link: Link, request: Prediction) -> AsyncGenerator[Guess, None]:
+    """One guess, since only the whole answer shows whether it is wrapped in a fence."""
+    messages = prompts.asking_for_completion(request.anchor, request.typed)
+    outcome = Outcome()
+    pieces = link.pieces(Query(request.max_tokens, messages=messages), outcome)
+    answer = "".join([piece.text async for piece in pieces])
+    if text := prompts.unfenced(answer).replace(prompts.BREAK, ""):
+        yield Guess(text, 1.0)
+    if not outcome.hit_limit:
+        yield Guess("", 1.0)

@@ -1,0 +1,104 @@
+"""Prompts as the strings and messages that services take."""
+
+import re
+from dataclasses import replace
+
+from lsp_llm.config.settings import FimTokens, RemoteModel
+from lsp_llm.engine import fim
+from lsp_llm.engine.protocol import Anchor, Control, Glued, Message, Prompt
+
+CHARACTERS_PER_TOKEN = 3
+CURSOR = "<CURSOR>"
+BREAK = "\u200b"
+INSTRUCTION = (
+    f"You complete code. Reply with only the text that belongs at {CURSOR}: no explanation, "
+    "no Markdown fence, and nothing that already stands before or after it."
+)
+_CONTROL_START = re.compile(
+    r"<(?=[|｜][^\s<>]{1,40}[|｜]>|(?:fim[_-]\w+|file_sep|repo_?name|filename|/s|bos|eos"
+    r"|(?:start|end)_of_turn|PRE|SUF|MID|EOT)>)|\[(?=(?:/?INST|PREFIX|SUFFIX|MIDDLE)\])"
+)
+_FENCED = re.compile(r"\s*```[^\n]*\n(.*?)\n?(?:```.*)?", re.DOTALL)
+
+
+def defused(text: str) -> str:
+    """Services parse control tokens anywhere in a string, so their spellings are broken up."""
+    return _CONTROL_START.sub(rf"\g<0>{BREAK}", text)
+
+
+def spelled(prompt: Prompt) -> str:
+    return "".join(
+        part.spelling
+        if isinstance(part, Control)
+        else defused(part.text if isinstance(part, Glued) else part)
+        for part in prompt
+    )
+
+
+def raw_layout(settings: RemoteModel, controls: frozenset[str]) -> fim.Layout:
+    """What the user names is taken on trust, since few services show their vocabulary."""
+    match settings.fim:
+        case FimTokens() as tokens:
+            return fim.custom(tokens)
+        case "auto" | "suffix" | "chat":
+            return fim.choose_layout("auto", controls, None)
+        case "none":
+            return fim.choose_layout("none", controls, None)
+        case family:
+            return fim.FAMILIES[family]
+
+
+def asking_for_completion(anchor: Anchor, typed: str) -> tuple[Message, ...]:
+    code = f"{fim.commented(anchor)}{typed}{CURSOR}{anchor.suffix}"
+    return Message("system", INSTRUCTION), Message("user", f"File: {anchor.path}\n\n{code}")
+
+
+def asking_to_continue(text: str) -> tuple[Message, ...]:
+    instruction = "Continue the user's text. Write only the continuation."
+    return Message("system", instruction), Message("user", text)
+
+
+def unfenced(answer: str) -> str:
+    found = _FENCED.fullmatch(answer)
+    return (found[1] if found else answer).replace(CURSOR, "")
+
+
+def asking_to_begin(messages: tuple[Message, ...]) -> tuple[Message, ...]:
+    """For a service that would not continue the final assistant message."""
+    *earlier, question, start = messages
+    content = f"{question.content}\n\nBegin your answer with exactly this:\n{start.content}"
+    return *earlier, replace(question, content=content)
+
+
+def newest_that_fit(messages: tuple[Message, ...], tokens: int) -> tuple[Message, ...]:
+    """By an estimate. System messages and the last question stay, and a user speaks first."""
+    questions = [index for index, message in enumerate(messages) if message.role == "user"]
+    kept = messages
+    for start in questions[1:]:
+        if sum(len(message.content) for message in kept) <= tokens * CHARACTERS_PER_TOKEN:
+            break
+        kept = (*(each for each in messages[:start] if each.role == "system"), *messages[start:])
+    return kept
+
+
+class Echo:
+    """Drops the start of an answer, which we wrote ourselves, if the service repeats it."""
+
+    def __init__(self, start: str, *, after_preamble: bool) -> None:
+        self._start = start
+        self._after_preamble = after_preamble
+        self.held = ""
+
+    def feed(self, text: str) -> str:
+        if not self._start:
+            return text
+        self.held += text
+        before, found, after = self.held.partition(self._start)
+        if found and (self._after_preamble or not before):
+            text = after
+        elif self._after_preamble or self._start.startswith(self.held):
+            return ""
+        else:
+            text = self.held
+        self._start = self.held = ""
+        return text

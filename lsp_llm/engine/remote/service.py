@@ -1,0 +1,132 @@
+"""What the engine needs to know of a provider's API."""
+
+import math
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field
+from typing import Any, Literal
+
+from lsp_llm.config.settings import RemoteModel
+from lsp_llm.engine.protocol import Message, Sampling, Usage
+from lsp_llm.engine.remote.http import Endpoint, Json
+
+Mode = Literal["suffix", "raw", "chat"]
+"""How a completion is asked for: by the service's FIM, by our own layout, or in a chat."""
+
+MOST_STOPS = 4
+
+
+@dataclass(frozen=True)
+class Query:
+    """A raw prompt, perhaps with a suffix, or else messages."""
+
+    max_tokens: int
+    prompt: str = ""
+    suffix: str | None = None
+    messages: tuple[Message, ...] = ()
+    sampling: Sampling = field(default_factory=Sampling)
+    stop: tuple[str, ...] = ()
+    min_tokens: int = 0
+    probabilities: bool = False
+    start: str = ""
+    """What the answer must begin with, for a service that can be held to it."""
+    has_controls: bool = False
+
+
+@dataclass(frozen=True)
+class Piece:
+    text: str
+    probability: float = 1.0
+    rivals: Mapping[str, float] = field(default_factory=dict)
+    """The likeliest tokens at this place."""
+
+
+@dataclass
+class Outcome:
+    """Filled in as the events of one answer arrive."""
+
+    complete: bool = False
+    hit_limit: bool = False
+    failed: bool = False
+    prompt_tokens: int = 0
+    cached_tokens: int = 0
+    completion_tokens: int = 0
+
+    def usage(self, pieces: int) -> Usage:
+        return Usage(self.prompt_tokens, self.cached_tokens, self.completion_tokens or pieces)
+
+
+Reader = Callable[[Json, Outcome], list[Piece]]
+
+
+@dataclass(frozen=True)
+class Call:
+    route: str
+    body: Json
+    read: Reader
+
+
+@dataclass(frozen=True)
+class Abilities:
+    n_ctx: int
+    modes: tuple[Mode, ...]
+    """Tried in this order for `fim = "auto"`."""
+    controls: frozenset[str] = frozenset()
+    healing: Literal["forced", "checked"] | None = None
+    joins_punctuation: bool = True
+    """Whether the vocabulary has tokens such as `.append`."""
+
+
+class Service:
+    """The defaults suit a service that is paid by the token."""
+
+    debounce_ms = 150
+    requests_per_second = 2.0
+    reads_ahead = False
+    continues_answers = False
+    """Whether a final assistant message is continued."""
+    parses_controls = True
+    """Whether a control token's spelling in plain text could be taken for the token."""
+    modes: tuple[Mode, ...] = ("chat",)
+
+    def __init__(self, settings: RemoteModel) -> None:
+        self.settings = settings
+
+    def must_probe(self) -> bool:
+        return False
+
+    def assumed(self) -> Abilities:
+        return Abilities(32_768, self.modes)
+
+    async def probe(self, endpoint: Endpoint) -> Abilities:
+        return self.assumed()
+
+    def call(self, query: Query) -> Call:
+        raise NotImplementedError
+
+
+def given(**fields: Any) -> Json:
+    """Strict services refuse fields that they do not know, so only what is needed is sent."""
+    return {name: value for name, value in fields.items() if value not in (None, (), [], "")}
+
+
+def unless(value: float, default: float) -> float | None:
+    return None if value == default else value
+
+
+def as_json(messages: tuple[Message, ...]) -> list[Json]:
+    return [{"role": message.role, "content": message.content} for message in messages]
+
+
+def probability(logprob: float | None) -> float:
+    return 1.0 if logprob is None else math.exp(min(logprob, 0))
+
+
+def scored(text: str, tokens: list[Json] | None) -> Piece:
+    """The text of one event, with the tokens that the service says it is made of."""
+    tokens = tokens or []
+    rivals = (tokens[0].get("top_logprobs") or []) if len(tokens) == 1 else []
+    return Piece(
+        text,
+        math.prod(probability(token.get("logprob")) for token in tokens),
+        {rival["token"]: probability(rival["logprob"]) for rival in reversed(rivals)},
+    )
