@@ -15,11 +15,13 @@ from lsp_llm.config.settings import Settings
 from lsp_llm.engine.pool import Engines
 from lsp_llm.engine.protocol import Status
 from lsp_llm.errors import RequestError
+from lsp_llm.learning.recorder import Recorder
 from lsp_llm.models.progress import Notice
 from lsp_llm.server.configuration import Configuration
 from lsp_llm.server.document import Document
 from lsp_llm.server.editor import Editor
 from lsp_llm.server.protocol import Protocol, explain
+from lsp_llm.workspace.snapshot import Snapshot
 from lsp_llm.workspace.workspace import Workspace
 
 Argument = dict[str, Any] | None
@@ -50,11 +52,13 @@ class Server(LanguageServer):
         self.settings_known = asyncio.Event()
         """Await it before using a model, or the default one may load in place of the user's."""
         self.settings_listeners: list[Callable[[], None]] = []
+        self.edit_listeners: list[Callable[[], None]] = []
         self.model_listeners: list[Callable[[str, Status | Notice], None]] = []
 
         self.engines = Engines(self.settings, self._model_changed)
         self.files = Workspace(self.roots, self.settings.context)
         self.completer = Completer(self.engines, self.files, self.settings)
+        self.recorder = Recorder(self._may_record, self._count_acceptance, self.show_error_once)
 
         self._tasks: set[asyncio.Task[Any]] = set()
         self._errors_shown: set[str] = set()
@@ -112,9 +116,16 @@ class Server(LanguageServer):
     async def close(self) -> None:
         for task in self._tasks:
             task.cancel()
+        self.recorder.finish()
         await self.completer.close()
         await self.engines.close()
         self.files.close()
+
+    def _may_record(self, snapshot: Snapshot) -> bool:
+        return self.settings.learning.record and not self.files.is_excluded(snapshot)
+
+    def _count_acceptance(self) -> None:
+        self.counters["accepted"] += 1
 
     def _model_changed(self, name: str, change: Status | Notice) -> None:
         for listener in self.model_listeners:

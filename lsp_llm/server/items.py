@@ -19,6 +19,14 @@ def inline_item(document: Document, offset: int, text: str) -> lsp.InlineComplet
     )
 
 
+def extending_item(
+    document: Document, selected: lsp.SelectedCompletionInfo, text: str
+) -> lsp.InlineCompletionItem:
+    """While its popup is open, VS Code shows only an item that extends the selected one."""
+    whole = selected.text + _with_line_feeds(text)
+    return lsp.InlineCompletionItem(whole, range=selected.range, command=_on_accept(document))
+
+
 def popup_item(document: Document, offset: int, text: str, snippets: bool) -> lsp.CompletionItem:
     """The edit starts at column 0, so no editor filters it out or indents its later lines."""
     source = document.snapshot.text

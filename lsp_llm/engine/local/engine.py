@@ -8,18 +8,22 @@ from contextlib import aclosing, suppress
 from dataclasses import dataclass
 from pathlib import Path
 
+from lsp_llm.config.learning import LearningSettings
 from lsp_llm.config.settings import LocalModel, Role
+from lsp_llm.engine.adapter_folder import ACTIVE, folder_for
 from lsp_llm.engine.local.child import Child
 from lsp_llm.engine.local.host import Host
-from lsp_llm.engine.local.wire import Event, Fetch, Load, Unload
+from lsp_llm.engine.local.wire import DescribeAdapter, Event, Fetch, Load, Train, Unload, UseAdapter
 from lsp_llm.engine.protocol import (
     Generated,
     Generation,
     Guess,
     ModelInfo,
     Prediction,
+    Priority,
     Status,
 )
+from lsp_llm.engine.training import Learned, Trained, Training
 from lsp_llm.errors import ModelError, UserError
 from lsp_llm.models.progress import Notice, Progress
 
@@ -31,10 +35,12 @@ CRASH_LOOP_SECONDS = 60.0
 _keys = itertools.count(1)
 
 
-@dataclass(frozen=True)
+@dataclass
 class _Loaded:
     worker: Child
     info: ModelInfo
+    adapter_stamp: object = None
+    adopting: asyncio.Task[None] | None = None
 
 
 class LocalEngine:
@@ -45,12 +51,14 @@ class LocalEngine:
         role: Role,
         host: Host,
         on_change: Callable[[Status | Notice], None],
+        learning: Callable[[], LearningSettings] = LearningSettings,
     ) -> None:
         self._name = name
         self._settings = settings
         self._role = role
         self._host = host
         self._on_change = on_change
+        self._learning = learning
         self._key = next(_keys)
         self._status = Status("idle")
         self._loading: asyncio.Task[_Loaded | UserError] | None = None
@@ -71,16 +79,30 @@ class LocalEngine:
     async def generate(
         self, request: Generation, on_text: Callable[[str], None] | None = None
     ) -> Generated:
-        worker = (await self._ready()).worker
+        worker = (await self._adapted()).worker
         generated: Generated = await worker.call(request, self._key, on_event=on_text)
         return generated
 
     async def predict(self, request: Prediction) -> AsyncGenerator[Guess, None]:
-        worker = (await self._ready()).worker
+        worker = (await self._adapted()).worker
         async with aclosing(worker.stream(request, self._key, request.priority)) as replies:
             async for reply in replies:
                 if isinstance(reply, Event) and isinstance(reply.value, Guess):
                     yield reply.value
+
+    async def adapter_folder(self) -> Path:
+        return folder_for(self._learning(), Path((await self.load()).location))
+
+    async def learned(self) -> Learned | None:
+        request = DescribeAdapter(await self.adapter_folder() / ACTIVE)
+        learned: Learned | None = await (await self._adapted()).worker.call(request, self._key)
+        return learned
+
+    async def train(self, request: Training, on_progress: Callable[[float], None]) -> Trained:
+        order = Train(request, await self.adapter_folder() / ACTIVE)
+        worker = (await self._adapted()).worker
+        trained: Trained = await worker.call(order, self._key, Priority.BACKGROUND, on_progress)
+        return trained
 
     async def close(self) -> None:
         loading, loaded = self._loading, self._loaded
@@ -91,6 +113,22 @@ class LocalEngine:
             loaded.worker.abandon(self._key)
             with suppress(ModelError):
                 await loaded.worker.call(Unload(), self._key)
+
+    async def _adapted(self) -> _Loaded:
+        """A `stat` for each request follows what any editor trains, on any kind of disk."""
+        loaded, learning = await self._ready(), self._learning()
+        path = folder_for(learning, Path(loaded.info.location)) / ACTIVE
+        stamp = _stamp(path) if learning.adapter else None
+        if stamp != loaded.adapter_stamp:
+            loaded.adapter_stamp = stamp
+            loaded.adopting = asyncio.create_task(self._adopt(loaded, path if stamp else None))
+        if loaded.adopting and not loaded.adopting.done():
+            await asyncio.wait([loaded.adopting])  # It outlives a key that is cancelled.
+        return loaded
+
+    async def _adopt(self, loaded: _Loaded, path: Path | None) -> None:
+        with suppress(ModelError):  # The request that waits for this meets the same error.
+            await loaded.worker.call(UseAdapter(path), self._key, Priority.KEYSTROKE, self._relay)
 
     async def _ready(self) -> _Loaded:
         if self._loaded and not self._loaded.worker.failure:
@@ -161,3 +199,11 @@ class LocalEngine:
         if status != self._status:
             self._status = status
             self._on_change(status)
+
+
+def _stamp(path: Path) -> object:
+    """Changes when the file does. None if there is no file."""
+    with suppress(OSError, ValueError):
+        status = path.stat()
+        return path, status.st_ino, status.st_mtime_ns, status.st_size
+    return None

@@ -2,13 +2,13 @@
 
 import time
 from collections import OrderedDict
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 
 from lsp_llm.decoding.arrays import Scores, Tokens
 from lsp_llm.engine.local.job import Job, Steps
-from lsp_llm.engine.local.native import Context
+from lsp_llm.engine.local.native import MAX_OUTPUTS, Context
 from lsp_llm.engine.local.pace import StepSize
-from lsp_llm.engine.local.sequences import Sequences
+from lsp_llm.engine.local.sequences import Sequences, Slot
 from lsp_llm.engine.protocol import Priority
 
 KEPT_LOGITS_BYTES = 16 << 20
@@ -51,29 +51,52 @@ class Evaluator:
             size = self._step_size.tokens(short=short)
             final = len(tokens) - start <= max(size, last)
             batch = tokens[start:] if final else settled[start : start + size]
-            # A keystroke's prefill is never thrown away, since the next key needs it too.
-            abortable = not (urgent or short) and len(batch) >= ABORTABLE_FROM
-
-            self._context.use_threads(self._threads())
-            began = time.perf_counter()
-            rows = self._context.decode(
-                slot.id, batch, start, last if final else 0, job.must_yield if abortable else None
-            )
-            slot.tokens += batch
-            if rows is None:
-                self._sequences.truncate(slot, start if self.can_drop_tail else 0)
-            else:
-                self._step_size.record(len(batch), time.perf_counter() - began, short=short)
-                job.prefilled_tokens += 0 if job.decoding else len(batch)
-                if final:
-                    return rows
+            rows = self._append(job, slot, batch, last if final else 0, short=short)
+            if final and rows is not None:
+                return rows
             yield None
+
+    def read_once(self, job: Job, tokens: Tokens, last: int) -> Iterator[list[Scores]]:
+        """The logits after each of the `last` tokens, a step's worth at a time. Keeps nothing."""
+        borrower, wanted = object(), len(tokens) - last
+        while wanted < len(tokens):
+            slot = self._sequences.borrow(borrower)
+            start, short = len(slot.tokens), job.user_is_typing()
+            end = min(
+                start + self._step_size.tokens(short=short), wanted + MAX_OUTPUTS, len(tokens)
+            )
+            rows = (
+                self._append(job, slot, tokens[start:end], max(end - wanted, 0), short=short) or []
+            )
+            wanted += len(rows)
+            yield rows
 
     def checkpoint(self, job: Job, tokens: Tokens) -> Steps[None]:
         """Lets a model that cannot drop a tail come back to `tokens` without reading them again."""
         if tokens:
             yield from self.logits(job, tokens, last=0)
             self._sequences.park(self._sequences.claim(tokens))
+
+    def _append(
+        self, job: Job, slot: Slot, batch: Tokens, outputs: int, *, short: bool
+    ) -> list[Scores] | None:
+        """One step. None if it had to make way for a keystroke."""
+        # A keystroke's prefill is never thrown away, since the next key needs it too.
+        urgent = job.priority is Priority.KEYSTROKE
+        abortable = not (urgent or short) and len(batch) >= ABORTABLE_FROM
+        start = len(slot.tokens)
+        self._context.use_threads(self._threads())
+        began = time.perf_counter()
+        rows = self._context.decode(
+            slot.id, batch, start, outputs, job.must_yield if abortable else None
+        )
+        slot.tokens += batch
+        if rows is None:
+            self._sequences.truncate(slot, start if self.can_drop_tail else 0)
+        else:
+            self._step_size.record(len(batch), time.perf_counter() - began, short=short)
+            job.prefilled_tokens += 0 if job.decoding else len(batch)
+        return rows
 
     def _keep(self, tokens: Tokens, row: Scores) -> None:
         row.flags.writeable = False

@@ -3,6 +3,7 @@
 from pathlib import Path
 
 from lsp_llm.config.settings import FimTokens, LocalModel
+from lsp_llm.decoding.adapter import Adapter
 from lsp_llm.decoding.arrays import Scores, Tokens
 from lsp_llm.engine.fim import choose_layout
 from lsp_llm.engine.local.evaluator import Evaluator
@@ -29,10 +30,11 @@ class Model:
         )
         layout_tokens = {self.vocabulary.controls[name] for name in self.layout.controls}
         self.ends = self.vocabulary.ends | layout_tokens
+        self.adapter: Adapter | None = None
 
     def adapted(self, logits: Scores, context: Tokens) -> Scores:
         """The logits with what was learned from the user added. The argument is left as it is."""
-        return logits
+        return self.adapter.apply(logits, context) if self.adapter else logits
 
     def _declared(self) -> FimTokens | None:
         if min(tokens := self.weights.fim_tokens()) < 0:

@@ -23,6 +23,8 @@ PREFIX_WORTH_COPYING = 32
 class Slot:
     id: int
     tokens: Tokens = ()
+    borrower: object = None
+    """Whose scratch sequence it holds. Such a sequence is never shared and never parked."""
 
 
 @dataclass(eq=False, frozen=True)
@@ -45,7 +47,8 @@ class Sequences:
 
     def claim(self, wanted: Tokens) -> Slot:
         """A slot that holds as long a start of `wanted` as can be had, and nothing else."""
-        known: list[Slot | Parked] = [*reversed(self._slots), *self._parked]
+        slots = [slot for slot in reversed(self._slots) if slot.borrower is None]
+        known: list[Slot | Parked] = [*slots, *self._parked]
         source = max(known, key=lambda sequence: self._reusable(sequence, wanted))
         shared = self._reusable(source, wanted)
         keep_source = len(source.tokens) - shared > min(shared, TAIL_WORTH_KEEPING)
@@ -61,6 +64,12 @@ class Sequences:
         self._slots.remove(slot)
         self._slots.append(slot)
         return slot
+
+    def borrow(self, borrower: object) -> Slot:
+        """The slot that would be vacated next, as it remains. Empty if it was taken meanwhile."""
+        if self._slots[0].borrower is not borrower:
+            self._vacate().borrower = borrower
+        return self._slots[0]
 
     def park(self, slot: Slot) -> None:
         """Keeps a copy of the slot's sequence, unless there is one."""
@@ -86,7 +95,9 @@ class Sequences:
 
     def _vacate(self) -> Slot:
         slot = self._slots[0]
-        self.park(slot)
+        if slot.borrower is None:
+            self.park(slot)
+        slot.borrower = None
         self.truncate(slot, 0)
         return slot
 

@@ -7,6 +7,7 @@ from pathlib import Path
 
 from lsp_llm.config.settings import LocalModel, Role
 from lsp_llm.engine.protocol import Priority
+from lsp_llm.engine.training import Training
 from lsp_llm.errors import UserError
 
 HEADER = struct.Struct("<I")
@@ -28,6 +29,22 @@ class Load:
 @dataclass(frozen=True)
 class Unload:
     pass
+
+
+@dataclass(frozen=True)
+class UseAdapter:
+    path: Path | None
+
+
+@dataclass(frozen=True)
+class DescribeAdapter:
+    path: Path
+
+
+@dataclass(frozen=True)
+class Train:
+    training: Training
+    base: Path
 
 
 @dataclass(frozen=True)

@@ -5,6 +5,7 @@ from collections.abc import Callable
 from typing import Any
 
 from lsp_llm.engine.local import native
+from lsp_llm.engine.local.adapt import describe_adapter, use_adapter
 from lsp_llm.engine.local.generate import generate
 from lsp_llm.engine.local.job import Job, Steps
 from lsp_llm.engine.local.model import Model
@@ -12,7 +13,17 @@ from lsp_llm.engine.local.pace import FreeCores
 from lsp_llm.engine.local.pipe import Pipe
 from lsp_llm.engine.local.predict import predict
 from lsp_llm.engine.local.scheduler import Scheduler
-from lsp_llm.engine.local.wire import Build, DescribeBuild, Load, Submit, Unload
+from lsp_llm.engine.local.train import train
+from lsp_llm.engine.local.wire import (
+    Build,
+    DescribeAdapter,
+    DescribeBuild,
+    Load,
+    Submit,
+    Train,
+    Unload,
+    UseAdapter,
+)
 from lsp_llm.engine.protocol import Generation, ModelInfo, Prediction
 from lsp_llm.errors import ModelError
 from lsp_llm.models.progress import Notice
@@ -20,6 +31,9 @@ from lsp_llm.models.progress import Notice
 JOBS: dict[type, Callable[[Job, Model, Any], Steps[object]]] = {
     Generation: generate,
     Prediction: predict,
+    Train: train,
+    UseAdapter: use_adapter,
+    DescribeAdapter: describe_adapter,
 }
 
 log = logging.getLogger("lsp_llm.engine.local.worker")

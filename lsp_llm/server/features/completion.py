@@ -2,14 +2,15 @@
 
 import asyncio
 import contextlib
-from dataclasses import dataclass
+import time
+from dataclasses import dataclass, replace
 
 from lsprotocol import types as lsp
 
 from lsp_llm.errors import UserError
 from lsp_llm.server.core import Argument, Server
 from lsp_llm.server.document import Document
-from lsp_llm.server.items import ACCEPTED, inline_item, popup_item
+from lsp_llm.server.items import ACCEPTED, extending_item, inline_item, popup_item
 
 # Without options, pygls advertises `{}`, which the multiplexer rass takes for "no completion".
 _POPUP_OPTIONS = lsp.CompletionOptions(trigger_characters=list(".([{,:= "), resolve_provider=False)
@@ -27,7 +28,10 @@ def register(server: Server) -> None:
     @server.feature(lsp.TEXT_DOCUMENT_INLINE_COMPLETION, lsp.InlineCompletionOptions())
     async def inline(params: lsp.InlineCompletionParams) -> list[lsp.InlineCompletionItem]:
         invoked = params.context.trigger_kind == lsp.InlineCompletionTriggerKind.Invoked
-        found = await _suggest(server, params, invoked=invoked)
+        selected = params.context.selected_completion_info
+        found = await _suggest(server, params, invoked=invoked, selected=selected)
+        if found and selected:
+            return [extending_item(found.document, selected, found.text)]
         # Never null: on null, Neovim keeps showing the old suggestion.
         return [inline_item(found.document, found.offset, found.text)] if found else []
 
@@ -44,18 +48,31 @@ def register(server: Server) -> None:
 
     @server.command(ACCEPTED)
     async def accepted(argument: Argument) -> None:
-        if argument:
-            server.counters["accepted"] += 1
+        if argument and isinstance(uri := argument.get("uri"), str):
+            server.recorder.confirmed(uri, argument.get("version"))
 
 
 async def _suggest(
-    server: Server, params: lsp.InlineCompletionParams | lsp.CompletionParams, *, invoked: bool
+    server: Server,
+    params: lsp.InlineCompletionParams | lsp.CompletionParams,
+    *,
+    invoked: bool,
+    selected: lsp.SelectedCompletionInfo | None = None,
 ) -> _Suggestion | None:
+    """With an item `selected` in the editor's own popup, suggests what would follow that item."""
+    asked_at = time.monotonic()
     uri = params.text_document.uri
     document = server.documents.get(uri)
     if document is None or server.paused:
         return None
     snapshot, offset = document.snapshot, document.offset(params.position)
+    assumed = snapshot
+    if selected:
+        start, end = sorted(map(document.offset, (selected.range.start, selected.range.end)))
+        assumed = replace(
+            snapshot, text=snapshot.text[:start] + selected.text + snapshot.text[end:]
+        )
+        offset = start + len(selected.text)
 
     def is_current() -> bool:
         return server.documents.get(uri) is document and document.snapshot is snapshot
@@ -67,11 +84,12 @@ async def _suggest(
     deadline = _MODELS_SHARE_OF_DEADLINE * settings.popup_deadline_ms / 1000 if in_popup else None
     server.counters["requests"] += 1
     try:
-        text = await server.completer.suggest(snapshot, offset, invoked=invoked, deadline=deadline)
+        text = await server.completer.suggest(assumed, offset, invoked=invoked, deadline=deadline)
     except UserError as error:
         server.show_error_once(str(error))
         return None
     if not text or not is_current() or server.paused:
         return None
     server.counters["shown"] += 1
+    server.recorder.offered(snapshot, offset, text, time.monotonic() - asked_at)
     return _Suggestion(document, offset, text)

@@ -3,6 +3,7 @@
 from lsprotocol import types as lsp
 
 from lsp_llm.errors import UserError
+from lsp_llm.learning.tracking import Edit
 from lsp_llm.server.core import Json, Server
 from lsp_llm.server.document import Document, path_of
 from lsp_llm.workspace.snapshot import Snapshot
@@ -16,6 +17,7 @@ def register(server: Server) -> None:
         item = params.text_document
         language = getattr(item.language_id, "value", item.language_id)
         snapshot = Snapshot(item.uri, item.text, item.version, language, path_of(item.uri))
+        server.recorder.closed(item.uri)
         server.documents[item.uri] = Document(snapshot, server.editor.encoding)
         _publish(server, snapshot)
 
@@ -27,9 +29,14 @@ def register(server: Server) -> None:
         cursor = None
         for change in params.content_changes:
             span = getattr(change, "range", None)
+            old_length = len(document.snapshot.text)
             end = document.change(span, change.text, params.text_document.version)
+            old_end = end + old_length - len(document.snapshot.text)
+            server.recorder.edited(document.snapshot, Edit(end - len(change.text), old_end, end))
             cursor = end if span else None
         _publish(server, document.snapshot)
+        for listener in server.edit_listeners:
+            listener()
         if cursor is not None and _may_work_ahead(server):
             server.completer.typed(document.snapshot, cursor)
 
@@ -47,6 +54,7 @@ def register(server: Server) -> None:
 
 def close_document(server: Server, uri: str) -> None:
     if server.documents.pop(uri, None):
+        server.recorder.closed(uri)
         server.completer.closed(uri)
         server.files.closed(uri)
 

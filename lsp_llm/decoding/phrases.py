@@ -1,0 +1,74 @@
+"""A bias keyed by the preceding tokens: what the user wrote after them before.
+
+For each length of context that the user's text shares, the tokens that followed it there are
+raised in two ways. A *boost* multiplies their odds, which settles a choice between tokens that the
+model finds plausible. A *share* of all probability goes to them outright, which brings up a name
+that the model would never guess. The share grows with how often and how alone they followed.
+"""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from lsp_llm.decoding.arrays import Scores, TokenArray, Tokens
+
+LONGEST = 6
+# By length of context, from 1.
+BOOSTS = (0.3, 0.3, 0.2, 0.2, 0.1, 0.1)
+DOUBTS = (100.0, 30.0, 15.0, 10.0, 10.0, 10.0)
+"""The occurrences, for each distinct follower, at which the followers' share is a half."""
+_PADDING = (-1,) * LONGEST
+
+
+@dataclass(frozen=True)
+class Phrase:
+    before: Tokens
+    """Context only: nothing is learned about these tokens themselves."""
+    tokens: Tokens
+
+
+class Phrases:
+    """Every written token with the tokens before it, sorted so that a context is one range."""
+
+    def __init__(self, phrases: Sequence[Phrase]) -> None:
+        self.phrases = tuple(phrases)
+        text: list[int] = []
+        places: list[int] = []
+        for phrase in phrases:
+            text += _PADDING + phrase.before
+            places += range(len(text), len(text) + len(phrase.tokens))
+            text += phrase.tokens
+        back = np.arange(LONGEST + 1)[:, None]
+        grams = np.array(text, dtype=np.int32)[np.array(places, dtype=np.intp) - back]
+        self._grams = np.ascontiguousarray(grams[:, np.lexsort(grams[:0:-1])])
+
+    def followers(self, context: Tokens) -> Iterator[TokenArray]:
+        """What came after the last 1, 2, 3... tokens of the context, while anything did."""
+        grams = self._grams
+        for length in range(1, min(LONGEST, len(context)) + 1):
+            token = np.int32(context[-length])
+            column = grams[length]
+            grams = grams[:, column.searchsorted(token) : column.searchsorted(token, "right")]
+            if not grams.size:
+                return
+            yield grams[0]
+
+    def raise_followers(self, logits: Scores, context: Tokens) -> None:
+        matches = list(self.followers(context))
+        if not matches:
+            return
+        tokens = np.unique(matches[0])
+        shares, left = np.zeros(len(tokens)), 1.0
+        for followers, boost, doubt in zip(matches, BOOSTS, DOUBTS, strict=False):
+            counts = np.bincount(tokens.searchsorted(followers), minlength=len(tokens))
+            logits[tokens] += boost * np.sqrt(counts / len(followers))
+            share = len(followers) / (len(followers) + doubt * np.count_nonzero(counts))
+            shares = (1 - share) * shares + share * counts / len(followers)
+            left *= 1 - share
+        logits[tokens] = np.logaddexp(logits[tokens], log_total(logits) + np.log(shares / left))
+
+
+def log_total(logits: Scores) -> float:
+    top = logits.max()
+    return float(top + np.log(np.exp(logits - top).sum()))

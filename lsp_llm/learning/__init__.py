@@ -1,0 +1,1 @@
+"""The history of accepted suggestions, and training on it."""

@@ -1,0 +1,188 @@
+"""The history: one SQLite file that all editors share. Every call may wait for the disk.
+
+It uses a rollback journal and holds no connection open, since WAL fails on a network folder.
+"""
+
+import sqlite3
+import time
+from collections import Counter
+from collections.abc import Iterator
+from contextlib import closing, contextmanager, suppress
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any
+
+from lsp_llm.config.paths import data_dir
+from lsp_llm.errors import UserError
+
+VERSION = 1
+MAX_BYTES = 16 << 20
+LOCK_WAIT_SECONDS = 5.0
+
+_SCHEMA = (
+    "CREATE TABLE examples (id INTEGER PRIMARY KEY, key TEXT UNIQUE, prefix TEXT, completion TEXT)",
+    "CREATE TABLE counts (name TEXT PRIMARY KEY, count INTEGER)",
+    "CREATE TABLE latencies (ms INTEGER PRIMARY KEY, count INTEGER)",
+    f"PRAGMA user_version = {VERSION}",
+)
+_CORRUPT = (sqlite3.SQLITE_CORRUPT, sqlite3.SQLITE_NOTADB)
+
+
+class HistoryBusyError(UserError):
+    """Another process holds the file."""
+
+
+class HistorySetAsideError(UserError):
+    """The file was corrupt. The next call starts a new one."""
+
+
+@dataclass(frozen=True)
+class Entry:
+    prefix: str
+    completion: str
+
+
+@dataclass
+class Batch:
+    """Changes that are stored together or not at all. Entries go by a key of the caller's."""
+
+    added: dict[str, Entry] = field(default_factory=dict)
+    revised: dict[str, Entry | None] = field(default_factory=dict)
+    """None removes. An entry that was erased meanwhile does not come back."""
+    counts: Counter[str] = field(default_factory=Counter)
+    latencies: Counter[int] = field(default_factory=Counter)
+
+    def __bool__(self) -> bool:
+        return bool(self.added or self.revised or self.counts or self.latencies)
+
+
+def history_file() -> Path:
+    return data_dir() / "history.sqlite3"
+
+
+def store(batch: Batch) -> None:
+    with _transaction() as db:
+        for key, entry in batch.added.items():
+            # An id from the clock stays above those that adapters remember from an erased file.
+            db.execute(
+                "INSERT INTO examples "
+                "SELECT max(?, coalesce(max(id), 0) + 1), ?, ?, ? FROM examples",
+                (time.time_ns() // 1000, key, entry.prefix, entry.completion),
+            )
+        for key, revision in batch.revised.items():
+            if revision:
+                values = (revision.prefix, revision.completion, key)
+                db.execute("UPDATE examples SET prefix = ?, completion = ? WHERE key = ?", values)
+            else:
+                db.execute("DELETE FROM examples WHERE key = ?", (key,))
+        add = "VALUES (?, ?) ON CONFLICT DO UPDATE SET count = count + excluded.count"
+        db.executemany(f"INSERT INTO counts {add}", batch.counts.items())
+        db.executemany(f"INSERT INTO latencies {add}", batch.latencies.items())
+        while _bytes_used(db) > MAX_BYTES and _drop_oldest(db):
+            pass
+
+
+def entries(after: int = 0) -> dict[int, Entry]:
+    """By id, the oldest first."""
+    rows = _query("SELECT id, prefix, completion FROM examples WHERE id > ? ORDER BY id", after)
+    return {id_: Entry(prefix, completion) for id_, prefix, completion in rows}
+
+
+def statistics() -> dict[str, object]:
+    counts = dict(_query("SELECT name, count FROM counts"))
+    latencies = _query("SELECT ms, count FROM latencies ORDER BY ms")
+    shown, accepted = counts.get("shown", 0), counts.get("accepted", 0)
+    return {
+        "shown": shown,
+        "accepted": accepted,
+        "acceptance_rate": round(accepted / shown, 3) if shown else None,
+        "latency_ms": {f"p{rank}": _percentile(latencies, rank) for rank in (50, 95)},
+        "examples": sum(count for (count,) in _query("SELECT count(*) FROM examples")),
+        "history_file": str(history_file()),
+    }
+
+
+def erase() -> None:
+    """Leaves nothing of the text in the file's free pages, or in a file that was set aside."""
+    path = history_file()
+    with suppress(HistorySetAsideError):
+        if path.exists():
+            with _transaction() as db:
+                for table in ("examples", "counts", "latencies"):
+                    db.execute(f"DELETE FROM {table}")
+                db.execute("COMMIT")
+                db.execute("VACUUM")
+    for damaged in path.parent.glob(f"{path.name}.corrupt-*"):
+        damaged.unlink()
+
+
+def _query(sql: str, *values: object) -> list[Any]:
+    if not history_file().exists():
+        return []
+    with _transaction(writing=False) as db:
+        return db.execute(sql, values).fetchall()
+
+
+@contextmanager
+def _transaction(*, writing: bool = True) -> Iterator[sqlite3.Connection]:
+    path = history_file()
+    try:
+        # Only if it is missing: closing any descriptor of a file drops this process's locks on it.
+        if not path.exists():
+            path.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
+            path.touch(mode=0o600)
+        with closing(sqlite3.connect(path, LOCK_WAIT_SECONDS, isolation_level=None)) as db:
+            db.execute("PRAGMA secure_delete = ON")
+            db.execute("BEGIN IMMEDIATE" if writing else "BEGIN")
+            _check_version(db, path)
+            yield db
+            db.commit()
+    except (OSError, sqlite3.Error) as error:
+        raise _explain(error, path) from None
+
+
+def _check_version(db: sqlite3.Connection, path: Path) -> None:
+    [version] = db.execute("PRAGMA user_version").fetchone()
+    if version == 0:
+        for statement in _SCHEMA:
+            db.execute(statement)
+    elif version != VERSION:
+        raise UserError(f"The history {path} is from a newer lsp-llm. Upgrade, or remove the file.")
+
+
+def _explain(error: OSError | sqlite3.Error, path: Path) -> UserError:
+    code = getattr(error, "sqlite_errorcode", 0) & 0xFF
+    if code == sqlite3.SQLITE_BUSY:
+        return HistoryBusyError(f"The history {path} is locked by another program. Try again.")
+    if code in _CORRUPT:
+        aside = path.with_name(f"{path.name}.corrupt-{time.time_ns()}")
+        with suppress(OSError):
+            path.rename(aside)
+            return HistorySetAsideError(
+                f"The history was corrupt. It is now {aside}, and a new one begins."
+            )
+    cause = error.strerror if isinstance(error, OSError) else error
+    return UserError(
+        f"Cannot use the history {path}: {cause}. Free some space, or make its folder writable."
+    )
+
+
+def _bytes_used(db: sqlite3.Connection) -> int:
+    size, pages, free = (
+        db.execute(f"PRAGMA {name}").fetchone()[0]
+        for name in ("page_size", "page_count", "freelist_count")
+    )
+    return int(size * (pages - free))
+
+
+def _drop_oldest(db: sqlite3.Connection) -> bool:
+    oldest = "SELECT id FROM examples ORDER BY id LIMIT 20"
+    return db.execute(f"DELETE FROM examples WHERE id IN ({oldest})").rowcount > 0
+
+
+def _percentile(histogram: list[tuple[int, int]], rank: int) -> int | None:
+    left = rank / 100 * sum(count for _, count in histogram)
+    for ms, count in histogram:
+        if (left := left - count) <= 0:
+            return ms
+    return None

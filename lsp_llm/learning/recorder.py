@@ -1,0 +1,134 @@
+"""Turns what happens in the editor into the history. No key ever waits for the disk."""
+
+import asyncio
+from collections import deque
+from collections.abc import Callable
+from concurrent import futures
+
+from lsp_llm.errors import UserError
+from lsp_llm.learning import history
+from lsp_llm.learning.history import Batch, HistoryBusyError, HistorySetAsideError
+from lsp_llm.learning.tracking import Edit, Tracker
+from lsp_llm.workspace.snapshot import Snapshot
+
+SETTLE_SECONDS = 3.0
+LONGEST_DELAY_SECONDS = 30.0
+SECONDS_TO_FINISH = 0.8
+BACKLOG = 1000
+
+
+class Recorder:
+    """A line is stored when the typing pauses, and revised if the user comes back to it."""
+
+    def __init__(
+        self,
+        may_record: Callable[[Snapshot], bool],
+        on_accepted: Callable[[], None],
+        on_problem: Callable[[str], None],
+    ) -> None:
+        self._may_record = may_record
+        self._on_accepted = on_accepted
+        self._on_problem = on_problem
+        self._trackers: dict[str, Tracker] = {}
+        self._batch = Batch()
+        self._backlog: deque[Batch] = deque(maxlen=BACKLOG)
+        self._timer: asyncio.TimerHandle | None = None
+        self._due_at = 0.0
+        self._thread = futures.ThreadPoolExecutor(1, "history")
+        self._writing: futures.Future[None] | None = None
+
+    def offered(self, snapshot: Snapshot, offset: int, text: str, seconds: float) -> None:
+        tracker = self._trackers.setdefault(snapshot.uri, Tracker(snapshot))
+        if tracker.offered(offset, text) and self._may_record(snapshot):
+            self._batch.counts["shown"] += 1
+            self._batch.latencies[int(float(f"{1000 * seconds:.2g}"))] += 1
+            self._flush_soon()
+
+    def confirmed(self, uri: str, version: object) -> None:
+        if (tracker := self._trackers.get(uri)) and tracker.confirmed(version):
+            self._count_acceptance(tracker)
+            self._flush_soon()
+
+    def edited(self, snapshot: Snapshot, edit: Edit) -> None:
+        if tracker := self._trackers.get(snapshot.uri):
+            if tracker.edited(snapshot, edit):
+                self._count_acceptance(tracker)
+            self._flush_soon()
+
+    def closed(self, uri: str) -> None:
+        if uri in self._trackers:
+            self.flush()
+            del self._trackers[uri]
+
+    def flush(self) -> None:
+        """Starts to store everything as it is now."""
+        if self._timer:
+            self._timer.cancel()
+            self._timer = None
+        for tracker in self._trackers.values():
+            self._collect(tracker)
+        if self._batch:
+            self._backlog.append(self._batch)
+            self._batch = Batch()
+        queued = self._writing and not (self._writing.running() or self._writing.done())
+        if self._backlog and not queued:
+            self._writing = self._thread.submit(self._write, asyncio.get_running_loop())
+
+    async def flushed(self) -> None:
+        self.flush()
+        if self._writing:
+            await asyncio.wait([asyncio.wrap_future(self._writing)])
+
+    def finish(self) -> None:
+        """Blocks for a moment, since an editor may kill us as soon as we answer `shutdown`."""
+        self.flush()
+        if self._writing:
+            futures.wait([self._writing], SECONDS_TO_FINISH)
+
+    async def discard(self) -> None:
+        """Drops what is not stored yet."""
+        self._trackers.clear()
+        self._batch = Batch()
+        await asyncio.wrap_future(self._thread.submit(self._backlog.clear))
+
+    def _count_acceptance(self, tracker: Tracker) -> None:
+        if self._may_record(tracker.snapshot):
+            self._batch.counts["accepted"] += 1
+        else:
+            tracker.taken.clear()
+        self._on_accepted()
+
+    def _flush_soon(self) -> None:
+        loop = asyncio.get_running_loop()
+        if self._timer:
+            self._timer.cancel()
+        else:
+            self._due_at = loop.time() + LONGEST_DELAY_SECONDS
+        self._timer = loop.call_at(min(loop.time() + SETTLE_SECONDS, self._due_at), self.flush)
+
+    def _collect(self, tracker: Tracker) -> None:
+        if tracker.taken and not self._may_record(tracker.snapshot):
+            tracker.taken.clear()
+        for taken in tracker.taken:
+            entry = tracker.entry(taken)
+            if taken.stored and entry != taken.stored:
+                self._batch.revised[taken.key] = entry
+            elif entry and not taken.stored:
+                self._batch.added[taken.key] = entry
+            taken.stored = entry
+        tracker.stop_following_old_lines()
+
+    def _write(self, loop: asyncio.AbstractEventLoop) -> None:
+        """Runs in the thread. What cannot be written now waits for the next time."""
+        while self._backlog:
+            batch = self._backlog.popleft()
+            try:
+                history.store(batch)
+            except UserError as error:
+                self._backlog.appendleft(batch)
+                if isinstance(error, HistoryBusyError):
+                    loop.call_soon_threadsafe(self._flush_soon)
+                else:
+                    loop.call_soon_threadsafe(self._on_problem, str(error))
+                if not isinstance(error, HistorySetAsideError):
+                    return

@@ -1,0 +1,185 @@
+"""Everything that changes an adapter. One such change runs at a time, across all editors."""
+
+import asyncio
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass
+from typing import Any
+
+from pydantic import Field
+
+from lsp_llm.config.learning import LearningSettings
+from lsp_llm.config.paths import data_dir
+from lsp_llm.engine import adapter_folder
+from lsp_llm.engine.parameters import Parameters
+from lsp_llm.engine.protocol import Engine
+from lsp_llm.engine.training import Example, Trainable, Trained, Training
+from lsp_llm.errors import RequestError, UserError
+from lsp_llm.learning import history
+from lsp_llm.learning.examples import MAX_EXAMPLES
+
+HISTORY_BYTES_AT_ONCE = 240_000
+"""No token is shorter than a byte, so this much always fits in one training."""
+
+
+class TrainingBusyError(UserError):
+    """Another training is running, here or in another process."""
+
+
+class TrainingParameters(Parameters):
+    learning_rate: float = Field(default=Training.learning_rate, ge=0, le=1000)
+    epochs: int = Field(default=Training.epochs, ge=1, le=1000)
+    max_examples: int = Field(default=MAX_EXAMPLES, ge=1)
+    bias_cap: float = Field(default=Training.bias_cap, ge=0, le=100)
+    topk_updates: int = Field(default=Training.topk_updates, ge=0)
+    force: bool = False
+
+
+@dataclass(frozen=True)
+class Outcome:
+    adapter_path: str | None
+    """The adapter that is active now."""
+    epochs: int
+    examples: int
+    vocab: int
+    activated: bool
+    loss_before: float | None
+    loss_after: float | None
+    message: str
+
+
+def trainable(engine: Engine) -> Trainable:
+    if not isinstance(engine, Trainable):
+        raise RequestError("A remote model cannot be trained and has no adapter. Name a local one.")
+    return engine
+
+
+async def retrain(
+    engine: Trainable,
+    examples: Sequence[Example] | None,
+    parameters: TrainingParameters,
+    on_progress: Callable[[float], None],
+) -> Outcome:
+    """Without `examples`, trains on the part of the history that the adapter has not learned."""
+    if examples is not None and not examples:
+        raise RequestError("There are no examples to train on. Give at least one.")
+    with _exclusively():
+        mark = 0
+        if examples is None:
+            learned = await engine.learned()
+            entries = await asyncio.to_thread(
+                history.entries, learned.history_mark if learned else 0
+            )
+            if not entries and learned and learned.history_mark:
+                active = str(await engine.adapter_folder() / adapter_folder.ACTIVE)
+                message = "The adapter has already learned the whole history."
+                return Outcome(active, 0, 0, learned.vocab, False, None, None, message)
+            examples, mark = _next_part(entries, parameters.max_examples)
+
+        chosen = tuple(examples[: parameters.max_examples])
+        options = parameters.model_dump(exclude={"max_examples"})
+        trained = await engine.train(Training(chosen, history_mark=mark, **options), on_progress)
+        activated = parameters.force or trained.loss_after <= trained.loss_before
+        folder = await engine.adapter_folder()
+        if activated:
+            await _to_the_end(adapter_folder.activate, folder, trained.adapter)
+    active_file = folder / adapter_folder.ACTIVE
+    return Outcome(
+        adapter_path=str(active_file) if active_file.exists() else None,
+        epochs=parameters.epochs,
+        examples=len(chosen),
+        vocab=trained.vocab,
+        activated=activated,
+        loss_before=round(trained.loss_before, 4),
+        loss_after=round(trained.loss_after, 4),
+        message=_sentence(trained, len(chosen), activated=activated),
+    )
+
+
+async def roll_back(engine: Trainable) -> str:
+    folder = await engine.adapter_folder()
+    with _exclusively():
+        if not await _to_the_end(adapter_folder.roll_back, folder):
+            return "No adapter is active, so there is nothing to roll back."
+    if (folder / adapter_folder.ACTIVE).exists():
+        return "The previous adapter is active again."
+    return "The last training is undone, and no adapter is active."
+
+
+async def reset(engine: Trainable) -> str:
+    folder = await engine.adapter_folder()
+    with _exclusively():
+        await _to_the_end(adapter_folder.reset, folder)
+    return f"Every adapter in {folder} is removed."
+
+
+async def forget(settings: LearningSettings) -> str:
+    def erase() -> None:
+        history.erase()
+        for folder in adapter_folder.all_folders(settings):
+            adapter_folder.forget_history(folder)
+
+    with _exclusively():
+        await _to_the_end(erase)
+    return "The history is erased, with all that was learned from it."
+
+
+def _next_part(entries: dict[int, history.Entry], most: int) -> tuple[list[Example], int]:
+    """The oldest examples, and the last one's id. The others wait for the next training."""
+    if not entries:
+        raise RequestError(
+            "The history has no examples yet. Accept some suggestions, or give examples."
+        )
+    examples: list[Example] = []
+    mark = size = 0
+    for id_, entry in entries.items():
+        size += len(entry.completion.encode())
+        if len(examples) == most or size > HISTORY_BYTES_AT_ONCE:
+            break
+        examples.append(Example(entry.prefix, entry.completion))
+        mark = id_
+    return examples, mark
+
+
+def _sentence(trained: Trained, examples: int, *, activated: bool) -> str:
+    losses = f"from {trained.loss_before:.3f} to {trained.loss_after:.3f}"
+    if trained.held_out:
+        evidence = f"the loss on {trained.held_out} held out went {losses}"
+    else:
+        evidence = f"too few to hold any out and tell if it helps; their own loss went {losses}"
+    if not activated:
+        verdict = "That is worse, so nothing changed; `force` activates it anyway."
+    elif trained.bias_left_out:
+        verdict = "The new phrases are active; the global bias did better as it was."
+    else:
+        verdict = "The new adapter is active."
+    return f"Trained on {examples} example{'s' * (examples != 1)}: {evidence}. {verdict}"
+
+
+async def _to_the_end(change: Callable[..., Any], *arguments: object) -> Any:
+    """A thread cannot be cancelled, and the lock must be held until it is done."""
+    work = asyncio.ensure_future(asyncio.to_thread(change, *arguments))
+    try:
+        return await asyncio.shield(work)
+    finally:
+        await asyncio.wait([work])
+
+
+@contextmanager
+def _exclusively() -> Iterator[None]:
+    """The system releases the lock if this process is killed."""
+    import filelock  # Slow to import, and the server's start does not need it.
+
+    try:
+        data_dir().mkdir(mode=0o700, parents=True, exist_ok=True)
+        with filelock.FileLock(data_dir() / "training.lock", timeout=0):
+            yield
+    except filelock.Timeout:
+        raise TrainingBusyError(
+            "A training is already running, in this editor or another. Wait for it, or stop it."
+        ) from None
+    except OSError as error:
+        raise UserError(
+            f"Cannot write {error.filename or 'the adapter'}: {error.strerror}. "
+            "Free some space, or make the folder writable."
+        ) from None
