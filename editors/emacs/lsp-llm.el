@@ -83,6 +83,11 @@
       (_ (let ((eglot-server-programs `((,major-mode ,lsp-llm-program))))
            (funcall guess interactive))))))
 
+(defun lsp-llm--decode-path (path)
+  "Return PATH as characters.
+Emacs 30's Eglot leaves it as bytes, and so loses files with accented names."
+  (if (multibyte-string-p path) path (decode-coding-string path 'utf-8-unix)))
+
 (defun lsp-llm--ours-p (server)
   "Return non-nil if SERVER is running, and is or includes lsp-llm."
   (and server
@@ -107,6 +112,8 @@
     (jsonrpc-notify (eglot-current-server) :lsp-llm/cursor
                     (eglot--TextDocumentPositionParams))))
 
+;;;; The mode
+
 ;;;###autoload
 (define-minor-mode lsp-llm-mode
   "Add lsp-llm to the servers that Eglot starts from now on."
@@ -115,9 +122,12 @@
     (cancel-timer lsp-llm--rest-timer))
   (setq lsp-llm--rest-timer
         (and lsp-llm-mode (run-with-idle-timer lsp-llm--rest-seconds t #'lsp-llm--send-cursor)))
-  (if lsp-llm-mode
-      (advice-add 'eglot--guess-contact :around #'lsp-llm--guess-contact)
-    (advice-remove 'eglot--guess-contact #'lsp-llm--guess-contact)))
+  (cond (lsp-llm-mode
+         (advice-add 'eglot--guess-contact :around #'lsp-llm--guess-contact)
+         (advice-add 'eglot-uri-to-path :filter-return #'lsp-llm--decode-path))
+        (t
+         (advice-remove 'eglot--guess-contact #'lsp-llm--guess-contact)
+         (advice-remove 'eglot-uri-to-path #'lsp-llm--decode-path))))
 
 ;;;; Commands
 
@@ -204,7 +214,7 @@
 (add-to-list 'auto-mode-alist (cons lsp-llm--chat-file-regexp #'lsp-llm-chat-mode))
 
 (defun lsp-llm--manage-chat (server)
-  "Hand the current buffer to SERVER, although it is outside its project and language."
+  "Hand the current buffer to SERVER, whatever its project and language."
   (unless (eglot-managed-p)
     (unless (derived-mode-p 'lsp-llm-chat-mode)
       (lsp-llm-chat-mode))

@@ -16,10 +16,18 @@ local function our_item()
   end
 end
 
+--- Scheduled, so that it works from an <expr> mapping.
+---@param index integer The item to insert, or -1 for none.
+local function close_popup(index)
+  vim.schedule(function()
+    vim.api.nvim_select_popupmenu_item(index, true, true, {})
+  end)
+end
+
 function M.accept()
   local index = our_item()
   if index then
-    vim.api.nvim_select_popupmenu_item(index, true, true, {})
+    close_popup(index)
   end
   return index ~= nil
 end
@@ -32,7 +40,7 @@ end
 function M.dismiss()
   local shown = our_item() ~= nil
   if shown then
-    vim.api.nvim_select_popupmenu_item(-1, false, true, {})
+    close_popup(-1)
   end
   return shown
 end

@@ -1,0 +1,194 @@
+"""The keys that a user presses in each editor, configured by `lsp-llm setup` alone."""
+
+import os
+import re
+import subprocess
+from pathlib import Path
+
+from tests.conftest import COMMAND
+from tests.editors.terminal import Terminal, program
+
+
+def lsp_llm(*arguments):
+    return subprocess.check_output([COMMAND, *arguments], encoding="utf-8")
+
+
+def write_config(name, text):
+    path = Path(os.environ["XDG_CONFIG_HOME"]) / name
+    path.parent.mkdir(parents=True, exist_ok=True)
+    path.write_text(text, encoding="utf-8")
+    return path
+
+
+def in_popup(screen, line):
+    """The rest of the popup's item for the word that ends `line`."""
+    word = re.split(r"\W", line)[-1]
+    found = re.search(rf"{re.escape(line)}(?: .*)?\n(?:.*\n)?.*?\b{word}(\S+(?: …)?)", screen)
+    return found and found[1]
+
+
+class Neovim(Terminal):
+    package = "nvim"
+    pylsp = """
+        vim.lsp.config('pylsp', { cmd = { 'pylsp' }, filetypes = { 'python' } })
+        vim.lsp.enable('pylsp')
+    """
+
+    def __init__(self, project, file, environment, config=None):
+        write_config("nvim/init.lua", (config or lsp_llm("setup", "neovim")) + self.pylsp)
+        super().__init__([program(self.package, "nvim"), "-n", file], project, environment)
+        self.see(rf"{file} .*1,1")
+
+    def command(self, text):
+        self.press("C-\\", "C-n")
+        self.type(f":{text}\r")
+
+    def open(self, file):
+        self.command(f"edit {file}")
+        self.see(rf"{file} .*1,1")
+
+    def insert_at_end(self):
+        self.press("G", "A")
+
+    def shown_after(self, line):
+        found = re.search(rf"(?s).*{re.escape(line)}(.*?)\n~", self.screen())
+        return found and found[1]
+
+    def accept(self, key="Tab"):
+        """Neovim inserts the text once it is idle, so no other key may come first."""
+        before = self.cursor()
+        self.press(key)
+        self.until(lambda: self.cursor() != before)
+
+    def save(self):
+        self.command("update")
+
+    def see_diagnostic(self, text):
+        self.see(text, lambda: self.command("echo v:lua.vim.diagnostic.get(0)[0].message"))
+
+    def act(self, title):
+        self.command("normal! ggV")
+        self.type("gra")
+        self.type(self.see(rf"(\d+): {title}")[1] + "\r")
+
+    def open_chat(self):
+        self.command("LspLlm chat")
+
+    def ask(self, question):
+        self.type(f"GA{question}")
+        self.command("LspLlm chat")
+
+    def retrain(self):
+        self.command("LspLlm retrain")
+
+
+class OldNeovim(Neovim):
+    package = "nvim-0.11"
+
+    def shown_after(self, line):
+        return in_popup(self.screen(), line)
+
+
+class Helix(Terminal):
+    def __init__(self, project, file, environment):
+        write_config("helix/languages.toml", lsp_llm("setup", "helix"))
+        super().__init__([program("helix", "hx"), file], project, environment)
+        self.see(f"NOR .*{file}")
+
+    def normal_mode(self):
+        """A key that follows Escape too closely is read as Alt and that key."""
+        self.press("Escape")
+        self.see(" NOR ", lambda: self.press("Escape"))
+
+    def command(self, text):
+        if " NOR " not in self.screen():
+            self.normal_mode()
+        self.type(f":{text}\r")
+
+    def open(self, file):
+        self.command(f"open {file}")
+        self.see(f"NOR .*{file}")
+
+    def insert_at_end(self):
+        self.type("geA")
+
+    def shown_after(self, line):
+        return in_popup(self.screen(), line)
+
+    def accept(self):
+        self.press("C-n", "Enter")
+
+    def save(self):
+        self.command("write")
+
+    def see_diagnostic(self, text):
+        self.see(text, lambda: self.type("[D"))
+
+    def act(self, title):
+        self.type("ggx a")
+        menu = self.see(rf"(?s)lsp-llm: .*?{title}|{title}")[0]
+        self.press(*["C-n"] * menu.count("\n"), "Enter")
+
+    def open_chat(self):
+        self.command("lsp-workspace-command lsp-llm.chat")
+
+    def ask(self, question):
+        self.type(f"geA{question}")
+        self.see(re.escape(question))
+        self.normal_mode()
+        self.type(" a")
+        self.see("lsp-llm: Send")
+        self.press("Enter")
+
+    def retrain(self):
+        self.command("lsp-workspace-command lsp-llm.retrain")
+
+
+class Emacs(Terminal):
+    def __init__(self, project, file, environment):
+        init = write_config("emacs/init.el", lsp_llm("setup", "emacs"))
+        command = [program("emacs", "emacs"), "-nw", "-Q", "-l", init, file]
+        super().__init__(command, project, environment)
+        self.see(rf"{file} .*\[eglot:")
+
+    def command(self, name):
+        self.press("M-x")
+        self.type(f"{name}\r")
+
+    def open(self, file):
+        self.press("C-x", "C-f")
+        self.type(f"{file}\r")
+        self.see(rf"{file} .*\[eglot:")
+
+    def insert_at_end(self):
+        self.press("M->", "C-b")
+
+    def shown_after(self, line):
+        found = re.search(rf"{re.escape(line)}(.*)\n\s*-UU", self.screen())
+        return found and found[1]
+
+    def accept(self):
+        self.press("Tab")
+
+    def save(self):
+        self.press("C-x", "C-s")
+
+    def see_diagnostic(self, text):
+        self.see(text, lambda: self.command("flymake-goto-next-error"))
+
+    def act(self, title):
+        self.press("M-<", "C-Space", "C-e")
+        self.command("eglot-code-actions")
+        self.see("Pick an action")
+        self.type(f"{title}\r")
+
+    def open_chat(self):
+        self.command("lsp-llm-chat")
+
+    def ask(self, question):
+        self.press("M->")
+        self.type(question)
+        self.press("C-c", "C-c")
+
+    def retrain(self):
+        self.command("lsp-llm-retrain")

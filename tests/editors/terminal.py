@@ -1,0 +1,63 @@
+"""A program in a terminal of its own, which a test types into and looks at."""
+
+import re
+import subprocess
+import tempfile
+import time
+from pathlib import Path
+
+INSTALLED = Path(__file__).parents[2] / ".cache/editors"
+PATIENCE = 40
+
+
+def program(package, name):
+    path = INSTALLED / package / "bin" / name
+    assert path.exists(), f"{path} is missing. Run tests/editors/install.sh."
+    return path
+
+
+class Terminal:
+    def __init__(self, command, folder, environment):
+        # pytest's folders can be too deep for a socket's name.
+        self._socket_folder = tempfile.TemporaryDirectory()
+        self._environment = environment
+        size = ["-x", "160", "-y", "50"]
+        self._tmux("new-session", "-d", *size, "-c", folder, "env", *command)
+
+    def close(self):
+        self._tmux("kill-server", check=False)
+        self._socket_folder.cleanup()
+
+    def type(self, text):
+        self._tmux("send-keys", "-l", "--", text)
+
+    def press(self, *keys):
+        self._tmux("send-keys", *keys)
+
+    def screen(self):
+        return self._tmux("capture-pane", "-p")
+
+    def cursor(self):
+        return self._tmux("display-message", "-p", "#{cursor_x},#{cursor_y}")
+
+    def see(self, pattern, meanwhile=None):
+        return self.until(lambda: re.search(pattern, self.screen()), meanwhile)
+
+    def until(self, condition, meanwhile=None):
+        """Waits for a true value. Every few seconds without one, it calls `meanwhile`."""
+        deadline = time.monotonic() + PATIENCE
+        next_try = time.monotonic() + 3
+        while not (value := condition()):
+            assert time.monotonic() < deadline, f"Gave up waiting at this screen:\n{self.screen()}"
+            if meanwhile and time.monotonic() > next_try:
+                meanwhile()
+                next_try = time.monotonic() + 3
+            time.sleep(0.05)
+        return value
+
+    def _tmux(self, *arguments, check=True):
+        socket = Path(self._socket_folder.name) / "tmux"
+        command = [program("tmux", "tmux"), "-u", "-f", "/dev/null", "-S", socket, *arguments]
+        return subprocess.run(
+            command, env=self._environment, stdout=subprocess.PIPE, encoding="utf-8", check=check
+        ).stdout

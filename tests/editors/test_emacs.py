@@ -1,0 +1,73 @@
+"""How the Emacs package joins lsp-llm to the user's servers."""
+
+import json
+import shutil
+import subprocess
+from pathlib import Path
+
+import pytest
+
+from tests.editors.drivers import Emacs
+from tests.editors.steps import CALLS, load_model, saved
+from tests.editors.terminal import program
+
+PACKAGE = Path(__file__).parents[2] / "editors/emacs"
+BOTH = '("env" "--log-level" "warn" "--" "cat" "-u" "--" "true"'
+
+
+def batch(*arguments):
+    emacs = [program("emacs", "emacs"), "-Q", "--batch", *arguments]
+    return subprocess.run(emacs, capture_output=True, text=True, check=True)
+
+
+def contact(usual, multiplexer="env"):
+    """What Eglot would start. Programs that every system has stand in for the servers."""
+    script = f"""(progn
+      (setq lsp-llm-program "true" lsp-llm-multiplexer {json.dumps(multiplexer)}
+            eglot-server-programs `((text-mode . {usual})))
+      (lsp-llm-mode)
+      (find-file "notes.txt")
+      (prin1 (nth 3 (eglot--guess-contact))))"""
+    return batch("-L", PACKAGE, "-l", "lsp-llm", "--eval", script)
+
+
+@pytest.mark.parametrize(
+    ("usual", "started"),
+    [
+        ('("cat" "-u")', BOTH + ")"),
+        ('("cat" "-u" :initializationOptions (:a 1))', BOTH + " :initializationOptions (:a 1))"),
+        ('("not-installed")', '("true")'),
+        (',(eglot-alternatives \'("not-installed"))', '("true")'),
+        ("nil", '("true")'),
+        ('("localhost" 6008)', '("localhost" 6008)'),
+    ],
+)
+def test_what_eglot_starts(usual, started):
+    assert contact(usual).stdout == started
+
+
+def test_without_rass_the_usual_server_stays():
+    result = contact('("cat" "-u")', multiplexer="no-rass")
+    assert result.stdout == '("cat" "-u")'
+    assert "Cannot find no-rass" in result.stderr
+
+
+def test_it_compiles_without_warnings(tmp_path):
+    copy = shutil.copy(PACKAGE / "lsp-llm.el", tmp_path)
+    assert batch("-f", "batch-byte-compile", copy).stderr == ""
+
+
+def test_a_language_with_no_other_server(start, project):
+    path = project / "calls.lisp"
+    path.write_bytes(CALLS.encode())
+    editor = start(Emacs, path.name)
+    editor.command("completion-preview-mode")
+    editor.insert_at_end()
+    load_model(editor, "h")
+    editor.see("4, alphabet_soup", lambda: editor.press("C-M-i"))
+    assert saved(editor, path, lambda text: text != CALLS).startswith(CALLS[:-2] + "habet_soup")
+
+    editor.command("lsp-llm-toggle")
+    editor.see("paused")
+    editor.command("lsp-llm-status")
+    editor.see(r"paused, SmolLM2.*, \d+ of \d+ accepted")
