@@ -16,7 +16,7 @@ from lsp_llm.engine.reasoning import without_thinking
 from lsp_llm.errors import ModelError, RequestError
 
 CHARACTERS_PER_TOKEN = 3
-FEWEST_CHARACTERS = 32
+FEWEST_CHARACTERS = 16
 
 
 @dataclass(frozen=True)
@@ -50,9 +50,10 @@ async def propose(
             answer = await engine.generate(request, on_text)
             break
         except RequestError:
+            room = min(room, len(part.code)) // 2
             if room < FEWEST_CHARACTERS:
                 raise
-            part, room = _head(target, room), room // 2
+            part = _head(target, room)
     proposal = _place(recipe, part, begun + without_thinking(answer.text))
     return replace(proposal, objection=_objection(recipe, answer, proposal, part, target))
 
@@ -73,8 +74,7 @@ def _request(
 
 def _head(target: Target, characters: int) -> Target:
     lines = split_lines(target.code[: characters + 1])
-    whole = len(target.code) <= characters
-    kept = "".join(lines if whole else lines[:-1] or lines).rstrip("\r\n")
+    kept = "".join(lines[:-1] or lines).rstrip("\r\n")
     return replace(target, span=Span(target.span.start, target.span.start + len(kept)))
 
 

@@ -72,6 +72,8 @@ class Chat:
 @contextmanager
 def started(settings: Settings) -> Iterator[tuple[asyncio.Runner, Engines]]:
     """A runner for several turns, since Ctrl-C cancels only what it is running."""
+    # A log line for each request would land in the middle of the answer.
+    logging.getLogger("lsp_llm").setLevel(logging.WARNING)
     with asyncio.Runner() as runner:
         stack = AsyncExitStack()
         try:

@@ -16,7 +16,7 @@ def pull(
         typer.Argument(
             metavar="MODEL",
             help="A preset, a name under [models], a path, or owner/repo[:file-or-quant]. "
-            "By default, the completion model.",
+            "By default, the role's model.",
         ),
     ] = None,
     role: Annotated[Role, typer.Option(help="What `auto` should choose for.")] = "completion",
@@ -30,7 +30,7 @@ def pull(
     if model == "":
         raise UserError("MODEL is empty. `lsp-llm models` lists the presets.")
     settings = options.load_settings(config)
-    name = model or settings.completion.model
+    name = model or (settings.chat if role == "chat" else settings.completion).model
     with terminal_report() as report:
         path = resolve(settings.model_named(name), role, report, choose_again=True)
     print(json.dumps({"model": name, "path": str(path)}) if as_json else path)

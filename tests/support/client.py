@@ -33,6 +33,13 @@ def position(text, offset, encoding):
     return {"line": len(lines) - 1, "character": width}
 
 
+def offset_of(text, place, encoding):
+    lines = re.findall(r"[^\r\n]*(?:\r\n|\r|\n|\Z)", text)
+    codec, unit = UNITS[encoding]
+    head = lines[place["line"]].encode(codec)[: place["character"] * unit].decode(codec)
+    return len("".join(lines[: place["line"]])) + len(head)
+
+
 def frame(message):
     body = message if isinstance(message, bytes) else json.dumps(message).encode()
     return b"Content-Length: %d\r\n\r\n%b" % (len(body), body)
@@ -61,6 +68,7 @@ class Client:
         self.answers = {
             "workspace/configuration": lambda params: [self.settings for _ in params["items"]],
             "window/workDoneProgress/create": lambda params: None,
+            "workspace/applyEdit": self.apply_edit,
         }
         self.reading = threading.Event()
         self.reading.set()
@@ -69,6 +77,7 @@ class Client:
         self._fault = None
         self._arrived = threading.Condition()
         self._writing = threading.Lock()
+        self.editing = threading.RLock()
         self._reader = threading.Thread(target=self._read_all, daemon=True)
         self._reader.start()
 
@@ -150,6 +159,29 @@ class Client:
 
     def edit(self, uri, start, end, text):
         """Replaces the text between two string offsets."""
+        with self.editing:
+            self._edit(uri, start, end, text)
+
+    def apply_edit(self, params):
+        """As Helix does it: an edit for an outdated version is refused."""
+        with self.editing:
+            for change in params["edit"]["documentChanges"]:
+                uri, version = change["textDocument"]["uri"], change["textDocument"]["version"]
+                if uri not in self.texts or version not in (None, self.versions[uri]):
+                    return {"applied": False}
+                for edit in reversed(change["edits"]):
+                    places = edit["range"]["start"], edit["range"]["end"]
+                    span = [offset_of(self.texts[uri], place, self.encoding) for place in places]
+                    self._edit(uri, *span, edit["newText"])
+        return {"applied": True}
+
+    def code_actions(self, uri, start, end, **context):
+        span = {"start": self.at(uri, start)["position"], "end": self.at(uri, end)["position"]}
+        params = {"textDocument": {"uri": uri}, "range": span}
+        context = {"diagnostics": [], "triggerKind": INVOKED} | context
+        return self.request("textDocument/codeAction", params | {"context": context})
+
+    def _edit(self, uri, start, end, text):
         old = self.texts[uri]
         span = {
             "start": position(old, start, self.encoding),

@@ -35,6 +35,7 @@ class _Request(Parameters):
 
 def register(server: Server) -> None:
     async def offer(params: lsp.CodeActionParams) -> list[lsp.CodeAction]:
+        await server.current_settings()
         return _offer(server, params)
 
     sources(server).append(ActionSource(offer))

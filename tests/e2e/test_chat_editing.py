@@ -1,0 +1,171 @@
+"""What chat and code actions do to documents, with a model whose words and pauses are scripted."""
+
+import pytest
+
+from tests.support.client import AUTOMATIC, EDITORS, ResponseError
+from tests.support.scripted_chat import PAUSE, Session
+
+CHAT = "<!-- lsp-llm chat 1 -->\n\n## User\n\nWhy 😀?\n"
+CODE = "import os\n\n\nclass A:\n    def f(self):\n        return '😀' + 1\n"
+IN_METHOD = CODE.index("return")
+FIXED = "```python\ndef f(self):\n    return 2\n```"
+SPAN = {"start": {"line": 5, "character": 8}, "end": {"line": 5, "character": 9}}
+PROBLEM = {"diagnostics": [{"range": SPAN, "message": "Cannot add an int"}]}
+OWN = {"title": "Type it", "prompt": "Types for {language}: {selection}", "output": "before"}
+
+
+@pytest.fixture
+def editor():
+    return "neovim"
+
+
+@pytest.fixture
+def session(editor, tmp_path, tmp_path_factory):
+    script = tmp_path_factory.mktemp("script") / "script.json"
+    with Session(tmp_path, editor, options={"actions": [OWN]}, script=script) as session:
+        yield session
+
+
+def send(session, text, answer):
+    uri = session.open(session.root / "a.md", text, "markdown")
+    session.will_say(answer)
+    session.start("Send", uri)
+    return uri
+
+
+def fix(session, answer, code=CODE, **facts):
+    uri = session.open(session.root / "a.py", code)
+    session.will_say(answer, **facts)
+    session.start("Fix", uri, code.index("return"), **PROBLEM)
+    return uri
+
+
+def wait_for(session, uri, part):
+    session.wait_until(lambda: part in session.texts[uri])
+
+
+def titles(actions):
+    return [action["title"].removeprefix("lsp-llm: ") for action in actions]
+
+
+@pytest.mark.parametrize("editor", EDITORS)
+def test_typing_around_a_streaming_answer_loses_nothing(session):
+    uri = send(session, CHAT.replace("\n", "\r\n"), f"One 😀{PAUSE}\n\n## User\ntwo")
+    wait_for(session, uri, "One 😀")
+    session.type(uri, "Why", " oh\r\nwhy")
+    session.type(uri, "## User\r\n\r\n", "Next")
+    session.resume()
+    session.finish()
+    assert session.texts[uri] == (
+        CHAT.replace("Why", "Why oh\nwhy")
+        + "\n## Assistant\n\nOne 😀\n\n\\## User\ntwo\n\n## User\n\nNext"
+    ).replace("\n", "\r\n")
+
+
+@pytest.mark.parametrize("reply", [True, False], ids=["as Neovim", "as Helix"])
+def test_an_edit_that_crosses_a_keystroke_is_sent_again(session, reply):
+    def drop_once(params):
+        session.answers["workspace/applyEdit"] = session.apply_edit
+        session.type(params["edit"]["documentChanges"][0]["textDocument"]["uri"], "Why", "!")
+        return {"applied": reply}
+
+    session.answers["workspace/applyEdit"] = drop_once
+    uri = send(session, CHAT, "So.")
+    session.finish()
+    assert session.texts[uri].endswith("Why! 😀?\n\n## Assistant\n\nSo.\n\n## User\n\n")
+
+
+def test_a_stopped_answer_is_closed_and_can_be_continued(session):
+    uri = send(session, CHAT, f"```\na{PAUSE}b")
+    wait_for(session, uri, "```\na")
+    with pytest.raises(ResponseError, match="being answered"):
+        session.command("lsp-llm.chat", {"uri": uri})
+    session.start("Stop", uri)
+    session.finish()
+    session.will_say("\nDone.")
+    session.start("Send", uri)
+    session.finish()
+    assert session.asked() == [["user", "Why 😀?"], ["assistant", "```\na\n```"]]
+    assert session.texts[uri] == CHAT + "\n## Assistant\n\n```\na\n```\nDone.\n\n## User\n\n"
+
+
+def test_deleting_the_answers_place_ends_it(session):
+    uri = send(session, CHAT, f"One{PAUSE} two")
+    wait_for(session, uri, "One")
+    session.edit(uri, 0, len(session.texts[uri]), "")
+    session.resume()
+    session.wait_for_message("its place was deleted")
+    assert session.texts[uri] == ""
+
+
+def test_what_is_offered_where(session):
+    uri = session.open(session.root / "a.py", CODE)
+    always = ["Explain", "Ask about this", "Document", "Write tests", "Type it"]
+    assert titles(session.code_actions(uri, IN_METHOD, IN_METHOD)) == always
+    assert titles(session.code_actions(uri, 0, len(CODE), triggerKind=AUTOMATIC)) == always
+    resting = {"start": IN_METHOD, "end": IN_METHOD, "triggerKind": AUTOMATIC}
+    assert session.code_actions(uri, **resting) == []
+    assert titles(session.code_actions(uri, **resting, **PROBLEM)) == ["Fix"]
+    [quick] = session.code_actions(uri, 0, len(CODE), only=["quickfix"], **PROBLEM)
+    assert session.request("codeAction/resolve", quick) == quick
+    assert session.code_actions(uri, 0, len(CODE), only=["source"], **PROBLEM) == []
+    assert session.code_actions(session.open(session.root / ".env", "A=bcd"), 0, 5) == []
+
+
+@pytest.mark.parametrize("editor", ["neovim", "vscode"])
+def test_a_fix_is_one_edit_that_follows_its_code(session):
+    uri = fix(session, PAUSE + FIXED, CODE.replace("\n", "\r\n"))
+    session.type(uri, "import os", "\r\nimport re")
+    session.resume()
+    wait_for(session, uri, "return 2")
+    expected = CODE.replace("os", "os\nimport re").replace("'😀' + 1", "2")
+    assert session.texts[uri] == expected.replace("\n", "\r\n")
+    assert len(session.params_of("workspace/applyEdit")) == 1
+    assert "Cannot add an int" in session.asked()[0][1]
+
+
+@pytest.mark.parametrize(
+    ("answer", "facts", "typed_after", "reason"),
+    [
+        (FIXED, {}, "return", "changed meanwhile"),
+        (FIXED, {}, "+ 1", "changed meanwhile"),
+        (FIXED, {"finish": "length"}, None, "cut off"),
+        (FIXED.replace("\n```", "\n    # ... rest unchanged\n```"), {}, None, "leaves code out"),
+        (FIXED, {"room": 135}, None, "did not fit"),
+    ],
+)
+def test_an_unsafe_edit_is_shown_as_a_diff(session, answer, facts, typed_after, reason):
+    uri = fix(session, PAUSE + answer, **facts)
+    if typed_after:
+        session.type(uri, typed_after, " ")
+    session.resume()
+    [shown] = session.wait_until(lambda: session.chats)
+    assert reason in session.texts[shown]
+    assert "\n+        return 2\n" in session.texts[shown]
+    assert session.params_of("workspace/applyEdit") == []
+
+
+def test_a_users_own_action(session):
+    uri = session.open(session.root / "a.py", CODE)
+    session.will_say("@typed")
+    session.start("Type it", uri, IN_METHOD)
+    wait_for(session, uri, "    @typed\n    def f")
+    assert session.asked() == [["user", "Types for python: def f(self):\n    return '😀' + 1"]]
+
+
+def test_explain_answers_in_a_new_chat_that_git_ignores(session):
+    uri = session.open(session.root / "a.py", CODE)
+    session.will_say("It adds.")
+    session.start("Explain", uri, IN_METHOD)
+    [chat] = session.wait_until(lambda: session.chats)
+    wait_for(session, chat, "+ 1\n```\n\n## Assistant\n\nIt adds.")
+    assert (session.root / ".lsp-llm" / "chats" / ".gitignore").read_text() == "*\n"
+
+
+def test_explain_reaches_an_editor_that_does_not_send_us_markdown(session):
+    session.answers["window/showDocument"] = lambda params: {"success": True}
+    session.answers["workspace/applyEdit"] = lambda params: {"applied": True}
+    session.will_say("It adds.")
+    session.start("Explain", session.open(session.root / "a.py", CODE), IN_METHOD)
+    [params] = session.wait_until(lambda: session.params_of("workspace/applyEdit"))
+    assert "It adds." in params["edit"]["documentChanges"][0]["edits"][0]["newText"]
