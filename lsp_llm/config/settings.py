@@ -77,7 +77,7 @@ class RemoteModel(Section):
     """The whole address for chat, if it is not at the usual place under `endpoint`."""
     completions_endpoint: Address | None = None
     """The same for completions."""
-    extra_body: dict[str, Any] = {}
+    extra_body: dict[str, Any] = Field(default_factory=dict)
     """Fields to add to each request, or to replace in it."""
 
     @model_validator(mode="after")
@@ -142,7 +142,7 @@ class Settings(Section):
     learning: LearningSettings = LearningSettings()
     actions: tuple[Action, ...] = ()
     engine: EngineSettings = EngineSettings()
-    models: dict[str, Model] = {}
+    models: dict[str, Model] = Field(default_factory=dict)
 
     def model_named(self, name: str) -> LocalModel:
         """The entry under [models], or else the name taken as a source. It must be local."""

@@ -8,6 +8,7 @@ from lsp_llm.config.keys import known_keys
 from lsp_llm.config.layers import merge
 from lsp_llm.config.settings import Settings
 from lsp_llm.config.sources import Layer, editor_layer, user_layer, workspace_layer
+from lsp_llm.server.configuration import Configuration
 
 
 def merged(*values):
@@ -157,3 +158,21 @@ SECTIONS = st.dictionaries(st.sampled_from(sorted(Settings.model_fields)), VALUE
 def test_any_values_give_settings_and_one_line_messages(layers):
     _, problems = merge([Layer("l", values, Path("/x"), trusted) for values, trusted in layers])
     assert all(str(problem).isprintable() for problem in problems)
+
+
+def test_what_vs_code_has_from_a_workspace_is_not_trusted():
+    configuration = Configuration(None, Layer("--model"))
+    cloned = {"completion": {"max_lines": 2, "model": "theirs"}}
+    configuration.editor_section = Layer("editor", {"workspace": cloned})
+    settings, [problem] = configuration.read([])
+    assert (settings.completion.max_lines, settings.completion.model) == (2, "auto")
+    assert "may not set completion.model" in problem.detail
+
+
+def test_a_template_file_is_relative_to_its_layer(tmp_path):
+    (tmp_path / "own.jinja").touch()
+    templates = {"a": "own.jinja", "b": "chatml", "c": "..{{ messages }}"}
+    models = {name: {"source": "x", "chat_template": each} for name, each in templates.items()}
+    settings, _ = merge([Layer("file", {"models": models}, tmp_path)])
+    found = {name: model.chat_template for name, model in settings.models.items()}
+    assert found == templates | {"a": str(tmp_path / "own.jinja")}

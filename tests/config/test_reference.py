@@ -6,7 +6,7 @@ import tomllib
 from pathlib import Path
 
 from lsp_llm.config.keys import ANY_NAME, known_keys
-from lsp_llm.config.settings import LocalModel, Settings
+from lsp_llm.config.settings import LocalModel, RemoteModel, Settings
 from lsp_llm.config.trust import WORKSPACE_KEYS
 
 ROOT = Path(__file__).parents[2]
@@ -27,7 +27,9 @@ def test_the_manual_lists_every_setting_and_no_other():
 
 def test_the_manual_gives_the_real_defaults():
     defaults = Settings().model_dump(mode="json")
-    defaults["models"] = {ANY_NAME: LocalModel(source="x").model_dump(exclude={"source"})}
+    remote = RemoteModel(provider="openai", endpoint="http://host")
+    model = remote.model_dump() | LocalModel(source="x").model_dump()
+    defaults["models"] = {ANY_NAME: model | dict.fromkeys(("source", "provider", "endpoint"))}
     for key, (documented, _) in ROWS.items():
         value = defaults
         for part in key:

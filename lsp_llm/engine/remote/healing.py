@@ -11,7 +11,7 @@ UNRANKED = 0.4
 
 _LETTERS, _MARKS = r"[^\W\d_]+", r"(?:[^\w\s]|_)+"
 _APART = re.compile(rf"(?:[ \t]?{_LETTERS}|[ \t]?{_MARKS}|\s+)\Z")
-_JOINED = re.compile(rf"(?:[ \t]?(?:{_MARKS})?{_LETTERS}|[ \t]?{_MARKS}\s*|\s+)\Z")
+_JOINED = re.compile(rf"(?:[ \t]?(?:{_MARKS})?{_LETTERS}|[ \t]?{_MARKS}(?:\n\s*)?|\s+)\Z")
 
 
 def last_word(text: str, *, joins_punctuation: bool) -> str:

@@ -1,0 +1,45 @@
+"""lsp-llm in front of the same llama-server that the peer's plugin uses directly."""
+
+import tempfile
+from collections.abc import Iterator
+from contextlib import ExitStack, closing, contextmanager
+from pathlib import Path
+
+from benchmarks import product
+from benchmarks.machine import ProcessTree
+from benchmarks.peer import HOST, Peer
+from benchmarks.systems.lsp_llm import LspLlm
+from benchmarks.systems.protocol import N_CTX, THREADS, Prefill, Setup
+
+SETTINGS = {"completion": {"model": "team"}}
+
+
+@contextmanager
+def team_server(model: Path) -> Iterator[tuple[Peer, tuple[str, ...]]]:
+    """A llama-server, and the command of an lsp-llm that knows it as `team`."""
+    with (
+        closing(Peer(model, threads=THREADS, n_ctx=N_CTX)) as peer,
+        tempfile.TemporaryDirectory() as folder,
+    ):
+        config = Path(folder, "config.toml")
+        config.write_text(
+            f'[models.team]\nprovider = "llama-server"\nendpoint = "http://{HOST}:{peer.port}"\n'
+        )
+        yield peer, (*product.COMMAND, "--config", str(config))
+
+
+class Remote(LspLlm):
+    def __init__(self, setup: Setup) -> None:
+        with ExitStack() as resources:
+            peer, command = resources.enter_context(team_server(setup.model))
+            super().__init__(setup, command=command, settings=SETTINGS)
+            self._server = resources.pop_all()
+        self.processes = ProcessTree(peer.process.pid, self.processes.is_working)
+
+    def prefills(self) -> list[Prefill]:
+        """Only the local engine logs them."""
+        return []
+
+    def close(self) -> None:
+        with self._server:
+            super().close()
