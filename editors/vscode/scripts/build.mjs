@@ -1,7 +1,7 @@
 // Fills dist/ with the extension, the chat view's script, and the server that "Install" installs.
 
 import { execFileSync } from "node:child_process";
-import { copyFileSync, readFileSync, rmSync, writeFileSync, readdirSync } from "node:fs";
+import { copyFileSync, readdirSync, readFileSync, rmSync, writeFileSync } from "node:fs";
 import { build } from "esbuild";
 
 const python = process.env.PYTHON ?? (process.platform === "win32" ? "py" : "python3");

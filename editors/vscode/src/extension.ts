@@ -2,10 +2,11 @@
 
 import * as vscode from "vscode";
 import { CHAT_VIEW, ChatView } from "./chat/view";
-import { watchCursor } from "./completion";
+import { watchCursor } from "./cursor";
 import { offerInstall } from "./install";
 import { chooseModel } from "./models";
-import { messageOf, Server } from "./server";
+import { showingErrors } from "./notifications";
+import { Server } from "./server";
 import { PROGRAM, SECTION } from "./settings";
 import { createStatusBar, summary } from "./statusBar";
 
@@ -24,6 +25,7 @@ export function activate({ extensionUri, subscriptions }: vscode.ExtensionContex
     newChat: chat.clear.bind(chat),
     chooseModel,
     retrain: () => server.command("retrain"),
+    stop: () => server.command("stop"),
     showLog: () => showLog(server),
     restart: start,
   };
@@ -51,14 +53,6 @@ export async function deactivate(): Promise<void> {
   await current?.stop();
 }
 
-async function showingErrors(run: () => unknown): Promise<void> {
-  try {
-    await run();
-  } catch (error) {
-    void vscode.window.showErrorMessage(messageOf(error));
-  }
-}
-
 async function showMenu({ status }: Server): Promise<void> {
   const toggle = status.enabled === false ? "$(play) Resume" : "$(debug-pause) Pause";
   const picked = await vscode.window.showQuickPick(
@@ -67,6 +61,7 @@ async function showMenu({ status }: Server): Promise<void> {
       { label: "$(comment-discussion) Open Chat", command: "openChat" },
       { label: "$(package) Choose Model", command: "chooseModel" },
       { label: "$(mortar-board) Retrain on Accepted Suggestions", command: "retrain" },
+      { label: "$(debug-stop) Stop Answering or Training", command: "stop" },
       { label: "$(output) Show Log", command: "showLog" },
       { label: "$(debug-restart) Restart Server", command: "restart" },
     ],

@@ -1,20 +1,18 @@
 /** The language server's process, and what it last said of itself. */
 
 import { randomUUID } from "node:crypto";
-import { homedir } from "node:os";
 import * as vscode from "vscode";
 import * as lsp from "vscode-languageclient/node";
 import type { Turn } from "./chat/messages";
-import { DOCUMENTS, extendSelectedItem } from "./completion";
+import { createClient } from "./client";
+import { messageOf } from "./notifications";
 import { findServer } from "./programs";
-import { serverSettings } from "./settings";
 
 /** The notification `lsp-llm/status` (docs/protocol.md), and the states without a server. */
 export interface Status {
   state: "starting" | "idle" | "downloading" | "converting" | "loading" | "ready" | "error";
   message?: string;
   enabled?: boolean;
-  model?: string;
   info?: { name: string } | null;
   log_file?: string;
 }
@@ -107,25 +105,4 @@ export class Server {
     this.status = status;
     this.changed.fire(status);
   }
-}
-
-function createClient(command: string, outputChannel: vscode.LogOutputChannel): lsp.LanguageClient {
-  return new lsp.LanguageClient(
-    "lsp-llm",
-    "lsp-llm",
-    { command, options: { cwd: homedir() } },
-    {
-      documentSelector: DOCUMENTS,
-      outputChannel,
-      initializationOptions: { completion: { popup: false } },
-      middleware: {
-        provideInlineCompletionItems: extendSelectedItem,
-        workspace: { configuration: ({ items }) => items.map(serverSettings) },
-      },
-    },
-  );
-}
-
-export function messageOf(error: unknown): string {
-  return error instanceof Error ? error.message : String(error);
 }

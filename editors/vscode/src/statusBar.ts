@@ -1,3 +1,4 @@
+import { basename } from "node:path";
 import * as vscode from "vscode";
 import type { Server, Status } from "./server";
 
@@ -16,11 +17,11 @@ export function createStatusBar(server: Server): vscode.Disposable {
   return vscode.Disposable.from(item, server.onStatus(show));
 }
 
-export function summary({ state, message, enabled, model, info }: Status): string {
+export function summary({ state, message, enabled, info }: Status): string {
   if (state === "error") return message ?? "Error";
   if (enabled === false) return "Suggestions are paused.";
   if (state === "idle") return "The model loads when you first type.";
-  if (state === "ready") return `Suggesting with ${info?.name ?? model ?? "the model"}.`;
+  if (state === "ready") return `Suggesting with ${basename(info?.name ?? "the model")}.`;
   return message ?? "Starting the server.";
 }
 

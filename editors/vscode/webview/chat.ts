@@ -62,6 +62,7 @@ window.addEventListener("message", ({ data }: MessageEvent<ToPage>) => {
   switch (data.type) {
     case "conversation":
       draw(data.turns);
+      log.ariaBusy = String(data.busy);
       error.textContent = "";
       send.hidden = data.busy;
       stop.hidden = !data.busy;

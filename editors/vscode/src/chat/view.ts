@@ -3,7 +3,8 @@
 import { randomUUID } from "node:crypto";
 import { readFile } from "node:fs/promises";
 import * as vscode from "vscode";
-import { messageOf, type Server } from "../server";
+import { messageOf } from "../notifications";
+import type { Server } from "../server";
 import { insertAtCursor, selectionLabel, withSelectedCode } from "./editor";
 import type { FromPage, ToPage, Turn } from "./messages";
 

@@ -1,0 +1,186 @@
+"""VS Code with the packaged extension, as code-server in a headless Chromium."""
+
+import json
+import os
+import re
+import shutil
+import subprocess
+import sys
+import time
+from contextlib import contextmanager, suppress
+from pathlib import Path
+
+import psutil
+from playwright.sync_api import expect, sync_playwright
+
+ROOT = Path(__file__).parents[3]
+EXTENSION = ROOT / "editors/vscode"
+CODE_SERVER = ROOT / ".cache/code-server/bin/code-server"
+PATIENCE_SECONDS = 120
+
+_QUIET_EDITOR = {
+    "chat.disableAIFeatures": True,
+    "extensions.autoCheckUpdates": False,
+    "extensions.autoUpdate": False,
+    "files.autoSave": "off",
+    "git.enabled": False,
+    "json.schemaDownload.enable": False,
+    "npm.fetchOnlinePackageInfo": False,
+    "remote.autoForwardPorts": False,
+    "typescript.disableAutomaticTypeAcquisition": True,
+    "workbench.secondarySideBar.defaultVisibility": "hidden",
+    "workbench.startupEditor": "none",
+}
+_QUIET_BROWSER = [
+    "--disable-background-networking",
+    "--disable-component-update",
+    "--disable-sync",
+    "--no-pings",
+    "--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1",
+]
+
+
+def eventually(probe):
+    """The first true value that `probe` gives."""
+    deadline = time.monotonic() + PATIENCE_SECONDS
+    while not (value := probe()):
+        assert time.monotonic() < deadline, "It never happened."
+        time.sleep(0.2)
+    return value
+
+
+def write(path, text):
+    path.parent.mkdir(parents=True, exist_ok=True)
+    path.write_bytes(text.encode())
+    return path
+
+
+def environment(home):
+    """A user whose PATH has no lsp-llm, as in an editor started from a desktop."""
+    return {"HOME": str(home), "PATH": f"{CODE_SERVER.parent}:/usr/bin:/bin", "LANG": "C.UTF-8"}
+
+
+class Workbench:
+    def __init__(self, page, home):
+        self.page = page
+        self.keyboard = page.keyboard
+        self.home = home
+        self.project = home / "project"
+        self.status = page.locator(".statusbar-item[id$='lsp-llm.status']")
+        self.ghost = page.locator(".ghost-text-decoration, .ghost-text-decoration-preview")
+        self.code = page.locator(".monaco-editor.focused .view-lines").first
+        self.chat = page.frame_locator("iframe.webview").frame_locator("#active-frame")
+
+    def run(self, command):
+        self.keyboard.press("F1")
+        self.pick(command, typed=f">{command}")
+
+    def pick(self, label, typed=None):
+        self.page.locator(".quick-input-box input").fill(typed or label)
+        self.page.locator(".quick-input-list .monaco-list-row", has_text=label).first.click()
+
+    def show(self, path):
+        self.keyboard.press("F1")
+        self.pick(path.name, typed=str(path))
+        return path
+
+    def open(self, name, text):
+        """Creates a file and opens it, with the cursor at its end."""
+        path = self.show(write(self.project / name, text))
+        expect(self.page.locator(f".monaco-editor.focused[data-uri$='{name}']")).to_be_visible()
+        self.keyboard.press("Control+End")
+        return path
+
+    def suggest(self):
+        """Asks until there is ghost text: VS Code drops a request if the editor changes."""
+
+        def ask():
+            self.run("Trigger Inline Suggestion")
+            with suppress(AssertionError):
+                expect(self.ghost.first).to_be_visible(timeout=20_000)
+                return True
+
+        eventually(ask)
+        return self.ghost_text()
+
+    def ghost_text(self):
+        later_lines = self.page.locator(".suggest-preview-text .view-line").all_inner_texts()
+        lines = ["".join(self.ghost.all_inner_texts()), *later_lines]
+        return "\n".join(lines).replace("\N{NO-BREAK SPACE}", " ")
+
+    def code_action(self, title):
+        row = self.page.locator(".action-widget .monaco-list-row", has_text=title)
+
+        def list_actions():
+            self.keyboard.press("Escape")
+            self.keyboard.press("Control+A")
+            self.run("Quick Fix...")
+            with suppress(AssertionError):
+                expect(row).to_be_visible(timeout=10_000)
+                return True
+
+        eventually(list_actions)
+        row.hover(force=True)  # The menu ignores clicks until the mouse has moved.
+        row.click()
+
+    def new_chat(self):
+        self.run("lsp-llm: New Chat")
+        self.run("lsp-llm: Open Chat")
+        expect(self.chat.get_by_label("Message")).to_be_focused()
+
+    def ask(self, question):
+        self.chat.get_by_label("Message").fill(question)
+        self.chat.get_by_label("Message").press("Enter")
+
+    def saved(self, path):
+        """Saves the edited file and gives its text."""
+        before = path.read_bytes()
+        self.keyboard.press("Control+S")
+        eventually(lambda: path.read_bytes() not in (before, b""))
+        return path.read_bytes().decode()
+
+    def notification(self, text):
+        return self.page.locator(".notification-toast", has_text=text).first
+
+
+@contextmanager
+def workbench(home, settings, **page_options):
+    """Opens `home`/project. Everything that VS Code and the server write stays under `home`."""
+    assert CODE_SERVER.exists(), "Run tests/editors/vscode/install.sh first."
+    write(home / "vscode/User/settings.json", json.dumps(_QUIET_EDITOR | settings))
+    (home / "project").mkdir(exist_ok=True)
+    expect.set_options(timeout=PATIENCE_SECONDS * 1000)
+    with _code_server(home) as url, sync_playwright() as playwright:
+        browser = playwright.chromium.launch(
+            executable_path=shutil.which("chromium"),
+            chromium_sandbox=os.geteuid() != 0,
+            args=_QUIET_BROWSER,
+        )
+        page = browser.new_page(**page_options)
+        page.set_default_timeout(PATIENCE_SECONDS * 1000)
+        page.goto(url)
+        editor = Workbench(page, home)
+        expect(editor.status).to_be_visible()
+        yield editor
+
+
+@contextmanager
+def _code_server(home):
+    packaging = {**os.environ, "PYTHON": sys.executable}
+    subprocess.run(["npm", "run", "--silent", "package"], cwd=EXTENSION, env=packaging, check=True)
+    command = [CODE_SERVER, f"--user-data-dir={home}/vscode", f"--extensions-dir={home}/extensions"]
+    env = environment(home) | {"EXTENSIONS_GALLERY": "{}"}
+    install = [*command, "--install-extension", EXTENSION / "lsp-llm.vsix"]
+    subprocess.run(install, env=env, check=True)
+    command += ["--auth=none", "--bind-addr=127.0.0.1:0", "--disable-workspace-trust"]
+    command += ["--disable-telemetry", "--disable-update-check", "--disable-proxy"]
+    log = home / "code-server.log"
+    with log.open("wb") as output:
+        server = psutil.Popen([*command, home / "project"], env=env, stdout=output, stderr=output)
+    try:
+        yield eventually(lambda: re.search(r"http://127\.0\.0\.1:\d+/", log.read_text()))[0]
+    finally:
+        for process in [server, *server.children(recursive=True)]:
+            with suppress(psutil.NoSuchProcess):
+                process.kill()
+        server.wait()
