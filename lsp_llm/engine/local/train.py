@@ -34,12 +34,23 @@ class _Lesson:
     rows: list[Row]
 
 
+@dataclass(frozen=True)
+class Reading:
+    base: Adapter
+    forecasts: Forecasts
+    lessons: list[_Lesson]
+
+
 def train(job: Job, model: Model, order: Train) -> Steps[Trained]:
     """Yields the fraction done."""
-    request, pieces = order.training, model.vocabulary.pieces
-    base = usable_adapter(model, order.base) or Adapter.neutral(len(pieces))
-    forecasts = Forecasts(base.bias)
-    lessons = yield from _read(job, model, request.examples, forecasts)
+    base = usable_adapter(model, order.base) or Adapter.neutral(model.weights.n_vocab)
+    reading = yield from read_examples(job, model, order.training.examples, base)
+    return (yield from fit(reading, order.training, model.vocabulary.pieces))
+
+
+def fit(reading: Reading, request: Training, pieces: Sequence[bytes]) -> Steps[Trained]:
+    """Measures an adapter that has not seen some of the examples, then makes one that has."""
+    base, forecasts, lessons = reading.base, reading.forecasts, reading.lessons
 
     def learn(taught: Sequence[_Lesson], *, with_bias: bool) -> Steps[Adapter]:
         bias = (yield from _fit_bias(forecasts, taught, request)) if with_bias else base.bias
@@ -86,9 +97,9 @@ def encode_example(model: Model, example: Example) -> tuple[Tokens, Tokens]:
     return context[len(targets) - model.n_ctx :], targets
 
 
-def _read(
-    job: Job, model: Model, examples: Sequence[Example], forecasts: Forecasts
-) -> Steps[list[_Lesson]]:
+def read_examples(
+    job: Job, model: Model, examples: Sequence[Example], base: Adapter
+) -> Steps[Reading]:
     encoded, total = [], 0
     for example in examples:
         context, targets = encode_example(model, example)
@@ -102,7 +113,7 @@ def _read(
     if not encoded:
         raise RequestError("The examples hold no token to learn. Give longer ones.")
 
-    lessons, done = [], 0
+    forecasts, lessons, done = Forecasts(base.bias), [], 0
     for context, targets in encoded:
         rows: list[Row] = []
         for batch in model.evaluator.read_once(job, context + targets[:-1], len(targets)):
@@ -110,7 +121,7 @@ def _read(
             yield (done + len(rows)) / total
         done += len(rows)
         lessons.append(_Lesson(Phrase(context[-LONGEST:], targets), rows))
-    return lessons
+    return Reading(base, forecasts, lessons)
 
 
 def _sample(lessons: Sequence[_Lesson]) -> Sequence[_Lesson]:
