@@ -7,7 +7,7 @@ from typing import Literal
 from lsp_llm.chat.blocks import Span
 from lsp_llm.chat.code import margin
 from lsp_llm.chat.comments import instruction
-from lsp_llm.chat.markdown import fence_for, split_lines, unix_lines
+from lsp_llm.chat.markdown import fence_for, fenced, split_lines, unix_lines
 from lsp_llm.config.chat import Action
 from lsp_llm.workspace.snapshot import Snapshot
 
@@ -101,6 +101,10 @@ def question(recipe: Recipe, target: Target, file_characters: int) -> str:
         "instruction": target.instruction,
         "fence": fence_for(target.code),
     }
+    # In a chat document, bare code could pass for a heading or an @path.
+    if recipe.output == "chat" and recipe not in BUILT_IN.values() and "```" not in recipe.prompt:
+        for name in ("selection", "file"):
+            values[name] = f"\n{fenced(values[name], target.language)}\n"
     shows_code = "{selection}" in recipe.prompt or "{file}" in recipe.prompt
     prompt = recipe.prompt if shows_code else f"{_CODE}\n\n{recipe.prompt}"
     return _PLACEHOLDER.sub(lambda found: values.get(found[1], found[0]), prompt)

@@ -140,5 +140,10 @@ def test_the_instruction_in_a_comment(case, instruction):
 
 
 def test_placeholders_in_the_code_stay_text():
-    recipe = Recipe("", "{language} {path} {other}: {selection}", "chat")
+    recipe = Recipe("", "{language} {path} {other}: {selection}", "replace")
     assert question(recipe, target("«f'{path}'»"), 0) == "python a.py {other}: f'{path}'"
+
+
+def test_code_that_goes_into_a_chat_is_fenced():
+    recipe = Recipe("", "Review {selection}", "chat")
+    assert question(recipe, target("«@a.py»"), 0) == "Review \n```python\n@a.py\n```\n"
