@@ -1,7 +1,7 @@
 """Turns a place in a document into a suggestion, and keeps the model one step ahead of the user."""
 
 import asyncio
-from contextlib import aclosing, suppress
+from contextlib import suppress
 from dataclasses import replace
 
 from pathspec import GitIgnoreSpec
@@ -10,16 +10,17 @@ from lsp_llm.completion.attempt import Attempt
 from lsp_llm.completion.confidence import SHORTEST
 from lsp_llm.completion.offer import Offer
 from lsp_llm.completion.site import Site, unix_lines
-from lsp_llm.completion.sites import Sites
+from lsp_llm.completion.sites import Sites, run_in_background
 from lsp_llm.config.settings import Settings
 from lsp_llm.engine.pool import Engines
-from lsp_llm.engine.protocol import Prediction, Priority
-from lsp_llm.errors import UserError
+from lsp_llm.engine.protocol import Prediction
 from lsp_llm.workspace.snapshot import Snapshot
 from lsp_llm.workspace.workspace import Workspace
 
 PATIENCE_SECONDS = 0.12
 """After this long, an automatic request takes what there is and does not wait for more of it."""
+REMOTE_BURST_SECONDS = 0.03
+"""A service far away is slow to start and then quick, so the rest is worth a moment."""
 INDEX_WAIT_SECONDS = 3.0
 TOKENS_PER_LINE = 24
 LOOKAHEAD_TOKENS = 16
@@ -64,7 +65,8 @@ class Completer:
 
     def typed(self, snapshot: Snapshot, offset: int) -> None:
         """Starts on the suggestion before the editor asks for it."""
-        if self._works_ahead(snapshot):
+        model = self._engines.for_role("completion").status.info
+        if self._works_ahead(snapshot) and not (model and model.remote):
             self._attempt(snapshot, offset, invoked=False)
 
     def rested(self, snapshot: Snapshot, offset: int) -> None:
@@ -142,9 +144,11 @@ class Completer:
     async def _wait_for(self, attempt: Attempt, task: asyncio.Task[None]) -> None:
         if attempt.invoked:
             await asyncio.wait([task])
-        elif self._loaded_sites():
+        elif sites := self._loaded_sites():
             await asyncio.wait([task], timeout=PATIENCE_SECONDS)
             await attempt.worth_showing.wait()
+            if sites.model.remote:
+                await asyncio.wait([task], timeout=REMOTE_BURST_SECONDS)
 
     async def _run(self, attempt: Attempt) -> None:
         snapshot, offset = attempt.snapshot, attempt.offset
@@ -154,9 +158,7 @@ class Completer:
 
         if attempt.invoked:
             await asyncio.to_thread(self._workspace.wait_until_indexed, INDEX_WAIT_SECONDS)
-            site = sites.fresh(snapshot, offset)
-            await self._predict(sites, site, attempt, threshold=0)
-            sites.mark_read(site)
+            await self._predict(sites, sites.fullest(snapshot, offset), attempt, threshold=0)
             return
 
         rest = self._offer.rest_at(snapshot, offset) if self._offer else ""
@@ -166,18 +168,16 @@ class Completer:
             site = sites.quickest(snapshot, offset)
             await self._predict(sites, site, attempt, threshold=self._settings.confidence)
         sites.widen(snapshot, offset)
-        if attempt.text and not self._settings.low_power:
+        if attempt.text and self._works_ahead(snapshot):
             self._look_ahead(sites, snapshot, offset, attempt.text)
 
     async def _predict(self, sites: Sites, site: Site, attempt: Attempt, threshold: float) -> None:
         max_lines = self._settings.max_lines
-        request = self._request(site, attempt.snapshot, attempt.offset)
-        request = replace(
-            request, max_tokens=max_lines * TOKENS_PER_LINE, min_probability=threshold
+        request = self._request(
+            site, attempt.snapshot, attempt.offset, max_lines * TOKENS_PER_LINE, threshold
         )
-        await attempt.follow(
-            sites.engine.predict(request), threshold=threshold, max_lines=max_lines
-        )
+        stream = sites.engine.predict(request)
+        await attempt.follow(stream, threshold=threshold, max_lines=max_lines)
 
     def _look_ahead(self, sites: Sites, snapshot: Snapshot, offset: int, accepted: str) -> None:
         """Has the model work out the suggestion that is due once `accepted` is in the document."""
@@ -187,20 +187,20 @@ class Completer:
                 await sites.widened()
             site = sites.quickest(snapshot, offset)
             site = replace(site, typed=site.typed + unix_lines(accepted))
-            request = replace(self._request(site, snapshot, offset), priority=Priority.BACKGROUND)
-            with suppress(UserError):
-                async with aclosing(sites.engine.predict(request)) as guesses:
-                    async for _ in guesses:
-                        pass
+            threshold = self._settings.confidence
+            request = self._request(site, snapshot, offset, LOOKAHEAD_TOKENS, threshold)
+            await run_in_background(sites.engine, request)
 
         if self._lookahead:
             self._lookahead.cancel()
-        self._lookahead = asyncio.create_task(run())
+        if not sites.model.remote:
+            self._lookahead = asyncio.create_task(run())
 
-    def _request(self, site: Site, snapshot: Snapshot, offset: int) -> Prediction:
-        anchor, typed = site.anchor, site.typed
-        similar = self._workspace.lines_like(snapshot, offset, limit=SIMILAR_LINES)
-        references = (*site.references, *similar, typed[: typed.rfind("\n") + 1])
+    def _request(
+        self, site: Site, snapshot: Snapshot, offset: int, max_tokens: int, threshold: float
+    ) -> Prediction:
         if self._settings.layout == "plain":
-            anchor, typed = replace(anchor, prefix=anchor.prefix + typed), ""
-        return Prediction(anchor, typed, LOOKAHEAD_TOKENS, self._settings.confidence, references)
+            anchor = replace(site.anchor, prefix=site.anchor.prefix + site.typed)
+            site = replace(site, anchor=anchor, typed="")
+        similar = self._workspace.lines_like(snapshot, offset, limit=SIMILAR_LINES)
+        return site.prediction(max_tokens, threshold, similar)

@@ -1,14 +1,14 @@
 """Where to end a suggestion, so that what is shown is usually right."""
 
-import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 
 from lsp_llm.engine.protocol import Guess
 
 SHORTEST = 2
-EXTENSION = 0.7
-_TRAILING_WORD = re.compile(r"\w+\Z")
+"""Accepting takes a key, so a single character saves nothing."""
+GAIN_OF_EXTENDING = 0.5
+SURE = 0.9
 
 
 @dataclass(frozen=True)
@@ -19,20 +19,38 @@ class Cut:
 
 
 def confident_text(guesses: Sequence[Guess], threshold: float) -> Cut:
-    """The guesses up to a word boundary, while they are likely enough as a whole.
+    """The guesses up to a word boundary, while their probabilities multiply to the threshold.
 
-    Once there is something to show, more is added only if it is very likely: a wrong ending
-    spoils a right beginning, whereas a suggestion that ends early costs only one more key.
+    A wrong ending spoils every right character before it, whereas ending early costs at most one
+    more key. So the longer a suggestion is, the surer its extension has to be.
     """
-    text = shown = ""
+    if not threshold:
+        return Cut("".join(g.text for g in guesses), bool(guesses) and not guesses[-1].text)
+    text = whole_words = ""
     overall = extension = 1.0
     for guess in guesses:
-        if not (_TRAILING_WORD.search(text[-1:]) and _TRAILING_WORD.search(guess.text[:1])):
-            shown = text
+        if _is_boundary(text[-1:], guess.text[:1]):
+            whole_words = text
         overall *= guess.probability
-        if len(shown.strip()) >= SHORTEST:
+        if at_stake := len(_worth_showing(whole_words)):
             extension *= guess.probability
-        if not guess.text or overall < threshold or (threshold and extension < EXTENSION):
-            return Cut(shown, final=True)
+        needed = min(at_stake / (at_stake + GAIN_OF_EXTENDING), SURE)
+        if not guess.text or overall < threshold or extension < needed:
+            return Cut(_worth_showing(whole_words), final=True)
         text += guess.text
-    return Cut(shown if _TRAILING_WORD.search(text[-1:]) else text, final=False)
+    return Cut(_worth_showing(whole_words if _in_word(text[-1:]) else text), final=False)
+
+
+def _worth_showing(text: str) -> str:
+    return text.rstrip() if len(text.rstrip()) >= SHORTEST else ""
+
+
+def _in_word(character: str) -> bool:
+    return character.isalnum() or character == "_"
+
+
+def _is_boundary(before: str, after: str) -> bool:
+    """The words inside snake_case and camelCase names count too."""
+    if not (_in_word(before) and _in_word(after)):
+        return True
+    return after == "_" or (before.islower() and after.isupper())

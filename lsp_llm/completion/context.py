@@ -29,7 +29,9 @@ def wide_site(
     budget = int(min(tokens, model.n_ctx // 2) * CHARACTERS_PER_TOKEN)
     suffix_size = int(budget * SUFFIX_SHARE)
     suffix = suffix_at(text, offset, suffix_size)
+    nearby = unix_lines(text[max(offset - budget, 0) : offset + suffix_size])
     similar = workspace.similar(snapshot, offset, limit=SIMILAR_CHUNKS)
+    similar = [chunk for chunk in similar if chunk.text.strip() not in nearby]
 
     room = max(int(budget * EXCERPT_SHARE), budget - len(suffix) - offset)
     excerpts: list[Excerpt] = []

@@ -1,9 +1,10 @@
 """A site is an anchor placed in a document. It follows the cursor as long as that is cheap."""
 
 import re
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
-from lsp_llm.engine.protocol import Anchor
+from lsp_llm.engine.protocol import Anchor, Prediction
 from lsp_llm.workspace.snapshot import Snapshot
 
 LONGEST_LINE = 240
@@ -50,6 +51,19 @@ class Site:
     """Zero for a model that reads no suffix."""
     wide: bool
 
+    @property
+    def size(self) -> int:
+        """The characters in the prompt."""
+        texts = self.anchor.prefix, self.typed, self.anchor.suffix
+        return sum(map(len, texts)) + sum(len(excerpt.text) for excerpt in self.anchor.excerpts)
+
+    def prediction(
+        self, max_tokens: int, min_probability: float = 0, similar: Sequence[str] = ()
+    ) -> Prediction:
+        finished_lines = self.typed[: self.typed.rfind("\n") + 1]
+        references = (*self.references, *similar, finished_lines)
+        return Prediction(self.anchor, self.typed, max_tokens, min_probability, references)
+
     def follow(self, snapshot: Snapshot, offset: int) -> "Site | None":
         """This site with the cursor at `offset`, or None if too much would have to be read."""
         known = self.anchor.prefix + self.typed
@@ -71,6 +85,9 @@ class Site:
 
     def is_best_for(self, offset: int) -> bool:
         return self.wide and abs(offset - self.origin) <= MOST_DRIFT
+
+    def replaces(self, other: "Site") -> bool:
+        return other.uri == self.uri and (not other.wide or other.origin == self.origin)
 
     def _suffix_holds(self, text: str, offset: int) -> bool:
         """Whether only closers have come between the cursor and the suffix."""

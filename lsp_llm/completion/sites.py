@@ -1,7 +1,8 @@
 """The sites that the model has read, and the one that it is reading in idle time."""
 
 import asyncio
-from contextlib import aclosing, suppress
+from contextlib import aclosing
+from dataclasses import replace
 
 from lsp_llm.completion.context import NARROW_CHARACTERS, narrow_site, wide_site
 from lsp_llm.completion.site import Site
@@ -11,6 +12,8 @@ from lsp_llm.workspace.snapshot import Snapshot
 from lsp_llm.workspace.workspace import Workspace
 
 REMEMBERED = 4
+CAUGHT_UP = 16
+"""A site takes over when no more than this many typed characters are still to be read."""
 
 
 class Sites:
@@ -20,84 +23,85 @@ class Sites:
         self._workspace = workspace
         self._tokens = tokens
         self._read: list[Site] = []  # The most recent first.
-        self._upcoming: tuple[Site, asyncio.Task[None]] | None = None
+        self._upcoming: Site | None = None
+        self._reading: asyncio.Task[None] | None = None
 
     def quickest(self, snapshot: Snapshot, offset: int) -> Site:
         """The site to answer a keystroke from."""
+        if self.model.remote:
+            return self.fullest(snapshot, offset)
         if site := self._recall(snapshot, offset):
             return site
-        wide = self._wide(snapshot, offset)
-        anchor = wide.anchor
-        size = len(anchor.prefix + wide.typed + anchor.suffix)
-        size += sum(len(excerpt.text) for excerpt in anchor.excerpts)
-        if size > NARROW_CHARACTERS:
-            return self._remember(narrow_site(snapshot, offset, self._workspace, self.model))
-        return self._remember(wide)
+        if (site := self._wide(snapshot, offset)).size > NARROW_CHARACTERS:
+            site = narrow_site(snapshot, offset, self._workspace, self.model)
+        return self._remember(site)
 
-    def fresh(self, snapshot: Snapshot, offset: int) -> Site:
+    def fullest(self, snapshot: Snapshot, offset: int) -> Site:
         """The site with the full context, however long it takes to read."""
         site = self._recall(snapshot, offset)
-        return site if site and site.is_best_for(offset) else self._wide(snapshot, offset)
+        if site and site.is_best_for(offset):
+            return site
+        return self._remember(self._wide(snapshot, offset))
 
     def widen(self, snapshot: Snapshot, offset: int) -> None:
         """Has the full context read in idle time. It takes over once that is done."""
         site = self._recall(snapshot, offset)
         if site and site.is_best_for(offset):
             self.stop_reading()
-        elif not self._follow_upcoming(snapshot, offset):
+        elif followed := self._follow_upcoming(snapshot, offset):
+            self._upcoming = followed
+        else:
             self.stop_reading()
-            wide = self._wide(snapshot, offset)
-            self._upcoming = wide, asyncio.create_task(self._read_ahead(wide))
+            self._upcoming = self._wide(snapshot, offset)
+            self._reading = asyncio.create_task(self._read_upcoming())
 
     async def widened(self) -> None:
-        if self._upcoming:
-            await asyncio.wait([self._upcoming[1]])
-
-    def mark_read(self, site: Site) -> None:
-        replaced = [old for old in self._read if _same_place(old, site)]
-        self._read = [old for old in self._read if old not in replaced]
-        self._remember(site)
+        if self._reading:
+            await asyncio.wait([self._reading])
 
     def forget(self, uri: str) -> None:
         self._read = [site for site in self._read if site.uri != uri]
-        if self._upcoming and self._upcoming[0].uri == uri:
+        if self._upcoming and self._upcoming.uri == uri:
             self.stop_reading()
 
     def stop_reading(self) -> None:
-        if self._upcoming:
-            self._upcoming[1].cancel()
-            self._upcoming = None
+        if self._reading:
+            self._reading.cancel()
+        self._upcoming = self._reading = None
 
     def _recall(self, snapshot: Snapshot, offset: int) -> Site | None:
-        for site in self._read:
-            if followed := site.follow(snapshot, offset):
-                self._read.remove(site)
-                return self._remember(followed)
-        return None
+        followed = (site.follow(snapshot, offset) for site in self._read)
+        site = next(filter(None, followed), None)
+        return site and self._remember(site)
 
     def _remember(self, site: Site) -> Site:
-        self._read = [site, *self._read][:REMEMBERED]
+        others = [old for old in self._read if not site.replaces(old)]
+        self._read = [site, *others][:REMEMBERED]
         return site
 
     def _follow_upcoming(self, snapshot: Snapshot, offset: int) -> Site | None:
-        return self._upcoming[0].follow(snapshot, offset) if self._upcoming else None
+        return self._upcoming and self._upcoming.follow(snapshot, offset)
 
     def _wide(self, snapshot: Snapshot, offset: int) -> Site:
         return self._follow_upcoming(snapshot, offset) or wide_site(
             snapshot, offset, self._workspace, self.model, self._tokens
         )
 
-    async def _read_ahead(self, site: Site) -> None:
-        request = Prediction(
-            site.anchor, site.typed, 0, references=site.references, priority=Priority.BACKGROUND
-        )
-        with suppress(UserError):  # The next request meets the same error, and reports it.
-            async with aclosing(self.engine.predict(request)) as guesses:
-                await anext(guesses, None)
-            self.mark_read(site)
-        self._upcoming = None
+    async def _read_upcoming(self) -> None:
+        while site := self._upcoming:
+            if not await run_in_background(self.engine, site.prediction(max_tokens=0)):
+                self._upcoming = None
+            elif self._upcoming.size - site.size <= CAUGHT_UP:
+                self._remember(self._upcoming)
+                self._upcoming = None
 
 
-def _same_place(old: Site, new: Site) -> bool:
-    """Whether `new` makes `old` useless."""
-    return old.uri == new.uri and (not old.wide or old.origin == new.origin)
+async def run_in_background(engine: Engine, request: Prediction) -> bool:
+    """For what it leaves in the engine's caches. The next real request reports any failure."""
+    try:
+        async with aclosing(engine.predict(replace(request, priority=Priority.BACKGROUND))) as run:
+            async for _ in run:
+                pass
+    except UserError:
+        return False
+    return True

@@ -6,11 +6,13 @@ import numpy as np
 
 from lsp_llm.decoding.arrays import Scores, TokenArray, Tokens
 
-# The most probability that matches of 0, 1, 2... preceding tokens may take from shorter ones.
-WEIGHTS = (0.01, 0.05, 0.12, 0.12, 0.12, 0.12, 0.12)
+LONGEST_MATCH = 12
+# Fitted for the least loss on the tuning projects of the typing replay.
+MATCH_WEIGHT = 0.008
+FAMILIAR_BOOST = 4.0
 DRAFT_AFTER = 4
 DRAFT_LENGTH = 3
-_BREAK = np.array([-1] * len(WEIGHTS), dtype=np.int32)
+_BREAK = np.array([-1] * LONGEST_MATCH, dtype=np.int32)
 
 
 class Corpus:
@@ -19,33 +21,47 @@ class Corpus:
     def __init__(self, texts: Sequence[TokenArray]) -> None:
         self._tokens = np.concatenate([_BREAK, *(part for t in texts for part in (t, _BREAK))])
         self._everywhere = np.flatnonzero(self._tokens >= 0)
+        counts = np.bincount(self._tokens[self._everywhere])
+        self._familiar = np.flatnonzero(counts)
+        self._counts = counts[self._familiar]
 
     def _matches(self, context: Tokens) -> Iterator[np.ndarray]:
-        """The places that follow the last 0, 1, 2... tokens of the context, while there are any."""
+        """The places that follow the last 1, 2, 3... tokens of the context, while there are any."""
         places = self._everywhere
-        for length in range(min(len(WEIGHTS), len(context) + 1)):
-            if length:
-                places = places[self._tokens[places - length] == context[-length]]
+        for length in range(1, min(LONGEST_MATCH, len(context)) + 1):
+            places = places[self._tokens[places - length] == context[-length]]
             if not len(places):
                 return
             yield places
 
     def mix(self, probabilities: Scores, context: Tokens) -> Scores:
+        """Favours tokens that the corpus uses at all, and above all those after a long match."""
+        if not len(self._familiar):
+            return probabilities
         mixed = probabilities.copy()
-        for weight, places in zip(WEIGHTS, self._matches(context), strict=False):
+        # A small corpus has not shown its vocabulary yet, so a token's absence says little.
+        coverage = _shares(self._counts).sum()
+        mixed[self._familiar] *= 1 + FAMILIAR_BOOST * coverage**4
+        mixed[self._familiar] += MATCH_WEIGHT * _shares(self._counts)
+        for length, places in enumerate(self._matches(context), 1):
             followers, counts = np.unique(self._tokens[places], return_counts=True)
-            share = weight * len(places) / (len(places) + len(followers))
-            mixed *= 1 - share
-            mixed[followers] += share * counts / len(places)
+            mixed[followers] += MATCH_WEIGHT * (1 + length) ** 2 * _shares(counts)
+        mixed /= mixed.sum()
         return mixed
 
     def draft(self, context: Tokens) -> Tokens:
         """The next tokens, as far as every long match agrees on them."""
         matches = list(self._matches(context))
         drafted: list[int] = []
-        while len(matches) > DRAFT_AFTER and len(drafted) < DRAFT_LENGTH:
+        while len(matches) >= DRAFT_AFTER and len(drafted) < DRAFT_LENGTH:
             followers = self._tokens[matches[-1] + len(drafted)]
             if followers[0] < 0 or (followers != followers[0]).any():
                 break
             drafted.append(int(followers[0]))
         return tuple(drafted)
+
+
+def _shares(counts: np.ndarray) -> np.ndarray:
+    """Witten-Bell: the more different tokens were seen, the more is left for unseen ones."""
+    shares: np.ndarray = counts / (counts.sum() + len(counts))
+    return shares

@@ -43,6 +43,10 @@ class Child:
         self.failure: ModelError | None = None
         self._supervisor = asyncio.create_task(self._supervise())
 
+    @property
+    def busy(self) -> bool:
+        return bool(self._jobs)
+
     async def stream(
         self, request: object, model: int = 0, priority: Priority = Priority.REQUEST
     ) -> AsyncGenerator[Event | Done, None]:

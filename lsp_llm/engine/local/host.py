@@ -11,6 +11,10 @@ class Host:
     def __init__(self) -> None:
         self._worker: Child | None = None
 
+    @property
+    def busy(self) -> bool:
+        return self._worker is not None and self._worker.busy
+
     def worker(self) -> Child:
         """Starts it, the first time and after a crash."""
         if self._worker is None or self._worker.failure:
