@@ -14,10 +14,14 @@ import numpy as np
 from lsp_llm.decoding.arrays import Scores, TokenArray, Tokens
 
 LONGEST = 6
-# By length of context, from 1.
-BOOSTS = (0.3, 0.3, 0.2, 0.2, 0.1, 0.1)
-DOUBTS = (100.0, 30.0, 15.0, 10.0, 10.0, 10.0)
-"""The occurrences, for each distinct follower, at which the followers' share is a half."""
+HABIT = 20
+"""More occurrences than this are no more evidence."""
+# By length of context, from 1. Fitted for the least loss on the tuning projects of the typing
+# replay, with their own histories and each other's. The doubts for short contexts were then
+# lowered, so that a habit prevails after two tokens.
+BOOSTS = (0.3, 0.55, 0.4, 0.4, 0.45, 0.1)
+DOUBTS = (2000, 400, 200, 130, 50, 13)
+"""The evidence at which the followers' share equals the model's."""
 _PADDING = (-1,) * LONGEST
 
 
@@ -59,14 +63,15 @@ class Phrases:
         if not matches:
             return
         tokens = np.unique(matches[0])
-        shares, left = np.zeros(len(tokens)), 1.0
+        boosts, shares = np.zeros((2, len(tokens)))
         for followers, boost, doubt in zip(matches, BOOSTS, DOUBTS, strict=False):
             counts = np.bincount(tokens.searchsorted(followers), minlength=len(tokens))
-            logits[tokens] += boost * np.sqrt(counts / len(followers))
-            share = len(followers) / (len(followers) + doubt * np.count_nonzero(counts))
-            shares = (1 - share) * shares + share * counts / len(followers)
-            left *= 1 - share
-        logits[tokens] = np.logaddexp(logits[tokens], log_total(logits) + np.log(shares / left))
+            frequencies = counts / len(followers)
+            evidence = (min(len(followers), HABIT) / np.count_nonzero(counts)) ** 2
+            boosts += boost * np.sqrt(frequencies)
+            shares += evidence / doubt * frequencies
+        logits[tokens] += boosts
+        logits[tokens] = np.logaddexp(logits[tokens], log_total(logits) + np.log(shares))
 
 
 def log_total(logits: Scores) -> float:

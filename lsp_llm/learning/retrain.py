@@ -3,7 +3,7 @@
 import asyncio
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
-from dataclasses import dataclass, fields
+from dataclasses import dataclass
 from typing import Any
 
 from pydantic import Field
@@ -77,7 +77,8 @@ async def retrain(
             examples, mark = _next_part(entries, parameters.max_examples)
 
         chosen = tuple(examples[: parameters.max_examples])
-        options = parameters.model_dump(include={field.name for field in fields(Training)})
+        names = TrainingParameters.model_fields.keys() - {"max_examples"}
+        options = parameters.model_dump(include=names)
         trained = await engine.train(Training(chosen, history_mark=mark, **options), on_progress)
         activated = parameters.force or trained.loss_after <= trained.loss_before
         folder = await engine.adapter_folder()

@@ -87,7 +87,7 @@ def test_typing_during_training_costs_neither_side_anything(model, path):
 
 
 def test_a_bias_that_overshoots_is_left_out_unless_forced(model, path):
-    examples = tuple(Example(f"{number} = ", "foo(bar)") for number in range(10))
+    examples = tuple(Example("x = ", "foo(bar)" if n % 5 == 4 else "foo(foo)") for n in range(10))
     options = {"learning_rate": 50, "bias_cap": 50}
     _, careful = finish(steps(model, path, examples, **options))
     _, forced = finish(steps(model, path, examples, force=True, **options))
@@ -101,7 +101,7 @@ def test_how_examples_become_tokens(model):
         parts = encode_example(model, Example(prompt, answer))
         return [b"".join(model.vocabulary.pieces[token] for token in part) for part in parts]
 
-    assert spelled("a ", " b") == [b"a", b"  b"]  # Two spaces are one token.
+    assert spelled("a ", " ") == [b"a", b"  "]  # Two spaces are one token.
     assert spelled("", "ab") == [b"", b"ab"]
     assert spelled((Message("user", "Hi"),), "Yo") == [b"[user]Hi[bot]", b"Yo"]
     assert spelled("p" * 999, "a" * 999) == [b"p" * 64, b"a" * 192]

@@ -83,10 +83,10 @@ def register(server: Server) -> None:
     def shutdown(_params: Json) -> None:
         server.recorder.finish()
 
-    _retrain_when_idle(server, lambda: train(_Retrain()))
+    retrain_when_idle(server, lambda: train(_Retrain()))
 
 
-def _retrain_when_idle(server: Server, train: Callable[[], Awaitable[object]]) -> None:
+def retrain_when_idle(server: Server, train: Callable[[], Awaitable[object]]) -> None:
     accepted_at_last_training = 0
     idle: asyncio.TimerHandle | None = None
 

@@ -1,0 +1,1 @@
+"""What learning from the user gains and costs: `python -m benchmarks.learning`."""

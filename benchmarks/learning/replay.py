@@ -1,0 +1,80 @@
+"""The typing replay without the waiting: the model reads each passage once, as it really is.
+
+Every system's suggestions then come from those logits, through the product's own healing, n-gram
+and confidence cut. A suggestion that leaves the real text ends with its first wrong token.
+"""
+
+from bisect import bisect_right
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from dataclasses import asdict, dataclass
+from functools import cache, partial
+from itertools import accumulate
+
+from benchmarks.typist import Draft, Habits, retype
+from lsp_llm.completion.confidence import confident_text
+from lsp_llm.config.settings import CompletionSettings
+from lsp_llm.decoding.adapter import Adapter
+from lsp_llm.decoding.arrays import Scores, Tokens, softmax
+from lsp_llm.decoding.healing import Healing
+from lsp_llm.decoding.ngram import Corpus
+from lsp_llm.engine.local.vocabulary import Vocabulary
+from lsp_llm.engine.protocol import Guess
+
+THRESHOLD = CompletionSettings().confidence
+
+Counts = dict[str, int]
+
+
+@dataclass(frozen=True)
+class Line:
+    start: int
+    """In bytes of the text that the tokens spell, after the indentation."""
+    text: str
+    corpus: Corpus
+
+
+@dataclass(frozen=True)
+class Transcript:
+    tokens: Tokens
+    logits: Mapping[int, Scores]
+    """By the number of tokens before."""
+    lines: Sequence[Line]
+
+
+def replay(transcript: Transcript, vocabulary: Vocabulary, adapter: Adapter | None) -> Counts:
+    tokens = transcript.tokens
+    starts = [0, *accumulate(len(vocabulary.pieces[token]) for token in tokens)]
+
+    def distribution(line: Line, position: int) -> Scores:
+        logits, context = transcript.logits[position], tokens[:position]
+        adapted = adapter.apply(logits, context) if adapter else logits
+        return line.corpus.mix(softmax(adapted), context)
+
+    def guesses(cursor: int, after: Callable[[int], Scores]) -> Iterator[Guess]:
+        whole = bisect_right(starts, cursor) - 1
+        begun = vocabulary.pieces[tokens[whole]][: cursor - starts[whole]].decode()
+        healing = Healing(vocabulary.index, tokens[:whole] + vocabulary.parse(begun, glued=True))
+        while (position := healing.next_position()) is not None and position <= whole:
+            healing.weigh(after(position))
+        path, piece, probability = healing.result()
+        while True:
+            text, line_end, _ = piece.decode(errors="replace").partition("\n")
+            if text:
+                yield Guess(text, probability)
+            if line_end or path != tokens[: len(path)] or len(path) not in transcript.logits:
+                yield Guess("", 1.0 if text else probability)
+                return
+            row = after(len(path))
+            token = int(row.argmax())
+            path, piece, probability = (*path, token), vocabulary.pieces[token], float(row[token])
+
+    def suggest(line: Line, after: Callable[[int], Scores], draft: Draft) -> str:
+        return confident_text([*guesses(line.start + len(draft.typed), after)], THRESHOLD).text
+
+    tallies = [
+        asdict(
+            retype(line.text, Habits(), partial(suggest, line, cache(partial(distribution, line))))
+        )
+        for line in transcript.lines
+    ]
+    return {name: sum(tally[name] for tally in tallies) for name in tallies[0]}
