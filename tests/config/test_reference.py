@@ -35,7 +35,7 @@ def test_the_manual_gives_the_real_defaults():
         for part in key:
             value = value.get(part) if isinstance(value, dict) else None
         if value is not None:
-            assert documented == f"`{json.dumps(value)}`", key
+            assert json.loads(documented.strip("`")) == value, key
 
 
 def test_the_manual_says_what_a_workspace_may_set():

@@ -174,7 +174,8 @@ ASKED = [{"role": "user", "content": f"{CODE}<CURSOR>"}]
         ("anthropic", "chat", "/v1/messages", {"system": "Go.", "messages": TEMPLATE[1:]}, None,
          {"system": "Go."}),
         ("gemini", "chat", "/v1beta/models/", GEMINI, "/v1beta/openai/chat/completions",
-         {"messages": [{"role": "system", "content": "Go."}, *ASKED], "max_tokens": 7, "top_p": 0.5}),
+         {"messages": [{"role": "system", "content": "Go."}, *ASKED],
+          "max_tokens": 7, "top_p": 0.5}),
     ],
 )  # fmt: skip
 def test_each_type_of_model(service, tmp_path, kind, key, route, parameters, path, sent):

@@ -75,3 +75,10 @@ def test_doctor_checks_the_endpoint(service, tmp_path, fault):
     assert [seen.path for seen in service.requests] == ["/v1/completions", "/v1/chat/completions"]
     assert done.returncode == len(json.loads(done.stdout)["errors"]) == (1 if fault else 0)
     assert b"very-secret" not in done.stdout + done.stderr
+
+
+def test_the_chat_command_talks_to_a_remote_model(service, tmp_path):
+    config = tmp_path / "config.toml"
+    config.write_text(f'[models.team]\nprovider = "llama-server"\nendpoint = "{service.url}"\n')
+    flags = ["--config", config, "--model", "team"]
+    assert subprocess.check_output([COMMAND, "chat", "Hi", *flags], text=True).strip() == "a + b"

@@ -35,7 +35,7 @@ class Known:
     abilities: Abilities
     layout: Layout
     modes: tuple[Mode, ...]
-    """Those that the service has not yet been seen to refuse."""
+    """Those to try, or the one that has worked."""
     info: ModelInfo
 
 

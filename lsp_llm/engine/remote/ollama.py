@@ -21,7 +21,6 @@ SMALLEST_DEFAULT_N_CTX = 4096
 class Ollama(Service):
     debounce_ms = 0
     requests_per_second = math.inf
-    continues_answers = True
 
     def must_probe(self) -> bool:
         return self.settings.fim == "auto"

@@ -25,7 +25,7 @@ async def predict(link: Link, known: Known, request: Prediction) -> AsyncGenerat
         try:
             async with aclosing(stream) as guesses:
                 async for guess in guesses:
-                    known.modes = modes[modes.index(mode) :]
+                    known.modes = (mode,)
                     yield guess
                     overall *= guess.probability
                     if not guess.text or overall < request.min_probability:

@@ -10,13 +10,14 @@ from urllib.request import ProxyHandler, build_opener
 
 import pytest
 
-PROGRAMS = Path(__file__).parents[3] / ".cache" / "remote" / "bin"
+PROGRAMS = Path(__file__).parents[3] / ".cache" / "remote"
 KEY = "sk-real-secret"
 
 
 def program(name):
-    assert (PROGRAMS / name).exists(), f"{name} is missing. Run tests/remote/install.sh."
-    return PROGRAMS / name
+    path = PROGRAMS / name / "bin" / name
+    assert path.exists(), f"{name} is missing. Run tests/remote/install.sh."
+    return path
 
 
 def free_port():

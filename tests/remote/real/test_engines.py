@@ -33,8 +33,12 @@ def test_a_chat_streams(remote):
 
 
 @pytest.mark.parametrize("remote", ["llama-server", "ollama"], indirect=True)
-def test_half_a_word_is_healed_and_an_answer_is_continued(remote):
+def test_half_a_word_is_healed(remote):
     assert remote.complete(HEAD, "    retu", max_tokens=3).startswith("rn a")
+
+
+@pytest.mark.parametrize("remote", ["llama-server"], indirect=True)
+def test_llama_server_continues_an_answer(remote):
     turns = ("user", "What is the capital of France?"), ("assistant", "The capital of France is")
     assert remote.chat(*turns, max_tokens=2).text.strip().startswith("Paris")
 
