@@ -30,7 +30,7 @@ class Proposal:
     def diff(self, target: Target) -> str:
         old = target.snapshot.text
         new = old[: self.span.start] + self.text + old[self.span.end :]
-        before, after = (unix_lines(text).split("\n") for text in (old, new))
+        before, after = (unix_lines(text).removesuffix("\n").split("\n") for text in (old, new))
         return "\n".join(difflib.unified_diff(before, after, target.path, target.path, lineterm=""))
 
 
