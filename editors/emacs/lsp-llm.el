@@ -86,7 +86,7 @@
 (defun lsp-llm--decode-path (path)
   "Return PATH as characters.
 Emacs 30's Eglot leaves it as bytes, and so loses files with accented names."
-  (if (multibyte-string-p path) path (decode-coding-string path 'utf-8-unix)))
+  (decode-coding-string (encode-coding-string path 'utf-8-unix) 'utf-8-unix))
 
 (defun lsp-llm--ours-p (server)
   "Return non-nil if SERVER is running, and is or includes lsp-llm."

@@ -6,14 +6,20 @@ from pathlib import Path
 
 import pytest
 
+# With no confidence asked for, the length of a suggestion does not hang on the thresholds.
 PATIENT_SETTINGS = """
+[models.small]
+source = {model}
+threads = 1
+
 [completion]
-model = {model}
+model = "small"
 popup_deadline_ms = 2500
-max_lines = 3
+max_lines = 2
+confidence = 0
 
 [chat]
-model = {model}
+model = "small"
 max_tokens = 16
 temperature = 0
 """

@@ -32,6 +32,7 @@ class Neovim(Terminal):
     pylsp = """
         vim.lsp.config('pylsp', { cmd = { 'pylsp' }, filetypes = { 'python' } })
         vim.lsp.enable('pylsp')
+        vim.o.signcolumn = 'no'
     """
 
     def __init__(self, project, file, environment, config=None):
@@ -45,7 +46,7 @@ class Neovim(Terminal):
 
     def open(self, file):
         self.command(f"edit {file}")
-        self.see(rf"{file} .*1,1")
+        self.see(rf"{file} .*\d,\d")
 
     def insert_at_end(self):
         self.press("G", "A")
@@ -67,8 +68,8 @@ class Neovim(Terminal):
         self.see(text, lambda: self.command("echo v:lua.vim.diagnostic.get(0)[0].message"))
 
     def act(self, title):
-        self.command("normal! ggV")
-        self.type("gra")
+        self.press("C-\\", "C-n")
+        self.type("ggVgra")
         self.type(self.see(rf"(\d+): {title}")[1] + "\r")
 
     def open_chat(self):

@@ -42,13 +42,18 @@ def steady(look):
 
 
 def type_until_shown(editor, line, wanted):
-    """Types the last key of `line`. A busy model shows less, so the key may be typed again."""
+    """Types the last key of `line`, and gives the suggestion that follows it."""
+
+    def start_over():
+        """A busy model shows less, and that suggestion stays until a key contradicts it."""
+        for keys in (["z"], ["BSpace", "BSpace"]):
+            editor.press(*keys)
+            time.sleep(1)
+        editor.press(line[-1])
+
     editor.press(line[-1])
     look = steady(lambda: editor.shown_after(line))
-    return editor.until(
-        lambda: (shown := look()) and wanted(shown) and shown,
-        lambda: editor.press("BSpace", line[-1]),
-    )
+    return editor.until(lambda: (shown := look()) and wanted(shown) and shown, start_over)
 
 
 def saved(editor, path, condition):

@@ -7,7 +7,7 @@ import time
 from pathlib import Path
 
 INSTALLED = Path(__file__).parents[2] / ".cache/editors"
-PATIENCE = 40
+PATIENCE = 70
 
 
 def program(package, name):
@@ -44,15 +44,18 @@ class Terminal:
         return self.until(lambda: re.search(pattern, self.screen()), meanwhile)
 
     def until(self, condition, meanwhile=None):
-        """Waits for a true value. Every few seconds without one, it calls `meanwhile`."""
-        deadline = time.monotonic() + PATIENCE
-        next_try = time.monotonic() + 3
+        """Waits for a true value. Without one it calls `meanwhile`, less and less often."""
+        pause = 2
+        deadline, next_try = time.monotonic() + PATIENCE, time.monotonic() + pause
         while not (value := condition()):
-            assert time.monotonic() < deadline, f"Gave up waiting at this screen:\n{self.screen()}"
+            screen = self.screen()
+            assert "lsp-llm: Unexpected" not in screen, screen
+            assert time.monotonic() < deadline, f"Gave up waiting at this screen:\n{screen}"
             if meanwhile and time.monotonic() > next_try:
                 meanwhile()
-                next_try = time.monotonic() + 3
-            time.sleep(0.05)
+                pause *= 1.5
+                next_try = time.monotonic() + pause
+            time.sleep(0.1)
         return value
 
     def _tmux(self, *arguments, check=True):

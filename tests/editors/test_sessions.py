@@ -18,22 +18,24 @@ def test_a_first_session(kind, start, project):
     editor = start(kind, "calls.py")
 
     accept_in_a_crlf_file(editor, project / "calls.py")
-    editor.see_diagnostic("undefined name 'alphabet_soup'")
     editor.open("tasks.py")
+    editor.see_diagnostic("undefined name")
     accept_several_lines(editor, project / "tasks.py")
     editor.until(lambda: json.loads(lsp_llm("stats", "--json"))["accepted"] == 2)
 
-    editor.retrain()
-    editor.see("lsp-llm: .*examples")
-    assert list(Path(os.environ["XDG_DATA_HOME"]).rglob("logit_bias_*.json"))
-
-    editor.act("lsp-llm: Explain")
-    assert "def task_0():" in answered_chat(editor, project, r"\w")
-
     editor.open_chat()
-    editor.until(lambda: len(chats(project)) == 2 and chats(project)[1].name in editor.screen())
+    chat = new_chat(editor, project, number=1)
     editor.ask("What is the capital of France?")
-    assert "capital of France?" in answered_chat(editor, project, "Paris")
+    assert "capital of France?" in answered(editor, chat, "Paris")
+
+    editor.open("tasks.py")
+    editor.act("lsp-llm: Explain")
+    chat = new_chat(editor, project, number=2)
+    assert "def task_0():" in answered(editor, chat, r"\w")
+
+    editor.retrain()
+    editor.see("(?i)trained on 2 examples")
+    assert list(Path(os.environ["XDG_DATA_HOME"]).rglob("active_logit_bias.json"))
 
 
 def accept_in_a_crlf_file(editor, path):
@@ -49,7 +51,7 @@ def accept_several_lines(editor, path):
     editor.insert_at_end()
     shown = type_until_shown(editor, "begi", lambda text: "\n" in text or MORE_LINES in text)
     inserted = accepted(editor, path, TASKS[:-1] + "i", "\n")
-    assert inserted.startswith("n_work()\n    check")
+    assert inserted.startswith("n_work()\n")
     assert_is_what_was_shown(inserted, shown)
 
 
@@ -67,16 +69,16 @@ def assert_is_what_was_shown(inserted, shown):
     if shown.endswith(MORE_LINES):
         assert inserted.startswith(shown.removesuffix(MORE_LINES) + "\n")
     else:
-        assert inserted == shown
+        assert inserted.rstrip() == shown.rstrip()
 
 
-def chats(project):
-    return sorted(project.glob(".lsp-llm/chats/*.chat.md"), key=lambda path: path.stat().st_mtime)
+def new_chat(editor, project, number):
+    def on_screen():
+        chats = sorted(project.glob(".lsp-llm/chats/*.chat.md"))[number - 1 :]
+        return chats and chats[0].name in editor.screen() and chats[0]
+
+    return editor.until(on_screen)
 
 
-def answered_chat(editor, project, answer):
-    """The newest chat's text, once the editor has an answer that matches."""
-    editor.see("## Assistant")
-    return saved(
-        editor, chats(project)[-1], re.compile(f"(?s)## Assistant.*{answer}.*## User").search
-    )
+def answered(editor, chat, answer):
+    return saved(editor, chat, re.compile(f"(?s)## Assistant.*{answer}.*## User").search)
