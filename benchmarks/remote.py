@@ -106,7 +106,7 @@ def crowd(options: argparse.Namespace) -> str:
     with team_server(product.pull(options.model)) as (_, command), ExitStack() as editors:
         clients = [editors.enter_context(product.started(command))[0] for _ in names]
         for client in clients:
-            client.initialize(options=SETTINGS)
+            client.initialize(options={"completion": SETTINGS["completion"] | {"max_lines": 1}})
         with ThreadPoolExecutor(len(names)) as pool:
             tallies = pool.map(type_lines, clients, names, [options.lines] * len(names))
             total = sum(tallies, Counter[str]())
