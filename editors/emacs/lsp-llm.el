@@ -101,6 +101,12 @@ Emacs 30's Eglot leaves it as bytes, and so loses files with accented names."
                         (apply #'append (hash-table-values eglot--servers-by-project))))
       (user-error "lsp-llm is not running.  Open a file and run M-x eglot")))
 
+(defun lsp-llm--ask-at-every-key ()
+  "Keep Eglot from reusing a list of completions as a word grows.
+rass calls the merged list complete if the other server's part is."
+  (when (and (eglot-managed-p) (lsp-llm--ours-p (eglot-current-server)))
+    (setq-local eglot-cache-session-completions nil)))
+
 ;;;; The resting cursor
 
 (defvar lsp-llm--rest-timer nil)
@@ -123,9 +129,11 @@ Emacs 30's Eglot leaves it as bytes, and so loses files with accented names."
   (setq lsp-llm--rest-timer
         (and lsp-llm-mode (run-with-idle-timer lsp-llm--rest-seconds t #'lsp-llm--send-cursor)))
   (cond (lsp-llm-mode
+         (add-hook 'eglot-managed-mode-hook #'lsp-llm--ask-at-every-key)
          (advice-add 'eglot--guess-contact :around #'lsp-llm--guess-contact)
          (advice-add 'eglot-uri-to-path :filter-return #'lsp-llm--decode-path))
         (t
+         (remove-hook 'eglot-managed-mode-hook #'lsp-llm--ask-at-every-key)
          (advice-remove 'eglot--guess-contact #'lsp-llm--guess-contact)
          (advice-remove 'eglot-uri-to-path #'lsp-llm--decode-path))))
 
