@@ -1,0 +1,37 @@
+"""lsp-llm's server, and then its worker, with the technique named in the argument taken out."""
+
+import os
+import sys
+from pathlib import Path
+from unittest.mock import patch
+
+VARIABLE = "LSP_LLM_ABLATION"
+PATCHES: dict[str, tuple[str, object]] = {
+    "n-gram-bias": ("lsp_llm.decoding.ngram.Corpus.mix", lambda _, scores, __: scores),
+    "drafts": ("lsp_llm.decoding.ngram.DRAFT_LENGTH", 0),
+    "healing": ("lsp_llm.decoding.healing.MOST_TOKENS_TAKEN_BACK", 0),
+    "kept-logits": ("lsp_llm.engine.local.evaluator.KEPT_LOGITS_BYTES", 0),
+    "type-through": ("lsp_llm.completion.offer.Offer.rest_at", lambda *_: ""),
+    "anchor": ("lsp_llm.completion.site.Site.follow", lambda *_: None),
+}
+
+
+def main() -> None:
+    is_worker = VARIABLE in os.environ
+    if not is_worker:
+        os.environ[VARIABLE] = sys.argv.pop(1)
+        os.environ["PYTHONPATH"] = str(Path(__file__).parents[1])
+    patch(*PATCHES[os.environ[VARIABLE]]).start()
+    if is_worker:
+        from lsp_llm.engine.local import worker
+
+        worker.main()
+    else:
+        from lsp_llm import __main__ as server
+
+        patch("lsp_llm.engine.local.host.WORKER_MODULE", "benchmarks.patched").start()
+        server.main()
+
+
+if __name__ == "__main__":
+    main()
