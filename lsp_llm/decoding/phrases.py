@@ -59,17 +59,16 @@ class Phrases:
             yield grams[0]
 
     def raise_followers(self, logits: Scores, context: Tokens) -> None:
-        matches = list(self.followers(context))
+        matches = [np.unique(each, return_counts=True) for each in self.followers(context)]
         if not matches:
             return
-        tokens = np.unique(matches[0])
+        tokens, _ = matches[0]  # The followers of a longer context are among these.
         boosts, shares = np.zeros((2, len(tokens)))
-        for followers, boost, doubt in zip(matches, BOOSTS, DOUBTS, strict=False):
-            counts = np.bincount(tokens.searchsorted(followers), minlength=len(tokens))
-            frequencies = counts / len(followers)
-            evidence = (min(len(followers), HABIT) / np.count_nonzero(counts)) ** 2
-            boosts += boost * np.sqrt(frequencies)
-            shares += evidence / doubt * frequencies
+        for (followers, counts), boost, doubt in zip(matches, BOOSTS, DOUBTS, strict=False):
+            places, seen = tokens.searchsorted(followers), int(counts.sum())
+            evidence = (min(seen, HABIT) / len(followers)) ** 2
+            boosts[places] += boost * np.sqrt(counts / seen)
+            shares[places] += evidence / doubt / seen * counts
         logits[tokens] += boosts
         logits[tokens] = np.logaddexp(logits[tokens], log_total(logits) + np.log(shares))
 

@@ -149,12 +149,12 @@ def _sentence(trained: Trained, examples: int, *, activated: bool) -> str:
     else:
         evidence = f"too few to hold any out and tell if it helps; their own loss went {losses}"
     if not activated:
-        verdict = "That is worse, so nothing changed; `force` activates it anyway."
+        verdict = "It got worse, so nothing changed; `force` overrides that."
     elif trained.bias_left_out:
-        verdict = "The new phrases are active; the global bias did better as it was."
+        verdict = "The new adapter is active, with the global bias as it was."
     else:
         verdict = "The new adapter is active."
-    return f"Trained on {examples} example{'s' * (examples != 1)}: {evidence}. {verdict}"
+    return f"{verdict} Trained on {examples} example{'s' * (examples != 1)}: {evidence}."
 
 
 async def _to_the_end(change: Callable[..., Any], *arguments: object) -> Any:

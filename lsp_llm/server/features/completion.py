@@ -8,6 +8,7 @@ from dataclasses import dataclass, replace
 from lsprotocol import types as lsp
 
 from lsp_llm.errors import UserError
+from lsp_llm.server.chats import answering
 from lsp_llm.server.core import Argument, Server
 from lsp_llm.server.document import Document
 from lsp_llm.server.items import ACCEPTED, extending_item, inline_item, popup_item
@@ -63,7 +64,7 @@ async def _suggest(
     asked_at = time.monotonic()
     uri = params.text_document.uri
     document = server.documents.get(uri)
-    if document is None or server.paused:
+    if document is None or server.paused or uri in answering:
         return None
     snapshot, offset = document.snapshot, document.offset(params.position)
     assumed = snapshot

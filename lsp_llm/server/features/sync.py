@@ -4,6 +4,7 @@ from lsprotocol import types as lsp
 
 from lsp_llm.errors import UserError
 from lsp_llm.learning.tracking import Edit
+from lsp_llm.server.chats import answering
 from lsp_llm.server.core import Json, Server
 from lsp_llm.server.document import Document, path_of
 from lsp_llm.workspace.snapshot import Snapshot
@@ -37,7 +38,11 @@ def register(server: Server) -> None:
         _publish(server, document.snapshot)
         for listener in server.edit_listeners:
             listener()
-        if cursor is not None and _may_work_ahead(server):
+        if (
+            cursor is not None
+            and _may_work_ahead(server)
+            and document.snapshot.uri not in answering
+        ):
             server.completer.typed(document.snapshot, cursor)
 
     @server.feature(lsp.TEXT_DOCUMENT_DID_CLOSE)
