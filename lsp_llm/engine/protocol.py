@@ -121,6 +121,8 @@ class Prediction:
     references: tuple[str, ...] = ()
     """Code that is not in the prompt, but whose token sequences are made likelier."""
     priority: Priority = Priority.KEYSTROKE
+    automatic: bool = False
+    """The user did not ask for it, so a remote engine may hold it back."""
 
 
 @dataclass(frozen=True)

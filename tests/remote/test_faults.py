@@ -92,12 +92,12 @@ def test_cancelling_closes_the_request(service):
 )
 def test_only_automatic_requests_are_paced(service, settings, sent_at_once):
     async def type_a_key(remote):
-        key = asyncio.create_task(remote.guesses(prediction("automatic", min_probability=0.4)))
+        key = asyncio.create_task(remote.guesses(prediction("automatic", automatic=True)))
         await remote.guesses(prediction("invoked"))
         key.cancel()
 
     with remote_model("openai", service.url, **settings) as remote:
-        remote.predict("first", min_probability=0.4 * sent_at_once)
+        remote.predict("first", automatic=bool(sent_at_once))
         remote.run(type_a_key(remote))
     assert [seen.body["prompt"] for seen in service.requests] == ["first", "invoked"]
 

@@ -78,7 +78,7 @@ class RemoteEngine:
             if link.service.reads_ahead and link.status.state == "ready":
                 await read_ahead(link, known, request)
             return
-        automatic = request.priority == Priority.KEYSTROKE and request.min_probability > 0
+        automatic = request.automatic or request.min_probability > 0
         if automatic:
             await self._pace.turn()
         link.check_outage(automatic=automatic)
