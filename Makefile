@@ -2,7 +2,7 @@ PYTHON ?= python3
 BIN := .venv/bin
 INSTALLED := .venv/.installed
 
-.PHONY: demo test lint
+.PHONY: demo test test-editors test-remote lint vscode
 
 demo: $(INSTALLED)
 	@cat examples/inventory.py
@@ -11,11 +11,26 @@ demo: $(INSTALLED)
 test: $(INSTALLED)
 	$(BIN)/pytest -q
 
+test-editors: $(INSTALLED)
+	$(BIN)/pip install --quiet --editable '.[editors]'
+	tests/editors/install.sh
+	tests/editors/vscode/install.sh
+	npm --prefix editors/vscode run lint
+	$(BIN)/pytest -q tests/editors
+
+test-remote: $(INSTALLED)
+	tests/remote/install.sh
+	$(BIN)/pytest -q tests/remote/real
+
 lint: $(INSTALLED)
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 	$(BIN)/lint-imports
+
+vscode:
+	npm --prefix editors/vscode ci --no-audit --no-fund
+	npm --prefix editors/vscode run package
 
 $(INSTALLED): pyproject.toml
 	@echo "Installing into .venv. The first time, this compiles llama.cpp: about 7 minutes on two cores."

@@ -176,7 +176,7 @@ class Completer:
         request = self._request(
             site, attempt.snapshot, attempt.offset, max_lines * TOKENS_PER_LINE, threshold
         )
-        stream = sites.engine.predict(request)
+        stream = sites.engine.predict(replace(request, automatic=not attempt.invoked))
         await attempt.follow(stream, threshold=threshold, max_lines=max_lines)
 
     def _look_ahead(self, sites: Sites, snapshot: Snapshot, offset: int, accepted: str) -> None:

@@ -78,10 +78,9 @@ class RemoteEngine:
             if link.service.reads_ahead and link.status.state == "ready":
                 await read_ahead(link, known, request)
             return
-        automatic = request.automatic or request.min_probability > 0
-        if automatic:
+        if request.automatic:
             await self._pace.turn()
-        link.check_outage(automatic=automatic)
+        link.check_outage(automatic=request.automatic)
         with link.watched():
             async with aclosing(predict(link, known, request)) as guesses:
                 async for guess in guesses:
