@@ -11,6 +11,7 @@ from contextlib import contextmanager, suppress
 from pathlib import Path
 
 import psutil
+from playwright.sync_api import TimeoutError as BrowserTimeoutError
 from playwright.sync_api import expect, sync_playwright
 
 ROOT = Path(__file__).parents[3]
@@ -27,7 +28,9 @@ _QUIET_EDITOR = {
     "json.schemaDownload.enable": False,
     "npm.fetchOnlinePackageInfo": False,
     "remote.autoForwardPorts": False,
+    "telemetry.telemetryLevel": "off",  # Built-in extensions ignore --disable-telemetry.
     "typescript.disableAutomaticTypeAcquisition": True,
+    "workbench.enableExperiments": False,
     "workbench.secondarySideBar.defaultVisibility": "hidden",
     "workbench.startupEditor": "none",
 }
@@ -72,17 +75,27 @@ class Workbench:
         self.chat = page.frame_locator("iframe.webview").frame_locator("#active-frame")
 
     def run(self, command):
-        self.keyboard.press("F1")
-        self.pick(command, typed=f">{command}")
-
-    def pick(self, label, typed=None):
-        self.page.locator(".quick-input-box input").fill(typed or label)
-        self.page.locator(".quick-input-list .monaco-list-row", has_text=label).first.click()
+        self._from_palette(command, typed=f">{command}")
 
     def show(self, path):
-        self.keyboard.press("F1")
-        self.pick(path.name, typed=str(path))
+        self._from_palette(path.name, typed=str(path))
         return path
+
+    def pick(self, label, typed=None, timeout=None):
+        self.page.locator(".quick-input-box input").fill(typed or label, timeout=timeout)
+        rows = self.page.locator(".quick-input-list .monaco-list-row", has_text=label)
+        rows.first.click(timeout=timeout)
+
+    def _from_palette(self, label, typed):
+        """The palette closes when an earlier command moves the focus, so it may take two tries."""
+
+        def picked():
+            self.keyboard.press("F1")
+            with suppress(BrowserTimeoutError):
+                self.pick(label, typed, timeout=10_000)
+                return True
+
+        eventually(picked)
 
     def open(self, name, text):
         """Creates a file and opens it, with the cursor at its end."""
