@@ -107,6 +107,14 @@ rass calls the merged list complete if the other server's part is."
   (when (and (eglot-managed-p) (lsp-llm--ours-p (eglot-current-server)))
     (setq-local eglot-cache-session-completions nil)))
 
+(defun lsp-llm--skip-resolve (request server method params &rest options)
+  "Call REQUEST with SERVER, METHOD, PARAMS and OPTIONS, unless it is needless.
+Our items are whole, yet rass has Eglot resolve them.  A key pressed meanwhile
+would leave the item's label in the buffer in place of its text."
+  (if (and (eq method :completionItem/resolve) (equal (plist-get params :detail) "lsp-llm"))
+      params
+    (apply request server method params options)))
+
 ;;;; The resting cursor
 
 (defvar lsp-llm--rest-timer nil)
@@ -131,10 +139,12 @@ rass calls the merged list complete if the other server's part is."
   (cond (lsp-llm-mode
          (add-hook 'eglot-managed-mode-hook #'lsp-llm--ask-at-every-key)
          (advice-add 'eglot--guess-contact :around #'lsp-llm--guess-contact)
+         (advice-add 'eglot--request :around #'lsp-llm--skip-resolve)
          (advice-add 'eglot-uri-to-path :filter-return #'lsp-llm--decode-path))
         (t
          (remove-hook 'eglot-managed-mode-hook #'lsp-llm--ask-at-every-key)
          (advice-remove 'eglot--guess-contact #'lsp-llm--guess-contact)
+         (advice-remove 'eglot--request #'lsp-llm--skip-resolve)
          (advice-remove 'eglot-uri-to-path #'lsp-llm--decode-path))))
 
 ;;;; Commands

@@ -1,5 +1,6 @@
 """What the tests do in any editor."""
 
+import contextlib
 import os
 import time
 from pathlib import Path
@@ -60,8 +61,9 @@ def saved(editor, path, condition):
     """Saves until the file meets the condition, and gives its text."""
 
     def text():
-        now = path.read_bytes().decode()
-        return condition(now) and now
+        with contextlib.suppress(FileNotFoundError):  # Editors move the file aside to save it.
+            now = path.read_bytes().decode()
+            return now and condition(now) and now
 
     editor.save()
     return editor.until(text, editor.save)
