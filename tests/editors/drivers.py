@@ -147,6 +147,7 @@ class Helix(Terminal):
 
 class Emacs(Terminal):
     def __init__(self, project, file, environment):
+        self._project = project
         init = write_config("emacs/init.el", lsp_llm("setup", "emacs"))
         command = [program("emacs", "emacs"), "-nw", "-Q", "-l", init, file]
         super().__init__(command, project, environment)
@@ -158,7 +159,7 @@ class Emacs(Terminal):
 
     def open(self, file):
         self.press("C-x", "C-f")
-        self.type(f"{file}\r")
+        self.type(f"{self._project / file}\r")
         self.see(rf"{file} .*\[eglot:")
 
     def insert_at_end(self):

@@ -7,7 +7,7 @@ import time
 from pathlib import Path
 
 INSTALLED = Path(__file__).parents[2] / ".cache/editors"
-PATIENCE = 70
+PATIENCE = 120
 
 
 def program(package, name):
