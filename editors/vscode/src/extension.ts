@@ -7,7 +7,7 @@ import { offerInstall } from "./install";
 import { chooseModel } from "./models";
 import { showingErrors } from "./notifications";
 import { Server } from "./server";
-import { PROGRAM, SECTION } from "./settings";
+import { PROGRAM, SECTION, userValue } from "./settings";
 import { createStatusBar, summary } from "./statusBar";
 
 let current: Server | undefined;
@@ -15,7 +15,9 @@ let current: Server | undefined;
 export function activate({ extensionUri, subscriptions }: vscode.ExtensionContext): void {
   const server = (current = new Server());
   const chat = new ChatView(extensionUri, server);
+  let startedWith: unknown;
   const start = async () => {
+    startedWith = userValue(PROGRAM);
     if (!(await server.start()) && (await offerInstall(extensionUri))) await start();
   };
   const commands: Record<string, () => unknown> = {
@@ -37,10 +39,9 @@ export function activate({ extensionUri, subscriptions }: vscode.ExtensionContex
       webviewOptions: { retainContextWhenHidden: true },
     }),
     vscode.workspace.onDidChangeConfiguration(async (change) => {
-      if (change.affectsConfiguration(PROGRAM)) await showingErrors(start);
-      else if (change.affectsConfiguration(SECTION)) {
-        await server.notify("workspace/didChangeConfiguration", { settings: null });
-      }
+      if (!change.affectsConfiguration(SECTION)) return;
+      if (userValue(PROGRAM) !== startedWith) await showingErrors(start);
+      else await server.notify("workspace/didChangeConfiguration", { settings: null });
     }),
     ...Object.entries(commands).map(([name, run]) =>
       vscode.commands.registerCommand(`lspLlm.${name}`, () => showingErrors(run)),
