@@ -70,4 +70,4 @@ def test_a_language_with_no_other_server(start, project):
     editor.command("lsp-llm-toggle")
     editor.see("paused")
     editor.command("lsp-llm-status")
-    editor.see(r"paused, SmolLM2.*, \d+ of \d+ accepted")
+    editor.see(r"paused, small, \d+ of \d+ accepted")

@@ -42,7 +42,7 @@ def test_keys_and_commands(start, project):
     assert saved(editor, path, lambda text: "\t" in text).endswith("alphabet_soup\t\r\n")
 
     editor.command("LspLlm status")
-    editor.see(r"paused, SmolLM2.*, \d+ of \d+ accepted")
+    editor.see(r"paused, small, \d+ of \d+ accepted")
     editor.command("checkhealth lsp-llm")
     editor.see("OK Server")
 

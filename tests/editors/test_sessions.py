@@ -34,8 +34,9 @@ def test_a_first_session(kind, start, project):
     assert "def task_0():" in answered(editor, chat, r"\w")
 
     editor.retrain()
-    editor.see("(?i)trained on 2 examples")
-    assert list(Path(os.environ["XDG_DATA_HOME"]).rglob("active_logit_bias.json"))
+    if kind is not Helix:  # It clears a message when the progress report ends.
+        editor.see("(?i)trained on 2 examples")
+    editor.until(lambda: list(Path(os.environ["XDG_DATA_HOME"]).rglob("active_logit_bias.json")))
 
 
 def accept_in_a_crlf_file(editor, path):
