@@ -34,6 +34,7 @@ def setup(editor: Annotated[Editor, typer.Argument(metavar="EDITOR")]) -> None:
 
 
 def configuration(editor: Editor, command: Path, folder: Path) -> str:
+    values: dict[str, Path | str]
     match editor:
         case Editor.VSCODE:
             return f'{{\n  "lsp-llm.server.path": {_quoted(command)}\n}}\n'

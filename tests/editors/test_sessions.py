@@ -23,6 +23,11 @@ def test_a_first_session(kind, start, project):
     accept_several_lines(editor, project / "tasks.py")
     editor.until(lambda: json.loads(lsp_llm("stats", "--json"))["accepted"] == 2)
 
+    editor.retrain()
+    if kind is not Helix:  # It clears a message when the progress report ends.
+        editor.see("(?i)trained on 2 examples")
+    editor.until(lambda: list(Path(os.environ["XDG_DATA_HOME"]).rglob("active_logit_bias.json")))
+
     editor.open_chat()
     chat = new_chat(editor, project, number=1)
     editor.ask("What is the capital of France?")
@@ -32,11 +37,6 @@ def test_a_first_session(kind, start, project):
     editor.act("lsp-llm: Explain")
     chat = new_chat(editor, project, number=2)
     assert "def task_0():" in answered(editor, chat, r"\w")
-
-    editor.retrain()
-    if kind is not Helix:  # It clears a message when the progress report ends.
-        editor.see("(?i)trained on 2 examples")
-    editor.until(lambda: list(Path(os.environ["XDG_DATA_HOME"]).rglob("active_logit_bias.json")))
 
 
 def accept_in_a_crlf_file(editor, path):
