@@ -75,7 +75,7 @@ def assert_is_what_was_shown(inserted, shown):
 
 def new_chat(editor, project, number):
     def on_screen():
-        chats = sorted(project.glob(".lsp-llm/chats/*.chat.md"))[number - 1 :]
+        chats = sorted(project.glob(".lsp-llm/chats/[0-9]*.chat.md"))[number - 1 :]
         return chats and chats[0].name in editor.screen() and chats[0]
 
     return editor.until(on_screen)
