@@ -46,7 +46,7 @@ class Completer:
         self, snapshot: Snapshot, offset: int, *, invoked: bool, deadline: float | None = None
     ) -> str:
         """The text to insert at `offset`. A newer call makes an older one return nothing."""
-        if not self._serves(snapshot) or not (invoked or self._settings.automatic):
+        if not self._serves(snapshot):
             return ""
         attempt, task = self._attempt(snapshot, offset, invoked=invoked)
         try:

@@ -92,6 +92,14 @@ def test_settings_that_limit_where_and_when(model_path, tmp_path, setting):
         assert suggestion(client, rust).startswith("ister_")
 
 
+def test_on_request_only_the_popup_answers_when_it_is_opened(model_path, tmp_path):
+    with editor(model_path, tmp_path, automatic=False, popup_deadline_ms=10_000) as client:
+        uri = client.open(tmp_path / "a.py", HANDLERS[:230] + "\nregister_handler(")
+        typed = client.at(uri) | {"context": {"triggerKind": 2, "triggerCharacter": "("}}
+        assert client.request("textDocument/completion", typed)["items"] == []
+        assert "('event" in client.popup(uri)["items"][0]["textEdit"]["newText"]
+
+
 @pytest.mark.parametrize(
     ("layout", "reads_the_suffix_again"), [("anchored", False), ("plain", True)]
 )

@@ -82,6 +82,8 @@ async def _suggest(
     in_popup = isinstance(params, lsp.CompletionParams)
     if not is_current() or (in_popup and not settings.popup):
         return None
+    if not (settings.automatic or _is_asked_for(params)):
+        return None
     deadline = _MODELS_SHARE_OF_DEADLINE * settings.popup_deadline_ms / 1000 if in_popup else None
     server.counters["requests"] += 1
     try:
@@ -94,3 +96,10 @@ async def _suggest(
     server.counters["shown"] += 1
     server.recorder.offered(snapshot, offset, text, time.monotonic() - asked_at)
     return _Suggestion(document, offset, text)
+
+
+def _is_asked_for(params: lsp.InlineCompletionParams | lsp.CompletionParams) -> bool:
+    """A popup that an editor opens by itself after a word cannot be told from one asked for."""
+    if isinstance(params, lsp.InlineCompletionParams):
+        return params.context.trigger_kind == lsp.InlineCompletionTriggerKind.Invoked
+    return not params.context or params.context.trigger_kind == lsp.CompletionTriggerKind.Invoked
