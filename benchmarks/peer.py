@@ -17,9 +17,12 @@ from typing import Any
 
 from filelock import FileLock
 
+from lsp_llm.models.hardware import cpu_gains_from_flash_attention
 from tests.support.llama_source import CACHE, source_dir
 
 HOST = "127.0.0.1"
+WAITING = {"GOMP_SPINCOUNT": "10000"}
+"""As in lsp-llm. It costs nothing on idle cores, and the default is ruinous on a busy one."""
 CMAKE_OPTIONS = (
     "-DCMAKE_BUILD_TYPE=Release",
     "-DBUILD_SHARED_LIBS=OFF",
@@ -53,12 +56,19 @@ class Peer:
     def __init__(self, model: Path, *, threads: int = 2, n_ctx: int = 4096) -> None:
         self.port = _free_port()
         command = [binary(), "--model", model, "--host", HOST, "--port", self.port]
-        command += ["--threads", threads, "--ctx-size", n_ctx, "--flash-attn", "on"]
+        command += ["--threads", threads, "--ctx-size", n_ctx]
+        # What we found best for a CPU is the peer's too.
+        if cpu_gains_from_flash_attention():
+            command += ["--flash-attn", "on"]
+        else:
+            command += ["--flash-attn", "off", "--ubatch-size", 64]
         # One user: a single slot has the whole context, and idle prompts are parked in memory.
         command += ["--parallel", 1]
         self._log = CACHE / "llama-server.log"
         with self._log.open("wb") as log:
-            self.process = subprocess.Popen(list(map(str, command)), stdout=log, stderr=log)
+            self.process = subprocess.Popen(
+                list(map(str, command)), stdout=log, stderr=log, env=os.environ | WAITING
+            )
         try:
             self._wait_until_loaded()
         except BaseException:

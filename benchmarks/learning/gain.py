@@ -13,7 +13,7 @@ from benchmarks.learning.week import Passage, Week, week_in
 from benchmarks.metrics import RESAMPLES, precision, saved
 from benchmarks.projects import Project
 from lsp_llm.completion.completer import SIMILAR_LINES
-from lsp_llm.completion.context import wide_site
+from lsp_llm.completion.context import default_tokens, wide_site
 from lsp_llm.config.settings import ContextSettings
 from lsp_llm.decoding.adapter import Adapter
 from lsp_llm.decoding.healing import MOST_TOKENS_TAKEN_BACK
@@ -31,8 +31,6 @@ from lsp_llm.workspace.snapshot import Snapshot
 from lsp_llm.workspace.workspace import Workspace
 from tests.support.local_model import finish
 
-CONTEXT_TOKENS = 600
-"""Half the default, to leave time for more passages."""
 BASELINE = "no adapter"
 
 
@@ -125,7 +123,7 @@ def _transcribe(model: Model, files: Workspace, path: Path, passage: Passage) ->
 
     vocabulary = model.vocabulary
     info = ModelInfo("", "", model.n_ctx, model.layout.name, "CPU", 1)
-    site = wide_site(*document(""), files, info, CONTEXT_TOKENS)
+    site = wide_site(*document(""), files, info, default_tokens(info))
     prompt = vocabulary.encode(model.layout.arrange(site.anchor, site.typed))
     tokens = vocabulary.encode(model.layout.arrange(site.anchor, f"{site.typed}{passage.text}\n"))
     first = max(shared_length(prompt, tokens) - MOST_TOKENS_TAKEN_BACK, 1)

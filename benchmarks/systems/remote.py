@@ -10,8 +10,10 @@ from benchmarks.machine import ProcessTree
 from benchmarks.peer import HOST, Peer
 from benchmarks.systems.lsp_llm import LspLlm
 from benchmarks.systems.protocol import N_CTX, THREADS, Prefill, Setup
+from lsp_llm.config.settings import FEWEST_CONTEXT_TOKENS
 
-SETTINGS = {"completion": {"model": "team"}}
+SETTINGS = {"completion": {"model": "team", "context_tokens": FEWEST_CONTEXT_TOKENS}}
+"""The default context is for a server with a GPU, and this one has two cores."""
 
 
 @contextmanager

@@ -8,6 +8,7 @@ from pathspec import GitIgnoreSpec
 
 from lsp_llm.completion.attempt import Attempt
 from lsp_llm.completion.confidence import SHORTEST
+from lsp_llm.completion.context import default_tokens
 from lsp_llm.completion.offer import Offer
 from lsp_llm.completion.site import Site, unix_lines
 from lsp_llm.completion.sites import Sites, run_in_background
@@ -17,13 +18,14 @@ from lsp_llm.engine.protocol import Prediction
 from lsp_llm.workspace.snapshot import Snapshot
 from lsp_llm.workspace.workspace import Workspace
 
-PATIENCE_SECONDS = 0.12
+PATIENCE_SECONDS = 0.09
 """After this long, an automatic request takes what there is and does not wait for more of it."""
 REMOTE_BURST_SECONDS = 0.03
 """A service far away is slow to start and then quick, so the rest is worth a moment."""
 INDEX_WAIT_SECONDS = 3.0
 TOKENS_PER_LINE = 24
-LOOKAHEAD_TOKENS = 16
+LOOKAHEAD_TOKENS = 10
+LOOKAHEAD_PROBABILITY = 0.15
 SIMILAR_LINES = 12
 
 
@@ -73,7 +75,6 @@ class Completer:
         """Reads the context at the cursor, if the model is loaded."""
         if self._works_ahead(snapshot) and (sites := self._loaded_sites()):
             self._workspace.start()
-            sites.widen(snapshot, offset)
             self._look_ahead(sites, snapshot, offset, "")
 
     def closed(self, uri: str) -> None:
@@ -121,7 +122,8 @@ class Completer:
             return None
         # A model that was loaded again has read nothing.
         if self._sites is None or self._sites.model is not model:
-            self._sites = Sites(engine, model, self._workspace, self._settings.context_tokens)
+            tokens = self._settings.context_tokens or default_tokens(model)
+            self._sites = Sites(engine, model, self._workspace, tokens)
         return self._sites
 
     def _attempt(
@@ -167,9 +169,10 @@ class Completer:
         else:
             site = sites.quickest(snapshot, offset)
             await self._predict(sites, site, attempt, threshold=self._settings.confidence)
-        sites.widen(snapshot, offset)
-        if attempt.text and self._works_ahead(snapshot):
+        if self._works_ahead(snapshot):
             self._look_ahead(sites, snapshot, offset, attempt.text)
+        else:
+            sites.widen(snapshot, offset)
 
     async def _predict(self, sites: Sites, site: Site, attempt: Attempt, threshold: float) -> None:
         max_lines = self._settings.max_lines
@@ -182,17 +185,20 @@ class Completer:
     def _look_ahead(self, sites: Sites, snapshot: Snapshot, offset: int, accepted: str) -> None:
         """Has the model work out the suggestion that is due once `accepted` is in the document."""
 
-        async def run() -> None:
-            if not accepted:
-                await sites.widened()
+        async def guess() -> None:
             site = sites.quickest(snapshot, offset)
             site = replace(site, typed=site.typed + unix_lines(accepted))
-            threshold = self._settings.confidence
-            request = self._request(site, snapshot, offset, LOOKAHEAD_TOKENS, threshold)
+            request = self._request(site, snapshot, offset, LOOKAHEAD_TOKENS, LOOKAHEAD_PROBABILITY)
             await run_in_background(sites.engine, request)
+
+        async def run() -> None:
+            await guess()
+            if await sites.widened():
+                await guess()
 
         if self._lookahead:
             self._lookahead.cancel()
+        sites.widen(snapshot, offset)
         if not sites.model.remote:
             self._lookahead = asyncio.create_task(run())
 

@@ -1,17 +1,26 @@
 """Choosing what the model reads when the cursor arrives somewhere."""
 
 from lsp_llm.completion.site import Site, anchor_offset, suffix_at, unix_lines
+from lsp_llm.config.settings import FEWEST_CONTEXT_TOKENS, MOST_CONTEXT_TOKENS
 from lsp_llm.engine.protocol import Anchor, Excerpt, ModelInfo
 from lsp_llm.workspace.snapshot import Snapshot
 from lsp_llm.workspace.workspace import Workspace
 
 CHARACTERS_PER_TOKEN = 3.3
+TOKENS_PER_CORE = 300
 NARROW_CHARACTERS = 300
 SUFFIX_SHARE = 0.2
 EXCERPT_SHARE = 0.3
 SIMILAR_CHUNKS = 40
 OWN_REFERENCE_CHARACTERS = 12_000
 REFERENCE_PIECE = 4000
+
+
+def default_tokens(model: ModelInfo) -> int:
+    """As much as the machine reads in a few seconds. A longer prompt slows every key, too."""
+    if model.remote or model.device != "CPU":
+        return MOST_CONTEXT_TOKENS
+    return min(max(TOKENS_PER_CORE * model.threads, FEWEST_CONTEXT_TOKENS), MOST_CONTEXT_TOKENS)
 
 
 def narrow_site(snapshot: Snapshot, offset: int, workspace: Workspace, model: ModelInfo) -> Site:

@@ -55,9 +55,12 @@ class Sites:
             self._upcoming = self._wide(snapshot, offset)
             self._reading = asyncio.create_task(self._read_upcoming())
 
-    async def widened(self) -> None:
-        if self._reading:
-            await asyncio.wait([self._reading])
+    async def widened(self) -> bool:
+        """Waits for the site that is being read. False if there is none."""
+        if not self._reading or self._reading.done():
+            return False
+        await asyncio.wait([self._reading])
+        return True
 
     def forget(self, uri: str) -> None:
         self._read = [site for site in self._read if site.uri != uri]

@@ -11,6 +11,10 @@ from lsp_llm.config.learning import LearningSettings
 from lsp_llm.config.section import Section
 from lsp_llm.errors import RequestError
 
+FEWEST_CONTEXT_TOKENS = 600
+MOST_CONTEXT_TOKENS = 2000
+"""The bounds of the default `completion.context_tokens`."""
+
 Role = Literal["completion", "chat"]
 Provider = Literal["llama-server", "ollama", "openai", "anthropic", "mistral"]
 FimFamily = Literal[
@@ -48,6 +52,8 @@ class LocalModel(Section):
     """Layers to put on the GPU; -1 is all of them."""
     threads: int | None = Field(default=None, ge=1, le=512)
     """A fixed number of threads. By default, the physical cores that are free."""
+    flash_attention: bool | None = None
+    """By default it is on, except on a CPU with AVX2 but no AVX-512, where it is slower."""
     fim: FimFamily | FimTokens = "auto"
     """The fill-in-the-middle layout: a family's name, or the three tokens."""
     chat_template: str | None = None
@@ -120,8 +126,9 @@ class CompletionSettings(Section):
     """The most lines in one suggestion."""
     confidence: float = Field(default=0.4, ge=0, le=1)
     """An automatic suggestion is shown only if it is at least this likely to be right."""
-    context_tokens: int = Field(default=1200, ge=64, le=1 << 16)
-    """About how much code the model reads when the cursor arrives somewhere."""
+    context_tokens: int | None = Field(default=None, ge=64, le=1 << 16)
+    """About how much code the model reads when the cursor arrives somewhere. By default, 300
+    tokens for each core, from 600 to 2,000; with a GPU or a remote model, 2,000."""
     layout: Literal["anchored", "plain"] = "anchored"
     """Where a fill-in-the-middle prompt holds the current line. Plain is slower."""
     low_power: bool = False

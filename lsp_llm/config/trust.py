@@ -4,6 +4,7 @@ from collections.abc import Callable
 from typing import Any
 
 from lsp_llm.config.keys import Key
+from lsp_llm.config.settings import FEWEST_CONTEXT_TOKENS
 
 
 def _any_value(_old: object, _new: object) -> bool:
@@ -14,6 +15,10 @@ def _no_more(old: int, new: int) -> bool:
     return new <= old
 
 
+def _no_more_tokens(old: int | None, new: int) -> bool:
+    return new <= (old or FEWEST_CONTEXT_TOKENS)
+
+
 def _subset(old: tuple[str, ...], new: tuple[str, ...]) -> bool:
     """For lists where empty means all."""
     return not old or (bool(new) and set(new) <= set(old))
@@ -22,7 +27,7 @@ def _subset(old: tuple[str, ...], new: tuple[str, ...]) -> bool:
 WORKSPACE_KEYS: dict[Key, Callable[[Any, Any], bool]] = {
     ("completion", "automatic"): _no_more,
     ("completion", "confidence"): _any_value,
-    ("completion", "context_tokens"): _no_more,
+    ("completion", "context_tokens"): _no_more_tokens,
     ("completion", "files"): _subset,
     ("completion", "languages"): _subset,
     ("completion", "layout"): _any_value,

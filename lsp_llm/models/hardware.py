@@ -80,6 +80,12 @@ def cpu_features() -> set[str]:
     return set()
 
 
+def cpu_gains_from_flash_attention() -> bool:
+    """With AVX2 alone, it reads a prompt a little faster but decodes much more slowly."""
+    features = cpu_features()
+    return "avx2" not in features or "avx512f" in features
+
+
 def _allowed_cores() -> int:
     cores = psutil.cpu_count(logical=False) or os.cpu_count() or 1
     process = psutil.Process()

@@ -21,7 +21,7 @@ class Progress:
         self._token = str(uuid.uuid4())
         self._message: str | None = None
         self._percentage: int | None = None
-        self._ended = False
+        self._begun = self._ended = False
         self._changed = asyncio.Event()
         if server.editor.progress:
             server.spawn(self._relay(title))
@@ -38,6 +38,9 @@ class Progress:
         self._changed.set()
 
     def end(self) -> None:
+        """Sent at once: Helix clears its status line on it, along with any message before it."""
+        if self._begun and not self._ended:
+            self._send(lsp.WorkDoneProgressEnd())
         self._ended = True
         self._changed.set()
 
@@ -48,6 +51,9 @@ class Progress:
             )
         except JsonRpcException:
             return
+        if self._ended:
+            return
+        self._begun = True
         self._send(lsp.WorkDoneProgressBegin(title, message=self._message, percentage=0))
         while await self._changed.wait() and not self._ended:
             self._changed.clear()
@@ -57,7 +63,6 @@ class Progress:
                     lsp.WorkDoneProgressReport(message=self._message, percentage=self._percentage)
                 )
             await asyncio.sleep(_SECONDS_BETWEEN_REPORTS)
-        self._send(lsp.WorkDoneProgressEnd())
 
     def _send(self, value: object) -> None:
         self._server.progress(lsp.ProgressParams(self._token, value))

@@ -24,8 +24,7 @@ def test_a_first_session(kind, start, project):
     editor.until(lambda: json.loads(lsp_llm("stats", "--json"))["accepted"] == 2)
 
     editor.retrain()
-    if kind is not Helix:  # It clears a message when the progress report ends.
-        editor.see("(?i)trained on 2 examples")
+    editor.see("(?i)trained on 2 examples")
     editor.until(lambda: list(Path(os.environ["XDG_DATA_HOME"]).rglob("active_logit_bias.json")))
 
     editor.open_chat()

@@ -83,7 +83,8 @@ class Evaluator:
         """One step. None if it had to make way for a keystroke."""
         # A keystroke's prefill is never thrown away, since the next key needs it too.
         urgent = job.priority is Priority.KEYSTROKE
-        abortable = not (urgent or short) and len(batch) >= ABORTABLE_FROM
+        # Aborting costs a callback at every node, and a recurrent model its whole sequence.
+        abortable = not urgent and (self.can_drop_tail if short else len(batch) >= ABORTABLE_FROM)
         start = len(slot.tokens)
         self._context.use_threads(self._threads())
         began = time.perf_counter()

@@ -11,17 +11,21 @@ from lsp_llm.engine.local.native import Context, Weights
 from lsp_llm.engine.local.pace import FreeCores
 from lsp_llm.engine.local.vocabulary import Vocabulary
 from lsp_llm.errors import ModelError
+from lsp_llm.models.hardware import cpu_gains_from_flash_attention
 
 
 class Model:
     def __init__(self, path: Path, settings: LocalModel, cores: FreeCores) -> None:
         self.settings = settings
         self.n_ctx = settings.n_ctx
+        flash_attention = settings.flash_attention
+        if flash_attention is None:
+            flash_attention = settings.n_gpu_layers != 0 or cpu_gains_from_flash_attention()
         self.weights = Weights(path, settings.n_gpu_layers)
         try:
             self.vocabulary = Vocabulary(self.weights)
             self.layout = choose_layout(settings.fim, self.vocabulary.controls, self._declared())
-            self._context = Context(self.weights, self.n_ctx)
+            self._context = Context(self.weights, self.n_ctx, flash_attention=flash_attention)
         except ModelError:
             self.weights.close()
             raise

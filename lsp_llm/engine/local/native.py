@@ -144,14 +144,16 @@ class Weights:
 class Context:
     """The KV cache, as `SLOTS` independent sequences of `n_ctx` tokens each."""
 
-    def __init__(self, weights: Weights, n_ctx: int) -> None:
+    def __init__(self, weights: Weights, n_ctx: int, *, flash_attention: bool = True) -> None:
         params = _c.llama_context_default_params()
         params.n_ctx = SLOTS * -(-n_ctx // 256) * 256
         params.n_seq_max = SLOTS
         params.kv_unified = False
         params.n_batch = params.n_ubatch = MAX_BATCH
         params.n_outputs_max = MAX_OUTPUTS
-        params.flash_attn_type = _c.LLAMA_FLASH_ATTN_TYPE_AUTO
+        params.flash_attn_type = (
+            _c.LLAMA_FLASH_ATTN_TYPE_AUTO if flash_attention else _c.LLAMA_FLASH_ATTN_TYPE_DISABLED
+        )
         # Otherwise a sliding-window model forgets what a dropped tail would bring back into view.
         params.swa_full = True
         self._handle = _c.llama_init_from_model(weights.handle, params)

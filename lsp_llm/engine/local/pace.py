@@ -9,7 +9,7 @@ from lsp_llm.engine.local.native import MAX_BATCH
 from lsp_llm.models.hardware import physical_cores
 
 SHORT_STEP_SECONDS = 0.06
-LONG_STEP_SECONDS = 1.0
+LONG_STEP_SECONDS = 0.6
 ATTENTION_TILE = 64
 """llama.cpp's fast CPU attention only runs on batches of at least this many tokens."""
 LOAD_WINDOW_SECONDS = 0.4
@@ -19,7 +19,7 @@ class StepSize:
     """Batch sizes from the measured speed. Long batches are faster for each token."""
 
     def __init__(self) -> None:
-        self._tokens_per_second = {False: 100.0, True: 100.0}
+        self._tokens_per_second = {False: 120.0, True: 100.0}
 
     def tokens(self, *, short: bool) -> int:
         seconds = SHORT_STEP_SECONDS if short else LONG_STEP_SECONDS
