@@ -17,7 +17,7 @@ from tests.support.tiny_models import tiny_gguf
 # The shape of a batch changes rounding. The real model rounds its activations to eight bits.
 TINY_LOGIT_TOLERANCE = 0.05
 REAL_PROBABILITY_TOLERANCE = 0.1
-CODE = "import math\n\n\ndef area(radius):\n    return math.pi * radius ** 2\n\n\ndef volume(radius):\n"
+CODE = "import math\n\n\ndef area(r):\n    return math.pi * r ** 2\n\n\ndef volume(r):\n"
 
 
 @pytest.fixture(params=["llama", "mamba"])
