@@ -1,11 +1,9 @@
 """What the editor can do, reduced once to named flags."""
 
 from dataclasses import dataclass
-from operator import attrgetter
-from typing import Self
+from typing import Any, Self
 
-from lsprotocol import types as lsp
-from pygls.capabilities import ServerCapabilitiesBuilder
+_ENCODINGS = ("utf-8", "utf-16", "utf-32")
 
 
 @dataclass(frozen=True)
@@ -16,17 +14,17 @@ class Editor:
     configuration: bool = False
 
     @classmethod
-    def with_capabilities(cls, capabilities: lsp.ClientCapabilities) -> Self:
-        def has(name: str) -> bool:
-            try:
-                return bool(attrgetter(name)(capabilities))
-            except AttributeError:  # A section on the way is None.
-                return False
+    def with_capabilities(cls, capabilities: dict[str, Any]) -> Self:
+        def declared(path: str) -> Any:
+            value: Any = capabilities
+            for name in path.split("."):
+                value = value.get(name) if isinstance(value, dict) else None
+            return value
 
-        encoding = ServerCapabilitiesBuilder.choose_position_encoding(capabilities)
+        offered = declared("general.positionEncodings") or ()
         return cls(
-            encoding=lsp.PositionEncodingKind(encoding).value,
-            snippets=has("text_document.completion.completion_item.snippet_support"),
-            progress=has("window.work_done_progress"),
-            configuration=has("workspace.configuration"),
+            encoding=next((name for name in offered if name in _ENCODINGS), cls.encoding),
+            snippets=bool(declared("textDocument.completion.completionItem.snippetSupport")),
+            progress=bool(declared("window.workDoneProgress")),
+            configuration=bool(declared("workspace.configuration")),
         )

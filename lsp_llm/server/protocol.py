@@ -19,6 +19,7 @@ from pygls.protocol import JsonRPCNotification, JsonRPCRequestMessage, LanguageS
 
 from lsp_llm.errors import RequestError, UserError
 from lsp_llm.logs import log_bug, log_file
+from lsp_llm.server.editor import Editor
 
 MessageId = int | str
 T = TypeVar("T")
@@ -32,6 +33,17 @@ log = logging.getLogger(__name__)
 
 class Protocol(LanguageServerProtocol):
     """Handlers of our own methods get their parameters as plain JSON."""
+
+    def __init__(self, *args: Any) -> None:
+        super().__init__(*args)
+        self.editor = Editor()
+        self._converter.register_structure_hook(lsp.ClientCapabilities, self._read_capabilities)
+
+    def _read_capabilities(self, plain: dict[str, Any], _kind: type) -> lsp.ClientCapabilities:
+        """pygls needs only the encoding, and typing all the rest slows the start noticeably."""
+        self.editor = Editor.with_capabilities(dict(plain))
+        general = lsp.GeneralClientCapabilities(position_encodings=[self.editor.encoding])
+        return lsp.ClientCapabilities(general=general)
 
     def _register_builtin_features(self) -> None:
         """The others keep pygls's own documents, or cannot be cancelled."""

@@ -44,6 +44,13 @@ def test_an_outage_has_one_message_and_ends_by_itself(service, provider, fault, 
     assert all(status.info is info for status in remote.statuses)
 
 
+def test_a_connection_that_the_service_has_just_closed_is_no_outage(service):
+    service.refuses = lambda _: "drop" if len(service.requests) == 2 else None
+    with remote_model("openai", service.url) as remote:
+        assert [remote.complete("x\n") for _ in range(2)] == ["a + b"] * 2
+    assert len(service.requests) == 3
+
+
 def test_a_silent_service_times_out(service):
     service.fault = "stall"
     with (

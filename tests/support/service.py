@@ -23,7 +23,7 @@ class Seen:
 class Service(ThreadingHTTPServer):
     """`pieces` is the answer: texts, or pairs of a text and its probability.
 
-    `fault` is a status, "cut", "error", "stall" or "junk". `refuses(seen)` may give a status.
+    `fault` is a status, "cut", "error", "stall", "junk" or "drop". `refuses(seen)` may give a status.
     """
 
     def __init__(self):
@@ -86,6 +86,9 @@ class Handler(BaseHTTPRequestHandler):
         said = f"No. {len(service.requests)} {headers.get('authorization')}"
         if isinstance(fault, int):
             return self.reply(fault, [{"error": {"message": said}}], service.fault_headers)
+        if fault == "drop":
+            self.close_connection = True
+            return None
         if fault == "junk":
             return self.reply(200, "<html>")
         pieces = [(each, 1) if isinstance(each, str) else each for each in service.pieces]

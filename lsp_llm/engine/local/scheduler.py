@@ -10,6 +10,7 @@ from lsp_llm.engine.local.job import Job, Steps
 from lsp_llm.engine.local.wire import Alive, Cancel, Done, Event, Failed, Order, Reply, Submit
 from lsp_llm.engine.protocol import Priority
 from lsp_llm.errors import ModelError, UserError
+from lsp_llm.logs import log_bug
 
 TYPING_PAUSE_SECONDS = 1.0
 HEARTBEAT_SECONDS = 2.0
@@ -101,5 +102,5 @@ class Scheduler:
 
 
 def _unexpected(error: Exception) -> ModelError:
-    log.error("A job failed", exc_info=error)
+    log_bug(error)
     return ModelError(f"The engine failed with {type(error).__name__}. The log has the details.")

@@ -80,7 +80,13 @@ class Endpoint:
         content = None if body is None else json.dumps(body, default=str).encode()
         answering = False
         try:
-            async with client.stream(method, address, content=content, headers=headers) as response:
+            request = client.build_request(method, address, content=content, headers=headers)
+            try:
+                response = await client.send(request, stream=True)
+            except (httpx2.RemoteProtocolError, httpx2.ReadError, httpx2.WriteError):
+                # The server closed a kept connection just as we used it again.
+                response = await client.send(request, stream=True)
+            async with aclosing(response):
                 if not response.is_success:
                     said = faults.quoted(faults.parsed(await _whole(response)), self._key())
                     status = response.status_code

@@ -14,7 +14,6 @@ from lsp_llm.config.settings import Settings
 from lsp_llm.config.sources import editor_layer
 from lsp_llm.server.core import Json, Server
 from lsp_llm.server.document import path_of
-from lsp_llm.server.editor import Editor
 
 _SECONDS_FOR_SETTINGS = 2
 _SECONDS_BETWEEN_CHECKS = 1
@@ -25,7 +24,7 @@ def register(server: Server) -> None:
 
     @server.feature(lsp.INITIALIZE)
     def initialize(params: lsp.InitializeParams) -> None:
-        server.editor = Editor.with_capabilities(params.capabilities)
+        server.editor = server.protocol.editor
         folders = [folder.uri for folder in params.workspace_folders or ()]
         server.roots = _roots(folders or [params.root_uri or ""])
         server.configuration.initialization_options = editor_layer(
