@@ -21,7 +21,8 @@ class Editor:
                 value = value.get(name) if isinstance(value, dict) else None
             return value
 
-        offered = declared("general.positionEncodings") or ()
+        offered = declared("general.positionEncodings")
+        offered = offered if isinstance(offered, list) else []
         return cls(
             encoding=next((name for name in offered if name in _ENCODINGS), cls.encoding),
             snippets=bool(declared("textDocument.completion.completionItem.snippetSupport")),

@@ -24,6 +24,7 @@ from lsp_llm.server.editor import Editor
 MessageId = int | str
 T = TypeVar("T")
 
+_ANSWERED = "lsp-llm: answered early"
 _STRAY_BYTE = re.compile("[\udc80-\udcff]")
 _SURROGATE = re.compile("[\ud800-\udfff]")
 _ESCAPED_SURROGATE = re.compile(r"\\u[dD][89a-fA-F]")
@@ -90,6 +91,11 @@ class Protocol(LanguageServerProtocol):
                 elif isinstance(refusal, JsonRpcInvalidParams):
                     log.warning("Ignored a notification: %s", refusal)
 
+    def take_in_handshake(self, params: dict[str, Any]) -> None:
+        """Initializes the server for a request that has had its reply."""
+        request = {"jsonrpc": self.VERSION, "method": lsp.INITIALIZE, "params": params}
+        self.receive(json.dumps(request | {"id": _ANSWERED}).encode())
+
     def refuse(self, message_id: MessageId | None, error: JsonRpcException) -> None:
         self._reply(message_id, error={"code": error.code, "message": error.message})
 
@@ -147,7 +153,8 @@ class Protocol(LanguageServerProtocol):
             self._server.report_server_error(error, JsonRpcException)
 
     def _reply(self, message_id: MessageId | None, **outcome: object) -> None:
-        self._send_data({"jsonrpc": self.VERSION, "id": message_id, **outcome})
+        if message_id != _ANSWERED:
+            self._send_data({"jsonrpc": self.VERSION, "id": message_id, **outcome})
 
 
 def explain(error: BaseException) -> str:

@@ -8,7 +8,7 @@ import pytest
 
 from lsp_llm.server.features.sync import MAX_DOCUMENT_CHARACTERS
 from lsp_llm.server.transport import MAX_MESSAGE_BYTES
-from tests.support.client import PATIENCE, Client, ResponseError, frame
+from tests.support.client import EDITORS, PATIENCE, Client, ResponseError, frame
 
 NO_MODEL = {"completion": {"model": "missing.gguf"}}
 
@@ -139,11 +139,21 @@ def test_the_server_ends_with_its_editor_even_if_stdin_stays_open():
 def test_a_signal_ends_the_server_in_order():
     with Client() as client:
         client.initialize()
+        client.command("lsp-llm.status")
         client.process.send_signal(signal.SIGTERM)
         assert client.process.wait(PATIENCE) == 1
 
 
 def test_nothing_heavy_is_imported_to_start():
-    script = "import sys, lsp_llm.cli.main, lsp_llm.server.main; print(*sys.modules)"
+    script = "import sys, lsp_llm.cli.main, lsp_llm.server.loop; print(*sys.modules)"
     imported = subprocess.check_output([sys.executable, "-c", script], text=True).split()
     assert not {"numpy", "huggingface_hub", "gguf", "jinja2", "llama_cpp", "rich"} & set(imported)
+
+
+@pytest.mark.parametrize("editor", EDITORS)
+def test_the_early_handshake_is_the_one_that_pygls_would_give(editor):
+    with Client() as early, Client() as late:
+        assert error_of(late, "shutdown", None).code == -32002
+        assert early.initialize(editor) == late.initialize(editor)
+        early.request("shutdown")
+        assert [each["id"] for each in early.received if "result" in each] == [1, 2]

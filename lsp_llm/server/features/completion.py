@@ -11,10 +11,13 @@ from lsp_llm.errors import UserError
 from lsp_llm.server.chats import answering
 from lsp_llm.server.core import Argument, Server
 from lsp_llm.server.document import Document
+from lsp_llm.server.handshake import TRIGGER_CHARACTERS
 from lsp_llm.server.items import ACCEPTED, extending_item, inline_item, popup_item
 
 # Without options, pygls advertises `{}`, which the multiplexer rass takes for "no completion".
-_POPUP_OPTIONS = lsp.CompletionOptions(trigger_characters=list(".([{,:= "), resolve_provider=False)
+_POPUP_OPTIONS = lsp.CompletionOptions(
+    trigger_characters=TRIGGER_CHARACTERS, resolve_provider=False
+)
 _MODELS_SHARE_OF_DEADLINE = 0.9
 
 

@@ -14,6 +14,7 @@ from lsp_llm.config.settings import Settings
 from lsp_llm.config.sources import editor_layer
 from lsp_llm.server.core import Json, Server
 from lsp_llm.server.document import path_of
+from lsp_llm.server.handshake import editor_process
 
 _SECONDS_FOR_SETTINGS = 2
 _SECONDS_BETWEEN_CHECKS = 1
@@ -32,10 +33,8 @@ def register(server: Server) -> None:
         )
         # An editor that never sends its settings must not hold up every request.
         asyncio.get_running_loop().call_later(_SECONDS_FOR_SETTINGS, stop_waiting)
-        # From a container or over SSH, the editor's process is not among ours.
-        if params.process_id and params.process_id > 0:
-            with contextlib.suppress(psutil.Error):
-                server.spawn(_stop_after(server, psutil.Process(params.process_id)))
+        if editor := editor_process(params.process_id):
+            server.spawn(_stop_after(server, editor))
 
     @server.feature(lsp.EXIT)
     def exit_(_params: Json) -> None:
