@@ -39,7 +39,7 @@ def read_json(path: Path) -> Json:
         content = json.loads(path.read_bytes())
     except FileNotFoundError:
         raise ModelError(f"{path} is missing. Copy the model's whole folder.") from None
-    except ValueError as error:
+    except (ValueError, RecursionError) as error:
         raise ModelError(f"{path} is not valid JSON ({error}). Copy it again.") from None
     if not isinstance(content, dict):
         raise ModelError(f"{path} does not hold a JSON object. Copy it again.")
@@ -63,7 +63,7 @@ def read_tensors(folder: Path) -> dict[str, Tensor]:
             raise ModelError(f"{folder / name} is missing. Copy the model's whole folder.")
         try:
             tensors |= _read_shard(folder / name)
-        except (ValueError, KeyError, TypeError, AttributeError):
+        except (ValueError, KeyError, TypeError, AttributeError, RecursionError):
             raise ModelError(
                 f"{folder / name} is cut short, damaged or only a Git LFS pointer. "
                 "Download or copy it again."
@@ -87,8 +87,10 @@ def _read_shard(path: Path) -> dict[str, Tensor]:
                 f"{path} holds {dtype} weights, which cannot be converted. "
                 "Use the unquantized model, or a GGUF file of it."
             )
+        if not all(type(number) is int and number >= 0 for number in (*shape, begin, end)):
+            raise ValueError("A size or an offset is not a count.")
         length = math.prod(shape) * np.dtype(_DTYPES[dtype]).itemsize
-        if end - begin != length or start + end > size:
+        if not length or end - begin != length or start + end > size:
             raise ValueError("A tensor lies outside the file.")
         tensors[name] = Tensor(path, start + begin, dtype, shape)
     return tensors

@@ -40,7 +40,7 @@ def _weights(store: Path, manifest: Path, name: str) -> Path:
         layers = json.loads(manifest.read_bytes())["layers"] or ()
         digests = [layer["digest"] for layer in layers if layer["mediaType"] == _WEIGHTS]
         files = [store / "blobs" / f"sha256-{bytes.fromhex(each[7:]).hex()}" for each in digests]
-    except (ValueError, KeyError, TypeError):
+    except (ValueError, KeyError, TypeError, RecursionError):
         raise ModelError(f"{manifest} is damaged. Run `ollama pull {name}` again.") from None
     if not files or not files[0].is_file():
         raise ModelError(f'Ollama has no GGUF file for {name}. Use it with provider = "ollama".')

@@ -6,7 +6,9 @@ import tomllib
 from pathlib import Path
 
 from lsp_llm.config.keys import ANY_NAME, known_keys
+from lsp_llm.config.layers import merge
 from lsp_llm.config.settings import LocalModel, RemoteModel, Settings
+from lsp_llm.config.sources import user_layer
 from lsp_llm.config.trust import WORKSPACE_KEYS
 
 ROOT = Path(__file__).parents[2]
@@ -50,3 +52,11 @@ def test_the_example_shows_every_setting_with_a_valid_value():
     uncommented = re.sub(r"^# (?=\[|\w+ = )", "", EXAMPLE, flags=re.MULTILINE)
     Settings.model_validate(tomllib.loads(uncommented))
     assert set(re.findall(r"^(\w+) = ", uncommented, re.MULTILINE)) == {k[-1] for k in SETTINGS}
+
+
+def test_the_settings_of_the_first_release_still_apply_whole():
+    sample = Path(__file__).with_name("formats") / "settings-1.toml"
+    settings, problems = merge([user_layer(sample)])
+    assert problems == []
+    written = tomllib.loads(sample.read_text(encoding="utf-8"))
+    assert settings.model_dump(mode="json", exclude_unset=True) == written
