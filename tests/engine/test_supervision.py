@@ -2,6 +2,7 @@
 
 import asyncio
 import logging
+import time
 
 import psutil
 import pytest
@@ -10,6 +11,7 @@ from lsp_llm.config.settings import Settings
 from lsp_llm.engine.local import host
 from lsp_llm.engine.pool import Engines
 from lsp_llm.engine.protocol import Generation
+from lsp_llm.engine.training import Example, Training
 from lsp_llm.errors import ModelError
 from tests.support.tiny_models import tiny_gguf
 
@@ -70,6 +72,56 @@ def test_a_hung_worker_is_replaced(run):
         with pytest.raises(ModelError, match="did not respond"):
             await engine.generate(SHORT)
         assert (await engine.generate(SHORT)).usage.completion_tokens == 3
+
+    run(scenario)
+
+
+@pytest.mark.parametrize(
+    ("fault", "words"), [("kill", "was killed"), ("suspend", "did not respond")]
+)
+def test_a_worker_that_fails_while_loading_is_replaced(run, monkeypatch, fault, words):
+    monkeypatch.setattr("lsp_llm.engine.local.engine.FIRST_RETRY_SECONDS", 0)
+
+    async def scenario(engine, engines):
+        await engines.host.describe_build()
+        worker, [process] = engines.host.worker(), workers()
+        process.suspend()
+        worker.hang_seconds = 2
+        loading = asyncio.create_task(engine.load())
+        while not worker.busy:  # noqa: ASYNC110
+            await asyncio.sleep(0.01)
+        getattr(process, fault)()
+        with pytest.raises(ModelError, match=words):
+            await loading
+        assert (await engine.generate(SHORT)).usage.completion_tokens == 3
+
+    run(scenario)
+
+
+def test_a_worker_that_hangs_in_training_is_replaced(run):
+    async def scenario(engine, engines):
+        def hang(_done):
+            engines.host.worker().hang_seconds = 2
+            workers()[0].suspend()
+
+        with pytest.raises(ModelError, match="did not respond"):
+            await engine.train(Training((Example("a", "b" * 200),) * 500), hang)
+        assert (await engine.generate(SHORT)).usage.completion_tokens == 3
+
+    run(scenario)
+
+
+def test_a_clock_that_jumps_is_not_taken_for_a_hang(run, monkeypatch):
+    async def scenario(engine, _):
+        await engine.load()
+        workers()[0].suspend()
+        request = asyncio.create_task(engine.generate(SHORT))
+        await asyncio.sleep(0.1)
+        loop = asyncio.get_running_loop()
+        monkeypatch.setattr(loop, "time", lambda: time.monotonic() + 24 * 3600)
+        await asyncio.sleep(0.1)
+        workers()[0].resume()
+        assert (await request).usage.completion_tokens == 3
 
     run(scenario)
 
