@@ -2,11 +2,11 @@ PYTHON ?= python3
 BIN := .venv/bin
 INSTALLED := .venv/.installed
 
-.PHONY: demo test test-editors test-remote lint vscode
+.PHONY: demo test test-editors test-install test-remote lint vscode
 
 demo: $(INSTALLED)
 	@cat examples/inventory.py
-	@$(BIN)/lsp-llm complete examples/inventory.py
+	@$(BIN)/lsp-llm complete examples/inventory.py:17
 
 test: $(INSTALLED)
 	$(BIN)/pytest -q
@@ -18,6 +18,11 @@ test-editors: $(INSTALLED)
 	npm --prefix editors/vscode run lint
 	$(BIN)/pytest -q tests/editors
 
+test-install: $(INSTALLED)
+	$(BIN)/pip install --quiet pipx
+	tests/install/install.sh
+	$(BIN)/pytest -q tests/install
+
 test-remote: $(INSTALLED)
 	tests/remote/install.sh
 	$(BIN)/pytest -q tests/remote/real
@@ -26,6 +31,7 @@ lint: $(INSTALLED)
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
+	$(BIN)/mypy --platform win32
 	$(BIN)/lint-imports
 
 vscode:

@@ -14,3 +14,4 @@ def total_quantity(items: list[Item]) -> int:
 
 def total_value(items: list[Item]) -> float:
     """The price of everything in stock."""
+    return

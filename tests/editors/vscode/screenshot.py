@@ -28,8 +28,8 @@ def main():
         write(home / "vscode/Machine/settings.json", json.dumps({"lsp-llm.server.path": COMMAND}))
         with workbench(home, LOOKS, viewport={"width": 820, "height": 460}) as editor:
             editor.run("View: Toggle Primary Side Bar Visibility")
-            editor.open("inventory.py", (ROOT / "examples/inventory.py").read_text())
-            editor.keyboard.insert_text("    return ")
+            editor.open("inventory.py", (ROOT / "examples/inventory.py").read_text().rstrip())
+            editor.keyboard.insert_text(" ")
             print(editor.suggest())
             expect(editor.status).to_contain_text("ready")
             editor.page.mouse.move(0, 0)
