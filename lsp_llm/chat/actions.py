@@ -7,8 +7,9 @@ from typing import Literal
 from lsp_llm.chat.blocks import Span
 from lsp_llm.chat.code import margin
 from lsp_llm.chat.comments import instruction
-from lsp_llm.chat.markdown import fence_for, fenced, split_lines, unix_lines
+from lsp_llm.chat.markdown import fence_for, fenced, split_lines
 from lsp_llm.config.chat import Action
+from lsp_llm.strings import unix_lines
 from lsp_llm.workspace.snapshot import Snapshot
 
 Output = Literal["replace", "before", "after", "chat", "question", "documentation", "tests"]

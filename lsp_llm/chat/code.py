@@ -4,7 +4,8 @@ import re
 import textwrap
 
 from lsp_llm.chat.blocks import indentation
-from lsp_llm.chat.markdown import code_blocks, unix_lines
+from lsp_llm.chat.markdown import code_blocks
+from lsp_llm.strings import unix_lines
 
 _ELISION = re.compile(
     r"^\s*(?:\.\.\.|…)(?:\s*$|\s+\(?\w+ )"

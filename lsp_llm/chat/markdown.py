@@ -4,6 +4,8 @@ import re
 from collections.abc import Iterator
 from typing import NamedTuple
 
+from lsp_llm.strings import unix_lines
+
 _LINE = re.compile(r"[^\r\n]*(?:\r\n|\r|\n)|[^\r\n]+")
 _OPENING = re.compile(r"\s*(`{3,}(?=[^`]*$)|~{3,})")
 
@@ -21,10 +23,6 @@ class Line(NamedTuple):
 def split_lines(text: str) -> list[str]:
     """Unlike `str.splitlines`, it leaves a form feed or U+2028 inside its line."""
     return _LINE.findall(text)
-
-
-def unix_lines(text: str) -> str:
-    return text.replace("\r\n", "\n").replace("\r", "\n")
 
 
 def scan(text: str) -> Iterator[Line]:

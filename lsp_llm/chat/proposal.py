@@ -9,11 +9,12 @@ from lsp_llm.chat import comments
 from lsp_llm.chat.actions import Recipe, Target, question
 from lsp_llm.chat.blocks import Span, enclosing_block, whole_lines
 from lsp_llm.chat.code import elides, extract_code, indent_like, margin
-from lsp_llm.chat.markdown import fence_for, split_lines, unix_lines
+from lsp_llm.chat.markdown import fence_for, split_lines
 from lsp_llm.config.chat import ChatSettings
 from lsp_llm.engine.protocol import Conversation, Engine, Generated, Generation, Message
 from lsp_llm.engine.reasoning import without_thinking
 from lsp_llm.errors import ModelError, RequestError
+from lsp_llm.strings import unix_lines
 
 CHARACTERS_PER_TOKEN = 3
 FEWEST_CHARACTERS = 16

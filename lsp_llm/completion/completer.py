@@ -10,11 +10,12 @@ from lsp_llm.completion.attempt import Attempt
 from lsp_llm.completion.confidence import SHORTEST
 from lsp_llm.completion.context import default_tokens
 from lsp_llm.completion.offer import Offer
-from lsp_llm.completion.site import Site, unix_lines
+from lsp_llm.completion.site import Site
 from lsp_llm.completion.sites import Sites, run_in_background
 from lsp_llm.config.settings import Settings
 from lsp_llm.engine.pool import Engines
 from lsp_llm.engine.protocol import Prediction
+from lsp_llm.strings import unix_lines
 from lsp_llm.workspace.snapshot import Snapshot
 from lsp_llm.workspace.workspace import Workspace
 

@@ -1,8 +1,9 @@
 """Choosing what the model reads when the cursor arrives somewhere."""
 
-from lsp_llm.completion.site import Site, anchor_offset, suffix_at, unix_lines
+from lsp_llm.completion.site import Site, anchor_offset, suffix_at
 from lsp_llm.config.settings import FEWEST_CONTEXT_TOKENS, MOST_CONTEXT_TOKENS
 from lsp_llm.engine.protocol import Anchor, Excerpt, ModelInfo
+from lsp_llm.strings import unix_lines
 from lsp_llm.workspace.snapshot import Snapshot
 from lsp_llm.workspace.workspace import Workspace
 

@@ -4,7 +4,6 @@ import re
 from collections.abc import Sequence
 from contextlib import aclosing
 
-from lsp_llm.completion.site import unix_lines
 from lsp_llm.config.lsp_ai import shape
 from lsp_llm.config.lsp_ai.tasks import Task
 from lsp_llm.engine.protocol import (
@@ -19,6 +18,7 @@ from lsp_llm.engine.protocol import (
 )
 from lsp_llm.engine.reasoning import without_thinking
 from lsp_llm.errors import RequestError
+from lsp_llm.strings import unix_lines
 
 CHARACTERS_PER_TOKEN = 4
 USER, ASSISTANT = "<|user|>", "<|assistant|>"

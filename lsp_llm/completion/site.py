@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 from lsp_llm.engine.protocol import Anchor, Prediction
+from lsp_llm.strings import unix_lines
 from lsp_llm.workspace.snapshot import Snapshot
 
 LONGEST_LINE = 240
@@ -16,10 +17,6 @@ MOST_DRIFT = 1500
 
 _CLOSERS = re.compile(r"""[\s)\]}>"'`]*""")
 _CLOSERS_TO_LINE_END = re.compile(r"""[ \t)\]}>"'`]{0,40}(?=[\r\n]|\Z)""")
-
-
-def unix_lines(text: str) -> str:
-    return text.replace("\r\n", "\n").replace("\r", "\n")
 
 
 def anchor_offset(text: str, offset: int) -> int:

@@ -2,13 +2,13 @@
 
 import re
 import uuid
-from bisect import bisect_left
 from collections import deque
 from dataclasses import dataclass, field
 from typing import Self
 
 from lsp_llm.learning.credentials import looks_secret
 from lsp_llm.learning.history import Entry
+from lsp_llm.strings import shared_ends, unix_lines
 from lsp_llm.workspace.snapshot import Snapshot
 
 OFFERS = 4
@@ -32,9 +32,7 @@ class Edit:
 
     def narrowed(self, old: str, new: str) -> Self:
         """Without what stayed the same: editors replace a whole line or file to change a word."""
-        removed, added = old[self.start : self.old_end], new[self.start : self.new_end]
-        head = _shared_length(removed, added)
-        tail = _shared_length(removed[head:][::-1], added[head:][::-1])
+        head, tail = shared_ends(old[self.start : self.old_end], new[self.start : self.new_end])
         return type(self)(self.start + head, self.old_end - tail, self.new_end - tail)
 
     def move(self, start: int, end: int) -> tuple[int, int]:
@@ -113,7 +111,7 @@ class Tracker:
         if not taken.spans or not (lines := _lines_around(text, *_extent(taken))):
             return None
         start, end = lines
-        completion = _LINE_END.sub("\n", text[start:end]).rstrip()
+        completion = unix_lines(text[start:end]).rstrip()
         undone = not any(text[a:b].strip() for a, b in taken.spans)
         if undone or any(map(looks_secret, completion.split("\n"))):
             return None
@@ -180,8 +178,3 @@ def _prefix(text: str, start: int) -> str:
 
 def _storable(text: str) -> str:
     return text.encode(errors="replace").decode()
-
-
-def _shared_length(one: str, other: str) -> int:
-    lengths = range(1, min(len(one), len(other)) + 1)
-    return bisect_left(lengths, True, key=lambda length: one[:length] != other[:length])

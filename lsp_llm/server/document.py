@@ -1,7 +1,6 @@
 """Our copy of an open document, and the translation between LSP positions and offsets."""
 
 import re
-from bisect import bisect_left
 from dataclasses import dataclass, replace
 from itertools import islice
 from pathlib import Path
@@ -10,6 +9,7 @@ from weakref import WeakSet
 from lsprotocol import types as lsp
 from pygls.uris import to_fs_path
 
+from lsp_llm.strings import shared_ends
 from lsp_llm.workspace.snapshot import Snapshot
 
 _LINE_END = re.compile(r"\r\n|\r|\n")
@@ -99,11 +99,9 @@ class Document:
 
     def _follow(self, start: int, old: str, new: str) -> None:
         """Editors may report a whole line or document for a change to one character of it."""
-        head = _shared_length(old, new)
-        old, new = old[head:], new[head:]
-        tail = _shared_length(old[::-1], new[::-1])
+        head, tail = shared_ends(old, new)
         for span in self._tracked:
-            span.follow(start + head, start + head + len(old) - tail, len(new) - tail)
+            span.follow(start + head, start + len(old) - tail, len(new) - head - tail)
 
     def _go_to(self, line: int) -> None:
         text = self.snapshot.text
@@ -116,11 +114,6 @@ class Document:
         for found in islice(_LINE_END.finditer(text, self._line_start), line - self._line):
             self._line_start = found.end()
             self._line += 1
-
-
-def _shared_length(one: str, other: str) -> int:
-    lengths = range(1, min(len(one), len(other)) + 1)
-    return bisect_left(lengths, True, key=lambda length: one[:length] != other[:length])
 
 
 def line_start(text: str, offset: int) -> int:

@@ -31,15 +31,20 @@ def answer_early(body: bytes | Oversized, outgoing: BinaryIO) -> dict[str, Any] 
     except (ValueError, RecursionError):
         return None
     match message:
-        case {"jsonrpc": "2.0", "id": int() | str(), "method": "initialize", "params": dict(given)}:
-            params = {name: given.get(name) for name in _USED}
+        case {
+            "jsonrpc": "2.0",
+            "id": int(request_id) | str(request_id),
+            "method": "initialize",
+            "params": dict(given),
+        }:
+            params: dict[str, Any] = {name: given.get(name) for name in _USED}
         case _:
             return None
     if not _is_ordinary(params):
         return None
     editor_process(params["processId"])
     result = _result(Editor.with_capabilities(params["capabilities"]))
-    reply = json.dumps({"jsonrpc": "2.0", "id": message["id"], "result": result}).encode()
+    reply = json.dumps({"jsonrpc": "2.0", "id": request_id, "result": result}).encode()
     with suppress(OSError):  # The server notices at its next message.
         outgoing.write(b"Content-Length: %d\r\n\r\n%b" % (len(reply), reply))
         outgoing.flush()

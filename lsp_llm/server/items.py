@@ -5,6 +5,7 @@ import re
 from lsprotocol import types as lsp
 
 from lsp_llm.server.document import Document, line_start
+from lsp_llm.strings import unix_lines
 
 ACCEPTED = "lsp-llm.accepted"
 
@@ -13,9 +14,10 @@ _LONGEST_LABEL = 80
 
 
 def inline_item(document: Document, offset: int, text: str) -> lsp.InlineCompletionItem:
+    """Editors convert line feeds to the document's line ends, but keep a carriage return."""
     cursor = document.position(offset)
     return lsp.InlineCompletionItem(
-        _with_line_feeds(text), range=lsp.Range(cursor, cursor), command=_on_accept(document)
+        unix_lines(text), range=lsp.Range(cursor, cursor), command=_on_accept(document)
     )
 
 
@@ -23,7 +25,7 @@ def extending_item(
     document: Document, selected: lsp.SelectedCompletionInfo, text: str
 ) -> lsp.InlineCompletionItem:
     """While its popup is open, VS Code shows only an item that extends the selected one."""
-    whole = selected.text + _with_line_feeds(text)
+    whole = selected.text + unix_lines(text)
     return lsp.InlineCompletionItem(whole, range=selected.range, command=_on_accept(document))
 
 
@@ -37,7 +39,7 @@ def popup_item(document: Document, offset: int, text: str, snippets: bool) -> ls
     typed = source[start:offset]
     new_text = typed + text
     if snippets:  # Neovim inserts only the first line of a plain edit.
-        new_text = re.sub(r"[\\$}]", r"\\\g<0>", _with_line_feeds(new_text))
+        new_text = re.sub(r"[\\$}]", r"\\\g<0>", unix_lines(new_text))
     return lsp.CompletionItem(
         label=_label(word, text),
         kind=lsp.CompletionItemKind.Text,
@@ -60,17 +62,12 @@ def _on_accept(document: Document) -> lsp.Command:
     return lsp.Command("Suggestion accepted", ACCEPTED, arguments=[argument])
 
 
-def _with_line_feeds(text: str) -> str:
-    """Editors convert these to the document's line ends, and would keep a carriage return."""
-    return re.sub(r"\r\n?", "\n", text)
-
-
 def _last_word(line: str) -> str:
     return re.split(r"\W", line)[-1]
 
 
 def _label(word: str, text: str) -> str:
     """It starts with the word at the cursor, or eglot would not insert a sole item at once."""
-    first_line, *more = _with_line_feeds(word + text).strip().split("\n")
+    first_line, *more = unix_lines(word + text).strip().split("\n")
     room = len(word) + _LONGEST_LABEL
     return first_line[:room] + (" …" if more or len(first_line) > room else "") or "…"

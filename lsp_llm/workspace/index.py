@@ -12,6 +12,8 @@ from collections.abc import Callable, Iterator, Sequence
 from itertools import count
 from typing import NamedTuple
 
+from lsp_llm.strings import unix_lines
+
 IDENTIFIER = re.compile(r"\b[^\W\d]\w{1,63}\b")
 
 _MIN_LINES, _MAX_LINES, _MAX_LINE_LENGTH = 10, 20, 300
@@ -103,7 +105,7 @@ def _cost(passage: Passage, words: set[str]) -> int:
 def _split(text: str) -> Iterator[str]:
     """Prefers to break at a blank line, which keeps definitions whole and breaks stable."""
     lines: list[str] = []
-    for line in text.replace("\r\n", "\n").replace("\r", "\n").split("\n"):
+    for line in unix_lines(text).split("\n"):
         blank = not line.strip()
         if len(line) <= _MAX_LINE_LENGTH and (lines or not blank):
             lines.append(line)

@@ -23,7 +23,8 @@ class Seen:
 class Service(ThreadingHTTPServer):
     """`pieces` is the answer: texts, or pairs of a text and its probability.
 
-    `fault` is a status, "cut", "error", "stall", "junk" or "drop". `refuses(seen)` may give a status.
+    `fault` is a status, "cut", "error", "stall", "junk" or "drop".
+    `refuses(seen)` may give a status.
     """
 
     def __init__(self):

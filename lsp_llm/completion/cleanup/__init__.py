@@ -4,7 +4,8 @@ from collections.abc import Callable
 from dataclasses import dataclass
 
 from lsp_llm.completion.cleanup import artifacts, repeats, structure
-from lsp_llm.completion.cleanup.place import Cut, Place, place_at, with_newlines
+from lsp_llm.completion.cleanup.place import Cut, Place, place_at
+from lsp_llm.strings import unix_lines
 from lsp_llm.workspace.snapshot import Snapshot
 
 
@@ -21,7 +22,7 @@ def clean_up(
 ) -> Cleaned:
     """`finished` is false for text that was cut short rather than ended by the model."""
     place = place_at(snapshot, offset)
-    text = artifacts.without_opening_fence(with_newlines(raw), place)
+    text = artifacts.without_opening_fence(unix_lines(raw), place)
     text = artifacts.without_echo(artifacts.in_own_indentation(text, place), place)
     rules: tuple[Callable[[str], Cut | None], ...] = (
         lambda text: artifacts.special_token(text, snapshot.text, offset),

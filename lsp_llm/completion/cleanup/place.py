@@ -17,6 +17,7 @@ from lsp_llm.completion.cleanup.syntax import (
     span_after,
     syntax_of,
 )
+from lsp_llm.strings import unix_lines
 from lsp_llm.workspace.snapshot import Snapshot
 
 _BEFORE, _AFTER = 3000, 1500
@@ -66,15 +67,11 @@ def place_at(snapshot: Snapshot, offset: int) -> Place:
     return _read(before, snapshot.text[offset : offset + _AFTER], syntax_of(snapshot))
 
 
-def with_newlines(text: str) -> str:
-    return text.replace("\r\n", "\n").replace("\r", "\n")
-
-
 @lru_cache(maxsize=4)
 def _read(before: str, after: str, syntax: Syntax) -> Place:
     line_end = re.search(r"\r\n|\n|\r(?=.)", after) or re.search(r"\r\n|\n|\r", before)
     truncated = len(before) == _BEFORE
-    before, after = with_newlines(before), with_newlines(after)
+    before, after = unix_lines(before), unix_lines(after)
     if truncated:
         before = _from_code(before[before.find("\n") + 1 :], syntax)
     *above, head = before.split("\n")

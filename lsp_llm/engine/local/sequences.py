@@ -4,13 +4,13 @@ Sequences are found by their content. Those that do not fit in the context's slo
 ordinary memory, and the least recently used go first.
 """
 
-from bisect import bisect_left
 from dataclasses import dataclass
 
 import numpy as np
 
 from lsp_llm.decoding.arrays import Tokens
 from lsp_llm.engine.local.native import SLOTS, Context
+from lsp_llm.strings import shared_length
 
 PARKED_BYTES = 128 << 20
 PARKED_ALWAYS = 2
@@ -31,11 +31,6 @@ class Slot:
 class Parked:
     tokens: Tokens
     state: np.ndarray
-
-
-def shared_length(one: Tokens, other: Tokens) -> int:
-    lengths = range(1, min(len(one), len(other)) + 1)
-    return bisect_left(lengths, True, key=lambda length: one[:length] != other[:length])
 
 
 class Sequences:

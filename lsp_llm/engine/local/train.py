@@ -14,10 +14,10 @@ from lsp_llm.engine.local.adapter_file import encode_adapter
 from lsp_llm.engine.local.conversation import encode_conversation
 from lsp_llm.engine.local.job import Job, Steps
 from lsp_llm.engine.local.model import Model
-from lsp_llm.engine.local.sequences import shared_length
 from lsp_llm.engine.local.wire import Train
 from lsp_llm.engine.training import Example, Trained, Training
 from lsp_llm.errors import RequestError
+from lsp_llm.strings import shared_length
 
 MAX_TARGET_TOKENS = 250_000
 PREFIX_CHARACTERS = 4000

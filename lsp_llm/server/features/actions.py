@@ -9,7 +9,7 @@ from lsprotocol import types as lsp
 from lsp_llm.chat.actions import BUILT_IN, Recipe, Target, question, recipes
 from lsp_llm.chat.blocks import Span, enclosing_block, whole_lines
 from lsp_llm.chat.document import is_chat, new_document
-from lsp_llm.chat.markdown import fenced, unix_lines
+from lsp_llm.chat.markdown import fenced
 from lsp_llm.chat.proposal import CHARACTERS_PER_TOKEN, Proposal, propose
 from lsp_llm.engine.parameters import Parameters
 from lsp_llm.errors import RequestError
@@ -19,6 +19,7 @@ from lsp_llm.server.core import Argument, Server
 from lsp_llm.server.document import Document, Tracked
 from lsp_llm.server.progress import Progress
 from lsp_llm.server.stopping import stoppable
+from lsp_llm.strings import unix_lines
 
 COMMAND = "lsp-llm.action"
 _MAX_DIAGNOSTICS = 8

@@ -7,7 +7,6 @@ from typing import TYPE_CHECKING
 
 from lsprotocol import types as lsp
 
-from lsp_llm.completion.site import unix_lines
 from lsp_llm.engine.protocol import Anchor, Excerpt
 from lsp_llm.engine.remote.gate import Pace
 from lsp_llm.errors import RequestError, UserError
@@ -16,6 +15,7 @@ from lsp_llm.server.core import Json, Server
 from lsp_llm.server.document import Document, line_start
 from lsp_llm.server.edits import with_line_ends
 from lsp_llm.server.stopping import stoppable
+from lsp_llm.strings import unix_lines
 from lsp_llm.workspace.snapshot import Snapshot
 
 if TYPE_CHECKING:
