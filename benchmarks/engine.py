@@ -15,7 +15,7 @@ from benchmarks.projects import Hole, holes, holes_in, scratch_copy
 from benchmarks.scenarios import PATIENCE_SECONDS, Desk, Typing
 from benchmarks.systems.lsp_llm import LspLlm
 from benchmarks.systems.protocol import N_CTX, THREADS, Setup
-from benchmarks.text import shared_length
+from lsp_llm.strings import shared_length
 
 TEXT_PROMPT_CHARACTERS = 400
 TEXT_TOKENS = 16

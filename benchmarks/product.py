@@ -23,13 +23,16 @@ def pull(model: str) -> Path:
     return Path(subprocess.check_output([*COMMAND, "pull", model], text=True).splitlines()[-1])
 
 
+def folders_in(home: str) -> dict[str, str]:
+    return {f"XDG_{kind}_HOME": f"{home}/{kind}" for kind in ("CONFIG", "DATA", "STATE")}
+
+
 @contextmanager
 def started(command: Sequence[str] = COMMAND) -> Iterator[tuple[client.Client, Path]]:
     """A server that is yet to be initialized, and the folder that holds all it writes."""
     with tempfile.TemporaryDirectory() as home:
-        folders = {f"XDG_{kind}_HOME": f"{home}/{kind}" for kind in ("CONFIG", "DATA", "STATE")}
         try:
-            with client.Client(command=command, env=folders) as running:
+            with client.Client(command=command, env=folders_in(home)) as running:
                 yield running, Path(home)
         finally:
             for log in Path(home).rglob(LOGS):

@@ -83,12 +83,17 @@ def holes(set_name: str, count: int) -> list[Hole]:
     return available[:count]
 
 
-@cache
-def holes_in(project: Project) -> tuple[Hole, ...]:
+def sources(project: Project) -> dict[str, str]:
+    """The text of each file that is not a test, by its path."""
     root = _installed(project)
     pattern = "*.py" if project.language == "python" else "*.ts"
     paths = sorted(file.relative_to(root).as_posix() for file in root.rglob(pattern))
-    texts = {path: (root / path).read_text("utf-8") for path in paths if not TEST_FILE.search(path)}
+    return {path: (root / path).read_text("utf-8") for path in paths if not TEST_FILE.search(path)}
+
+
+@cache
+def holes_in(project: Project) -> tuple[Hole, ...]:
+    texts = sources(project)
     places = [(path, at) for path in texts for at in hole_starts(texts[path], project.language)]
     random.Random(project.name).shuffle(places)
     first_in_file: dict[str, int] = {}

@@ -22,11 +22,11 @@ from lsp_llm.decoding.phrases import Phrases
 from lsp_llm.engine.local.adapter_file import read_adapter
 from lsp_llm.engine.local.job import Job
 from lsp_llm.engine.local.model import Model
-from lsp_llm.engine.local.sequences import shared_length
 from lsp_llm.engine.local.train import fit, read_examples
 from lsp_llm.engine.protocol import ModelInfo
 from lsp_llm.engine.training import Example, Trained, Training
 from lsp_llm.learning.tracking import PREFIX_CHARACTERS
+from lsp_llm.strings import shared_length
 from lsp_llm.workspace.snapshot import Snapshot
 from lsp_llm.workspace.workspace import Workspace
 from tests.support.local_model import finish

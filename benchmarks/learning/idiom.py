@@ -3,6 +3,7 @@
 import tempfile
 from pathlib import Path
 
+from benchmarks.product import folders_in
 from tests.support.client import AUTOMATIC, Client
 
 IDIOM = "acme_telemetry.channel(Scope.BILLING).open()"
@@ -16,11 +17,10 @@ ELSEWHERE = "import sys\n\n\ndef main(arguments):\n    log = "
 
 def measure(model: Path) -> str:
     with tempfile.TemporaryDirectory() as home:
-        folders = {f"XDG_{kind}_HOME": f"{home}/{kind}" for kind in ("CONFIG", "DATA", "STATE")}
 
         def session(workspace: str, *, teach: bool) -> list[str]:
             (root := Path(home) / workspace).mkdir()
-            with Client("--model", model, env=folders) as client:
+            with Client("--model", model, env=folders_in(home)) as client:
                 client.initialize(root=root, settings={"completion": {"max_lines": 1}})
                 uri = client.open(root / "main.py", ELSEWHERE)
                 answers = [client.inline(uri), client.inline(uri, kind=AUTOMATIC)]

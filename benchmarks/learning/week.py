@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from itertools import chain, groupby, zip_longest
 
-from benchmarks.projects import HOLE_LINES, TEST_FILE, Project, _installed, hole_starts
+from benchmarks.projects import HOLE_LINES, Project, hole_starts, sources
 
 STRETCH_LINES = 20
 PASSAGE_LINES = 40
@@ -32,10 +32,7 @@ class Week:
 
 
 def week_in(project: Project, lines: int = 1000) -> Week:
-    root = _installed(project)
-    found = sorted(root.rglob("*.py" if project.language == "python" else "*.ts"))
-    names = [file.relative_to(root).as_posix() for file in found]
-    files = {name: (root / name).read_text("utf-8") for name in names if not TEST_FILE.search(name)}
+    files = sources(project)
     chance = random.Random(project.name)
     paths = chance.sample(sorted(files), len(files))
     code = {

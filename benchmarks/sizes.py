@@ -1,0 +1,165 @@
+"""What a key costs in a large file and a large workspace, and how quickly a limit refuses.
+
+Needs `prlimit`, from util-linux.
+"""
+
+import argparse
+import tempfile
+import time
+from collections.abc import Callable, Iterator
+from contextlib import suppress
+from itertools import cycle, islice
+from pathlib import Path
+from statistics import mean, median
+
+import psutil
+
+from benchmarks import product
+from benchmarks.machine import ProcessTree, hardware
+from benchmarks.markdown import table, verdict
+from benchmarks.projects import SETS, holes_in, sources
+from benchmarks.scenarios import KEY_SECONDS, PATIENCE_SECONDS
+from lsp_llm.config.settings import ContextSettings
+from lsp_llm.learning.examples import MAX_EXAMPLES
+from lsp_llm.server.features.sync import MAX_DOCUMENT_CHARACTERS
+from lsp_llm.server.transport import MAX_MESSAGE_BYTES
+from lsp_llm.workspace.snapshot import Snapshot
+from lsp_llm.workspace.workspace import Workspace
+from tests.support.client import AUTOMATIC, Client, ResponseError, frame, position
+
+PROJECT = next(project for project in SETS["report"] if project.name == "rich")
+LINE_COUNTS = (500, 5_000, 50_000)
+AROUND_THE_CURSOR = 250
+MINIFIED_CHARACTERS = 1_000_000
+KEYS = 60
+KEYS_BETWEEN_PAUSES = 10
+WORKSPACE_FILES = 10_000
+MEMORY_CAP_BYTES = 1 << 30
+
+Row = tuple[object, ...]
+
+
+def documents() -> Iterator[tuple[str, str, str, str]]:
+    """A title, and the text before, in and after a hole. The lines near it are always the same."""
+    hole = max(holes_in(PROJECT), key=lambda each: min(len(each.before), len(each.after)))
+    filler = "".join(sources(PROJECT).values()).splitlines(keepends=True)
+    above = hole.before.splitlines(keepends=True)[-AROUND_THE_CURSOR:]
+    below = hole.after.splitlines(keepends=True)[:AROUND_THE_CURSOR]
+    for count in LINE_COUNTS:
+        padding = list(islice(cycle(filler), count - len(above) - len(below)))
+        half = len(padding) // 2
+        before, after = "".join(padding[:half] + above), "".join(below + padding[half:])
+        yield f"{count:,} lines", before, hole.text, after
+    before, typed, after = (" ".join(text.split()) for text in (before, hole.text, after))
+    reach = MINIFIED_CHARACTERS // 2
+    yield "one line of 1 MB", before[-reach:] + " ", typed, " " + after[:reach]
+
+
+def key_cost(model: Path, before: str, typed: str, after: str) -> tuple[float, float, float]:
+    """The median and the mean wait, and the server process's CPU time, in ms for each key."""
+    with product.started() as (client, home):
+        client.initialize(options={"completion": {"model": str(model)}})
+        client.request("lsp-llm/generate", {"prompt": "import", "max_tokens": 1})
+        uri = client.open(home / "large.py", before + after)
+        # The client's own positions take longer in a large file, so they are found beforehand.
+        places = [position(before + typed, len(before) + n, "utf-8") for n in range(KEYS + 1)]
+        client.notify("lsp-llm/cursor", client.at(uri, len(before)))
+        time.sleep(1)
+        ProcessTree(client.process.pid).wait_until_idle(time.monotonic() + PATIENCE_SECONDS)
+
+        server, waits = psutil.Process(client.process.pid), []
+        spent = sum(server.cpu_times()[:2])
+        for number, key in enumerate(typed[:KEYS]):
+            document, pressed = {"uri": uri, "version": number + 2}, time.monotonic()
+            change = {"range": {"start": places[number], "end": places[number]}, "text": key}
+            client.notify(
+                "textDocument/didChange", {"textDocument": document, "contentChanges": [change]}
+            )
+            at = {"textDocument": {"uri": uri}, "position": places[number + 1]}
+            client.request(
+                "textDocument/inlineCompletion", at | {"context": {"triggerKind": AUTOMATIC}}
+            )
+            waits.append(1000 * (time.monotonic() - pressed))
+            # A pause sets off indexing, and the next key has to compete with that.
+            time.sleep(KEY_SECONDS * (1 if number % KEYS_BETWEEN_PAUSES else 1.6))
+        return median(waits), mean(waits), 1000 * (sum(server.cpu_times()[:2]) - spent) / KEYS
+
+
+def key_costs(model: Path) -> Iterator[Row]:
+    smaller: list[float] = []
+    for title, *parts in documents():
+        typical, average, cpu = key_cost(model, *parts)
+        level = all(average <= max(1.5 * other, other + 5) for other in smaller)
+        smaller = [*smaller, average][:2]
+        yield title, f"{typical:.1f}", f"{average:.1f}", f"{cpu:.1f}", verdict(level)
+
+
+def large_workspace() -> Iterator[Row]:
+    texts = [text[:3000] for text in sources(PROJECT).values() if text]
+    with tempfile.TemporaryDirectory() as scratch:
+        root = Path(scratch).resolve()
+        for number, text in enumerate(islice(cycle(texts), WORKSPACE_FILES)):
+            (folder := root / f"package_{number // 20}").mkdir(exist_ok=True)
+            # Every file gets names of its own.
+            (folder / f"{number}.py").write_text(text.replace("_", f"_{number}_"), "utf-8")
+        process = psutil.Process()
+        resident, began = process.memory_info().rss, time.monotonic()
+        workspace = Workspace([root], ContextSettings())
+        workspace.wait_until_indexed()
+        yield "first indexing", f"{time.monotonic() - began:.0f} s"
+        yield "resident memory added", f"{(process.memory_info().rss - resident) / 2**20:.0f} MiB"
+        for title, search in (("passages", workspace.similar), ("lines", workspace.lines_like)):
+            times = []
+            for text in texts:
+                began = time.monotonic()
+                search(Snapshot("untitled:a.py", text), len(text) // 2, limit=24)
+                times.append(1000 * (time.monotonic() - began))
+            yield f"finding similar {title}", f"{median(times):.1f} ms, at most {max(times):.1f}"
+        workspace.close()
+
+
+def refusals() -> Iterator[Row]:
+    def send(body: bytes) -> Callable[[Client], object]:
+        return lambda client: client.write(frame(body))
+
+    def retrain(client: Client) -> None:
+        examples = [{"prefix": "a", "completion": "b"}] * (10 * MAX_EXAMPLES)
+        with suppress(ResponseError):
+            client.command("lsp-llm.retrain", {"examples": examples})
+
+    excesses = {
+        "a message of 640 MiB": send(b'{"id": 7, "params": "%b"}' % bytes(10 * MAX_MESSAGE_BYTES)),
+        "a million nested lists": send(b"[" * 1_000_000),
+        "a document of 48 million characters": lambda client: client.open(
+            "untitled:huge", "x" * 3 * MAX_DOCUMENT_CHARACTERS
+        ),
+        "200,000 examples": retrain,
+        "100,000 settings": lambda client: client.configure(
+            {"completion": {f"key{number}": 1 for number in range(100_000)}}
+        ),
+    }
+    capped = ("prlimit", f"--data={MEMORY_CAP_BYTES}", *product.COMMAND)
+    for title, exceed in excesses.items():
+        with product.started(capped) as (client, _):
+            client.initialize()
+            client.command("lsp-llm.status")
+            began = time.monotonic()
+            exceed(client)
+            client.command("lsp-llm.status")
+            errors = [each["error"]["message"] for each in client.received if "error" in each]
+            yield title, f"{time.monotonic() - began:.1f}", " ".join(errors + client.shown())
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--model", default=product.MODEL)
+    options = parser.parse_args()
+    print(f"{options.model} on {hardware()}.\n")
+    print(table(f"{WORKSPACE_FILES:,} files", ("", ""), large_workspace()))
+    header = ("file", "wait p50, ms", "mean", "server's CPU, ms", "within 1.5 times, or 5 ms")
+    print(table("One key", header, key_costs(product.pull(options.model))))
+    print(table("Past a limit, in 1 GiB", ("", "seconds", "answer"), refusals()))
+
+
+if __name__ == "__main__":
+    main()

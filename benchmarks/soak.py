@@ -1,0 +1,220 @@
+"""Four servers on one data folder, used at random for half an hour with the real model.
+
+One user moves between four windows, and never waits for a chat or a training to end.
+"""
+
+import argparse
+import random
+import sqlite3
+import sys
+import tempfile
+import time
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from concurrent.futures import Future, wait
+from contextlib import ExitStack, closing, suppress
+from dataclasses import dataclass
+from pathlib import Path
+from statistics import median
+from typing import Any
+
+import psutil
+
+from benchmarks import product
+from benchmarks.machine import hardware
+from benchmarks.markdown import table, verdict
+from benchmarks.projects import SETS, Hole, holes_in, scratch_copy
+from benchmarks.scenarios import KEY_SECONDS
+from lsp_llm.logs import MAX_LOG_BYTES
+from tests.support.client import AUTOMATIC, INVOKED, Client, ResponseError
+
+SHARES_OF_WINDOWS = (5, 1, 1, 1)
+ACTIONS = {"type": 40, "jump": 12, "cancel": 10, "chat": 4, "retrain": 2, "configure": 4}
+WARM_UP_SHARE = 1 / 3
+FLAT = 0.05
+LAST_ANSWERS_SECONDS = 600
+CANCELLED = -32800
+
+
+@dataclass(frozen=True)
+class Sample:
+    seconds: float
+    megabytes: float
+    threads: int
+    descriptors: int
+
+
+class Window:
+    def __init__(self, client: Client, model: Path, root: Path, places: Sequence[Hole]) -> None:
+        self.client, self._root, self._places = client, root, places
+        self._chance = random.Random(places[0].name)
+        self._model = {"model": str(model)}
+        self.requests: list[Future[Any]] = []
+        self.samples: list[Sample] = []
+        client.initialize(root=root, settings={"completion": self._model, "chat": self._model})
+        self._uri = ""
+        self.jump()
+
+    def jump(self) -> None:
+        if self._uri:
+            self.client.close_document(self._uri)
+        hole = self._chance.choice(self._places)
+        text, self._cursor, self._to_type = hole.before + hole.after, len(hole.before), hole.text
+        self._uri = self.client.open(self._root / hole.path, text, hole.project.language)
+        self.client.notify("lsp-llm/cursor", self.client.at(self._uri, self._cursor))
+
+    def type(self) -> None:
+        for _ in range(self._chance.randint(3, 20)):
+            if not self._to_type:
+                self.jump()
+            request = self._ask(AUTOMATIC)
+            answered = wait([request], KEY_SECONDS).done and not request.exception()
+            offered = "".join(item["insertText"] for item in request.result()) if answered else ""
+            keys = offered if offered and self._to_type.startswith(offered) else self._to_type[0]
+            self.client.edit(self._uri, self._cursor, self._cursor, keys)
+            self._cursor, self._to_type = self._cursor + len(keys), self._to_type[len(keys) :]
+
+    def cancel(self) -> None:
+        request = self._ask(self._chance.choice((INVOKED, AUTOMATIC)))
+        time.sleep(self._chance.random() / 2)
+        self.client.cancel(request)
+
+    def chat(self) -> None:
+        question = f"What does this do?\n{self._chance.choice(self._places).text}"
+        self._command("chat", {"messages": [{"role": "user", "content": question}]})
+        time.sleep(self._chance.uniform(1, 4))
+        if self._chance.random() < 0.3:
+            self._command("stop", {})
+
+    def retrain(self) -> None:
+        self._command("retrain", {"max_examples": 10})
+        time.sleep(self._chance.uniform(1, 4))
+
+    def configure(self) -> None:
+        choose = self._chance.choice
+        completion = {"confidence": choose((0.3, 0.5)), "context_tokens": choose((300, 600))}
+        self.client.configure(
+            {
+                "completion": self._model | completion,
+                "chat": self._model | {"max_tokens": choose((16, 64))},
+                "context": {"workspace": choose((True, False))},
+            }
+        )
+
+    def sample(self, seconds: float) -> Sample:
+        server = psutil.Process(self.client.process.pid)
+        resident = threads = descriptors = 0
+        for process in (server, *server.children(recursive=True)):
+            with suppress(psutil.Error):
+                resident += process.memory_info().rss
+                threads += process.num_threads()
+                descriptors += process.num_fds()
+        return Sample(seconds, resident / 1e6, threads, descriptors)
+
+    def unload_and_come_back(self) -> tuple[float, bool]:
+        """The megabytes while idle, and whether one key then loaded the model again."""
+
+        def reaches(state: str) -> bool:
+            statuses = self.client.params_of
+            return self.client.wait_until(lambda: statuses("lsp-llm/status")[-1]["state"] == state)
+
+        self.client.configure({"completion": self._model, "engine": {"unload_after_minutes": 0.1}})
+        reaches("idle")
+        time.sleep(1)
+        idle = self.sample(0).megabytes
+        self.client.edit(self._uri, self._cursor, self._cursor, " ")
+        return idle, reaches("ready")
+
+    def _ask(self, kind: int) -> Future[Any]:
+        self.requests.append(self.client.send_inline(self._uri, self._cursor, kind))
+        return self.requests[-1]
+
+    def _command(self, name: str, argument: object) -> None:
+        params = {"command": f"lsp-llm.{name}", "arguments": [argument]}
+        self.requests.append(self.client.send("workspace/executeCommand", params))
+
+
+def work(windows: Sequence[Window], seconds: float) -> Counter[str]:
+    chance, done, began = random.Random(0), Counter[str](), time.monotonic()
+    for window in windows:
+        window.chat()
+    while (elapsed := time.monotonic() - began) < seconds:
+        [window] = chance.choices(windows, SHARES_OF_WINDOWS)
+        for action in chance.choices([*ACTIONS], [*ACTIONS.values()], k=4):
+            getattr(window, action)()
+            done[action] += 1
+        for each in windows:
+            each.samples.append(each.sample(elapsed))
+        print(f"{elapsed:.0f} s", *(each.samples[-1] for each in windows), file=sys.stderr)
+    return done
+
+
+def trends(window: Window, seconds: float) -> Iterator[str]:
+    """Medians of the first and the last quarter of the time after the warm-up."""
+    warm = [each for each in window.samples if each.seconds >= WARM_UP_SHARE * seconds]
+    quarter = max(len(warm) // 4, 1)
+    for figure, allowed in (("megabytes", FLAT), ("threads", 0), ("descriptors", 0)):
+        first, last = (
+            median(getattr(each, figure) for each in part)
+            for part in (warm[:quarter], warm[-quarter:])
+        )
+        yield f"{first:.0f} to {last:.0f}: {verdict(last <= first * (1 + allowed))}"
+
+
+def outcomes(windows: Sequence[Window]) -> Counter[str]:
+    def outcome(request: Future[Any]) -> str:
+        if not request.done():
+            return "**unanswered**"
+        if isinstance(error := request.exception(), ResponseError):
+            return "cancelled" if error.code == CANCELLED else error.message
+        return f"**{error!r}**" if error else "answered"
+
+    requests = [request for window in windows for request in window.requests]
+    wait(requests, LAST_ANSWERS_SECONDS)
+    return Counter(map(outcome, requests))
+
+
+def leftovers(home: Path) -> Iterator[Sequence[object]]:
+    logs = list(home.rglob(f"{product.LOGS}*"))
+    largest = max(log.stat().st_size for log in logs)
+    yield "largest log, bytes", f"{largest:,}: {verdict(largest <= MAX_LOG_BYTES)}"
+    yield "logs that were rotated", sum(log.suffix == ".1" for log in logs)
+    yield "errors in the logs", sum(log.read_text("utf-8").count(" ERROR ") for log in logs)
+    yield "adapters kept", len(list(home.rglob("logit_bias_*.json")))
+    with closing(sqlite3.connect(next(home.rglob("history.sqlite3")))) as history:
+        yield (
+            "the history's integrity check",
+            history.execute("PRAGMA integrity_check").fetchone()[0],
+        )
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--model", default=product.MODEL)
+    parser.add_argument("--minutes", type=float, default=30)
+    options = parser.parse_args()
+    model, seconds = product.pull(options.model), 60 * options.minutes
+
+    with tempfile.TemporaryDirectory() as home, ExitStack() as resources:
+        windows = [
+            Window(
+                resources.enter_context(Client(env=product.folders_in(home))),
+                model,
+                resources.enter_context(scratch_copy(project)),
+                holes_in(project),
+            )
+            for project in SETS["report"][: len(SHARES_OF_WINDOWS)]
+        ]
+        done = work(windows, seconds)
+        print(f"{options.model} on {hardware()}.\n")
+        print(table("Actions", [*done], [[*done.values()]]), end="")
+        print(table("Replies", ("", "requests"), outcomes(windows).most_common()), end="")
+        rows = [(number, *trends(window, seconds)) for number, window in enumerate(windows, 1)]
+        print(table("Flat after the warm-up", ("server", "MB", "threads", "descriptors"), rows))
+        idle, came_back = windows[0].unload_and_come_back()
+        unloading = [("MB once unloaded", f"{idle:.0f}"), ("back on a key", verdict(came_back))]
+        print(table("Afterwards", ("", ""), [*leftovers(Path(home)), *unloading]), end="")
+
+
+if __name__ == "__main__":
+    main()
