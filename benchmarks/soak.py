@@ -30,7 +30,9 @@ from tests.support.client import AUTOMATIC, INVOKED, Client, ResponseError
 
 SHARES_OF_WINDOWS = (5, 1, 1, 1)
 ACTIONS = {"type": 40, "jump": 12, "cancel": 10, "chat": 4, "retrain": 2, "configure": 4}
-WARM_UP_SHARE = 1 / 3
+MODEL = "HuggingFaceTB/SmolLM2-135M-Instruct:Q8_0"
+"""A small one answers more requests in the time, and hides less of a leak."""
+WARM_UP_SHARE = 1 / 4
 FLAT = 0.05
 LAST_ANSWERS_SECONDS = 600
 CANCELLED = -32800
@@ -51,14 +53,21 @@ class Window:
         self._model = {"model": str(model)}
         self.requests: list[Future[Any]] = []
         self.samples: list[Sample] = []
-        client.initialize(root=root, settings={"completion": self._model, "chat": self._model})
+        client.initialize(root=root, settings=self._settings({"max_lines": 1}, 16, True))
         self._uri = ""
         self.jump()
 
-    def jump(self) -> None:
+    def fill_caches(self) -> None:
+        """They have a cap, and reaching it is no leak."""
+        for hole in self._places:
+            self.jump(hole)
+            self._ask(INVOKED).result(LAST_ANSWERS_SECONDS)
+        self.chat()
+
+    def jump(self, hole: Hole | None = None) -> None:
         if self._uri:
             self.client.close_document(self._uri)
-        hole = self._chance.choice(self._places)
+        hole = hole or self._chance.choice(self._places)
         text, self._cursor, self._to_type = hole.before + hole.after, len(hole.before), hole.text
         self._uri = self.client.open(self._root / hole.path, text, hole.project.language)
         self.client.notify("lsp-llm/cursor", self.client.at(self._uri, self._cursor))
@@ -93,13 +102,7 @@ class Window:
     def configure(self) -> None:
         choose = self._chance.choice
         completion = {"confidence": choose((0.3, 0.5)), "context_tokens": choose((300, 600))}
-        self.client.configure(
-            {
-                "completion": self._model | completion,
-                "chat": self._model | {"max_tokens": choose((16, 64))},
-                "context": {"workspace": choose((True, False))},
-            }
-        )
+        self.client.configure(self._settings(completion, choose((16, 64)), choose((True, False))))
 
     def sample(self, seconds: float) -> Sample:
         server = psutil.Process(self.client.process.pid)
@@ -125,6 +128,13 @@ class Window:
         self.client.edit(self._uri, self._cursor, self._cursor, " ")
         return idle, reaches("ready")
 
+    def _settings(self, completion: dict[str, Any], tokens: int, workspace: bool) -> dict[str, Any]:
+        return {
+            "completion": self._model | completion,
+            "chat": self._model | {"max_tokens": tokens},
+            "context": {"workspace": workspace},
+        }
+
     def _ask(self, kind: int) -> Future[Any]:
         self.requests.append(self.client.send_inline(self._uri, self._cursor, kind))
         return self.requests[-1]
@@ -135,9 +145,9 @@ class Window:
 
 
 def work(windows: Sequence[Window], seconds: float) -> Counter[str]:
-    chance, done, began = random.Random(0), Counter[str](), time.monotonic()
     for window in windows:
-        window.chat()
+        window.fill_caches()
+    chance, done, began = random.Random(0), Counter[str](), time.monotonic()
     while (elapsed := time.monotonic() - began) < seconds:
         [window] = chance.choices(windows, SHARES_OF_WINDOWS)
         for action in chance.choices([*ACTIONS], [*ACTIONS.values()], k=4):
@@ -190,7 +200,7 @@ def leftovers(home: Path) -> Iterator[Sequence[object]]:
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--model", default=product.MODEL)
+    parser.add_argument("--model", default=MODEL)
     parser.add_argument("--minutes", type=float, default=30)
     options = parser.parse_args()
     model, seconds = product.pull(options.model), 60 * options.minutes
