@@ -86,8 +86,7 @@ def start_answer(
     uri, text = document.snapshot.uri, document.snapshot.text
     if uri in answering:
         raise RequestError("This chat is being answered. Wait, or run lsp-llm.stop.")
-    if server.files.is_excluded(document.snapshot):
-        raise RequestError("This document is excluded, so no model may read it.")
+    server.require_readable(document.snapshot)
     turns = chat_document.turns(text)
     if not any(turn.role == "user" for turn in turns):
         raise RequestError("There is no question yet. Write one under `## User`.")

@@ -91,6 +91,11 @@ class Server(LanguageServer):
         self.follow_settings_files()
         return self.settings
 
+    def require_readable(self, snapshot: Snapshot) -> None:
+        if self.files.is_excluded(snapshot):
+            name = self.files.locate(snapshot)[1]
+            raise RequestError(f"{name} is excluded or holds secrets, so no model may read it.")
+
     def spawn(self, work: Coroutine[Any, Any, Any]) -> asyncio.Task[Any]:
         """Runs work that no request waits for. A failure is shown to the user."""
         task = asyncio.create_task(work)

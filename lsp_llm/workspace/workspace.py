@@ -48,11 +48,8 @@ class Workspace:
         self._documents.pop(uri, None)
         self._indexer.edited(uri, None)
 
-    def is_excluded(self, file: Snapshot | Path) -> bool:
-        """A snapshot is judged by its text too; a path, by its name alone."""
-        if isinstance(file, Path):
-            return self._scope.excludes(file.absolute())
-        return self._scope.excludes(path_of(file), file.text)
+    def is_excluded(self, snapshot: Snapshot) -> bool:
+        return self._scope.excludes(path_of(snapshot), snapshot.text)
 
     def locate(self, snapshot: Snapshot) -> tuple[str, str]:
         """The project's name and the path in it; outside every root, "" and the file's name."""

@@ -110,6 +110,7 @@ def test_document_inserts_a_docstring(session):
         ({"messages": []}, "no user message"),
         ({"messages": [{"role": "tool", "content": ""}]}, "messages.0.role"),
         ({"messages": FRANCE, "uri": "file:///a"}, "either messages or uri"),
+        ({"messages": FRANCE, "quotes": "git:/project/.env?HEAD"}, ".env is excluded"),
         ({"uri": "file:///closed.md"}, "not open"),
     ],
 )

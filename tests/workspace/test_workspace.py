@@ -233,8 +233,8 @@ def test_a_secret_is_known_under_other_names(root):
     write(root, {".env": ""})
     (root / "notes.txt").symlink_to(root / ".env")
     workspace = Workspace([root], ContextSettings())
-    assert workspace.is_excluded(root / "notes.txt")
-    assert workspace.is_excluded(Path(".env"))
+    assert workspace.is_excluded(document(root / "notes.txt", ""))
+    assert workspace.is_excluded(Snapshot("", "", path=Path(".env")))
     assert workspace.is_excluded(Snapshot("git:/repo/%2Eenv?ref=HEAD", ""))
 
 
@@ -243,7 +243,7 @@ def test_the_target_of_a_secret_link_is_secret(root, open_workspace):
     (root / "app/.env").symlink_to(root / "local.txt")
     workspace = open_workspace(root)
     assert found(workspace) == {"app/a.py"}
-    assert workspace.is_excluded(root / "local.txt")
+    assert workspace.is_excluded(document(root / "local.txt", ""))
 
 
 def test_the_memory_cap_stops_files_but_not_open_documents(root, open_workspace, monkeypatch):

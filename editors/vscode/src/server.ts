@@ -52,7 +52,7 @@ export class Server {
   }
 
   async chat(
-    messages: Turn[],
+    request: { messages: Turn[]; quotes?: string },
     token: vscode.CancellationToken,
     onPiece: (text: string) => void,
   ): Promise<string> {
@@ -63,7 +63,7 @@ export class Server {
       onPiece(text);
     });
     try {
-      const argument = { messages, partialResultToken };
+      const argument = { ...request, partialResultToken };
       return (await this.command<{ text: string }>("chat", argument, token)).text;
     } finally {
       listener.dispose();

@@ -121,8 +121,7 @@ def _start(server: Server, request: _Request) -> None:
     document = open_document(server, request.uri)
     if request.version not in (None, document.snapshot.version):
         raise RequestError("The document changed after this action was offered. Choose it again.")
-    if server.files.is_excluded(document.snapshot):
-        raise RequestError("This document is excluded, so no model may read it.")
+    server.require_readable(document.snapshot)
     selected = server.protocol.structure(request.range, lsp.Range)
     # For a quick fix, editors select the word that the diagnostic underlines.
     widen = recipe in (BUILT_IN["fix"], BUILT_IN["document"], BUILT_IN["tests"])

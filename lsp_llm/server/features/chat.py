@@ -9,12 +9,16 @@ from lsp_llm.errors import RequestError
 from lsp_llm.server import chats
 from lsp_llm.server.code_actions import ActionSource, command_action, open_document, sources
 from lsp_llm.server.core import Argument, Server
+from lsp_llm.server.document import path_of
 from lsp_llm.server.features.generate import Request, engine_for, respond
 from lsp_llm.server.stopping import stop_all
+from lsp_llm.workspace.snapshot import Snapshot
 
 
 class _Request(Request):
     uri: str | None = None
+    quotes: str | None = None
+    """The URI of the document from which the editor took code for the last message."""
 
 
 def register(server: Server) -> None:
@@ -25,9 +29,11 @@ def register(server: Server) -> None:
         request = _Request.parse(argument)
         if request.prompt is not None or (request.uri is None) == (request.messages is None):
             raise RequestError("Give lsp-llm.chat either messages or uri, or no argument.")
+        await server.current_settings()
+        if request.quotes is not None:
+            server.require_readable(_quoted(server, request.quotes))
         if request.uri is None:
             return await respond(server, request)
-        await server.current_settings()
         server.forget_errors()
         document = open_document(server, request.uri)
         chats.start_answer(server, document, engine_for(server, "chat", request.model), request)
@@ -51,6 +57,12 @@ def register(server: Server) -> None:
         return [command_action("Send", "lsp-llm.chat", {"uri": uri})]
 
     sources(server).append(ActionSource(offer))
+
+
+def _quoted(server: Server, uri: str) -> Snapshot:
+    """One that is not open, such as a file's old revision, is judged by its name."""
+    document = server.documents.get(uri)
+    return document.snapshot if document else Snapshot(uri, "", path=path_of(uri))
 
 
 def _on_question(text: str, offset: int) -> bool:

@@ -133,8 +133,7 @@ async def _edit(server: Server, task: "Task", document: Document, span: lsp.Rang
     from lsp_llm.config.lsp_ai.shape import Chat
 
     snapshot = document.snapshot
-    if server.files.is_excluded(snapshot):
-        raise RequestError("That file is excluded or seems to hold secrets, so no model reads it.")
+    server.require_readable(snapshot)
     start, end = sorted((document.offset(span.start), document.offset(span.end)))
     if isinstance(task.use, Chat):
         turns = lsp_ai.turns_after(task.use.trigger, snapshot.text)

@@ -105,6 +105,16 @@ def test_chat_answers_about_the_selection_and_inserts_code(editor):
     assert editor.saved(file) + "\n" == code
 
 
+def test_chat_does_not_take_a_selection_from_a_secret_file(editor):
+    editor.open(".env", "TOKEN=1234\n")
+    editor.keyboard.press("Control+A")
+    editor.new_chat()
+    expect(editor.chat.get_by_label("Send .env:1-1")).to_be_checked()
+    editor.ask("What is this?")
+    expect(editor.chat.get_by_text(".env is excluded")).to_be_visible()
+    expect(editor.chat.locator(".user")).to_have_count(0)
+
+
 def test_chat_streams_stops_and_shows_markup_as_text(editor):
     editor.new_chat()
     markup = '<img src="a.png"> <script>1</script> [run](javascript:1)'

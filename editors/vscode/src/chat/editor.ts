@@ -11,13 +11,22 @@ export function selectionLabel(): string | undefined {
   return `${basename(editor.document.fileName)}:${start.line + 1}-${last}`;
 }
 
-export function withSelectedCode(question: string): string {
+interface Question {
+  content: string;
+  /** The document that it quotes, so that the server can refuse a secret one. */
+  quotes?: string;
+}
+
+export function withSelectedCode(question: string): Question {
   const editor = vscode.window.activeTextEditor;
-  if (!editor || editor.selection.isEmpty) return question;
+  if (!editor || editor.selection.isEmpty) return { content: question };
   const code = editor.document.getText(editor.selection).replaceAll("\r\n", "\n").trimEnd();
   let fence = "```";
   while (code.includes(fence)) fence += "`";
-  return `${fence}${editor.document.languageId}\n${code}\n${fence}\n\n${question}`;
+  return {
+    content: `${fence}${editor.document.languageId}\n${code}\n${fence}\n\n${question}`,
+    quotes: editor.document.uri.toString(),
+  };
 }
 
 export async function insertAtCursor(code: string): Promise<void> {

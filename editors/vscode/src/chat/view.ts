@@ -65,14 +65,14 @@ export class ChatView implements vscode.WebviewViewProvider {
   private async ask(question: string, withSelection: boolean): Promise<void> {
     if (this.answering) return;
     const before = this.turns;
-    const content = withSelection ? withSelectedCode(question) : question;
+    const { content, quotes } = withSelection ? withSelectedCode(question) : { content: question };
     const messages: Turn[] = [...before, { role: "user", content }];
     const answer: Turn = { role: "assistant", content: "" };
     const { token } = (this.answering = new vscode.CancellationTokenSource());
     this.turns = [...messages, answer];
     this.showConversation();
     try {
-      const whole = await this.server.chat(messages, token, (piece) => {
+      const whole = await this.server.chat({ messages, quotes }, token, (piece) => {
         if (token.isCancellationRequested) return;
         answer.content += piece;
         this.showConversation();
