@@ -9,6 +9,7 @@ from typing import Any
 
 from lsp_llm.config import paths
 from lsp_llm.config.text import decode_text
+from lsp_llm.strings import unix_lines
 
 WORKSPACE_FILE = ".lsp-llm.toml"
 LSP_AI_KEY = "initializationOptions"
@@ -62,7 +63,7 @@ def _file_layer(path: Path, *, trusted: bool, required: bool) -> Layer:
             return unusable("is a link, which a workspace may not use. Make it a plain file.")
         if path.stat().st_size > MAX_FILE_BYTES or not path.is_file():
             return unusable("is not a settings file. Use a TOML file of at most 1 MiB.")
-        text = decode_text(path.read_bytes())
+        text = unix_lines(decode_text(path.read_bytes()))
         is_json = required and text.lstrip().startswith("{")
         values = json.loads(text) if is_json else tomllib.loads(text)
     except (FileNotFoundError, NotADirectoryError):

@@ -63,9 +63,10 @@ def test_a_mistake_is_named_and_the_rest_applies(values, says):
 
 
 @pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16", "latin-1"])
-def test_files_as_people_save_them(tmp_path, encoding):
+@pytest.mark.parametrize("end", ["\r\n", "\r"])
+def test_files_as_people_save_them(tmp_path, encoding, end):
     path = tmp_path / "mes réglages.toml"
-    path.write_bytes('\r\n[completion]\r\nmodel = "modèle.gguf"\r\n'.encode(encoding))
+    path.write_bytes(f'{end}[completion]{end}model = "modèle.gguf"{end}'.encode(encoding))
     settings, problems = merge([user_layer(path)])
     assert (settings.completion.model, problems) == (str(tmp_path / "modèle.gguf"), [])
 
