@@ -1,6 +1,7 @@
 """llama.cpp's C API, as the few operations that the engine needs."""
 
 import ctypes
+import mmap
 import os
 from collections import deque
 from collections.abc import Callable
@@ -200,7 +201,9 @@ class Context:
         return bool(_c.llama_memory_seq_rm(self._memory, slot, length or -1, -1))
 
     def save(self, slot: int) -> np.ndarray:
-        state = np.empty(_c.llama_state_seq_get_size(self._handle, slot), dtype=np.uint8)
+        size = _c.llama_state_seq_get_size(self._handle, slot)
+        # On the heap, states of many sizes leave holes, and the process grows all day.
+        state = np.frombuffer(mmap.mmap(-1, size, access=mmap.ACCESS_COPY), dtype=np.uint8)
         _c.llama_state_seq_get_data(self._handle, _address(state), len(state), slot)
         return state
 
