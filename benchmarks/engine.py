@@ -5,6 +5,7 @@ import time
 from collections.abc import Iterator, Sequence
 from contextlib import closing
 from dataclasses import dataclass
+from pathlib import Path
 from statistics import median
 
 from benchmarks import product
@@ -12,9 +13,10 @@ from benchmarks.machine import ProcessTree, hardware
 from benchmarks.markdown import table, verdict
 from benchmarks.peer import Peer
 from benchmarks.projects import Hole, holes, holes_in, scratch_copy
-from benchmarks.scenarios import PATIENCE_SECONDS, Desk, Typing
+from benchmarks.scenarios import KEY_SECONDS, PATIENCE_SECONDS, Desk, Typing
 from benchmarks.systems.lsp_llm import LspLlm
 from benchmarks.systems.protocol import N_CTX, THREADS, Setup
+from lsp_llm.config.settings import CompletionSettings
 from lsp_llm.strings import shared_length
 
 TEXT_PROMPT_CHARACTERS = 400
@@ -108,6 +110,21 @@ def start_up() -> Row:
     return title, f"{slowest:.2f} s", "", "1 s", verdict(slowest <= 1)
 
 
+def popup_while_loading(model: Path) -> Row:
+    with product.started() as (client, home):
+        client.initialize("helix", options={"completion": {"model": str(model)}})
+        uri, waits = client.open(home / "new.py", ""), []
+        while client.command("lsp-llm.status")["state"] != "ready":
+            client.edit(uri, 0, 0, "x")
+            asked = time.monotonic()
+            client.request("textDocument/completion", client.at(uri, 1))
+            waits.append(1000 * (time.monotonic() - asked))
+            time.sleep(KEY_SECONDS)
+    deadline = CompletionSettings().popup_deadline_ms
+    title = f"the popup while the model loads, slowest of {len(waits)}"
+    return title, f"{max(waits):.0f} ms", "", f"{deadline} ms", verdict(max(waits) <= deadline)
+
+
 def memory(title: str, ours: LspLlm, peer: Peer) -> Row:
     mine = ours.processes.resident_bytes() / 1e6
     theirs = ProcessTree(peer.process.pid).resident_bytes() / 1e6
@@ -129,7 +146,7 @@ def main() -> None:
     model = product.pull(options.model)
     places = holes("report", options.prompts)
     project = places[0].project
-    rows = [start_up()]
+    rows = [start_up(), popup_while_loading(model)]
     with (
         scratch_copy(project) as root,
         closing(Peer(model, threads=THREADS, n_ctx=N_CTX)) as peer,
