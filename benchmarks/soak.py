@@ -160,13 +160,17 @@ def work(windows: Sequence[Window], seconds: float) -> Counter[str]:
 
 
 def trends(window: Window, seconds: float) -> Iterator[str]:
-    """Medians of the first and the last quarter of the time after the warm-up."""
+    """From the start of the time after the warm-up to its end."""
     warm = [each for each in window.samples if each.seconds >= WARM_UP_SHARE * seconds]
-    quarter = max(len(warm) // 4, 1)
-    for figure, allowed in (("megabytes", FLAT), ("threads", 0), ("descriptors", 0)):
+    quarter, half = (max(len(warm) // parts, 1) for parts in (4, 2))
+    # The file watcher's threads and descriptors come and go with a setting. A leak lifts the floor.
+    for figure, level, span, allowed in (
+        ("megabytes", median, quarter, FLAT),
+        ("threads", min, half, 0),
+        ("descriptors", min, half, 0),
+    ):
         first, last = (
-            median(getattr(each, figure) for each in part)
-            for part in (warm[:quarter], warm[-quarter:])
+            level([getattr(each, figure) for each in part]) for part in (warm[:span], warm[-span:])
         )
         yield f"{first:.0f} to {last:.0f}: {verdict(last <= first * (1 + allowed))}"
 
@@ -220,7 +224,8 @@ def main() -> None:
         print(table("Actions", [*done], [[*done.values()]]), end="")
         print(table("Replies", ("", "requests"), outcomes(windows).most_common()), end="")
         rows = [(number, *trends(window, seconds)) for number, window in enumerate(windows, 1)]
-        print(table("Flat after the warm-up", ("server", "MB", "threads", "descriptors"), rows))
+        header = ("server", "median MB", "fewest threads", "fewest descriptors")
+        print(table("Flat after the warm-up", header, rows))
         idle, came_back = windows[0].unload_and_come_back()
         unloading = [("MB once unloaded", f"{idle:.0f}"), ("back on a key", verdict(came_back))]
         print(table("Afterwards", ("", ""), [*leftovers(Path(home)), *unloading]), end="")
