@@ -49,7 +49,7 @@ class Evaluator:
             urgent = job.priority is Priority.KEYSTROKE
             short = not urgent and job.user_is_typing()
             size = self._step_size.tokens(short=short)
-            final = len(tokens) - start <= max(size, last)
+            final = len(tokens) - start <= max(self._step_size.last_tokens(short=short), last)
             batch = tokens[start:] if final else settled[start : start + size]
             rows = self._append(job, slot, batch, last if final else 0, short=short)
             if final and rows is not None:
