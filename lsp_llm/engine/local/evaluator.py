@@ -13,6 +13,8 @@ from lsp_llm.engine.protocol import Priority
 
 KEPT_LOGITS_BYTES = 16 << 20
 ABORTABLE_FROM = 8
+AWAITED_ABORTABLE_FROM = 64
+"""For a batch that the user waits for, such as the next turn of a chat."""
 
 
 class Evaluator:
@@ -81,10 +83,7 @@ class Evaluator:
         self, job: Job, slot: Slot, batch: Tokens, outputs: int, *, short: bool
     ) -> list[Scores] | None:
         """One step. None if it had to make way for a keystroke."""
-        # A keystroke's prefill is never thrown away, since the next key needs it too.
-        urgent = job.priority is Priority.KEYSTROKE
-        # Aborting costs a callback at every node, and a recurrent model its whole sequence.
-        abortable = not urgent and (self.can_drop_tail if short else len(batch) >= ABORTABLE_FROM)
+        abortable = self._is_abortable(job, len(batch), short=short)
         start = len(slot.tokens)
         self._context.use_threads(self._threads())
         began = time.perf_counter()
@@ -98,6 +97,15 @@ class Evaluator:
             self._step_size.record(len(batch), time.perf_counter() - began, short=short)
             job.prefilled_tokens += 0 if job.decoding else len(batch)
         return rows
+
+    def _is_abortable(self, job: Job, size: int, *, short: bool) -> bool:
+        """Aborting costs a callback at every node, and a recurrent model its whole sequence."""
+        if job.priority is Priority.KEYSTROKE:
+            return False  # The next key needs this prefill too.
+        if short:
+            return self.can_drop_tail
+        awaited = job.priority is Priority.REQUEST
+        return size >= (AWAITED_ABORTABLE_FROM if awaited else ABORTABLE_FROM)
 
     def _keep(self, tokens: Tokens, row: Scores) -> None:
         row.flags.writeable = False
