@@ -23,7 +23,8 @@ def draw(results: Results, labels: Mapping[str, str], path: Path) -> None:
         for system, label in labels.items():
             if holes := list(results.by_hole(section, system).values()):
                 color = "#0969da" if system == OURS else "#8c959f"
-                bar = axes.barh(f"{label}\n{len(holes)} holes", metric(holes), color=color)
+                count = f"{len(holes)} {'hole' if len(holes) == 1 else 'holes'}"
+                bar = axes.barh(f"{label}\n{count}", metric(holes), color=color)
                 axes.bar_label(bar, fmt=unit, padding=3)
         axes.set_title(title, fontsize=10, loc="left")
         axes.invert_yaxis()

@@ -172,7 +172,7 @@ class Completer:
             await self._predict(sites, site, attempt, threshold=self._settings.confidence)
         if self._works_ahead(snapshot):
             self._look_ahead(sites, snapshot, offset, attempt.text)
-        else:
+        elif not self._settings.low_power:
             sites.widen(snapshot, offset)
 
     async def _predict(self, sites: Sites, site: Site, attempt: Attempt, threshold: float) -> None:

@@ -75,4 +75,5 @@ class Phrases:
 
 def log_total(logits: Scores) -> float:
     top = logits.max()
-    return float(top + np.log(np.exp(logits - top).sum()))
+    shifted = logits - top
+    return float(top + np.log(np.exp(shifted, out=shifted).sum()))

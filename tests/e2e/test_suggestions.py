@@ -66,6 +66,7 @@ def test_a_cold_file_is_answered_from_a_narrow_window_and_low_power_does_not_gue
         assert press(client, uri, "i") == shown[1:]
         client.request("lsp-llm/generate", {"prompt": "a", "max_tokens": 1})
         [prompt] = [prompt for kind, prompt, _ in requests(client) if kind == "keystroke"]
+        assert "background" not in [kind for kind, _, _ in requests(client)]
     assert prompt < 150
 
 
