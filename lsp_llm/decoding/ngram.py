@@ -1,4 +1,4 @@
-"""What followed the same tokens elsewhere, as a bias on the model and as a draft for it."""
+"""What followed the same tokens elsewhere, as a bias on the model."""
 
 from collections.abc import Iterator, Sequence
 
@@ -10,8 +10,6 @@ LONGEST_MATCH = 12
 # Fitted for the least loss on the tuning projects of the typing replay.
 MATCH_WEIGHT = 0.008
 FAMILIAR_BOOST = 4.0
-DRAFT_AFTER = 4
-DRAFT_LENGTH = 3
 _BREAK = np.array([-1] * LONGEST_MATCH, dtype=np.int32)
 
 
@@ -48,17 +46,6 @@ class Corpus:
             mixed[followers] += MATCH_WEIGHT * (1 + length) ** 2 * _shares(counts)
         mixed /= mixed.sum()
         return mixed
-
-    def draft(self, context: Tokens) -> Tokens:
-        """The next tokens, as far as every long match agrees on them."""
-        matches = list(self._matches(context))
-        drafted: list[int] = []
-        while len(matches) >= DRAFT_AFTER and len(drafted) < DRAFT_LENGTH:
-            followers = self._tokens[matches[-1] + len(drafted)]
-            if followers[0] < 0 or (followers != followers[0]).any():
-                break
-            drafted.append(int(followers[0]))
-        return tuple(drafted)
 
 
 def _shares(counts: np.ndarray) -> np.ndarray:

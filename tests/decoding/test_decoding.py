@@ -74,9 +74,3 @@ def test_a_longer_match_counts_for_more():
     mixed = corpus_of([1, 2, 3, 4], [5, 3, 6]).mix(uniform, (1, 2, 3))
     assert mixed[4] > mixed[6] > mixed[9]
     assert mixed.sum() == pytest.approx(1)
-
-
-def test_a_draft_ends_where_the_matches_part_or_their_text_ends():
-    assert corpus_of([1, 2, 3, 4, 5, 6], [1, 2, 3, 4, 5, 7]).draft((1, 2, 3, 4)) == (5,)
-    assert corpus_of([1, 2, 3, 4, 5, 6], [8, 9]).draft((1, 2, 3, 4)) == (5, 6)
-    assert corpus_of([1, 2, 3, 4, 5, 6]).draft((9, 9, 3, 4)) == ()

@@ -47,9 +47,9 @@ def test_any_order_of_requests_gives_the_uncached_logits(tiny, parked_bytes, mon
             tokens = files[index] = (files[index][:kept] + text_of(chance.random(), 4))[:400]
             if chance.random() < 0.2:
                 tokens = files[index] = tokens + text_of(chance.random(), 100)
-            draft = text_of(chance.random(), chance.randrange(3))
-            for end in ((), draft):
-                _, row = finish(model.evaluator.kept_logits(Job(), tokens + end[:1], draft))
+            ahead = text_of(chance.random(), chance.randrange(3))
+            for end in ((), ahead):
+                _, row = finish(model.evaluator.kept_logits(Job(), tokens + end[:1], ahead))
                 np.testing.assert_allclose(row, oracle(tokens + end[:1]), atol=TINY_LOGIT_TOLERANCE)
 
 

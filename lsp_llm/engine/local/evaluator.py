@@ -26,18 +26,18 @@ class Evaluator:
         self._step_size = StepSize()
         self._kept: OrderedDict[Tokens, Scores] = OrderedDict()
 
-    def kept_logits(self, job: Job, tokens: Tokens, draft: Tokens = ()) -> Steps[Scores]:
+    def kept_logits(self, job: Job, tokens: Tokens, ahead: Tokens = ()) -> Steps[Scores]:
         """The logits after `tokens`, from memory if they were asked for before.
 
-        If the model has to run, it reads the `draft` in the same batch and keeps its logits too.
+        If the model has to run, it reads those `ahead` in the same batch and keeps their logits.
         """
         if tokens in self._kept:
             self._kept.move_to_end(tokens)
             return self._kept[tokens]
-        draft = draft if self.can_drop_tail else ()
-        rows = yield from self.logits(job, tokens + draft, 1 + len(draft))
-        for drafted, row in enumerate(rows):
-            self._keep(tokens + draft[:drafted], row)
+        ahead = ahead if self.can_drop_tail else ()
+        rows = yield from self.logits(job, tokens + ahead, 1 + len(ahead))
+        for count, row in enumerate(rows):
+            self._keep(tokens + ahead[:count], row)
         return rows[0]
 
     def logits(self, job: Job, tokens: Tokens, last: int = 1) -> Steps[list[Scores]]:

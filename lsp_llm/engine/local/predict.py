@@ -36,7 +36,7 @@ def predict(job: Job, model: Model, request: Prediction) -> Steps[None]:
     utf8, unsaid, overall = utf8_decoder(), 1.0, 1.0
     while job.decoded_tokens < request.max_tokens and len(tokens) <= model.n_ctx:
         if job.decoded_tokens:
-            row = yield from _distribution(job, model, corpus, tokens, corpus.draft(tokens))
+            row = yield from _distribution(job, model, corpus, tokens)
             token = int(row.argmax())
             tokens += (token,)
             piece, probability = model.vocabulary.pieces[token], float(row[token])
@@ -97,9 +97,8 @@ def _first_token(
 
 
 def _distribution(
-    job: Job, model: Model, corpus: Corpus, tokens: Tokens, draft: Tokens
+    job: Job, model: Model, corpus: Corpus, tokens: Tokens, ahead: Tokens = ()
 ) -> Steps[Scores]:
     """The next token's probabilities."""
-    room = model.n_ctx - len(tokens)
-    logits = yield from model.evaluator.kept_logits(job, tokens, draft[:room])
+    logits = yield from model.evaluator.kept_logits(job, tokens, ahead)
     return corpus.mix(softmax(model.adapted(logits, tokens)), tokens)
