@@ -14,7 +14,6 @@ from benchmarks.patched import PATCHES
 
 SETTINGS = {
     "nothing": {},
-    "work-ahead-and-wide-context": {"completion": {"low_power": True}},
     "confidence-cut": {"completion": {"confidence": 0, "max_lines": 1}},
     "workspace": {"context": {"workspace": False}},
 }

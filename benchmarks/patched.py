@@ -8,6 +8,7 @@ from unittest.mock import patch
 VARIABLE = "LSP_LLM_ABLATION"
 PATCHES: dict[str, tuple[str, object]] = {
     "n-gram-bias": ("lsp_llm.decoding.ngram.Corpus.mix", lambda _, scores, __: scores),
+    "work-ahead": ("lsp_llm.completion.completer.Completer._works_ahead", lambda *_: False),
     "healing": ("lsp_llm.decoding.healing.MOST_TOKENS_TAKEN_BACK", 0),
     "kept-logits": ("lsp_llm.engine.local.evaluator.KEPT_LOGITS_BYTES", 0),
     "type-through": ("lsp_llm.completion.offer.Offer.rest_at", lambda *_: ""),

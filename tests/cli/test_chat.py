@@ -57,7 +57,8 @@ def test_ctrl_c_stops_the_answer_and_the_conversation_goes_on(model_path):
     ours, theirs = pty.openpty()
     command = [COMMAND, "chat", "--model", model_path, "--temperature=0", "--min-tokens=900"]
     process = subprocess.Popen(
-        ["setsid", "--ctty", *command],
+        # A test run that a shell started in the background would pass on its deafness to Ctrl-C.
+        ["setsid", "--ctty", "env", "--default-signal=INT", *command],
         stdin=theirs,
         stdout=theirs,
         stderr=theirs,
