@@ -17,7 +17,7 @@ from benchmarks.scenarios import KEY_SECONDS, PATIENCE_SECONDS, Desk, Typing
 from benchmarks.systems.lsp_llm import LspLlm
 from benchmarks.systems.protocol import N_CTX, THREADS, Setup
 from lsp_llm.config.settings import CompletionSettings
-from lsp_llm.strings import shared_length
+from lsp_llm.text.strings import shared_length
 
 TEXT_PROMPT_CHARACTERS = 400
 TEXT_TOKENS = 16

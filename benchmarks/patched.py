@@ -8,11 +8,11 @@ from unittest.mock import patch
 VARIABLE = "LSP_LLM_ABLATION"
 PATCHES: dict[str, tuple[str, object]] = {
     "n-gram-bias": ("lsp_llm.decoding.ngram.Corpus.mix", lambda _, scores, __: scores),
-    "work-ahead": ("lsp_llm.completion.completer.Completer._works_ahead", lambda *_: False),
+    "work-ahead": ("lsp_llm.suggest.inline.completer.Completer._works_ahead", lambda *_: False),
     "healing": ("lsp_llm.decoding.healing.MOST_TOKENS_TAKEN_BACK", 0),
     "kept-logits": ("lsp_llm.engine.local.evaluator.KEPT_LOGITS_BYTES", 0),
-    "type-through": ("lsp_llm.completion.offer.Offer.rest_at", lambda *_: ""),
-    "anchor": ("lsp_llm.completion.site.Site.follow", lambda *_: None),
+    "type-through": ("lsp_llm.suggest.inline.offer.Offer.rest_at", lambda *_: ""),
+    "anchor": ("lsp_llm.context.site.Site.follow", lambda *_: None),
 }
 
 

@@ -12,9 +12,8 @@ from benchmarks.learning.replay import Counts, Line, Transcript, replay
 from benchmarks.learning.week import Passage, Week, week_in
 from benchmarks.metrics import RESAMPLES, precision, saved
 from benchmarks.projects import Project
-from lsp_llm.completion.completer import SIMILAR_LINES
-from lsp_llm.completion.context import default_tokens, wide_site
 from lsp_llm.config.settings import ContextSettings
+from lsp_llm.context.windows import default_tokens, wide_site
 from lsp_llm.decoding.adapter import Adapter
 from lsp_llm.decoding.healing import MOST_TOKENS_TAKEN_BACK
 from lsp_llm.decoding.ngram import Corpus
@@ -26,8 +25,9 @@ from lsp_llm.engine.local.train import fit, read_examples
 from lsp_llm.engine.protocol import ModelInfo
 from lsp_llm.engine.training import Example, Trained, Training
 from lsp_llm.learning.tracking import PREFIX_CHARACTERS
-from lsp_llm.strings import shared_length
-from lsp_llm.workspace.snapshot import Snapshot
+from lsp_llm.suggest.inline.completer import SIMILAR_LINES
+from lsp_llm.text.snapshot import Snapshot
+from lsp_llm.text.strings import shared_length
 from lsp_llm.workspace.workspace import Workspace
 from tests.support.local_model import finish
 

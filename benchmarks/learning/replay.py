@@ -11,7 +11,6 @@ from functools import cache, partial
 from itertools import accumulate
 
 from benchmarks.typist import Draft, Habits, retype
-from lsp_llm.completion.confidence import confident_text
 from lsp_llm.config.settings import CompletionSettings
 from lsp_llm.decoding.adapter import Adapter
 from lsp_llm.decoding.arrays import Scores, Tokens, softmax
@@ -19,6 +18,7 @@ from lsp_llm.decoding.healing import Healing
 from lsp_llm.decoding.ngram import Corpus
 from lsp_llm.engine.local.vocabulary import Vocabulary
 from lsp_llm.engine.protocol import Guess
+from lsp_llm.suggest.confidence import confident_text
 
 THRESHOLD = CompletionSettings().confidence
 

@@ -9,8 +9,8 @@ from lsp_llm.chat.code import margin
 from lsp_llm.chat.comments import instruction
 from lsp_llm.chat.markdown import fence_for, fenced, split_lines
 from lsp_llm.config.chat import Action
-from lsp_llm.strings import unix_lines
-from lsp_llm.workspace.snapshot import Snapshot
+from lsp_llm.text.snapshot import Snapshot
+from lsp_llm.text.strings import unix_lines
 
 Output = Literal["replace", "before", "after", "chat", "question", "documentation", "tests"]
 

@@ -5,7 +5,7 @@ import textwrap
 
 from lsp_llm.chat.blocks import indentation
 from lsp_llm.chat.markdown import code_blocks
-from lsp_llm.strings import unix_lines
+from lsp_llm.text.strings import unix_lines
 
 _ELISION = re.compile(
     r"^\s*(?:\.\.\.|…)(?:\s*$|\s+\(?\w+ )"

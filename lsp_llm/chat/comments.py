@@ -5,7 +5,7 @@ import textwrap
 
 from lsp_llm.chat.blocks import Span, indentation
 from lsp_llm.chat.markdown import code_blocks, split_lines
-from lsp_llm.strings import unix_lines
+from lsp_llm.text.strings import unix_lines
 
 WIDTH = 88
 

@@ -9,7 +9,7 @@ from lsp_llm.chat.markdown import closing_fence, scan
 from lsp_llm.engine.protocol import Message
 from lsp_llm.engine.reasoning import without_thinking
 from lsp_llm.errors import RequestError
-from lsp_llm.strings import unix_lines
+from lsp_llm.text.strings import unix_lines
 
 VERSION = 1
 SUFFIX = ".chat.md"

@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from lsp_llm.strings import unix_lines
+from lsp_llm.text.strings import unix_lines
 
 _LINE = re.compile(r"[^\r\n]*(?:\r\n|\r|\n)|[^\r\n]+")
 _OPENING = re.compile(r"\s*(`{3,}(?=[^`]*$)|~{3,})")

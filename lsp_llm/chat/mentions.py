@@ -9,9 +9,9 @@ from pathlib import Path
 from lsp_llm.chat.markdown import fenced, scan
 from lsp_llm.engine.protocol import Message
 from lsp_llm.errors import RequestError
+from lsp_llm.text.snapshot import Snapshot
 from lsp_llm.workspace.reading import MAX_FILE_BYTES, read_text
 from lsp_llm.workspace.scope import real_path
-from lsp_llm.workspace.snapshot import Snapshot
 
 _MENTION = re.compile(r'(?<![^\s(])@(?:"([^"\r\n]+)"|(\S*[^\s.,;:!?)]))')
 

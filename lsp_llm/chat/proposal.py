@@ -14,7 +14,7 @@ from lsp_llm.config.chat import ChatSettings
 from lsp_llm.engine.protocol import Conversation, Engine, Generated, Generation, Message
 from lsp_llm.engine.reasoning import without_thinking
 from lsp_llm.errors import ModelError, RequestError
-from lsp_llm.strings import unix_lines
+from lsp_llm.text.strings import unix_lines
 
 CHARACTERS_PER_TOKEN = 3
 FEWEST_CHARACTERS = 16

@@ -7,9 +7,9 @@ import typer
 
 from lsp_llm.cli import options
 from lsp_llm.config.layers import leave_working_directory
-from lsp_llm.config.text import decode_text
 from lsp_llm.engine.parameters import GenerationParameters
 from lsp_llm.errors import UserError
+from lsp_llm.text.encoding import decode_text
 
 MAX_INPUT_BYTES = 16 << 20
 

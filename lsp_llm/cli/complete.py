@@ -13,9 +13,9 @@ from lsp_llm.cli import options
 from lsp_llm.config.layers import leave_working_directory
 from lsp_llm.config.settings import Settings
 from lsp_llm.config.sources import WORKSPACE_FILE
-from lsp_llm.config.text import decode_text
 from lsp_llm.errors import UserError
-from lsp_llm.workspace.snapshot import Snapshot
+from lsp_llm.text.encoding import decode_text
+from lsp_llm.text.snapshot import Snapshot
 
 MAX_FILE_BYTES = 16_000_000
 _PLACE = re.compile(r"(.+?)(?::(\d{1,9})(?::(\d{1,9}))?)?", re.DOTALL)
@@ -90,7 +90,7 @@ def _project_root(path: Path | None) -> Path | None:
 
 async def _suggest(settings: Settings, root: Path | None, snapshot: Snapshot, offset: int) -> str:
     from lsp_llm.cli.engines import loaded_engines
-    from lsp_llm.completion.completer import Completer
+    from lsp_llm.suggest.inline.completer import Completer
     from lsp_llm.workspace.workspace import Workspace
 
     # The user named this file, and only an editor knows its language id.

@@ -10,8 +10,8 @@ import typer
 from lsp_llm.config.layers import Problem, merge
 from lsp_llm.config.settings import Role, Settings
 from lsp_llm.config.sources import Layer, is_lsp_ai, user_layer, workspace_layer
-from lsp_llm.config.text import decode_text
 from lsp_llm.errors import UserError
+from lsp_llm.text.encoding import decode_text
 
 log = logging.getLogger(__name__)
 
@@ -61,7 +61,7 @@ def load_settings(
     """A mistake in the user's own settings is an error; one in the workspace's, a warning."""
     layers = [user_layer(config)]
     if is_lsp_ai(layers[0]):
-        from lsp_llm.config.lsp_ai.translation import translate
+        from lsp_llm.compat.lsp_ai.translation import translate
 
         translation = translate(layers[0], Layer("no editor"))
         layers = [user_layer(), translation.layer]

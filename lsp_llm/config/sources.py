@@ -8,8 +8,8 @@ from pathlib import Path
 from typing import Any
 
 from lsp_llm.config import paths
-from lsp_llm.config.text import decode_text
-from lsp_llm.strings import unix_lines
+from lsp_llm.text.encoding import decode_text
+from lsp_llm.text.strings import unix_lines
 
 WORKSPACE_FILE = ".lsp-llm.toml"
 LSP_AI_KEY = "initializationOptions"

@@ -6,11 +6,11 @@ from pathlib import Path
 
 from pydantic import Field
 
-from lsp_llm.config.text import decode_text
 from lsp_llm.engine.parameters import Parameters
 from lsp_llm.engine.protocol import Message
 from lsp_llm.engine.training import Example
 from lsp_llm.errors import RequestError
+from lsp_llm.text.encoding import decode_text
 
 MAX_EXAMPLES = 20_000
 MAX_FILE_BYTES = 64 << 20

@@ -9,7 +9,7 @@ from lsp_llm.errors import UserError
 from lsp_llm.learning import history
 from lsp_llm.learning.history import Batch, HistoryBusyError, HistorySetAsideError
 from lsp_llm.learning.tracking import Edit, Tracker
-from lsp_llm.workspace.snapshot import Snapshot
+from lsp_llm.text.snapshot import Snapshot
 
 SETTLE_SECONDS = 3.0
 LONGEST_DELAY_SECONDS = 30.0

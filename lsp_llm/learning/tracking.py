@@ -8,8 +8,8 @@ from typing import Self
 
 from lsp_llm.learning.credentials import looks_secret
 from lsp_llm.learning.history import Entry
-from lsp_llm.strings import shared_ends, unix_lines
-from lsp_llm.workspace.snapshot import Snapshot
+from lsp_llm.text.snapshot import Snapshot
+from lsp_llm.text.strings import shared_ends, unix_lines
 
 OFFERS = 4
 FOLLOWED = 16

@@ -21,7 +21,7 @@ from lsp_llm.server.core import Server
 from lsp_llm.server.document import Document, Tracked
 from lsp_llm.server.progress import Progress
 from lsp_llm.server.stopping import stoppable
-from lsp_llm.workspace.snapshot import Snapshot
+from lsp_llm.text.snapshot import Snapshot
 
 SECONDS_BETWEEN_EDITS = 0.1
 SECONDS_TO_ATTACH = 3.0

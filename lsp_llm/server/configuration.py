@@ -11,7 +11,7 @@ from lsp_llm.config.settings import Settings
 from lsp_llm.config.sources import WORKSPACE_FILE, Layer, is_lsp_ai, user_layer, workspace_layer
 
 if TYPE_CHECKING:
-    from lsp_llm.config.lsp_ai.translation import Translation
+    from lsp_llm.compat.lsp_ai.translation import Translation
 
 Stamp = tuple[int, int, int] | None
 
@@ -43,7 +43,7 @@ class Configuration:
         options, section = self.initialization_options, self.editor_section
         self.lsp_ai, notes = None, []
         if any(map(is_lsp_ai, (own_file, options, section))):
-            from lsp_llm.config.lsp_ai.translation import translate
+            from lsp_llm.compat.lsp_ai.translation import translate
 
             # Helix sends its options again as the section.
             if is_lsp_ai(section):

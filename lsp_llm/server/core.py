@@ -10,7 +10,6 @@ from lsprotocol import types as lsp
 from pygls.lsp.server import LanguageServer
 
 from lsp_llm import __version__
-from lsp_llm.completion.completer import Completer
 from lsp_llm.config.settings import Settings
 from lsp_llm.engine.pool import Engines
 from lsp_llm.engine.protocol import Status
@@ -21,7 +20,8 @@ from lsp_llm.server.configuration import Configuration
 from lsp_llm.server.document import Document
 from lsp_llm.server.editor import Editor
 from lsp_llm.server.protocol import Protocol, explain
-from lsp_llm.workspace.snapshot import Snapshot
+from lsp_llm.suggest.inline.completer import Completer
+from lsp_llm.text.snapshot import Snapshot
 from lsp_llm.workspace.workspace import Workspace
 
 Argument = dict[str, Any] | None

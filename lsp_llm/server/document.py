@@ -9,8 +9,8 @@ from weakref import WeakSet
 from lsprotocol import types as lsp
 from pygls.uris import to_fs_path
 
-from lsp_llm.strings import shared_ends
-from lsp_llm.workspace.snapshot import Snapshot
+from lsp_llm.text.snapshot import Snapshot
+from lsp_llm.text.strings import shared_ends
 
 _LINE_END = re.compile(r"\r\n|\r|\n")
 _CODECS = {"utf-8": ("utf-8", 1), "utf-16": ("utf-16-le", 2), "utf-32": ("utf-32-le", 4)}

@@ -5,7 +5,7 @@ import re
 from lsprotocol import types as lsp
 
 from lsp_llm.server.document import Document, line_start
-from lsp_llm.strings import unix_lines
+from lsp_llm.text.strings import unix_lines
 
 ACCEPTED = "lsp-llm.accepted"
 

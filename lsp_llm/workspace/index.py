@@ -12,7 +12,7 @@ from collections.abc import Callable, Iterator, Sequence
 from itertools import count
 from typing import NamedTuple
 
-from lsp_llm.strings import unix_lines
+from lsp_llm.text.strings import unix_lines
 
 IDENTIFIER = re.compile(r"\b[^\W\d]\w{1,63}\b")
 

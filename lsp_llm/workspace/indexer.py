@@ -8,11 +8,11 @@ from collections.abc import Sequence
 from itertools import islice
 from pathlib import Path, PurePath
 
+from lsp_llm.text.snapshot import Snapshot
 from lsp_llm.workspace import reading
 from lsp_llm.workspace.index import Index, Source
 from lsp_llm.workspace.patterns import IgnoreRules
 from lsp_llm.workspace.scope import Scope, path_of, real_path
-from lsp_llm.workspace.snapshot import Snapshot
 from lsp_llm.workspace.walking import may_enter, walk
 from lsp_llm.workspace.watching import Watch
 

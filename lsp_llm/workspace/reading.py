@@ -5,7 +5,7 @@ import re
 import stat
 from pathlib import Path
 
-from lsp_llm.config.text import decode_text
+from lsp_llm.text.encoding import decode_text
 
 MAX_FILE_BYTES = 512 * 1024
 

@@ -6,8 +6,8 @@ from collections.abc import Sequence
 from pathlib import Path, PurePath, PurePosixPath
 from urllib.parse import unquote
 
+from lsp_llm.text.snapshot import Snapshot
 from lsp_llm.workspace.patterns import compile_patterns
-from lsp_llm.workspace.snapshot import Snapshot
 
 _SECRET_PATH = re.compile(
     r"(?:^|/)(?:\.(?:ssh|gnupg|aws|azure|kube|password-store)/|\.docker/config\.json$"

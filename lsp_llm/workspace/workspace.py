@@ -4,11 +4,11 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from lsp_llm.config.settings import ContextSettings
+from lsp_llm.text.snapshot import Snapshot
 from lsp_llm.workspace import search
 from lsp_llm.workspace.indexer import Indexer, source_of
 from lsp_llm.workspace.scope import Scope, path_of
 from lsp_llm.workspace.search import Chunk
-from lsp_llm.workspace.snapshot import Snapshot
 
 __all__ = ["Chunk", "Workspace"]
 

@@ -10,7 +10,7 @@ from lsp_llm.chat.proposal import propose
 from lsp_llm.config.chat import ChatSettings
 from lsp_llm.engine.protocol import Generated, ModelInfo, Timings, Usage
 from lsp_llm.errors import ModelError
-from lsp_llm.workspace.snapshot import Snapshot
+from lsp_llm.text.snapshot import Snapshot
 
 METHOD = "class A:\n«    def f(self):\n        return 1»\n\n    def g(self): ...\nx = 1\n"
 

@@ -3,7 +3,7 @@ import pytest
 from lsp_llm.chat.mentions import Files, attach_files
 from lsp_llm.config.settings import ContextSettings
 from lsp_llm.engine.protocol import Message
-from lsp_llm.workspace.snapshot import Snapshot
+from lsp_llm.text.snapshot import Snapshot
 from lsp_llm.workspace.workspace import Workspace
 
 

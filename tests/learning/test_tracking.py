@@ -5,7 +5,7 @@ from hypothesis import strategies as st
 from lsp_llm.learning.credentials import looks_secret
 from lsp_llm.learning.history import Entry
 from lsp_llm.learning.tracking import Edit, Tracker
-from lsp_llm.workspace.snapshot import Snapshot
+from lsp_llm.text.snapshot import Snapshot
 
 
 class Typing:

@@ -7,7 +7,7 @@ from hypothesis import strategies as st
 from lsprotocol import types as lsp
 
 from lsp_llm.server.document import Document, path_of
-from lsp_llm.workspace.snapshot import Snapshot
+from lsp_llm.text.snapshot import Snapshot
 from tests.support.client import UNITS, position
 
 TEXT = st.text("ab é漢😀\n\r\f\u2028", max_size=12)

@@ -2,7 +2,7 @@ from lsprotocol import types as lsp
 
 from lsp_llm.server.document import Document
 from lsp_llm.server.items import inline_item, popup_item
-from lsp_llm.workspace.snapshot import Snapshot
+from lsp_llm.text.snapshot import Snapshot
 
 
 def at_cursor(marked, encoding="utf-16"):

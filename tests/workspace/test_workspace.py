@@ -8,8 +8,8 @@ from pathlib import Path
 import pytest
 
 from lsp_llm.config.settings import ContextSettings
+from lsp_llm.text.snapshot import Snapshot
 from lsp_llm.workspace import indexer
-from lsp_llm.workspace.snapshot import Snapshot
 from lsp_llm.workspace.workspace import Workspace
 
 CODE = "def fetch_invoice(number):\n    return number\n"

@@ -10,7 +10,7 @@ import numpy as np
 
 from lsp_llm.decoding.arrays import Tokens
 from lsp_llm.engine.local.native import SLOTS, Context
-from lsp_llm.strings import shared_length
+from lsp_llm.text.strings import shared_length
 
 PARKED_BYTES = 128 << 20
 PARKED_ALWAYS = 2

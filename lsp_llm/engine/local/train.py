@@ -17,7 +17,7 @@ from lsp_llm.engine.local.model import Model
 from lsp_llm.engine.local.wire import Train
 from lsp_llm.engine.training import Example, Trained, Training
 from lsp_llm.errors import RequestError
-from lsp_llm.strings import shared_length
+from lsp_llm.text.strings import shared_length
 
 MAX_TARGET_TOKENS = 250_000
 PREFIX_CHARACTERS = 4000

@@ -4,8 +4,8 @@ import os
 from dataclasses import dataclass
 from pathlib import Path
 
-from lsp_llm.config.text import decode_text
 from lsp_llm.errors import ModelError
+from lsp_llm.text.encoding import decode_text
 
 MAX_FILE_BYTES = 1 << 20
 

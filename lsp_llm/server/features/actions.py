@@ -19,7 +19,7 @@ from lsp_llm.server.core import Argument, Server
 from lsp_llm.server.document import Document, Tracked
 from lsp_llm.server.progress import Progress
 from lsp_llm.server.stopping import stoppable
-from lsp_llm.strings import unix_lines
+from lsp_llm.text.strings import unix_lines
 
 COMMAND = "lsp-llm.action"
 _MAX_DIAGNOSTICS = 8

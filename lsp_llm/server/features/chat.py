@@ -12,7 +12,7 @@ from lsp_llm.server.core import Argument, Server
 from lsp_llm.server.document import path_of
 from lsp_llm.server.features.generate import Request, engine_for, respond
 from lsp_llm.server.stopping import stop_all
-from lsp_llm.workspace.snapshot import Snapshot
+from lsp_llm.text.snapshot import Snapshot
 
 
 class _Request(Request):

@@ -15,13 +15,13 @@ from lsp_llm.server.core import Json, Server
 from lsp_llm.server.document import Document, line_start
 from lsp_llm.server.edits import with_line_ends
 from lsp_llm.server.stopping import stoppable
-from lsp_llm.strings import unix_lines
-from lsp_llm.workspace.snapshot import Snapshot
+from lsp_llm.text.snapshot import Snapshot
+from lsp_llm.text.strings import unix_lines
 
 if TYPE_CHECKING:
-    from lsp_llm.config.lsp_ai.shape import Message
-    from lsp_llm.config.lsp_ai.tasks import Task
-    from lsp_llm.config.lsp_ai.translation import Translation
+    from lsp_llm.compat.lsp_ai.shape import Message
+    from lsp_llm.compat.lsp_ai.tasks import Task
+    from lsp_llm.compat.lsp_ai.translation import Translation
 
 _EXCERPTS = 3
 
@@ -31,8 +31,8 @@ def register(server: Server) -> None:
 
     @server.feature("textDocument/generation")
     async def generation(params: Json) -> dict[str, str]:
-        from lsp_llm.config.lsp_ai.shape import Use
-        from lsp_llm.config.lsp_ai.tasks import task_for
+        from lsp_llm.compat.lsp_ai.shape import Use
+        from lsp_llm.compat.lsp_ai.tasks import task_for
 
         place = server.protocol.structure(params, lsp.TextDocumentPositionParams)
         document = open_document(server, place.text_document.uri)
@@ -129,8 +129,8 @@ async def _items(
 
 
 async def _edit(server: Server, task: "Task", document: Document, span: lsp.Range) -> lsp.TextEdit:
-    from lsp_llm.completion import lsp_ai
-    from lsp_llm.config.lsp_ai.shape import Chat
+    from lsp_llm.compat.lsp_ai import prompts as lsp_ai
+    from lsp_llm.compat.lsp_ai.shape import Chat
 
     snapshot = document.snapshot
     server.require_readable(snapshot)
@@ -158,7 +158,7 @@ async def _answer(
     end: int,
     turns: Sequence["Message"] = (),
 ) -> str:
-    from lsp_llm.completion import lsp_ai
+    from lsp_llm.compat.lsp_ai import prompts as lsp_ai
 
     setup, chunks = server.configuration.lsp_ai, []
     if setup and setup.searches:

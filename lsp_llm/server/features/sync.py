@@ -7,7 +7,7 @@ from lsp_llm.learning.tracking import Edit
 from lsp_llm.server.chats import answering
 from lsp_llm.server.core import Json, Server
 from lsp_llm.server.document import Document, path_of
-from lsp_llm.workspace.snapshot import Snapshot
+from lsp_llm.text.snapshot import Snapshot
 
 MAX_DOCUMENT_CHARACTERS = 16_000_000
 

@@ -1,0 +1,1 @@
+"""Support for editors that are set up for another language server."""

@@ -1,0 +1,1 @@
+"""What a prompt holds: windows of the file, definitions, similar code and recent edits."""

@@ -1,0 +1,110 @@
+"""The sites that the model has read, and the one that it is reading in idle time."""
+
+import asyncio
+from contextlib import aclosing
+from dataclasses import replace
+
+from lsp_llm.context.site import Site
+from lsp_llm.context.windows import NARROW_CHARACTERS, narrow_site, wide_site
+from lsp_llm.engine.protocol import Engine, ModelInfo, Prediction, Priority
+from lsp_llm.errors import UserError
+from lsp_llm.text.snapshot import Snapshot
+from lsp_llm.workspace.workspace import Workspace
+
+REMEMBERED = 4
+CAUGHT_UP = 16
+"""A site takes over when no more than this many typed characters are still to be read."""
+
+
+class Sites:
+    def __init__(self, engine: Engine, model: ModelInfo, workspace: Workspace, tokens: int) -> None:
+        self.engine = engine
+        self.model = model
+        self._workspace = workspace
+        self._tokens = tokens
+        self._read: list[Site] = []  # The most recent first.
+        self._upcoming: Site | None = None
+        self._reading: asyncio.Task[None] | None = None
+
+    def quickest(self, snapshot: Snapshot, offset: int) -> Site:
+        """The site to answer a keystroke from."""
+        if self.model.remote:
+            return self.fullest(snapshot, offset)
+        if site := self._recall(snapshot, offset):
+            return site
+        if (site := self._wide(snapshot, offset)).size > NARROW_CHARACTERS:
+            site = narrow_site(snapshot, offset, self._workspace, self.model)
+        return self._remember(site)
+
+    def fullest(self, snapshot: Snapshot, offset: int) -> Site:
+        """The site with the full context, however long it takes to read."""
+        site = self._recall(snapshot, offset)
+        if site and site.is_best_for(offset):
+            return site
+        return self._remember(self._wide(snapshot, offset))
+
+    def widen(self, snapshot: Snapshot, offset: int) -> None:
+        """Has the full context read in idle time. It takes over once that is done."""
+        site = self._recall(snapshot, offset)
+        if site and site.is_best_for(offset):
+            self.stop_reading()
+        elif followed := self._follow_upcoming(snapshot, offset):
+            self._upcoming = followed
+        else:
+            self.stop_reading()
+            self._upcoming = self._wide(snapshot, offset)
+            self._reading = asyncio.create_task(self._read_upcoming())
+
+    async def widened(self) -> bool:
+        """Waits for the site that is being read. False if there is none."""
+        if not self._reading or self._reading.done():
+            return False
+        await asyncio.wait([self._reading])
+        return True
+
+    def forget(self, uri: str) -> None:
+        self._read = [site for site in self._read if site.uri != uri]
+        if self._upcoming and self._upcoming.uri == uri:
+            self.stop_reading()
+
+    def stop_reading(self) -> None:
+        if self._reading:
+            self._reading.cancel()
+        self._upcoming = self._reading = None
+
+    def _recall(self, snapshot: Snapshot, offset: int) -> Site | None:
+        followed = (site.follow(snapshot, offset) for site in self._read)
+        site = next(filter(None, followed), None)
+        return site and self._remember(site)
+
+    def _remember(self, site: Site) -> Site:
+        others = [old for old in self._read if not site.replaces(old)]
+        self._read = [site, *others][:REMEMBERED]
+        return site
+
+    def _follow_upcoming(self, snapshot: Snapshot, offset: int) -> Site | None:
+        return self._upcoming and self._upcoming.follow(snapshot, offset)
+
+    def _wide(self, snapshot: Snapshot, offset: int) -> Site:
+        return self._follow_upcoming(snapshot, offset) or wide_site(
+            snapshot, offset, self._workspace, self.model, self._tokens
+        )
+
+    async def _read_upcoming(self) -> None:
+        while site := self._upcoming:
+            if not await run_in_background(self.engine, site.prediction(max_tokens=0)):
+                self._upcoming = None
+            elif self._upcoming.size - site.size <= CAUGHT_UP:
+                self._remember(self._upcoming)
+                self._upcoming = None
+
+
+async def run_in_background(engine: Engine, request: Prediction) -> bool:
+    """For what it leaves in the engine's caches. The next real request reports any failure."""
+    try:
+        async with aclosing(engine.predict(replace(request, priority=Priority.BACKGROUND))) as run:
+            async for _ in run:
+                pass
+    except UserError:
+        return False
+    return True

@@ -1,0 +1,1 @@
+"""Suggestions: what to offer, when, and how much of it."""

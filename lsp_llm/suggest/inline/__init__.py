@@ -1,0 +1,1 @@
+"""Suggestions at the cursor, for ghost text and the popup."""

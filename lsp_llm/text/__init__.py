@@ -1,0 +1,1 @@
+"""Documents as values: a snapshot, the edits between two, and spans that follow them."""

@@ -1,0 +1,166 @@
+import argparse
+import json
+import random
+import re
+from pathlib import Path
+
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from lsp_llm.suggest.cleanup import clean_up
+from lsp_llm.text.snapshot import Snapshot
+
+CASES = json.loads((Path(__file__).parents[1] / "cases/cleanup.json").read_text("utf-8"))
+
+
+def clean(document, raw, file="a.py", max_lines=16, finished=False):
+    before, after = document.split("$0")
+    snapshot = Snapshot(f"file:///{file}", before + after)
+    return clean_up(raw, snapshot, len(before), max_lines=max_lines, finished=finished)
+
+
+@pytest.mark.parametrize("case", CASES, ids=lambda case: case["name"])
+def test_reported_fault(case):
+    text = clean(case["document"], case["model"], case["file"], finished=True).text
+    if text:
+        assert case["document"].replace("$0", text) in case["accept"]
+    else:
+        assert case["may_be_silent"]
+
+
+@pytest.mark.parametrize(
+    ("file", "document", "raw"),
+    [
+        ("a.py", "$0", "foo(a,"),
+        ("a.py", "x$0", " = self."),
+        ("a.py", "def f():$0\n", "\n    return"),
+        ("a.py", "print($0)", "len(rows"),
+        ("a.py", "print(len($0)", "rows)"),
+        ("a.py", "print(a, $0\nprint(b)\n", "b)"),
+        ("a.py", 'x = "a$0\ny = "b"\n', 'bc"'),
+        ("a.py", "    $0\n    self.x = 1\n", "self."),
+        ("a.py", "    $0\n    @property\n    def b(self):\n", "@property\n    def a(self):"),
+        ("a.py", "def f(n):\n    $0\n    return n\n", "if n:\n        return n"),
+        ("a.py", "if $0:\n", "rows[1:"),
+        ("a.py", "f($0b)", "a, "),
+        ("a.py", "list[$0]", "list[int]"),
+        ("a.py", 'def f():\n    """$0\n\ndef g():\n    """Other."""\n', 'One."""'),
+        ("a.py", 'def f():\n    """Use:\n    $0\n    """\n', "```\n    f()\n    ```"),
+        ("a.ts", "function f() {\n  if (a) {\n    $0\n}\n", "b();\n  }"),
+        ("a.ts", "if (a) {\n  b();$0\n}\n", "\n} else {\n  c();"),
+        ("a.ts", "  /**\n   * A $0\n", "flag.\n   */\n  on: boolean"),
+        ("a.py", "def f():\n    pass\nif a:\n  $0", "  b()"),
+        ("a.py", "f(a.strip$0)", "()"),
+        ("a.ts", "s.split($0)", "/[)]/"),
+        ("a.ts", "let f: Array<$0>", "() => Set<T>"),
+        ("a.rs", "fn f($0) {}", "a: &'a str, b: (u8, u8)"),
+    ],
+)
+def test_good_text_is_left_alone(file, document, raw):
+    cleaned = clean(document, raw, file)
+    assert (cleaned.text, cleaned.complete) == (raw, False)
+
+
+@pytest.mark.parametrize(
+    ("file", "document", "raw", "text", "complete"),
+    [
+        ("a.py", "print($0)", "len(rows))", "len(rows)", True),
+        ("a.py", "f(\n    a,\n    $0\n)\n", "b,\n)", "b,", True),
+        ("a.py", 'f"{$0}"', 'name}"', "name", True),
+        ("a.py", '"""$0"""', 'Hello."""', "Hello.", True),
+        ("a.py", "# it's\nf('$0')", "a')", "a", True),
+        ("a.py", "if $0:\n", "ready:", "ready", False),
+        ("a.py", "area = $0 * height", "width *", "width", False),
+        ("a.py", "area = $0 * height", "width * height + 1", "width", True),
+        ("a.py", "total = $0", "total = sum(x)", "sum(x)", False),
+        ("a.py", "total = $0", " 1", "1", False),
+        ("a.py", "def f():\n    $0", "    return 1", "return 1", False),
+        ("a.py", "def f():$0", "\n    pass\n\n\ndef g():", "\n    pass", True),
+        ("a.py", "start()\n$0", "start()\n", "", True),
+        ("a.py", "$0", "a()\nb()\na()\nb()\n", "a()\nb()", True),
+        ("a.py", "x = $0", "ab + " * 40, "ab +", True),
+        ("a.py", "x = $0", "1<|endof", "1", False),
+        ("a.py", "x = $0", "1<｜end▁of▁sentence｜>", "1", True),
+        ("a.py", "def f():\n    $0", "```py\nif a:\n    b()\n```", "if a:\n        b()", True),
+        ("a.py", "def f():\n    $0", "if a:\n\t\tb()", "if a:\n        b()", False),
+        ("a.go", "func f() {\n\t$0\n}", "if a {\n        b()", "if a {\n\t\tb()", False),
+        ("a.ts", "let a: Array<$0>", "string> = []", "string", True),
+        ("a.ts", "log(`$0`)", "hi ${a}`)", "hi ${a}", True),
+        (
+            "a.ts",
+            "try {\n  $0\n}\n",
+            "a;\n} catch (e) {\n  b;\n}\n",
+            "a;\n} catch (e) {\n  b;",
+            True,
+        ),
+        ("a.c", "/* $0 */", "note */", "note", True),
+        ("a.lua", "do\n  $0\nend\n", "go()\nend\n", "go()", True),
+        ("a.md", "```sh\n$0\n```\n", "make\n```\nThen", "make", True),
+    ],
+)
+def test_fault_is_removed(file, document, raw, text, complete):
+    cleaned = clean(document, raw, file)
+    assert (cleaned.text, cleaned.complete) == (text, complete)
+
+
+def test_line_limit_completes_the_suggestion():
+    cleaned = clean("$0", "a = 1\nb = 2\nc", max_lines=2)
+    assert (cleaned.text, cleaned.complete) == ("a = 1\nb = 2", True)
+
+
+def test_window_that_starts_in_a_long_string():
+    assert clean('"""\n' + "prose\n" * 1000 + '"""\nf("$0")', 'a")').text == "a"
+
+
+def test_true_continuations_of_real_lines_survive():
+    source = Path(argparse.__file__).read_text("utf-8")
+    lines = list(re.finditer(r"\S.*", source))
+    chance, altered = random.Random(0), 0
+    for line in chance.sample(lines, 500):
+        cursor = chance.randrange(line.start(), line.end())
+        raw = " ".join(source[cursor : line.end()].split(" ")[: chance.randint(1, 10)]).rstrip()
+        altered += clean(f"{source[:cursor]}$0{source[line.end() :]}", raw).text != raw
+    assert altered <= 5
+
+
+def test_megabyte_line():
+    assert clean("f(1), " * 100_000 + "g($0)" + ", f(1)" * 100_000, "x), y").text == "x"
+
+
+PIECES = [
+    *"()[]{}\"'`#:,\n\n\t ",
+    "    ",
+    "ab",
+    "x = 1",
+    "//",
+    '"""',
+    "\r\n",
+    "<|end|>",
+    "完",
+    "🎉",
+]
+code = st.lists(st.sampled_from(PIECES), max_size=20).map("".join)
+files = st.sampled_from(["a.py", "a.ts", "a.go", "a.md", "a"])
+
+
+@given(code, code, code, files, st.integers(1, 4))
+def test_any_text_keeps_to_the_line_limit_and_line_ends(before, after, raw, file, max_lines):
+    document = f"a\n{before}$0{after}".replace("\r", "").replace("\n", "\r\n")
+    text = clean(document, raw, file, max_lines).text
+    assert text.count("\n") == text.count("\r\n") < max_lines
+    assert text == "" or text.strip()
+    assert "<|end|>" not in text or "<|end|>" in document
+
+
+@given(code, files)
+def test_any_text_in_mid_line_is_one_line(raw, file):
+    assert "\n" not in clean("f($0) + 1\n", raw, file).text
+
+
+@pytest.mark.parametrize("case", CASES, ids=lambda case: case["name"])
+def test_stopping_when_complete_changes_nothing(case):
+    document, raw, file = case["document"], case["model"], case["file"]
+    final = clean(document, raw, file, finished=True).text
+    steps = [clean(document, raw[:end], file) for end in range(len(raw) + 1)]
+    assert {step.text for step in steps if step.complete} <= {final}
