@@ -2,23 +2,32 @@
 
 import math
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, fields
 
 import numpy as np
 
 from benchmarks.scenarios import Figures
+from lsp_llm.evaluation.tally import Tally, pooled
 
 RESAMPLES = 1000
 
 Metric = Callable[[Sequence[Figures]], float]
 
 
+def tally(holes: Sequence[Figures]) -> Tally:
+    return pooled(Tally(**{each.name: hole[each.name] for each in fields(Tally)}) for hole in holes)
+
+
 def saved(holes: Sequence[Figures]) -> float:
-    return 1 - _share(holes, "keys", "characters")
+    return tally(holes).saved
 
 
 def precision(holes: Sequence[Figures]) -> float:
-    return _share(holes, "taken", "shown")
+    return tally(holes).precision
+
+
+def characters_a_time(holes: Sequence[Figures]) -> float:
+    return tally(holes).characters_a_time
 
 
 def cpu_per_thousand_keys(holes: Sequence[Figures]) -> float:

@@ -1,18 +1,17 @@
 """Real projects at pinned versions, and the holes that are cut from them.
 
-A hole is five consecutive ASCII lines of code: none blank, none part of a comment or a docstring.
-Holes are drawn uniformly from all such places outside a project's tests, at most one to a file.
+Holes are drawn uniformly from all places outside a project's tests, at most one to a file. Python
+comes from pip, TypeScript from npm, and Go and Rust from Debian 12 by `apt-get download`.
 """
 
 import ast
-import random
 import re
 import shutil
 import subprocess
 import sys
 import tarfile
 import tempfile
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
 from functools import cache
@@ -22,13 +21,18 @@ from typing import Literal
 
 from filelock import FileLock
 
+from lsp_llm.evaluation import holes as cutting
 from tests.support.llama_source import CACHE
 
-HOLE_LINES = 5
 HOLES_PER_PROJECT = 10
-TEST_FILE = re.compile(r"(^|/)(tests?|__tests__)/|\.(test|test-d|spec|d)\.ts$")
+SUFFIXES = {"python": ".py", "typescript": ".ts", "go": ".go", "rust": ".rs"}
+TEST_FILE = re.compile(
+    r"(^|/)(tests?|__tests__|testdata|testutils?|test_helpers)[/.]"
+    r"|\.(test|test-d|spec|d)\.ts$|_test\.go$"
+)
+RUST_TESTS = re.compile(r"^#\[cfg\(test\)\]\nmod \w+ \{.*", re.MULTILINE | re.DOTALL)
 
-Language = Literal["python", "typescript"]
+Language = Literal["python", "typescript", "go", "rust"]
 
 
 @dataclass(frozen=True)
@@ -42,40 +46,39 @@ SETS = {
     "tuning": (
         Project("click", "8.1.7", "python"),
         Project("immer", "10.1.1", "typescript"),
+        Project("gin-gonic/gin", "1.8.1-1", "go"),
+        Project("ignore", "0.4.18-2+b1", "rust"),
         Project("httpx", "0.27.2", "python"),
         Project("rxjs", "7.8.1", "typescript"),
-        Project("jinja2", "3.1.4", "python"),
-        Project("@tanstack/table-core", "8.20.5", "typescript"),
+        Project("sirupsen/logrus", "1.9.0-1", "go"),
+        Project("grep-searcher", "0.1.10-1", "rust"),
     ),
     "report": (
         Project("flask", "3.0.3", "python"),
         Project("mobx", "6.13.5", "typescript"),
+        Project("spf13/cobra", "1.6.1-1", "go"),
+        Project("serde_json", "1.0.87-1", "rust"),
         Project("rich", "13.9.4", "python"),
         Project("@tanstack/query-core", "5.59.0", "typescript"),
-        Project("starlette", "0.41.3", "python"),
-        Project("@reduxjs/toolkit", "2.3.0", "typescript"),
+        Project("gorilla/mux", "1.8.0-1", "go"),
+        Project("semver", "1.0.14-1", "rust"),
     ),
 }
 
 
 @dataclass(frozen=True)
-class Hole:
-    """`before + text + after` is the file. The first line's indentation belongs to `before`."""
+class Hole(cutting.Hole):
+    """A hole in one of these projects."""
 
     project: Project
-    path: str
-    before: str
-    text: str
-    after: str
 
     @property
     def name(self) -> str:
-        line = self.before.count("\n") + 1
-        return f"{self.project.name}:{self.path}:{line}"
+        return f"{self.project.name}:{self.path}:{self.line}"
 
 
 def holes(set_name: str, count: int) -> list[Hole]:
-    """The set's first holes. Projects take turns, so that any leading slice is balanced."""
+    """The set's first holes. Languages and projects take turns, so any leading slice is mixed."""
     turns = chain.from_iterable(zip_longest(*map(holes_in, SETS[set_name])))
     available = [hole for hole in turns if hole]
     if count > len(available):
@@ -86,53 +89,35 @@ def holes(set_name: str, count: int) -> list[Hole]:
 def sources(project: Project) -> dict[str, str]:
     """The text of each file that is not a test, by its path."""
     root = _installed(project)
-    pattern = "*.py" if project.language == "python" else "*.ts"
-    paths = sorted(file.relative_to(root).as_posix() for file in root.rglob(pattern))
+    files = root.rglob(f"*{SUFFIXES[project.language]}")
+    paths = sorted(file.relative_to(root).as_posix() for file in files)
     return {path: (root / path).read_text("utf-8") for path in paths if not TEST_FILE.search(path)}
 
 
 @cache
 def holes_in(project: Project) -> tuple[Hole, ...]:
     texts = sources(project)
-    places = [(path, at) for path in texts for at in hole_starts(texts[path], project.language)]
-    random.Random(project.name).shuffle(places)
-    first_in_file: dict[str, int] = {}
-    for path, line in places:
-        first_in_file.setdefault(path, line)
-    chosen = list(first_in_file.items())[:HOLES_PER_PROJECT]
-    return tuple(Hole(project, path, *cut(texts[path], line)) for path, line in chosen)
+    places = {path: runs_of_lines(text, project.language) for path, text in texts.items()}
+    chosen = cutting.draw(places, seed=project.name)[:HOLES_PER_PROJECT]
+    return tuple(Hole(path, *cutting.cut(texts[path], lines), project) for path, lines in chosen)
 
 
 @contextmanager
-def scratch_copy(project: Project) -> Iterator[Path]:
-    """A copy of the project with all its holes cut, so that no index ever sees an answer."""
+def scratch_copy(project: Project, cut: Iterable[Hole] | None = None) -> Iterator[Path]:
+    """A copy of the project with these holes cut, or all, so that no index sees an answer."""
     # Outside this repository, whose .gitignore would hide every file from the server.
     with tempfile.TemporaryDirectory(prefix="lsp-llm-benchmark-") as scratch:
         root = Path(scratch).resolve() / Path(project.name).name
         shutil.copytree(_installed(project), root)
-        for hole in holes_in(project):
+        for hole in cut or holes_in(project):
             (root / hole.path).write_text(hole.before + hole.after, "utf-8", newline="\n")
         yield root
 
 
-def hole_starts(source: str, language: Language) -> list[int]:
-    """The lines, counted from 0, at which a hole may start."""
-    prose = _python_prose(source) if language == "python" else _typescript_prose(source)
-    is_code = [
-        bool(line.strip()) and line.isascii() and number not in prose
-        for number, line in enumerate(source.split("\n"))
-    ]
-    starts = range(len(is_code) - HOLE_LINES + 1)
-    return [start for start in starts if all(is_code[start : start + HOLE_LINES])]
-
-
-def cut(source: str, line: int) -> tuple[str, str, str]:
-    """The text before, in and after the hole that starts at a line."""
-    lines = source.split("\n")
-    whole = "\n".join(lines[line : line + HOLE_LINES])
-    end = sum(len(earlier) + 1 for earlier in lines[:line]) + len(whole)
-    start = end - len(whole.lstrip())
-    return source[:start], source[start:end], source[end:]
+def runs_of_lines(source: str, language: Language) -> list[range]:
+    """Where a hole of five lines may be."""
+    prose = _python_prose(source) if language == "python" else _comments(source)
+    return cutting.runs_of_lines(RUST_TESTS.sub("", source), prose)
 
 
 def _python_prose(source: str) -> set[int]:
@@ -144,7 +129,7 @@ def _python_prose(source: str) -> set[int]:
     return prose
 
 
-def _typescript_prose(source: str) -> set[int]:
+def _comments(source: str) -> set[int]:
     prose: set[int] = set()
     for comment in re.finditer(r"^[ \t]*(//[^\n]*|/\*.*?\*/)", source, re.MULTILINE | re.DOTALL):
         first = source.count("\n", 0, comment.start())
@@ -158,7 +143,9 @@ def _installed(project: Project) -> Path:
     root.parent.mkdir(parents=True, exist_ok=True)
     with FileLock(CACHE / "projects.lock"):
         if not root.exists():
-            fetch = _from_pip if project.language == "python" else _from_npm
+            fetch = {"python": _from_pip, "typescript": _from_npm}.get(
+                project.language, _from_debian
+            )
             with tempfile.TemporaryDirectory(dir=CACHE) as scratch:
                 source = fetch(project, Path(scratch))
                 (Path(scratch) / "root").mkdir()
@@ -182,3 +169,18 @@ def _from_npm(project: Project, folder: Path) -> Path:
     with tarfile.open(next(folder.glob("*.tgz"))) as archive:
         archive.extractall(folder, filter="data")
     return folder / "package" / "src"
+
+
+def _from_debian(project: Project, folder: Path) -> Path:
+    is_go = project.language == "go"
+    name = re.sub("[/_]", "-", project.name)
+    package = f"{'golang-github' if is_go else 'librust'}-{name}-dev={project.version}"
+    fetched = subprocess.run(
+        ["apt-get", "download", package], cwd=folder, capture_output=True, text=True
+    )
+    if fetched.returncode:
+        raise RuntimeError(f"{package} needs Debian 12 among apt's sources:\n{fetched.stderr}")
+    subprocess.run(["dpkg-deb", "--extract", next(folder.glob("*.deb")), folder], check=True)
+    if is_go:
+        return folder / "usr/share/gocode/src/github.com" / project.name
+    return next(folder.glob("usr/share/cargo/registry/*/src"))

@@ -7,7 +7,7 @@ from pathlib import Path
 from benchmarks.machine import hardware
 from benchmarks.scenarios import Figures
 
-VERSION = 1
+VERSION = 2
 
 
 class Results:

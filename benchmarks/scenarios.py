@@ -11,7 +11,7 @@ from typing import Any
 
 from benchmarks.projects import Hole, holes_in
 from benchmarks.systems.protocol import Prefill, System
-from benchmarks.typist import Draft, Habits, retype
+from lsp_llm.evaluation.typist import Draft, Habits, retype
 
 KEY_SECONDS = 0.2
 REST_SECONDS = 6
@@ -66,8 +66,10 @@ class Typing:
         key_times: list[float] = []
         showing = ""
 
-        def press(draft: Draft) -> str:
+        def press(draft: Draft, after_pause: bool) -> str:
             nonlocal showing
+            if after_pause:
+                time.sleep(0.8)
             pressed = time.monotonic()
             key_times.append(time.time())
             system.edit(draft)

@@ -27,7 +27,7 @@ from benchmarks.scenarios import Desk, Scenario, Typing, cold_jump, going_back, 
 from benchmarks.systems.llama_server import LlamaServer
 from benchmarks.systems.lsp_llm import LspLlm
 from benchmarks.systems.protocol import Launcher, Setup
-from benchmarks.typist import Habits
+from lsp_llm.evaluation.typist import Habits
 from tests.support.llama_source import CACHE
 
 NO_CACHE = "no-cache"
@@ -49,7 +49,7 @@ class Section:
 SECTIONS = {
     "timed": Section("Typing at 200 ms a key", Typing(), 20, also=(NO_CACHE, LOW_POWER)),
     "waiting": Section("Waiting for every answer", Typing(waiting=True), 20, also=()),
-    "words": Section("Taking single words too", Typing(Habits(word_by_word=True)), 20),
+    "line-at-a-time": Section("A line at a time", Typing(Habits(line_at_a_time=True)), 8),
     "cold": Section("The first answer in a cold file", cold_jump, 20, also=()),
     "back": Section("Going back to the last three files", going_back, 1, also=()),
     "idle": Section("CPU after a pause of 30 s", long_pause, 1, also=()),

@@ -7,7 +7,7 @@ from benchmarks.learning import cost, gain, idiom
 from benchmarks.learning.week import week_in
 from benchmarks.machine import hardware
 from benchmarks.product import MODEL, pull
-from benchmarks.projects import SETS
+from benchmarks.projects import SETS, SUFFIXES
 from tests.support.local_model import local_model
 
 PARTS = ("idiom", "cost", "gain")
@@ -19,12 +19,15 @@ def main() -> None:
     parser.add_argument("--model", default=MODEL)
     parser.add_argument("--only", choices=PARTS, nargs="+", default=PARTS)
     parser.add_argument("--set", choices=SETS, default="report")
-    parser.add_argument("--projects", type=int, default=4, help="4 or 6, to have unrelated ones")
+    parser.add_argument(
+        "--languages", choices=SUFFIXES, nargs="+", default=["python", "typescript"]
+    )
     parser.add_argument("--lines", type=int, default=1000, help="of history in each project")
     parser.add_argument("--passages", type=int, default=7, help="typed in each project")
     options = parser.parse_args()
 
-    path, projects = pull(options.model), SETS[options.set][: options.projects]
+    path = pull(options.model)
+    projects = [project for project in SETS[options.set] if project.language in options.languages]
     print(f"{options.model} on {hardware()}\n")
     if "idiom" in options.only:
         print(idiom.measure(path), end="\n\n", flush=True)

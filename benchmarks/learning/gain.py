@@ -58,7 +58,7 @@ def measure(model: Model, projects: Sequence[Project], lines: int, passages: int
             "global bias alone": trained[number][0],
             "both parts, as retrain activates them": trained[number][1],
             # Languages take turns, so this is another project in the same language.
-            "another project's adapter": trained[(number + 2) % len(weeks)][1],
+            "another project's adapter": trained[(number + len(weeks) // 2) % len(weeks)][1],
         }
         for context in ("off", "on"):
             for transcript in _transcripts(model, week, passages, workspace=context == "on"):

@@ -9,8 +9,8 @@ from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import asdict, dataclass
 from functools import cache, partial
 from itertools import accumulate
+from typing import Any
 
-from benchmarks.typist import Draft, Habits, retype
 from lsp_llm.config.settings import CompletionSettings
 from lsp_llm.decoding.adapter import Adapter
 from lsp_llm.decoding.arrays import Scores, Tokens, softmax
@@ -18,11 +18,13 @@ from lsp_llm.decoding.healing import Healing
 from lsp_llm.decoding.ngram import Corpus
 from lsp_llm.engine.local.vocabulary import Vocabulary
 from lsp_llm.engine.protocol import Guess
+from lsp_llm.evaluation.tally import pooled
+from lsp_llm.evaluation.typist import Draft, Habits, retype
 from lsp_llm.suggest.confidence import confident_text
 
 THRESHOLD = CompletionSettings().confidence
 
-Counts = dict[str, int]
+Counts = dict[str, Any]
 
 
 @dataclass(frozen=True)
@@ -68,13 +70,11 @@ def replay(transcript: Transcript, vocabulary: Vocabulary, adapter: Adapter | No
             token = int(row.argmax())
             path, piece, probability = (*path, token), vocabulary.pieces[token], float(row[token])
 
-    def suggest(line: Line, after: Callable[[int], Scores], draft: Draft) -> str:
+    def suggest(line: Line, after: Callable[[int], Scores], draft: Draft, _paused: bool) -> str:
         return confident_text([*guesses(line.start + len(draft.typed), after)], THRESHOLD).text
 
-    tallies = [
-        asdict(
-            retype(line.text, Habits(), partial(suggest, line, cache(partial(distribution, line))))
-        )
+    tallies = (
+        retype(line.text, Habits(), partial(suggest, line, cache(partial(distribution, line))))
         for line in transcript.lines
-    ]
-    return {name: sum(tally[name] for tally in tallies) for name in tallies[0]}
+    )
+    return asdict(pooled(tallies))

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from itertools import chain, groupby, zip_longest
 
-from benchmarks.projects import HOLE_LINES, Project, hole_starts, sources
+from benchmarks.projects import Project, runs_of_lines, sources
 
 STRETCH_LINES = 20
 PASSAGE_LINES = 40
@@ -36,7 +36,7 @@ def week_in(project: Project, lines: int = 1000) -> Week:
     chance = random.Random(project.name)
     paths = chance.sample(sorted(files), len(files))
     code = {
-        path: {at + n for at in hole_starts(text, project.language) for n in range(HOLE_LINES)}
+        path: {line for run in runs_of_lines(text, project.language) for line in run}
         for path, text in files.items()
     }
 

@@ -11,7 +11,7 @@ from benchmarks.machine import ProcessTree
 from benchmarks.peer import Peer
 from benchmarks.projects import Hole
 from benchmarks.systems.protocol import N_CTX, THREADS, Prefill, Setup
-from benchmarks.typist import Draft
+from lsp_llm.evaluation.typist import Draft
 
 WINDOW_CHARACTERS = 2400
 LINE_TOKENS = 48

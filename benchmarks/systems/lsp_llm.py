@@ -13,7 +13,7 @@ from benchmarks import product
 from benchmarks.machine import ProcessTree
 from benchmarks.projects import Hole
 from benchmarks.systems.protocol import N_CTX, Prefill, Setup
-from benchmarks.typist import Draft
+from lsp_llm.evaluation.typist import Draft
 from lsp_llm.text.strings import shared_length
 from tests.support.client import AUTOMATIC, INVOKED
 

@@ -8,7 +8,7 @@ from typing import Protocol
 
 from benchmarks.machine import ProcessTree
 from benchmarks.projects import Hole
-from benchmarks.typist import Draft
+from lsp_llm.evaluation.typist import Draft
 
 THREADS = 2
 N_CTX = 4096

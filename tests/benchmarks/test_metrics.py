@@ -6,7 +6,8 @@ from benchmarks.results import Results
 
 
 def hole(keys, characters=100):
-    rest = {"shown": 4, "taken": 3, "cpu_seconds": 1, "most_tokens_by_a_key": 2}
+    rest = {"lengths": [5] * 4, "right": 3, "finishing": 1, "taken": 2, "characters_taken": 30}
+    rest |= {"cpu_seconds": 1, "most_tokens_by_a_key": 2}
     return {"keys": keys, "characters": characters, **rest}
 
 
