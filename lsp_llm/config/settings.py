@@ -2,7 +2,7 @@
 
 from typing import Annotated, Any, Literal, Self
 
-from pydantic import Discriminator, Field, Tag, model_validator
+from pydantic import Discriminator, Field, PrivateAttr, SecretStr, Tag, model_validator
 from pydantic_core import PydanticCustomError
 
 from lsp_llm.config.address import Address
@@ -85,6 +85,18 @@ class RemoteModel(Section):
     """The same for completions."""
     extra_body: dict[str, Any] = Field(default_factory=dict)
     """Fields to add to each request, or to replace in it."""
+    _key: SecretStr | None = PrivateAttr(default=None)
+
+    def with_key(self, key: str) -> Self:
+        """A copy that carries its API key in memory. No repr, dump or schema shows the key."""
+        model = self.model_copy()
+        model._key = SecretStr(key)
+        return model
+
+    @property
+    def key(self) -> SecretStr | None:
+        """What `with_key` gave. It is used in place of `api_key_env`."""
+        return self._key
 
     @model_validator(mode="after")
     def _has_a_model(self) -> Self:

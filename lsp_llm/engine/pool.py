@@ -5,13 +5,15 @@ from collections.abc import Callable, Coroutine
 from functools import partial
 from typing import Any
 
+from pydantic import SecretStr
+
 from lsp_llm.config.settings import LocalModel, RemoteModel, Role, Settings
 from lsp_llm.engine.local.engine import LocalEngine
 from lsp_llm.engine.local.host import Host
 from lsp_llm.engine.protocol import Engine, Status
 from lsp_llm.models.progress import Notice
 
-_Key = tuple[str, Role | None]
+_Key = tuple[str, Role | SecretStr | None]
 _AT_REST = ("idle", "ready", "error")
 
 
@@ -116,6 +118,7 @@ class Engines:
 
 
 def _key(model: LocalModel | RemoteModel, role: Role) -> _Key:
-    """Only `auto` means different models for different roles."""
-    is_auto = isinstance(model, LocalModel) and model.source == "auto"
-    return repr(model), role if is_auto else None
+    """What tells engines apart. Only `auto` means different models for different roles."""
+    if isinstance(model, RemoteModel):
+        return repr(model), model.key
+    return repr(model), role if model.source == "auto" else None

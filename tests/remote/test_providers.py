@@ -1,8 +1,12 @@
 """What goes over the wire to each provider, and what is made of the answer."""
 
+import asyncio
+
 import pytest
 
-from lsp_llm.engine.protocol import Guess, Priority, Sampling, Usage
+from lsp_llm.config.settings import RemoteModel, Settings
+from lsp_llm.engine.pool import Engines
+from lsp_llm.engine.protocol import Generation, Guess, Priority, Sampling, Usage
 from lsp_llm.engine.remote.healing import last_word, past
 from lsp_llm.engine.remote.service import Piece
 from tests.support.remote_model import remote_model
@@ -173,3 +177,19 @@ def test_extra_fields_join_the_request(service):
         1,
         3,
     )
+
+
+def test_a_key_held_in_memory_is_sent_and_never_shown(service):
+    plain = RemoteModel(provider="openai", endpoint=service.url)
+    models = [plain.with_key("sk-one"), plain.with_key("sk-two"), plain]
+
+    async def ask_each():
+        engines = Engines(Settings(), lambda *_: None)
+        for model in models:
+            await engines.running("team", model, "chat").generate(Generation(("x",)))
+        await engines.close()
+
+    asyncio.run(ask_each())
+    sent = [seen.headers.get("authorization") for seen in service.requests]
+    assert sent == ["Bearer sk-one", "Bearer sk-two", None]
+    assert (repr(models[0]), models[0].model_dump()) == (repr(plain), plain.model_dump())

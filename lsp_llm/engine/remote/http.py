@@ -125,15 +125,19 @@ class Endpoint:
         return ServiceError(f"Cannot reach {self.place}: {advice}", "connection")
 
     def _key(self) -> str:
-        if not (variable := self._settings.api_key_env):
-            return ""
-        key = os.environ.get(variable, "").strip()
-        if not (key and key.isascii() and key.isprintable()):
-            raise ServiceError(
+        if (carried := self._settings.key) is not None:
+            key = carried.get_secret_value().strip()
+            advice = f"The settings hold no usable key for {self.place}. Correct it."
+        elif variable := self._settings.api_key_env:
+            key = os.environ.get(variable, "").strip()
+            advice = (
                 f"The variable {variable} holds no usable key for {self.place}. Set it where the "
-                "editor starts.",
-                "key",
+                "editor starts."
             )
+        else:
+            return ""
+        if not (key and key.isascii() and key.isprintable()):
+            raise ServiceError(advice, "key")
         return key
 
     def _headers(self) -> Mapping[str, str]:
