@@ -23,10 +23,21 @@ def private_folders(tmp_path_factory, monkeypatch):
 
 @pytest.fixture(scope="session")
 def model_path(tmp_path_factory):
-    """The real 135M model as a GGUF file, downloaded and converted once per machine."""
+    """The real 135M model, which most tests use."""
+    return pull(TEST_MODEL, tmp_path_factory)
+
+
+@pytest.fixture(scope="session")
+def granite_path(tmp_path_factory):
+    """A real model that was trained for fill-in-the-middle."""
+    return pull("granite-4.0-350m", tmp_path_factory)
+
+
+def pull(model, tmp_path_factory):
+    """The model's GGUF file, downloaded and converted once per machine."""
     environment = {**os.environ, "XDG_CONFIG_HOME": str(tmp_path_factory.mktemp("config"))}
     pulled = subprocess.run(
-        [COMMAND, "pull", TEST_MODEL],
+        [COMMAND, "pull", model],
         env=environment,
         stdout=subprocess.PIPE,
         text=True,

@@ -2,7 +2,7 @@
 
 import json
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
@@ -32,6 +32,11 @@ class Tensor:
         if self.dtype == "BF16":
             return (self.raw().astype(np.uint32) << 16).view(np.float32)
         return self.raw().astype(np.float32)
+
+    def halves(self) -> tuple["Tensor", "Tensor"]:
+        """The first half of the rows, and the second."""
+        first = replace(self, shape=(self.shape[0] // 2, *self.shape[1:]))
+        return first, replace(first, offset=self.offset + first.raw().nbytes)
 
 
 def read_json(path: Path) -> Json:

@@ -1,4 +1,4 @@
-"""Safetensors to an unquantized GGUF file, for the Llama and Qwen2 architectures."""
+"""Safetensors to an unquantized GGUF file, for the Llama, Qwen2 and Granite architectures."""
 
 import math
 from collections.abc import Callable
@@ -10,12 +10,14 @@ import numpy as np
 from numpy.typing import NDArray
 
 from lsp_llm.errors import ModelError
+from lsp_llm.models import granite
 from lsp_llm.models.checkpoint import Json, Tensor, read_json, read_tensors
 from lsp_llm.models.vocabulary import add_vocabulary
 
 ARCHITECTURES = {
     "LlamaForCausalLM": gguf.MODEL_ARCH.LLAMA,
     "Qwen2ForCausalLM": gguf.MODEL_ARCH.QWEN2,
+    granite.HYBRID: gguf.MODEL_ARCH.GRANITE,
 }
 _YARN = {"beta_fast": 32, "beta_slow": 1, "attention_factor": None, "mscale": None}
 _USE_GGUF = "Use a GGUF file of this model instead."
@@ -26,7 +28,12 @@ def architecture(config: Json) -> gguf.MODEL_ARCH:
     if name not in ARCHITECTURES:
         raise ModelError(
             f"The {name} architecture cannot be converted from safetensors; "
-            f"only Llama and Qwen2 can. {_USE_GGUF}"
+            f"only Llama, Qwen2 and Granite 4 can. {_USE_GGUF}"
+        )
+    if name == granite.HYBRID and (part := granite.unsupported_part(config)):
+        raise ModelError(
+            f"This Granite model has {part}, so it cannot be converted from safetensors. "
+            f"{_USE_GGUF}"
         )
     if config.get("quantization_config"):
         raise ModelError(f"These safetensors are already quantized. {_USE_GGUF}")
@@ -39,7 +46,11 @@ def convert(folder: Path, output: Path, name: str, advance: Callable[[float], No
     arch = architecture(config)
     writer = gguf.GGUFWriter(output, gguf.MODEL_ARCH_NAMES[arch])
     try:
-        tensors = _renamed(read_tensors(folder), arch, config)
+        tensors = read_tensors(folder)
+        if arch == gguf.MODEL_ARCH.GRANITE:
+            tensors = granite.with_llama_names(tensors)
+            granite.add_scales(writer, config)
+        tensors = _renamed(tensors, arch, config)
         writer.add_name(name)
         _add_shape(writer, config)
         rope_factors = _add_rope(writer, config)
@@ -93,7 +104,8 @@ def _add_shape(writer: gguf.GGUFWriter, config: Json) -> None:
     writer.add_block_count(int(config["num_hidden_layers"]))
     writer.add_context_length(int(config["max_position_embeddings"]))
     writer.add_embedding_length(int(config["hidden_size"]))
-    writer.add_feed_forward_length(int(config["intermediate_size"]))
+    width = config.get("shared_intermediate_size") or config["intermediate_size"]
+    writer.add_feed_forward_length(int(width))
     writer.add_head_count(int(config["num_attention_heads"]))
     writer.add_head_count_kv(_key_value_heads(config))
     writer.add_key_length(_head_size(config))
@@ -130,7 +142,7 @@ def _values(key: str, tensor: Tensor, arch: gguf.MODEL_ARCH, config: Json) -> ND
     values = tensor.as_float32() if len(tensor.shape) == 1 else tensor.raw()
     heads = {"attn_q": config["num_attention_heads"], "attn_k": _key_value_heads(config)}
     count = heads.get(key.split(".")[-2])
-    if arch != gguf.MODEL_ARCH.LLAMA or not count:
+    if arch == gguf.MODEL_ARCH.QWEN2 or not count:
         return values
-    # Transformers rotates each head's two halves; llama.cpp's Llama rotates neighbouring rows.
+    # Transformers rotates each head's two halves; here llama.cpp rotates neighbouring rows.
     return values.reshape(count, 2, -1, *values.shape[1:]).swapaxes(1, 2).reshape(values.shape)

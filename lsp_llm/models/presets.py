@@ -49,6 +49,7 @@ PRESETS = {
         _instruct("0.5B", "Q8_0", 680),
         _instruct("1.5B", "Q4_K_M", 1100),
         _instruct("7B", "Q4_K_M", 4700),
+        Preset("granite-4.0-350m", "ibm-granite/granite-4.0-350m:Q4_0", "both", 710 * MB),
         _smol("135M", "Q8_0", 270),
         _smol("360M", "Q4_0", 730),
         _smol("1.7B", "Q4_0", 3400),

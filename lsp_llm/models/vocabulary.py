@@ -137,9 +137,10 @@ def _adds_space(tokenizer: Json) -> bool:
 
 
 def _pre_tokenizer(tokenizer: Json) -> str:
+    steps = list(_steps(tokenizer.get("pre_tokenizer")))
     splits = tuple(
         step["pattern"].get("Regex", "") if step["type"] == "Split" else step["type"]
-        for step in _steps(tokenizer.get("pre_tokenizer"))
+        for step in steps
         if step.get("use_regex", True)
     )
     if splits not in _PRE_TOKENIZERS:
@@ -148,4 +149,7 @@ def _pre_tokenizer(tokenizer: Json) -> str:
             "This model's tokenizer splits text in a way that cannot be converted. "
             "Use a GGUF file of the model."
         )
-    return _PRE_TOKENIZERS[splits]
+    name = _PRE_TOKENIZERS[splits]
+    # DBRX and Granite split as Llama 3 does, but llama.cpp's "llama-bpe" also skips merges and
+    # adds BOS. Their files differ from Llama's in writing the split inverted.
+    return "dbrx" if name == "llama-bpe" and steps[0].get("invert") else name

@@ -12,6 +12,18 @@ QWEN_SPLIT = (
     r"(?i:'s|'t|'re|'ve|'m|'ll|'d)|[^\r\n\p{L}\p{N}]?\p{L}+|\p{N}"
     r"| ?[^\s\p{L}\p{N}]+[\r\n]*|\s*[\r\n]+|\s+(?!\S)|\s+"
 )
+GRANITE = {
+    "architectures": ["GraniteMoeHybridForCausalLM"],
+    "layer_types": ["attention"] * LAYERS,
+    "num_local_experts": 0,
+    "position_embedding_type": "rope",
+    "intermediate_size": 32,
+    "shared_intermediate_size": 96,
+    "attention_multiplier": 0.1,
+    "embedding_multiplier": 3,
+    "residual_multiplier": 0.4,
+    "logits_scaling": 2,
+}
 
 
 def write_checkpoint(folder, *, shards=1, dtype="BF16", **settings):
@@ -71,6 +83,15 @@ def _weights(config):
     if not config.get("tie_word_embeddings"):
         shapes["lm_head.weight"] = (VOCABULARY, WIDTH)
     biased = config.get("attention_bias") or "Qwen2ForCausalLM" in config["architectures"]
+    feed_forward = (
+        {"shared_mlp.input_linear": (2 * 96, WIDTH), "shared_mlp.output_linear": (WIDTH, 96)}
+        if "shared_intermediate_size" in config
+        else {
+            "mlp.gate_proj": (96, WIDTH),
+            "mlp.up_proj": (96, WIDTH),
+            "mlp.down_proj": (WIDTH, 96),
+        }
+    )
     for layer in (f"model.layers.{n}." for n in range(LAYERS)):
         for name, rows in (("q", WIDTH), ("k", KV_HEADS * HEAD), ("v", KV_HEADS * HEAD)):
             shapes[f"{layer}self_attn.{name}_proj.weight"] = (rows, WIDTH)
@@ -78,9 +99,7 @@ def _weights(config):
                 shapes[f"{layer}self_attn.{name}_proj.bias"] = (rows,)
         shapes |= {
             f"{layer}self_attn.o_proj.weight": (WIDTH, WIDTH),
-            f"{layer}mlp.gate_proj.weight": (96, WIDTH),
-            f"{layer}mlp.up_proj.weight": (96, WIDTH),
-            f"{layer}mlp.down_proj.weight": (WIDTH, 96),
+            **{f"{layer}{name}.weight": shape for name, shape in feed_forward.items()},
             f"{layer}input_layernorm.weight": (WIDTH,),
             f"{layer}post_attention_layernorm.weight": (WIDTH,),
         }
@@ -124,18 +143,27 @@ def reference_logits(config, weights, tokens):
         first, second = np.split(x, 2, axis=-1)
         return gain * (x * np.cos(angles) + np.concatenate([-second, first], -1) * np.sin(angles))
 
-    x = weights["model.embed_tokens.weight"][tokens]
+    def feed_forward(x, layer):
+        if "shared_intermediate_size" in config:
+            gate, up = np.split(linear(x, f"{layer}shared_mlp.input_linear"), 2, axis=-1)
+            down = "shared_mlp.output_linear"
+        else:
+            gate, up = linear(x, f"{layer}mlp.gate_proj"), linear(x, f"{layer}mlp.up_proj")
+            down = "mlp.down_proj"
+        return linear(gate / (1 + np.exp(-gate)) * up, f"{layer}{down}")
+
+    sharpness = config.get("attention_multiplier", HEAD**-0.5)
+    residual = config.get("residual_multiplier", 1)
+    x = weights["model.embed_tokens.weight"][tokens] * config.get("embedding_multiplier", 1)
     for layer in (f"model.layers.{n}." for n in range(LAYERS)):
         h = norm(x, f"{layer}input_layernorm")
         q, k, v = (heads(h, f"{layer}self_attn.{name}_proj") for name in "qkv")
-        attention = np.exp(rotate(q) @ rotate(k).swapaxes(1, 2) / np.sqrt(HEAD) + future)
+        attention = np.exp(rotate(q) @ rotate(k).swapaxes(1, 2) * sharpness + future)
         mixed = (attention / attention.sum(-1, keepdims=True)) @ v
-        x = x + linear(mixed.swapaxes(0, 1).reshape(x.shape), f"{layer}self_attn.o_proj")
-        h = norm(x, f"{layer}post_attention_layernorm")
-        gate, up = linear(h, f"{layer}mlp.gate_proj"), linear(h, f"{layer}mlp.up_proj")
-        x = x + linear(gate / (1 + np.exp(-gate)) * up, f"{layer}mlp.down_proj")
+        x = x + residual * linear(mixed.swapaxes(0, 1).reshape(x.shape), f"{layer}self_attn.o_proj")
+        x = x + residual * feed_forward(norm(x, f"{layer}post_attention_layernorm"), layer)
     head = "model.embed_tokens" if config.get("tie_word_embeddings") else "lm_head"
-    return linear(norm(x, "model.norm"), head)
+    return linear(norm(x, "model.norm"), head) / config.get("logits_scaling", 1)
 
 
 def _rope(config):

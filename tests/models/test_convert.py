@@ -12,6 +12,8 @@ from lsp_llm.errors import ModelError
 from lsp_llm.models import store
 from lsp_llm.models.conversions import QUANTS
 from tests.models.checkpoints import (
+    GRANITE,
+    QWEN_SPLIT,
     TEMPLATE,
     byte_tokenizer,
     reference_logits,
@@ -54,6 +56,8 @@ def logits(path):
         QWEN,
         QWEN | {"tie_word_embeddings": True, "shards": 2},
         QWEN | {"rope_scaling": {"type": "yarn"} | STRETCHED},
+        GRANITE,
+        GRANITE | {"tie_word_embeddings": True, "dtype": "F32", "shards": 2},
     ],
     ids=str,
 )
@@ -76,6 +80,18 @@ def test_byte_level_tokenizer_keeps_merges_markers_and_template(get, folder):
     assert model.tokenize(b"<|fim_prefix|>") == list(b"<|fim_prefix|>")
     assert model.token_eos() == 258
     assert model.metadata["tokenizer.chat_template"] == TEMPLATE
+
+
+@pytest.mark.parametrize(("inverted", "name"), [(False, "llama-bpe"), (True, "dbrx")])
+def test_granites_tokenizer_is_told_from_llamas(get, folder, inverted, name):
+    write_checkpoint(folder, **GRANITE)
+    tokenizer = byte_tokenizer()
+    pattern = {"Regex": QWEN_SPLIT.replace(r"|\p{N}|", r"|\p{N}{1,3}|")}
+    tokenizer["pre_tokenizer"]["pretokenizers"][0] |= {"pattern": pattern, "invert": inverted}
+    write_json(folder / "tokenizer.json", tokenizer)
+    model = load(get(folder))
+    assert model.metadata["tokenizer.ggml.pre"] == name
+    assert model.tokenize(b"ab12", add_bos=False) == [256, 257]
 
 
 # "bc" has the later id but the better score, so "abc" must split as "a", "bc".
@@ -156,6 +172,10 @@ def test_a_damaged_conversion_and_a_killed_ones_leftovers_are_replaced(get, fold
         ({"rope_scaling": {"type": "longrope"}}, "longrope is not supported"),
         ({"rope_scaling": {"type": "yarn", "beta_fast": 8} | STRETCHED}, "beta_fast"),
         ({"num_hidden_layers": 1}, "model.layers.1.* is unknown"),
+        (GRANITE | {"layer_types": ["attention", "mamba"]}, "has Mamba layers"),
+        (GRANITE | {"layer_types": None}, "has Mamba layers"),
+        (GRANITE | {"num_local_experts": 8}, "has experts"),
+        (GRANITE | {"position_embedding_type": "nope"}, "has no rotary positions"),
         ({"hidden_size": None}, "Cannot convert"),
         ({"dtype": "I32"}, "I32 weights"),
     ],
