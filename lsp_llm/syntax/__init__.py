@@ -1,0 +1,1 @@
+"""The only code that knows a language: tree-sitter where there is a grammar, else Pygments."""

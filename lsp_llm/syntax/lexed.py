@@ -1,0 +1,115 @@
+"""Tokens and delimiters as Pygments sees them, for the languages that have no grammar here."""
+
+from collections.abc import Iterator
+from functools import cache
+from itertools import groupby
+from typing import TYPE_CHECKING, Literal, NamedTuple
+
+from lsp_llm.syntax import delimiters
+from lsp_llm.syntax.delimiters import Delimiter
+from lsp_llm.syntax.languages import UNKNOWN, Language
+
+if TYPE_CHECKING:
+    from pygments.lexer import Lexer
+
+Role = Literal["code", "string", "comment", "atom", "tag", "function", "class", "error"]
+
+# The first that a token's type starts with counts.
+_ROLES: dict[str, Role] = {
+    "Comment.Preproc": "code",
+    "Comment": "comment",
+    "Literal.String.Interpol": "code",
+    "Literal.String.Char": "atom",
+    "Literal.String.Symbol": "atom",
+    "Literal.String": "string",
+    "Name.Tag": "tag",
+    "Name.Function": "function",
+    "Name.Class": "class",
+    "Error": "error",
+}
+
+
+class Token(NamedTuple):
+    role: Role
+    start: int
+    end: int
+
+
+def tokens_of(language: Language, text: str) -> Iterator[Token]:
+    """Neighbours of one role are joined, since lexers cut a string or a comment into pieces."""
+    start = 0
+    pieces = _lexer(language).get_tokens_unprocessed(text.replace("\r", "\n") + "\n")
+    for role, run in groupby(pieces, key=lambda piece: _role(piece[1], piece[2])):
+        end = start + sum(len(value) for _, _, value in run)
+        yield Token(role, start, min(end, len(text)))
+        start = end
+
+
+def delimiters_of(language: Language, text: str) -> list[Delimiter]:
+    """In order. A string that has code inside it comes from the lexer in several runs."""
+    found: list[Delimiter] = []
+    opened: list[Delimiter] = []
+
+    def add(*new: Delimiter | None) -> None:
+        for delimiter in filter(None, new):
+            found.append(delimiter)
+            if delimiter.opens:
+                opened.append(delimiter)
+            else:
+                delimiters.take_opener(opened, delimiter)
+
+    for role, start, end in tokens_of(language, text):
+        if found and end <= found[-1].start:
+            continue
+        if role == "comment":
+            add(*_comments(text, start, end))
+        elif role == "string":
+            start, end = _trimmed(text, start, end)
+            if not (opened and opened[-1].kind == "string") and text[start:end] not in "([{":
+                add(delimiters.string_opener(text, start, end))
+            if opened and opened[-1].kind == "string":
+                add(delimiters.string_closer(text, opened[-1], start, end))
+        elif role == "error" and text[start] in "\"'`" and not language.prose:
+            opener = delimiters.string_opener(text, start, end)
+            add(opener, opener and delimiters.implied_end(text, opener))
+        elif role == "tag":
+            add(*_tags(text, start, end))
+        elif role != "atom":
+            add(*delimiters.brackets_in(text, start, end))
+    return found
+
+
+def _comments(text: str, start: int, end: int) -> tuple[Delimiter, Delimiter]:
+    return delimiters.comment_ends(text, *_trimmed(text, start, end))
+
+
+def _tags(text: str, start: int, end: int) -> Iterator[Delimiter | None]:
+    """Some lexers count the `<` to the tag's name, and others leave it before."""
+    first = max(start - (2 if text.endswith("</", 0, start) else 1), 0)
+    return (delimiters.tag_at(text, at) for at in range(first, end) if text[at] == "<")
+
+
+def _trimmed(text: str, start: int, end: int) -> tuple[int, int]:
+    run = text[start:end]
+    return end - len(run.lstrip()), start + len(run.rstrip("\r\n"))
+
+
+def _role(kind: object, value: str) -> Role:
+    role = _role_of_type(kind)
+    # TeX's `\(` and Lisp's `\)` are one word each.
+    return "atom" if role == "code" and len(value) == 2 and value[0] == "\\" else role
+
+
+@cache
+def _role_of_type(kind: object) -> Role:
+    name = str(kind).removeprefix("Token.")
+    return next((role for start, role in _ROLES.items() if name.startswith(start)), "code")
+
+
+@cache
+def _lexer(language: Language) -> "Lexer":
+    from pygments.lexers import get_lexer_by_name
+
+    # Most languages write their strings and brackets as C does.
+    name = "c" if language is UNKNOWN else language.name
+    return get_lexer_by_name(name, handlecodeblocks=False)

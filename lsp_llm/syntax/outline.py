@@ -1,0 +1,121 @@
+"""The structure of a whole document: its definitions, statements, comments and imports."""
+
+from collections.abc import Callable, Iterator
+from functools import cache, cached_property, lru_cache
+from typing import Protocol
+
+from tree_sitter import Node, Query, QueryCursor
+
+from lsp_llm.syntax import trees
+from lsp_llm.syntax.definitions import CLASSES, FUNCTIONS, Definition, definition_at
+from lsp_llm.syntax.indented import IndentedOutline
+from lsp_llm.syntax.languages import Language, language_of
+from lsp_llm.syntax.parsed import STRINGS
+from lsp_llm.text.snapshot import Snapshot, Span
+
+_IMPORTS = frozenset(
+    (
+        *("import_statement", "import_from_statement", "import_declaration", "use_declaration"),
+        *("preproc_include", "using_directive", "namespace_use_declaration"),
+    )
+)
+
+
+class Outline(Protocol):
+    """What can be asked of any language. Lists are in the order of the text."""
+
+    @property
+    def definitions(self) -> list[Definition]: ...
+
+    @property
+    def comments(self) -> list[Span]: ...
+
+    @property
+    def strings(self) -> list[Span]: ...
+
+    @property
+    def imports(self) -> list[Span]: ...
+
+    @property
+    def errors(self) -> int: ...
+
+    def statements_at(self, offset: int) -> list[Span]:
+        """The statements around a place, the innermost first. The last is at the top level."""
+
+    def block_at(self, offset: int) -> Span | None:
+        """The innermost block of statements around a place."""
+
+
+class ParsedOutline:
+    """The outline of a language that has a grammar. Each part is worked out when first needed."""
+
+    def __init__(self, language: Language, text: str, pause: Callable[[], None] | None) -> None:
+        self.language, self.text = language, text
+        self.root = trees.parse(language, text, pause)
+
+    @cached_property
+    def definitions(self) -> list[Definition]:
+        found = (definition_at(node, self.text) for node in self.nodes(FUNCTIONS | CLASSES))
+        return list(filter(None, found))
+
+    @cached_property
+    def comments(self) -> list[Span]:
+        return list(map(trees.span_of, self.nodes(trees.COMMENTS)))
+
+    @cached_property
+    def strings(self) -> list[Span]:
+        return list(map(trees.span_of, self.nodes(STRINGS | {"heredoc_body", "nowdoc_body"})))
+
+    @cached_property
+    def imports(self) -> list[Span]:
+        return [trees.span_of(node) for node in self.root.children if node.type in _IMPORTS]
+
+    @cached_property
+    def errors(self) -> int:
+        return trees.count_errors(self.root)
+
+    def statements_at(self, offset: int) -> list[Span]:
+        return [
+            trees.span_of(node)
+            for node in self._around(offset)
+            if node.parent and trees.is_statement(node, node.parent)
+        ]
+
+    def block_at(self, offset: int) -> Span | None:
+        blocks = (node for node in self._around(offset) if node.type in trees.BLOCKS)
+        return next(map(trees.span_of, blocks), None)
+
+    def nodes(self, kinds: frozenset[str]) -> list[Node]:
+        """Every named node of these kinds, an outer one before those inside it."""
+        found = QueryCursor(_query(self.language, kinds)).captures(self.root).get("node", [])
+        return sorted(found, key=lambda node: (node.start_byte, -node.end_byte))
+
+    def _around(self, offset: int) -> Iterator[Node]:
+        return trees.ancestors(self.root.descendant_for_byte_range(offset, offset))
+
+
+def outline(snapshot: Snapshot) -> Outline:
+    """A document's outline. It takes time in proportion to the text, so no key may wait for it."""
+    return _remembered(language_of(snapshot), snapshot.text)
+
+
+def outline_of(language: Language, text: str, pause: Callable[[], None] | None = None) -> Outline:
+    """`pause` is called now and then, so that a background thread can let others run."""
+    if language.grammar:
+        return ParsedOutline(language, text, pause)
+    return IndentedOutline(language, text)
+
+
+def adds_errors(snapshot: Snapshot, new_text: str) -> bool:
+    """Whether a new version of a document has more syntax errors than it has now."""
+    return outline_of(language_of(snapshot), new_text).errors > outline(snapshot).errors
+
+
+@cache
+def _query(language: Language, kinds: frozenset[str]) -> Query:
+    grammar = trees.grammar(language)
+    known = (kind for kind in sorted(kinds) if grammar.id_for_node_kind(kind, True))
+    return Query(grammar, "".join(f"({kind}) @node " for kind in known))
+
+
+_remembered = lru_cache(maxsize=4)(outline_of)

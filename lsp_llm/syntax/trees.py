@@ -1,0 +1,95 @@
+"""tree-sitter's trees, with offsets that count characters, and the roles of their nodes."""
+
+import importlib
+import re
+from collections.abc import Callable, Iterator
+from functools import cache
+
+import tree_sitter
+from tree_sitter import Node
+
+from lsp_llm.syntax.languages import Language, language_of
+from lsp_llm.text.snapshot import Span
+
+# The grammars agree closely enough in their names for one table to serve them all.
+COMMENTS = frozenset(("comment", "line_comment", "block_comment", "html_comment"))
+BLOCKS = frozenset(
+    (
+        *("block", "statement_block", "compound_statement", "statement_list", "do_group"),
+        *("class_body", "interface_body", "enum_body", "constructor_body", "switch_body"),
+        *("declaration_list", "field_declaration_list", "match_block", "switch_block"),
+        *("body_statement", "block_body", "then", "else", "do", "begin", "element"),
+    )
+)
+_STATEMENT = re.compile(r".*(?:statement|definition|declaration|_item|comment)|method|class")
+_PIECE_BYTES = 2048
+_BLANKS = re.compile("[\ufeff\u00a0\u2028\u2029\u3000]")
+_NOT_ASCII = re.compile(r"[^\x01-\x7f]")
+_LONE_RETURN = re.compile(r"\r(?!\n)")
+
+
+@cache
+def grammar(language: Language) -> tree_sitter.Language:
+    """Each grammar is a package of its own, imported when its language is first seen."""
+    package, _, dialect = language.grammar.partition(".")
+    module = importlib.import_module(f"tree_sitter_{package}")
+    return tree_sitter.Language(getattr(module, f"language_{dialect}".rstrip("_"))())
+
+
+def parse(language: Language, text: str, pause: Callable[[], None] | None = None) -> Node:
+    """The root of the text's tree. `pause` is called between pieces, to let other threads run."""
+    source, parser = _one_byte_each(text), tree_sitter.Parser(grammar(language))
+    if pause is None:
+        return parser.parse(source).root_node
+
+    def read(offset: int, _point: object) -> bytes:
+        pause()
+        return source[offset : offset + _PIECE_BYTES]
+
+    return parser.parse(read).root_node
+
+
+def span_of(node: Node) -> Span:
+    return Span(node.start_byte, node.end_byte)
+
+
+def ancestors(node: Node | None) -> Iterator[Node]:
+    """The node, and then those around it up to the root."""
+    while node:
+        yield node
+        node = node.parent
+
+
+def is_statement(node: Node, parent: Node) -> bool:
+    """Whether the node is one item of a file or of a block, which stands without its siblings."""
+    if not node.is_named or node.type in BLOCKS - {"element"} or node.type.endswith("tag"):
+        return False
+    if parent.is_error:
+        return _STATEMENT.fullmatch(node.type) is not None
+    return parent.type in BLOCKS or parent.parent is None
+
+
+def count_errors(root: Node) -> int:
+    """How many places the parser could not make sense of."""
+    count, waiting = 0, [root]
+    while waiting:
+        node = waiting.pop()
+        faulty = [child for child in node.children if child.has_error]
+        # A missing token that the grammar hides, such as a line end, shows only as its parent.
+        count += node.is_error or (node.has_error and not faulty)
+        waiting += faulty
+    return count
+
+
+def embedded_language(node: Node) -> Language | None:
+    """The language of a script or a style sheet inside HTML."""
+    if node.type != "raw_text" or not node.parent:
+        return None
+    return language_of("a.css" if node.parent.type == "style_element" else "a.js")
+
+
+def _one_byte_each(text: str) -> bytes:
+    """Beyond ASCII, code has only letters and blanks, so one of each can stand for them all."""
+    if not text.isascii() or "\0" in text:
+        text = _NOT_ASCII.sub("x", _BLANKS.sub(" ", text))
+    return (_LONE_RETURN.sub("\n", text) if "\r" in text else text).encode()

@@ -1,0 +1,179 @@
+"""The code around a cursor, cut down so that reading it costs the same in any size of file.
+
+Whole statements far from the cursor are left out, and what encloses the cursor stays. The rest is
+a small program that parses as the file does, and it is kept while the user types inside it.
+"""
+
+import re
+from collections import deque
+from collections.abc import Iterator
+from dataclasses import dataclass
+from functools import lru_cache
+
+from tree_sitter import Node
+
+from lsp_llm.syntax import lexed, parsed, trees
+from lsp_llm.syntax.delimiters import BLOCK_COMMENTS, Delimiter
+from lsp_llm.syntax.languages import Language, language_of
+from lsp_llm.text.snapshot import Snapshot, Span
+from lsp_llm.text.strings import unix_lines
+
+_PARSED_REACH, _LEXED_REACH = 32_000, 1200
+_NEAR = 200
+_MOST_NEAR = 2500
+_LONGEST_SIDE = 8000
+_TOP_LEVEL = re.compile(r"(?:\r\n|\r(?!\n)|\n){2}(?=[^\s)\]}])")
+_LINE_END = re.compile(r"\r\n|\r|\n")
+_REST_OF_LINE = re.compile(r"[ \t]*(?:\r\n|\r|\n|\Z)")
+
+
+@dataclass(frozen=True)
+class Vicinity:
+    """The code on both sides of a cursor, with `\\n` line ends, to try insertions in."""
+
+    language: Language
+    before: str
+    after: str
+
+    def delimiters(self, inserted: str = "") -> list[Delimiter]:
+        """Those in the inserted text and the unpaired ones around it, counted from the cursor."""
+        # With nothing between them, the insertion's last quote and the document's first would join.
+        gap = " " if inserted and self.after[:1] != "\n" else ""
+        if not inserted and self.before[-1:] == self.after[:1] in tuple("\"'`$/"):
+            gap = "x"
+        cursor, end = len(self.before), len(self.before) + len(inserted)
+        text = self.before + inserted + gap + self.after + _end_of_any_comment(self.language)
+        if self.language.grammar:
+            found = parsed.delimiters_of(_parse(self.language, text), text, Span(cursor, end))
+        else:
+            found = lexed.delimiters_of(self.language, text)
+        last = end + len(gap) + len(self.after)
+        return [
+            each.shifted(-cursor - (len(gap) if each.start > end else 0))
+            for each in found
+            if each.start <= last
+        ]
+
+    def errors(self, inserted: str = "") -> int:
+        """How many syntax errors there are with the text inserted. Without a grammar, none."""
+        if not self.language.grammar:
+            return 0
+        return trees.count_errors(_parse(self.language, self.before + inserted + self.after))
+
+    def adds_errors(self, inserted: str, closers: str = "") -> bool:
+        """Whether the text is wrong however the user ends it. `closers` are still to be typed."""
+        known = max(self.errors(), self.errors(closers))
+        endings = (
+            ending
+            for tail in self.language.endings
+            for ending in dict.fromkeys((tail, closers + tail, tail + closers))
+        )
+        return all(self.errors(inserted + ending) > known for ending in endings)
+
+
+@dataclass(frozen=True)
+class _Frame:
+    """What stands around the lines near a cursor: as the document has it, and cut down."""
+
+    language: Language
+    start: int
+    from_end: int
+    above: str
+    below: str
+    lead: str
+    trail: str
+
+    def around(self, text: str, offset: int) -> Vicinity | None:
+        """None unless the cursor is near, and all that has changed is near too."""
+        end = len(text) - self.from_end
+        if (
+            self.start <= offset <= end <= self.start + _MOST_NEAR
+            and text.endswith(self.above, 0, self.start)
+            and text.startswith(self.below, end)
+        ):
+            before, after = self.lead + text[self.start : offset], text[offset:end] + self.trail
+            return Vicinity(self.language, unix_lines(before), unix_lines(after))
+        return None
+
+
+_frames: deque[_Frame] = deque(maxlen=4)
+
+
+def vicinity_of(snapshot: Snapshot, offset: int) -> Vicinity:
+    language, text = language_of(snapshot), snapshot.text
+    for frame in _frames:
+        if frame.language == language and (vicinity := frame.around(text, offset)):
+            return vicinity
+    _frames.appendleft(frame := _frame(language, text, offset))
+    vicinity = frame.around(text, offset)
+    assert vicinity
+    return vicinity
+
+
+def _frame(language: Language, text: str, offset: int) -> _Frame:
+    start, end = _reach(text, offset, _PARSED_REACH if language.grammar else _LEXED_REACH)
+    near = Span(max(offset - _NEAR, start), min(offset + _NEAR, end))
+    prelude = "<?php\n" if start and language.name == "php" else ""
+    code, shift = prelude + text[start:end], start - len(prelude)
+    kept = Span(near.start - shift, near.end - shift)
+    gaps = sorted(_far_statements(language, code, kept)) if language.grammar else []
+    lead = _without(code, Span(0, kept.start), gaps)[-_LONGEST_SIDE:]
+    trail = _without(code, Span(kept.end, len(code)), gaps)[:_LONGEST_SIDE]
+    above, below = text[start : near.start], text[near.end : end]
+    return _Frame(language, near.start, len(text) - near.end, above, below, lead, trail)
+
+
+def _reach(text: str, offset: int, reach: int) -> Span:
+    """At most `reach` to each side. It ends at top-level statements if it can, or else at lines."""
+    start, end = max(offset - reach, 0), min(offset + reach, len(text))
+    if start:
+        found = _TOP_LEVEL.search(text, start, offset) or _LINE_END.search(text, start, offset)
+        start = found.end() if found else offset - _LEXED_REACH
+    if end < len(text):
+        found = _TOP_LEVEL.search(text, offset + reach // 3, end)
+        end = found.end() if found else offset + reach // 3
+    return Span(start, end)
+
+
+def _far_statements(language: Language, code: str, near: Span) -> Iterator[Span]:
+    """The lines of statements that can go. The first of a block stays, lest the block be empty."""
+    waiting = [trees.parse(language, code)]
+    while waiting:
+        parent = waiting.pop()
+        may_go = parent.parent is None
+        for node in parent.named_children:
+            is_statement = trees.is_statement(node, parent)
+            lines = _own_lines(node, code) if is_statement and may_go else None
+            if lines and (lines.end <= near.start or near.end <= lines.start):
+                yield lines
+            elif node.end_byte - node.start_byte > _NEAR:
+                waiting.append(node)
+            may_go |= is_statement and node.type not in trees.COMMENTS
+
+
+def _own_lines(node: Node, code: str) -> Span | None:
+    start, end = node.start_byte - node.start_point.column, node.end_byte
+    rest = _REST_OF_LINE.match(code, end - (code[end - 1 : end] == "\n"))
+    if node.has_error or not rest or code[start : node.start_byte].strip():
+        return None
+    return Span(start, rest.end())
+
+
+def _without(code: str, span: Span, gaps: list[Span]) -> str:
+    pieces, position = [], span.start
+    for gap in gaps:
+        if position <= gap.start < span.end:
+            between = code[position : gap.start]
+            pieces.append(between if between.strip() or position == span.start else "")
+            position = gap.end
+    return "".join([*pieces, code[position : span.end]])
+
+
+def _end_of_any_comment(language: Language) -> str:
+    """An empty block comment. It ends one that is still open, which parsers would not see."""
+    marker = language.comment.partition(" ")[0]
+    opener = "/*" if marker.startswith("//") else "--[[" if language.name == "lua" else marker
+    return f"\n{opener} {BLOCK_COMMENTS[opener]}" if opener in BLOCK_COMMENTS else ""
+
+
+_parse = lru_cache(maxsize=16)(trees.parse)
