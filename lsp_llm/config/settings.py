@@ -7,6 +7,8 @@ from pydantic_core import PydanticCustomError
 
 from lsp_llm.config.address import Address
 from lsp_llm.config.chat import Action, ChatSettings
+from lsp_llm.config.fim import FimTokens as FimTokens
+from lsp_llm.config.fim import LocalFim, RemoteFim
 from lsp_llm.config.learning import LearningSettings
 from lsp_llm.config.section import Section
 from lsp_llm.errors import RequestError
@@ -17,26 +19,6 @@ MOST_CONTEXT_TOKENS = 2000
 
 Role = Literal["completion", "chat"]
 Provider = Literal["llama-server", "ollama", "openai", "anthropic", "mistral"]
-FimFamily = Literal[
-    "auto",
-    "none",
-    "qwen",
-    "starcoder",
-    "starcoder2",
-    "deepseek",
-    "codellama",
-    "codellama-spm",
-    "codegemma",
-    "codestral",
-]
-
-
-class FimTokens(Section):
-    """The spellings of a model's fill-in-the-middle tokens."""
-
-    prefix: str = Field(min_length=1)
-    suffix: str = Field(min_length=1)
-    middle: str = Field(min_length=1)
 
 
 class LocalModel(Section):
@@ -54,8 +36,8 @@ class LocalModel(Section):
     """A fixed number of threads. By default, the physical cores that are free."""
     flash_attention: bool | None = None
     """By default it is on, except on a CPU with AVX2 but no AVX-512, where it is slower."""
-    fim: FimFamily | FimTokens = "auto"
-    """The fill-in-the-middle layout: a family's name, or the three tokens."""
+    fim: LocalFim = "auto"
+    """The fill-in-the-middle layout: a family's name, a template, or the three tokens."""
     chat_template: str | None = None
     """In place of the model's own: a Jinja template, a file that holds one, or a name."""
 
@@ -69,7 +51,7 @@ class RemoteModel(Section):
     """The service's name for the model."""
     api_key_env: str | None = Field(default=None, pattern=r"^[A-Za-z_][A-Za-z0-9_]*$")
     """The environment variable that holds the key."""
-    fim: FimFamily | Literal["suffix", "chat"] | FimTokens = "auto"
+    fim: RemoteFim = "auto"
     """As for a local model; or `suffix`, the service's own FIM; or `chat`, a chat prompt."""
     n_ctx: int | None = Field(default=None, ge=64, le=1 << 24)
     """One request's budget of tokens. By default, what the service reports or usually has."""

@@ -1,8 +1,11 @@
 """Each family's layout, token by token, as llama.cpp tokenizes it."""
 
 import pytest
+from pydantic import ValidationError
 
-from lsp_llm.config.settings import FimTokens
+from lsp_llm.config.fim import FimTokens
+from lsp_llm.config.settings import LocalModel, RemoteModel
+from lsp_llm.engine.fim import FAMILIES
 from lsp_llm.engine.protocol import Anchor, Excerpt
 from lsp_llm.errors import ModelError
 from tests.support.local_model import local_model
@@ -14,6 +17,8 @@ BARE = ["<fim_prefix>", "<fim_suffix>", "<fim_middle>"]
 QWEN = [*PIPED, "<|repo_name|>", "<|file_sep|>"]
 DEEPSEEK = ["<｜fim▁begin｜>", "<｜fim▁hole｜>", "<｜fim▁end｜>"]
 CODELLAMA = ["▁<PRE>", "▁<SUF>", "▁<MID>"]
+GRANITE = [*PIPED, "<|filename|>", "<|reponame|>"]
+SEED = ["<[fim-prefix]>", "<[fim-suffix]>", "<[fim-middle]>"]
 OWN = ["<a>", "<b>", "<c>"]
 FILES = "# b.py\nB\n\n# a.py\nP\n"
 SPM = {"tokenizer": "spm", "add_bos": True}
@@ -78,6 +83,23 @@ def spelled(tmp_path, controls, anchor=ANCHOR, fim="auto", **model_options):
             {},
             "«<repo_name>»repo«<file_sep>»b.py\nB\n«<file_sep>»a.py\nP\nT",
         ),
+        (GRANITE, {"fim": "granite"}, f"«<|fim_prefix|>»{FILES}«<|fim_suffix|>»S«<|fim_middle|>»T"),
+        (
+            GRANITE,
+            {"fim": "granite-spm"},
+            f"«<|fim_prefix|>»«<|fim_suffix|>»S«<|fim_middle|>»{FILES}T",
+        ),
+        (
+            [*BARE, "<filename>"],
+            {"fim": "<filename>{path}\n<fim_suffix>{suffix}<fim_prefix>{prefix}<fim_middle>"},
+            f"«<filename>»a.py\n«<fim_suffix>»S«<fim_prefix>»{FILES}«<fim_middle>»T",
+        ),
+        (
+            SEED,
+            {"fim": "<[fim-suffix]>{suffix}<[fim-prefix]>{prefix}<[fim-middle]>"},
+            f"«<[fim-suffix]>»S«<[fim-prefix]>»{FILES}«<[fim-middle]>»T",
+        ),
+        (OWN, {"fim": "in {project}: <a>{suffix}\n{prefix}"}, f"in repo: «<a>»S\n{FILES}T"),
         (QWEN, {"fim": "none"}, f"{FILES}T"),
         ([], {}, f"{FILES}T"),
     ],
@@ -96,3 +118,33 @@ def test_a_token_spelled_in_the_document_stays_text(tmp_path):
 def test_an_override_that_the_model_cannot_follow_names_the_token(tmp_path):
     with pytest.raises(ModelError, match=r"needs the token <\|fim_prefix\|>"):
         spelled(tmp_path, BARE, fim="qwen")
+    with pytest.raises(ModelError, match="needs the token <fim_sufix>"):
+        spelled(tmp_path, BARE, fim="<fim_sufix>{suffix}<fim_prefix>{prefix}")
+
+
+def test_code_is_never_read_as_part_of_a_template(tmp_path):
+    anchor = Anchor("", "{suffix}", "<a>{path}", "{prefix}<b>")
+    assert spelled(tmp_path, OWN, anchor, fim="{path}<a>{suffix}<b>{prefix}") == (
+        "{suffix}«<a>»{prefix}<b>«<b>»<a>{path}T"
+    )
+
+
+def test_suffix_first_tokenizes_the_prefix_and_the_typed_text_together():
+    anchor = Anchor("", "a.py", "if x:\n", "S")
+    assert FAMILIES["granite-spm"].arrange(anchor, "  y")[-1] == "if x:\n  y"
+
+
+@pytest.mark.parametrize(
+    ("template", "message"),
+    [
+        ("<a>{prefix}<b>", "once each"),
+        ("<a>{prefix}<b>{suffix}{prefix}", "once each"),
+        ("<a>{prefix}<b>{sufix}", "{sufix} is no placeholder"),
+        ("granit", "'granite'"),
+    ],
+)
+def test_a_bad_template_is_explained(template, message):
+    with pytest.raises(ValidationError, match=message):
+        LocalModel(source="x", fim=template)
+    with pytest.raises(ValidationError, match=message):
+        RemoteModel(provider="openai", endpoint="http://host", fim=template)

@@ -193,3 +193,17 @@ def test_a_key_held_in_memory_is_sent_and_never_shown(service):
     sent = [seen.headers.get("authorization") for seen in service.requests]
     assert sent == ["Bearer sk-one", "Bearer sk-two", None]
     assert (repr(models[0]), models[0].model_dump()) == (repr(plain), plain.model_dump())
+
+
+def test_a_template_is_sent_in_its_order_and_its_tokens_in_code_stay_text(service):
+    with remote_model("openai", service.url, fim="<after>{suffix}<before>{prefix}") as remote:
+        remote.predict("# <after> <[fim-middle]>\n", "re", TAIL)
+    code = "# <\u200bafter> <\u200b[fim-middle]>\nre"
+    assert service.last.body["prompt"] == f"<after>{TAIL}<before>{code}"
+
+
+def test_suffix_first_heals_across_the_start_of_the_line(service):
+    service.pieces = ["\n   ", " return"]
+    with remote_model("llama-server", service.url, fim="granite-spm") as remote:
+        assert remote.complete(HEAD, "    ", TAIL) == "return"
+    assert service.last.body["prompt"].endswith(f"<|fim_middle|>{HEAD.rstrip()}")

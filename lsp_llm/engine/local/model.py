@@ -2,7 +2,8 @@
 
 from pathlib import Path
 
-from lsp_llm.config.settings import FimTokens, LocalModel
+from lsp_llm.config.fim import FimTokens
+from lsp_llm.config.settings import LocalModel
 from lsp_llm.decoding.adapter import Adapter
 from lsp_llm.decoding.arrays import Scores, Tokens
 from lsp_llm.engine.fim import choose_layout

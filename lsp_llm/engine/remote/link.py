@@ -143,8 +143,10 @@ class Link:
 
     def _knowing(self, abilities: Abilities) -> Known:
         settings, modes = self._settings, abilities.modes
-        if settings.fim == "suffix" or settings.fim == "chat":
-            modes = (settings.fim,)
+        if settings.fim == "suffix":
+            modes = ("suffix",)
+        elif settings.fim == "chat":
+            modes = ("chat",)
         elif settings.fim != "auto":
             modes = ("raw",)
         layout = raw_layout(settings, abilities.controls)

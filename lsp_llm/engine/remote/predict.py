@@ -86,7 +86,7 @@ async def _streamed(
 def _word_to_heal(known: Known, request: Prediction, query: Query) -> str:
     if not known.abilities.healing:
         return ""
-    before = request.typed if known.layout.name else request.anchor.prefix + request.typed
+    before = prompts.text_of(known.layout.arrange(request.anchor, request.typed)[-1])
     joins = known.abilities.joins_punctuation
     word = healing.last_word(before, joins_punctuation=joins)
     return word if query.prompt.endswith(word) and query.prompt != word else ""

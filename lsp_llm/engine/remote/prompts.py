@@ -3,9 +3,9 @@
 import re
 from dataclasses import replace
 
-from lsp_llm.config.settings import FimTokens, RemoteModel
+from lsp_llm.config.settings import RemoteModel
 from lsp_llm.engine import fim
-from lsp_llm.engine.protocol import Anchor, Control, Glued, Message, Prompt
+from lsp_llm.engine.protocol import Anchor, Control, Glued, Message, Part, Prompt
 
 CHARACTERS_PER_TOKEN = 3
 CURSOR = "<CURSOR>"
@@ -15,7 +15,8 @@ INSTRUCTION = (
     "no Markdown fence, and nothing that already stands before or after it."
 )
 _CONTROL_START = re.compile(
-    r"<(?=[|｜][^\s<>]{1,40}[|｜]>|(?:fim[_-]\w+|file_sep|repo_?name|filename|/s|bos|eos"
+    r"<(?=[|｜][^\s<>]{1,40}[|｜]>|\[[\w▁-]{2,40}\]>"
+    r"|(?:fim[_-]\w+|file_sep|repo_?name|filename|/s|bos|eos"
     r"|(?:start|end)_of_turn|PRE|SUF|MID|EOT)>)|\[(?=(?:/?INST|PREFIX|SUFFIX|MIDDLE)\])"
 )
 _FENCED = re.compile(r"\s*```[^\n]*\n(.*?)\n?(?:```.*)?", re.DOTALL)
@@ -27,25 +28,36 @@ def defused(text: str) -> str:
 
 
 def spelled(prompt: Prompt) -> str:
-    return "".join(
-        part.spelling
-        if isinstance(part, Control)
-        else defused(part.text if isinstance(part, Glued) else part)
-        for part in prompt
-    )
+    """The prompt as one string, in which only its own control tokens are spelled whole."""
+    own = {part.spelling for part in prompt if isinstance(part, Control)}
+
+    def spell(part: Part) -> str:
+        if isinstance(part, Control):
+            return part.spelling
+        text = defused(text_of(part))
+        for spelling in sorted(own):  # A layout of the user's may have tokens of any shape.
+            text = text.replace(spelling, f"{spelling[0]}{BREAK}{spelling[1:]}")
+        return text
+
+    return "".join(map(spell, prompt))
+
+
+def text_of(part: Part) -> str:
+    """A part's text. A control token has none."""
+    if isinstance(part, Control):
+        return ""
+    return part.text if isinstance(part, Glued) else part
 
 
 def raw_layout(settings: RemoteModel, controls: frozenset[str]) -> fim.Layout:
-    """What the user names is taken on trust, since few services show their vocabulary."""
+    """The layout of our own prompts. A named one is trusted: few services show a vocabulary."""
     match settings.fim:
-        case FimTokens() as tokens:
-            return fim.custom(tokens)
         case "auto" | "suffix" | "chat":
             return fim.choose_layout("auto", controls, None)
         case "none":
             return fim.choose_layout("none", controls, None)
-        case family:
-            return fim.FAMILIES[family]
+        case named:
+            return fim.named_layout(named)
 
 
 def asking_for_completion(anchor: Anchor, typed: str) -> tuple[Message, ...]:

@@ -49,6 +49,15 @@ def key(monkeypatch):
 
 @pytest.fixture(scope="session")
 def llama_server(model_path, tmp_path_factory):
+    yield from serve_llama(model_path, tmp_path_factory)
+
+
+@pytest.fixture(scope="session")
+def granite_server(granite_path, tmp_path_factory):
+    yield from serve_llama(granite_path, tmp_path_factory)
+
+
+def serve_llama(model_path, tmp_path_factory):
     port = free_port()
     url = f"http://127.0.0.1:{port}"
     command = [

@@ -3,6 +3,7 @@ import pytest
 from lsp_llm.engine.protocol import Priority
 from lsp_llm.errors import ModelError, RequestError
 from tests.support.client import Client
+from tests.support.holes import NAMES, fill
 from tests.support.remote_model import remote_model
 
 HEAD = "def add(a, b):\n    return a + b\n\n\ndef subtract(a, b):\n"
@@ -85,6 +86,18 @@ def test_an_editor_gets_a_suggestion(llama_server, tmp_path):
         )
         [item] = client.inline(client.open(tmp_path / "a.py", HEAD + "    return "))
     assert item["insertText"].endswith("a - b")
+
+
+@pytest.mark.parametrize("fim", ["auto", "granite", "granite-spm"])
+def test_the_suffix_decides_what_granite_writes(granite_server, tmp_path, fim):
+    team = {"provider": "llama-server", "endpoint": granite_server, "api_key_env": "TEAM_KEY"}
+    with Client() as client:
+        client.initialize(
+            options={"completion": {"model": "t"}, "models": {"t": team | {"fim": fim}}}
+        )
+        for name in NAMES:
+            assert fill(client, tmp_path, name).startswith(f"{name} = ")
+        assert client.command("lsp-llm.status")["info"]["fim"].startswith("granite")
 
 
 def test_the_local_engine_runs_ollamas_copy(ollama, ollama_home):
