@@ -14,8 +14,8 @@ from lsp_llm.chat import blocks, code, comments, document
 from lsp_llm.compat.lsp_ai.translation import translate
 from lsp_llm.config.layers import merge
 from lsp_llm.config.sources import Layer, user_layer
-from lsp_llm.engine.local.adapter_file import read_adapter
 from lsp_llm.errors import UserError
+from lsp_llm.learning.adapter_file import read_adapter
 from lsp_llm.learning.examples import read_examples
 from lsp_llm.models import gguf_file
 from lsp_llm.models.checkpoint import read_json, read_tensors

@@ -10,12 +10,12 @@ from statistics import median
 import psutil
 
 from benchmarks.learning.gain import loaded
-from lsp_llm.decoding.adapter import REMEMBERED_TOKENS
 from lsp_llm.engine.local.job import Job
 from lsp_llm.engine.local.model import Model
 from lsp_llm.engine.local.train import encode_example, train
 from lsp_llm.engine.local.wire import Train
-from lsp_llm.engine.training import Example, Training
+from lsp_llm.learning.adapter import REMEMBERED_TOKENS
+from lsp_llm.learning.training import Example, Training
 from tests.support.local_model import finish, local_model
 from tests.support.tiny_models import tiny_gguf
 

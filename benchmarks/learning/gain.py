@@ -14,17 +14,18 @@ from benchmarks.metrics import RESAMPLES, precision, saved
 from benchmarks.projects import Project
 from lsp_llm.config.settings import ContextSettings
 from lsp_llm.context.windows import default_tokens, wide_site
-from lsp_llm.decoding.adapter import Adapter
 from lsp_llm.decoding.healing import MOST_TOKENS_TAKEN_BACK
 from lsp_llm.decoding.ngram import Corpus
-from lsp_llm.decoding.phrases import Phrases
-from lsp_llm.engine.local.adapter_file import read_adapter
 from lsp_llm.engine.local.job import Job
 from lsp_llm.engine.local.model import Model
-from lsp_llm.engine.local.train import fit, read_examples
+from lsp_llm.engine.local.train import read_examples
 from lsp_llm.engine.protocol import ModelInfo
-from lsp_llm.engine.training import Example, Trained, Training
+from lsp_llm.learning.adapter import Adapter
+from lsp_llm.learning.adapter_file import read_adapter
+from lsp_llm.learning.fitting import fit
+from lsp_llm.learning.phrases import Phrases
 from lsp_llm.learning.tracking import PREFIX_CHARACTERS
+from lsp_llm.learning.training import Example, Trained, Training
 from lsp_llm.suggest.inline.completer import SIMILAR_LINES
 from lsp_llm.text.snapshot import Snapshot
 from lsp_llm.text.strings import shared_length

@@ -12,7 +12,6 @@ from itertools import accumulate
 from typing import Any
 
 from lsp_llm.config.settings import CompletionSettings
-from lsp_llm.decoding.adapter import Adapter
 from lsp_llm.decoding.arrays import Scores, Tokens, softmax
 from lsp_llm.decoding.healing import Healing
 from lsp_llm.decoding.ngram import Corpus
@@ -20,6 +19,7 @@ from lsp_llm.engine.local.vocabulary import Vocabulary
 from lsp_llm.engine.protocol import Guess
 from lsp_llm.evaluation.tally import pooled
 from lsp_llm.evaluation.typist import Draft, Habits, retype
+from lsp_llm.learning.adapter import Adapter
 from lsp_llm.suggest.confidence import confident_text
 
 THRESHOLD = CompletionSettings().confidence

@@ -12,10 +12,9 @@ import typer
 
 from lsp_llm.cli import options
 from lsp_llm.config.layers import leave_working_directory
-from lsp_llm.engine import adapter_folder
-from lsp_llm.engine.training import Learned, Trainable
-from lsp_llm.learning import history, retrain
+from lsp_llm.learning import adapter_folder, history, retrain
 from lsp_llm.learning.examples import read_examples
+from lsp_llm.learning.training import Learned, Trainable
 from lsp_llm.models.progress import Progress
 
 T = TypeVar("T")

@@ -6,10 +6,9 @@ from pathlib import Path
 
 from pydantic import Field
 
-from lsp_llm.engine.parameters import Parameters
-from lsp_llm.engine.protocol import Message
-from lsp_llm.engine.training import Example
+from lsp_llm.config.parameters import Parameters
 from lsp_llm.errors import RequestError
+from lsp_llm.learning.training import Example, Question
 from lsp_llm.text.encoding import decode_text
 
 MAX_EXAMPLES = 20_000
@@ -32,7 +31,7 @@ class _Chat(Parameters):
 
 
 def parse_example(value: object, place: str) -> Example:
-    """Other keys, such as a data set's ids, are ignored, and so is the case of a key."""
+    """One example from its JSON value. Other keys, such as ids, and a key's case are ignored."""
     given = {
         key.lower(): _SURROGATE.sub("\ufffd", text) if isinstance(text, str) else text
         for key, text in (value.items() if isinstance(value, dict) else ())
@@ -44,8 +43,7 @@ def parse_example(value: object, place: str) -> Example:
         raise RequestError(f"{place}: {error} {_SHAPES}") from None
     if isinstance(parsed, _Completion):
         return Example(parsed.prefix, parsed.completion)
-    system = [Message("system", parsed.system)] if parsed.system else []
-    return Example((*system, Message("user", parsed.user)), parsed.assistant)
+    return Example(Question(parsed.user, parsed.system), parsed.assistant)
 
 
 def read_examples(path: Path) -> list[Example]:

@@ -9,14 +9,12 @@ from typing import Any
 from pydantic import Field
 
 from lsp_llm.config.learning import LearningSettings
+from lsp_llm.config.parameters import Parameters
 from lsp_llm.config.paths import data_dir
-from lsp_llm.engine import adapter_folder
-from lsp_llm.engine.parameters import Parameters
-from lsp_llm.engine.protocol import Engine
-from lsp_llm.engine.training import Example, Trainable, Trained, Training
 from lsp_llm.errors import RequestError, UserError
-from lsp_llm.learning import history
+from lsp_llm.learning import adapter_folder, history
 from lsp_llm.learning.examples import MAX_EXAMPLES
+from lsp_llm.learning.training import Example, Trainable, Trained, Training
 
 HISTORY_BYTES_AT_ONCE = 240_000
 """No token is shorter than a byte, so this much always fits in one training."""
@@ -48,7 +46,7 @@ class Outcome:
     message: str
 
 
-def trainable(engine: Engine) -> Trainable:
+def trainable(engine: object) -> Trainable:
     if not isinstance(engine, Trainable):
         raise RequestError("A remote model cannot be trained and has no adapter. Name a local one.")
     return engine

@@ -11,8 +11,8 @@ from lsp_llm.config.settings import Settings
 from lsp_llm.engine.local import host
 from lsp_llm.engine.pool import Engines
 from lsp_llm.engine.protocol import Generation
-from lsp_llm.engine.training import Example, Training
 from lsp_llm.errors import ModelError
+from lsp_llm.learning.training import Example, Training
 from tests.support.tiny_models import tiny_gguf
 
 SHORT = Generation(("secret words",), max_tokens=3)

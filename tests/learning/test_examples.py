@@ -4,13 +4,12 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from lsp_llm.engine.protocol import Message
-from lsp_llm.engine.training import Example
 from lsp_llm.errors import RequestError
 from lsp_llm.learning.examples import MAX_EXAMPLES, parse_example, read_examples
+from lsp_llm.learning.training import Example, Question
 
 LINES = ['{"prefix": "é = ", "completion": "1"}', "", '{"User": "Hi", "assistant": "Yo", "id": 7}']
-EXAMPLES = [Example("é = ", "1"), Example((Message("user", "Hi"),), "Yo")]
+EXAMPLES = [Example("é = ", "1"), Example(Question("Hi"), "Yo")]
 
 
 @pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16", "utf-16-le", "latin-1"])

@@ -5,10 +5,10 @@ from types import SimpleNamespace
 import pytest
 
 from lsp_llm.config.settings import Settings
-from lsp_llm.engine.adapter_folder import ACTIVE, activate
-from lsp_llm.engine.training import Example, Trained
 from lsp_llm.errors import RequestError, UserError
+from lsp_llm.learning.adapter_folder import ACTIVE, activate
 from lsp_llm.learning.retrain import TrainingParameters, retrain, trainable
+from lsp_llm.learning.training import Example, Trained
 from lsp_llm.server.features import learning
 
 

@@ -14,11 +14,10 @@ from pathlib import Path
 import numpy as np
 import pytest
 
-from lsp_llm.engine import adapter_folder
-from lsp_llm.engine.adapter_folder import ACTIVE, KEPT, activate, roll_back
-from lsp_llm.engine.local.adapter_file import encode_adapter, read_adapter
 from lsp_llm.errors import ModelError, UserError
-from lsp_llm.learning import history
+from lsp_llm.learning import adapter_folder, history
+from lsp_llm.learning.adapter_file import encode_adapter, read_adapter
+from lsp_llm.learning.adapter_folder import ACTIVE, KEPT, activate, roll_back
 from lsp_llm.learning.history import Batch, Entry, history_file
 
 FORMATS = Path(__file__).with_name("formats")

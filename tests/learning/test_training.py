@@ -5,14 +5,14 @@ import json
 import numpy as np
 import pytest
 
-from lsp_llm.decoding.adapter import Adapter
 from lsp_llm.decoding.arrays import softmax
-from lsp_llm.decoding.phrases import Phrase
 from lsp_llm.engine.local.job import Job
 from lsp_llm.engine.local.train import encode_example, train
 from lsp_llm.engine.local.wire import Train
-from lsp_llm.engine.protocol import Message, Priority
-from lsp_llm.engine.training import Example, Training
+from lsp_llm.engine.protocol import Priority
+from lsp_llm.learning.adapter import Adapter
+from lsp_llm.learning.phrases import Phrase
+from lsp_llm.learning.training import Example, Question, Training
 from tests.support.local_model import finish, local_model, uncached_decoder
 from tests.support.tiny_models import tiny_gguf
 
@@ -103,7 +103,7 @@ def test_how_examples_become_tokens(model):
 
     assert spelled("a ", " ") == [b"a", b"  "]  # Two spaces are one token.
     assert spelled("", "ab") == [b"", b"ab"]
-    assert spelled((Message("user", "Hi"),), "Yo") == [b"[user]Hi[bot]", b"Yo"]
+    assert spelled(Question("Hi"), "Yo") == [b"[user]Hi[bot]", b"Yo"]
     assert spelled("p" * 999, "a" * 999) == [b"p" * 64, b"a" * 192]
 
 

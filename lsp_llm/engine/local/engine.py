@@ -10,7 +10,6 @@ from pathlib import Path
 
 from lsp_llm.config.learning import LearningSettings
 from lsp_llm.config.settings import LocalModel, Role
-from lsp_llm.engine.adapter_folder import ACTIVE, folder_for
 from lsp_llm.engine.local.child import Child
 from lsp_llm.engine.local.host import Host
 from lsp_llm.engine.local.wire import DescribeAdapter, Event, Fetch, Load, Train, Unload, UseAdapter
@@ -23,8 +22,9 @@ from lsp_llm.engine.protocol import (
     Priority,
     Status,
 )
-from lsp_llm.engine.training import Learned, Trained, Training
 from lsp_llm.errors import ModelError, UserError
+from lsp_llm.learning.adapter_folder import ACTIVE, folder_for
+from lsp_llm.learning.training import Learned, Trained, Training
 from lsp_llm.models.progress import Notice, Progress
 
 FIRST_RETRY_SECONDS = 2.0

@@ -4,7 +4,6 @@ from pathlib import Path
 
 from lsp_llm.config.fim import FimTokens
 from lsp_llm.config.settings import LocalModel
-from lsp_llm.decoding.adapter import Adapter
 from lsp_llm.decoding.arrays import Scores, Tokens
 from lsp_llm.engine.fim import choose_layout
 from lsp_llm.engine.local.evaluator import Evaluator
@@ -12,6 +11,7 @@ from lsp_llm.engine.local.native import Context, Weights
 from lsp_llm.engine.local.pace import FreeCores
 from lsp_llm.engine.local.vocabulary import Vocabulary
 from lsp_llm.errors import ModelError
+from lsp_llm.learning.adapter import Adapter
 from lsp_llm.models.hardware import cpu_gains_from_flash_attention
 
 

@@ -7,8 +7,8 @@ from pathlib import Path
 
 from lsp_llm.config.settings import LocalModel, Role
 from lsp_llm.engine.protocol import Priority
-from lsp_llm.engine.training import Training
 from lsp_llm.errors import UserError
+from lsp_llm.learning.training import Training
 
 HEADER = struct.Struct("<I")
 

@@ -11,7 +11,7 @@ from lsp_llm.chat.blocks import Span, enclosing_block, whole_lines
 from lsp_llm.chat.document import is_chat, new_document
 from lsp_llm.chat.markdown import fenced
 from lsp_llm.chat.proposal import CHARACTERS_PER_TOKEN, Proposal, propose
-from lsp_llm.engine.parameters import Parameters
+from lsp_llm.config.parameters import Parameters
 from lsp_llm.errors import RequestError
 from lsp_llm.server import chats, edits
 from lsp_llm.server.code_actions import ActionSource, command_action, open_document, sources

@@ -8,8 +8,9 @@ from pydantic import Field
 
 from lsp_llm.chat.request import caveats, chat_request
 from lsp_llm.config.layers import locate
+from lsp_llm.config.parameters import Parameters
 from lsp_llm.config.settings import Role
-from lsp_llm.engine.parameters import GenerationParameters, Parameters
+from lsp_llm.engine.parameters import GenerationParameters
 from lsp_llm.engine.protocol import Engine, Message
 from lsp_llm.errors import RequestError
 from lsp_llm.server.core import Json, Server

@@ -9,11 +9,11 @@ from typing import Any
 from lsprotocol import types as lsp
 from pydantic import Field
 
-from lsp_llm.engine.parameters import Parameters
-from lsp_llm.engine.training import Trainable
+from lsp_llm.config.parameters import Parameters
 from lsp_llm.errors import UserError
 from lsp_llm.learning import retrain as learning
 from lsp_llm.learning.examples import check_count, parse_example
+from lsp_llm.learning.training import Trainable
 from lsp_llm.server.core import Argument, Json, Server
 from lsp_llm.server.progress import Progress
 from lsp_llm.server.stopping import stoppable

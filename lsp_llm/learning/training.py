@@ -5,12 +5,20 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Protocol, runtime_checkable
 
-from lsp_llm.engine.protocol import Message
+
+@dataclass(frozen=True)
+class Question:
+    """The prompt of a chat example."""
+
+    user: str
+    system: str = ""
 
 
 @dataclass(frozen=True)
 class Example:
-    prompt: str | tuple[Message, ...]
+    """What the model should write after some code, or in answer to a question."""
+
+    prompt: str | Question
     answer: str
 
 
@@ -30,6 +38,8 @@ class Training:
 
 @dataclass(frozen=True)
 class Trained:
+    """A new adapter, and the evidence for it."""
+
     adapter: bytes
     """The new adapter's file."""
     vocab: int
@@ -56,10 +66,12 @@ class Learned:
 
 @runtime_checkable
 class Trainable(Protocol):
+    """An engine that can train and apply an adapter."""
+
     async def adapter_folder(self) -> Path: ...
 
     async def learned(self) -> Learned | None:
-        """None if no adapter is active, or if it cannot be used."""
+        """What the active adapter holds. None if there is none, or if it cannot be used."""
 
     async def train(self, request: Training, on_progress: Callable[[float], None]) -> Trained:
-        """Yields to typing, and changes no file."""
+        """Makes a new adapter. It yields to typing, and changes no file."""

@@ -9,9 +9,9 @@ from typing import Annotated
 import numpy as np
 from pydantic import BaseModel, ConfigDict, Field, ValidationError
 
-from lsp_llm.decoding.adapter import Adapter
-from lsp_llm.decoding.phrases import Phrase, Phrases
 from lsp_llm.errors import ModelError
+from lsp_llm.learning.adapter import Adapter
+from lsp_llm.learning.phrases import Phrase, Phrases
 from lsp_llm.text.encoding import decode_text
 
 VERSION = 1

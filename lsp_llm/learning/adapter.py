@@ -7,7 +7,7 @@ from typing import Self
 import numpy as np
 
 from lsp_llm.decoding.arrays import Scores, Tokens
-from lsp_llm.decoding.phrases import Phrase, Phrases
+from lsp_llm.learning.phrases import Phrase, Phrases
 
 REMEMBERED_TOKENS = 100_000
 
