@@ -11,15 +11,19 @@ from benchmarks.report import OURS
 from benchmarks.results import Results
 
 PANELS = (
-    ("Keystrokes saved (more is better)", "timed", metrics.saved, "{:.0%}"),
-    ("Mean wait (less is better)", "waiting", metrics.mean_wait, "{:.0f} ms"),
+    ("Keys saved for a typist who reads", "timed", metrics.saved, "{:.0%}"),
+    ("Suggestions that are wholly right", "timed", metrics.precision, "{:.0%}"),
+    ("Characters taken a time", "timed", metrics.characters_a_time, "{:.1f}"),
+    ("p95 wait (less is better)", "waiting", metrics.p95_wait, "{:.0f} ms"),
 )
 
 
 def draw(results: Results, labels: Mapping[str, str], path: Path) -> None:
     """Draws a bar for each of the labelled systems that has results."""
-    figure = Figure(figsize=(8, 1.9), layout="constrained")
-    for axes, (title, section, metric, unit) in zip(figure.subplots(1, 2), PANELS, strict=True):
+    figure = Figure(figsize=(8, 3), layout="constrained")
+    for axes, (title, section, metric, unit) in zip(
+        figure.subplots(2, 2).flat, PANELS, strict=True
+    ):
         for system, label in labels.items():
             if holes := list(results.by_hole(section, system).values()):
                 color = "#0969da" if system == OURS else "#8c959f"

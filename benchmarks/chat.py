@@ -20,9 +20,10 @@ from benchmarks.markdown import table, verdict
 from benchmarks.metrics import p95_wait
 from benchmarks.peer import HOST, Peer
 from benchmarks.projects import Hole, holes, holes_in, scratch_copy
-from benchmarks.scenarios import PATIENCE_SECONDS, Desk, Typing
+from benchmarks.scenarios import Desk, Typing
 from benchmarks.systems.lsp_llm import LspLlm
 from benchmarks.systems.protocol import N_CTX, THREADS, Setup
+from lsp_llm.evaluation.keyboard import PATIENCE_SECONDS
 
 TOPICS = ("hash table", "binary heap", "linked list", "mutex", "socket", "compiler", "cache")
 QUESTIONS = (

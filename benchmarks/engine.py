@@ -13,10 +13,12 @@ from benchmarks.machine import ProcessTree, hardware
 from benchmarks.markdown import table, verdict
 from benchmarks.peer import Peer
 from benchmarks.projects import Hole, holes, holes_in, scratch_copy
-from benchmarks.scenarios import KEY_SECONDS, PATIENCE_SECONDS, Desk, Typing
+from benchmarks.scenarios import Desk, Typing
 from benchmarks.systems.lsp_llm import LspLlm
 from benchmarks.systems.protocol import N_CTX, THREADS, Setup
 from lsp_llm.config.settings import CompletionSettings
+from lsp_llm.evaluation.keyboard import PATIENCE_SECONDS
+from lsp_llm.evaluation.typist import KEY_SECONDS
 from lsp_llm.text.strings import shared_length
 
 TEXT_PROMPT_CHARACTERS = 400

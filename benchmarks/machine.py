@@ -58,12 +58,17 @@ class ProcessTree:
                     return True
         return False
 
-    def wait_until_idle(self, deadline: float) -> None:
-        """Returns when no thread has wanted to run for a few polls, or at a `monotonic` time."""
-        quiet = 0
+    def wait_until_idle(self, deadline: float, longest_timer: float = 0) -> None:
+        """Returns at a `monotonic` time, or once nothing has run for longer than any timer."""
+        quiet, last_work = 0, time.monotonic()
         while (left := deadline - time.monotonic()) > 0:
+            if left < longest_timer:
+                time.sleep(left)
+                return
             quiet = 0 if self.is_working() else quiet + 1
-            if quiet == QUIET_POLLS:
+            if not quiet:
+                last_work = time.monotonic()
+            if quiet >= QUIET_POLLS and time.monotonic() - last_work > longest_timer:
                 return
             time.sleep(min(POLL_SECONDS if quiet else 2 * POLL_SECONDS, left))
 

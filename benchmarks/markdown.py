@@ -1,3 +1,5 @@
+"""Tables for the benchmarks' reports."""
+
 from collections.abc import Iterable, Sequence
 
 

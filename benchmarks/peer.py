@@ -6,6 +6,7 @@
 import http.client
 import json
 import os
+import re
 import socket
 import subprocess
 import sys
@@ -13,7 +14,7 @@ import time
 from collections.abc import Generator
 from contextlib import closing, suppress
 from pathlib import Path
-from typing import Any
+from typing import Any, ClassVar
 
 from filelock import FileLock
 
@@ -53,6 +54,8 @@ def binary() -> Path:
 class Peer:
     """A running llama-server on a loopback port."""
 
+    GREEDY: ClassVar = {"temperature": 0, "samplers": ["top_k"], "top_k": 1}
+
     def __init__(self, model: Path, *, threads: int = 2, n_ctx: int = 4096) -> None:
         self.port = _free_port()
         command = [binary(), "--model", model, "--host", HOST, "--port", self.port]
@@ -76,15 +79,28 @@ class Peer:
             raise
 
     def complete(self, **request: Any) -> dict[str, Any]:
-        with closing(self._connect()) as connection:
-            answer: dict[str, Any] = json.load(_post(connection, request))
-            return answer
+        return self._ask("/completion", request)
+
+    def infill(self, prefix: str, suffix: str, **request: Any) -> dict[str, Any]:
+        return self._ask("/infill", {"input_prefix": prefix, "input_suffix": suffix, **request})
+
+    def fim_tokens(self) -> dict[str, str]:
+        """The tokens that /infill uses, as PRE, SUF and MID. Empty if the model has none."""
+        try:
+            prompt = self.infill("@", "@", n_predict=1)["prompt"]
+        except NotImplementedError:
+            return {}
+        token = r"(?P<{}><[^<>]+>)"
+        found = re.search(" *@ *".join(map(token.format, ("PRE", "SUF", "MID"))), prompt)
+        if not found:
+            raise RuntimeError(f"/infill made a prompt of an unknown shape: {prompt!r}")
+        return found.groupdict()
 
     def stream(self, **request: Any) -> Generator[dict[str, Any]]:
         """The events of a streamed completion. Closing the iterator cancels the request."""
         with (
             closing(self._connect()) as connection,
-            _post(connection, {**request, "stream": True}) as response,
+            _post(connection, "/completion", {**request, "stream": True}) as response,
         ):
             for line in response:
                 if line.startswith(b"data: "):
@@ -93,6 +109,11 @@ class Peer:
     def close(self) -> None:
         self.process.kill()
         self.process.wait()
+
+    def _ask(self, route: str, request: dict[str, Any]) -> dict[str, Any]:
+        with closing(self._connect()) as connection:
+            answer: dict[str, Any] = json.load(_post(connection, route, request))
+            return answer
 
     def _connect(self) -> http.client.HTTPConnection:
         return http.client.HTTPConnection(HOST, self.port, timeout=600)
@@ -108,11 +129,13 @@ class Peer:
 
 
 def _post(
-    connection: http.client.HTTPConnection, request: dict[str, Any]
+    connection: http.client.HTTPConnection, route: str, request: dict[str, Any]
 ) -> http.client.HTTPResponse:
     body = json.dumps(request).encode()
-    connection.request("POST", "/completion", body, {"Content-Type": "application/json"})
+    connection.request("POST", route, body, {"Content-Type": "application/json"})
     response = connection.getresponse()
+    if response.status == http.client.NOT_IMPLEMENTED:
+        raise NotImplementedError(response.read().decode())
     if response.status != 200:
         raise RuntimeError(f"llama-server answered {response.status}: {response.read()!r}")
     return response

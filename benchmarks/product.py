@@ -12,7 +12,7 @@ from pathlib import Path
 from tests.support import client
 from tests.support.llama_source import CACHE
 
-MODEL = "HuggingFaceTB/SmolLM2-360M-Instruct:Q4_0"
+MODEL = "granite-4.0-350m"
 COMMAND = (client.COMMAND,)
 LOGS = "server-*.log"
 LAST_LOG = CACHE / "lsp-llm.log"

@@ -4,14 +4,13 @@ Holes are drawn uniformly from all places outside a project's tests, at most one
 comes from pip, TypeScript from npm, and Go and Rust from Debian 12 by `apt-get download`.
 """
 
-import ast
 import re
 import shutil
 import subprocess
 import sys
 import tarfile
 import tempfile
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
 from functools import cache
@@ -22,6 +21,7 @@ from typing import Literal
 from filelock import FileLock
 
 from lsp_llm.evaluation import holes as cutting
+from lsp_llm.evaluation.holes import Kind
 from tests.support.llama_source import CACHE
 
 HOLES_PER_PROJECT = 10
@@ -77,9 +77,9 @@ class Hole(cutting.Hole):
         return f"{self.project.name}:{self.path}:{self.line}"
 
 
-def holes(set_name: str, count: int) -> list[Hole]:
+def holes(set_name: str, count: int, kind: Kind = "lines") -> list[Hole]:
     """The set's first holes. Languages and projects take turns, so any leading slice is mixed."""
-    turns = chain.from_iterable(zip_longest(*map(holes_in, SETS[set_name])))
+    turns = chain.from_iterable(zip_longest(*(holes_in(each, kind) for each in SETS[set_name])))
     available = [hole for hole in turns if hole]
     if count > len(available):
         raise ValueError(f"The {set_name} set has only {len(available)} holes.")
@@ -95,46 +95,31 @@ def sources(project: Project) -> dict[str, str]:
 
 
 @cache
-def holes_in(project: Project) -> tuple[Hole, ...]:
+def holes_in(project: Project, kind: Kind = "lines") -> tuple[Hole, ...]:
     texts = sources(project)
-    places = {path: runs_of_lines(text, project.language) for path, text in texts.items()}
+    places = {path: places_in(path, text, kind) for path, text in texts.items()}
     chosen = cutting.draw(places, seed=project.name)[:HOLES_PER_PROJECT]
-    return tuple(Hole(path, *cutting.cut(texts[path], lines), project) for path, lines in chosen)
+    return tuple(
+        Hole(path, project.language, *cutting.cut(texts[path], lines), project)
+        for path, lines in chosen
+    )
 
 
 @contextmanager
-def scratch_copy(project: Project, cut: Iterable[Hole] | None = None) -> Iterator[Path]:
-    """A copy of the project with these holes cut, or all, so that no index sees an answer."""
+def scratch_copy(project: Project, kind: Kind = "lines") -> Iterator[Path]:
+    """A copy of the project with all its holes of one kind cut, so that no index sees an answer."""
     # Outside this repository, whose .gitignore would hide every file from the server.
     with tempfile.TemporaryDirectory(prefix="lsp-llm-benchmark-") as scratch:
         root = Path(scratch).resolve() / Path(project.name).name
         shutil.copytree(_installed(project), root)
-        for hole in cut or holes_in(project):
+        for hole in holes_in(project, kind):
             (root / hole.path).write_text(hole.before + hole.after, "utf-8", newline="\n")
         yield root
 
 
-def runs_of_lines(source: str, language: Language) -> list[range]:
-    """Where a hole of five lines may be."""
-    prose = _python_prose(source) if language == "python" else _comments(source)
-    return cutting.runs_of_lines(RUST_TESTS.sub("", source), prose)
-
-
-def _python_prose(source: str) -> set[int]:
-    lines = source.split("\n")
-    prose = {number for number, line in enumerate(lines) if line.lstrip().startswith("#")}
-    for node in ast.walk(ast.parse(source)):
-        if isinstance(node, ast.Expr) and isinstance(getattr(node.value, "value", None), str):
-            prose.update(range(node.lineno - 1, node.end_lineno or node.lineno))
-    return prose
-
-
-def _comments(source: str) -> set[int]:
-    prose: set[int] = set()
-    for comment in re.finditer(r"^[ \t]*(//[^\n]*|/\*.*?\*/)", source, re.MULTILINE | re.DOTALL):
-        first = source.count("\n", 0, comment.start())
-        prose.update(range(first, first + comment[0].count("\n") + 1))
-    return prose
+def places_in(path: str, source: str, kind: Kind = "lines") -> list[range]:
+    """Where a hole may be, outside the tests that Rust keeps at a file's end."""
+    return cutting.places_in(path, RUST_TESTS.sub("", source), kind)
 
 
 def _installed(project: Project) -> Path:

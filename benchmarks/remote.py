@@ -12,19 +12,20 @@ from contextlib import ExitStack, closing
 
 from benchmarks import metrics, product
 from benchmarks.machine import hardware
-from benchmarks.markdown import table, verdict
+from benchmarks.markdown import table
 from benchmarks.projects import SETS, holes, scratch_copy
 from benchmarks.report import PEER
 from benchmarks.results import Results
-from benchmarks.scenarios import KEY_SECONDS, PATIENCE_SECONDS, Desk, Typing
+from benchmarks.scenarios import Desk, Typing
 from benchmarks.systems.llama_server import LlamaServer
 from benchmarks.systems.protocol import Launcher, Setup
 from benchmarks.systems.remote import SETTINGS, Remote, team_server
+from lsp_llm.evaluation.keyboard import PATIENCE_SECONDS
+from lsp_llm.evaluation.typist import KEY_SECONDS
 from tests.support.client import AUTOMATIC, Client
 from tests.support.llama_source import CACHE
 
 REMOTE = "through lsp-llm"
-AIM = 1.4
 NAMES = ("apple", "river", "stone", "tiger", "cloud", "piano", "lemon", "horse")
 
 
@@ -45,7 +46,7 @@ def replay(options: argparse.Namespace) -> str:
                 desk = Desk(running, real_time=False)
                 desk.settle()
                 for hole in here:
-                    results.add("timed", system, hole.name, Typing()(desk, hole))
+                    results.add("timed", system, hole, Typing()(desk, hole))
                     print(f"{system}, {hole.name}", file=sys.stderr)
 
     measure(direct, PEER, LlamaServer, again=False)
@@ -66,10 +67,8 @@ def replay(options: argparse.Namespace) -> str:
         for system, runs in sides.items()
     ]
     title = f"Typing at 200 ms a key, {len(chosen)} holes"
-    return table(title, ("system", "keys saved", "precision"), rows) + (
-        f"Ratio of keys saved: {ratio}. No fewer: {verdict(ratio.value >= 1)}. "
-        f"{AIM} times: {verdict(ratio.value >= AIM)}.\n\n"
-    )
+    header = ("system", "keys saved", "precision")
+    return f"{table(title, header, rows)}Ratio of keys saved: {ratio}.\n\n"
 
 
 def type_lines(client: Client, name: str, lines: int) -> Counter[str]:

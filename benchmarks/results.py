@@ -5,6 +5,7 @@ from collections import defaultdict
 from pathlib import Path
 
 from benchmarks.machine import hardware
+from benchmarks.projects import Hole
 from benchmarks.scenarios import Figures
 
 VERSION = 2
@@ -22,9 +23,10 @@ class Results:
             if (record["version"], record["model"]) == (VERSION, model):
                 self._remember(record)
 
-    def add(self, section: str, system: str, hole: str, figures: Figures) -> None:
+    def add(self, section: str, system: str, hole: Hole, figures: Figures) -> None:
         record = {"version": VERSION, "model": self.model, "hardware": hardware()}
-        record |= {"section": section, "system": system, "hole": hole, **figures}
+        record |= {"section": section, "system": system, "hole": hole.name}
+        record |= {"language": hole.language, **figures}
         self._path.parent.mkdir(parents=True, exist_ok=True)
         with self._path.open("a", encoding="utf-8") as file:
             print(json.dumps(record), file=file)

@@ -4,20 +4,17 @@ import math
 import re
 import time
 from collections.abc import Callable, Sequence
-from concurrent.futures import wait
 from dataclasses import asdict, dataclass, field
 from itertools import pairwise
 from typing import Any
 
 from benchmarks.projects import Hole, holes_in
 from benchmarks.systems.protocol import Prefill, System
-from lsp_llm.evaluation.typist import Draft, Habits, retype
+from lsp_llm.evaluation.keyboard import PATIENCE_SECONDS, REST_SECONDS, Keyboard, sleep_until
+from lsp_llm.evaluation.typist import KEY_SECONDS, PAUSE_SECONDS, Draft, Habits, retype
 
-KEY_SECONDS = 0.2
-REST_SECONDS = 6
-PAUSE_SECONDS = 30
+LONG_PAUSE_SECONDS = 30
 IDLE_SAMPLE_SECONDS = 5
-PATIENCE_SECONDS = 120
 FILES_TO_GO_BACK_TO = 3
 
 Figures = dict[str, Any]
@@ -31,11 +28,11 @@ class Desk:
     real_time: bool
 
     def pause(self, until: float) -> None:
-        """Time in which the system does nothing changes no result, so it is skipped."""
+        """Time in which the system neither works nor awaits a timer is skipped."""
         if self.real_time:
-            time.sleep(max(until - time.monotonic(), 0))
+            sleep_until(until)
         else:
-            self.system.processes.wait_until_idle(until)
+            self.system.processes.wait_until_idle(until, self.system.longest_timer)
 
     def rest(self) -> None:
         self.system.rest()
@@ -54,6 +51,8 @@ Scenario = Callable[[Desk, Hole], Figures]
 
 @dataclass(frozen=True)
 class Typing:
+    """The reader retypes the hole."""
+
     habits: Habits = field(default_factory=Habits)
     waiting: bool = False
     """The typist waits for every answer, instead of giving it the time of one key."""
@@ -62,25 +61,20 @@ class Typing:
 
     def __call__(self, desk: Desk, hole: Hole) -> Figures:
         system = desk.system
-        waits: list[float] = []
+        keyboard = Keyboard(system, desk.pause, self.waiting)
         key_times: list[float] = []
         showing = ""
 
-        def press(draft: Draft, after_pause: bool) -> str:
+        def look(draft: Draft, after_pause: bool) -> str:
             nonlocal showing
-            if after_pause:
-                time.sleep(0.8)
-            pressed = time.monotonic()
-            key_times.append(time.time())
-            system.edit(draft)
-            asks, showing = self._editor_asks(draft.typed, bool(showing)), ""
-            if asks:
-                answer = system.ask()
-                left = pressed + KEY_SECONDS - time.monotonic()
-                if self.waiting or wait([answer], max(left, 0)).done:
-                    showing = answer.result(PATIENCE_SECONDS)
-                    waits.append(round(time.monotonic() - pressed, 4))
-            desk.pause(pressed + KEY_SECONDS)
+            started = time.monotonic()
+            if not after_pause:
+                key_times.append(time.time())
+            if self._editor_asks(draft.typed, bool(showing)):
+                showing = keyboard.look(draft, after_pause)
+            else:
+                system.edit(draft)
+                desk.pause(started + (PAUSE_SECONDS if after_pause else KEY_SECONDS))
             return showing
 
         cpu_before = system.processes.cpu_seconds()
@@ -89,15 +83,15 @@ class Typing:
             desk.rest()
         else:
             desk.pause(time.monotonic() + REST_SECONDS)
-        tally = retype(hole.text, self.habits, press)
+        tally = retype(hole.text, self.habits, look)
         cpu_seconds = system.processes.cpu_seconds() - cpu_before
         desk.leave()
         prefills = system.prefills()
-        # The first call of `press` is the arrival, not a key.
+        # The first look is the arrival, not a key.
         by_key = [_tokens(prefills, *span) for span in pairwise([*key_times[1:], math.inf])]
         return {
             **asdict(tally),
-            "waits": waits if self.waiting else [],
+            "waits": [round(wait, 4) for wait in keyboard.waits] if self.waiting else [],
             "cpu_seconds": round(cpu_seconds, 2),
             "most_tokens_by_a_key": max(by_key, default=0),
         }
@@ -116,8 +110,9 @@ def cold_jump(desk: Desk, hole: Hole) -> Figures:
     """Opens a file and asks at once."""
     jumped = time.monotonic()
     desk.system.visit(hole)
-    text = desk.system.ask().result(PATIENCE_SECONDS)
+    desk.system.ask().result(PATIENCE_SECONDS)
     seconds = time.monotonic() - jumped
+    text = desk.system.showing()
     desk.leave()
     return {"waits": [round(seconds, 4)], "held_text": bool(text.strip())}
 
@@ -150,7 +145,7 @@ def long_pause(desk: Desk, hole: Hole) -> Figures:
     desk.system.rest()
     desk.system.edit(Draft(hole.text[:1]))
     desk.system.ask().result(PATIENCE_SECONDS)
-    desk.pause(time.monotonic() + PAUSE_SECONDS)
+    desk.pause(time.monotonic() + LONG_PAUSE_SECONDS)
     before = desk.system.processes.cpu_seconds()
     time.sleep(IDLE_SAMPLE_SECONDS)
     spent = desk.system.processes.cpu_seconds() - before

@@ -2,13 +2,15 @@
 
 Results are kept as they come, so a stopped run resumes. For example:
 
-    python -m benchmarks.typing_replay --chart docs/typing.svg
-    python -m benchmarks.typing_replay --set tuning timed=6 waiting=6 --redo lsp-llm
+    python -m benchmarks.typing_replay timed bodies waiting --chart docs/typing.svg
+    python -m benchmarks.typing_replay --set tuning timed=8 --redo lsp-llm
+    python -m benchmarks.typing_replay --set tuning timed=8 --systems llama-server no-suffix spm
     python -m benchmarks.typing_replay timed --systems bold --name bold \\
         --settings '{"completion": {"confidence": 0.2}}'
 """
 
 import argparse
+import itertools
 import json
 import shlex
 import sys
@@ -20,19 +22,29 @@ from pathlib import Path
 
 from benchmarks import chart, product
 from benchmarks.machine import busy_core
-from benchmarks.projects import SETS, Hole, holes, scratch_copy
+from benchmarks.projects import SETS, holes, scratch_copy
 from benchmarks.report import OURS, PEER, report
 from benchmarks.results import Results
 from benchmarks.scenarios import Desk, Scenario, Typing, cold_jump, going_back, long_pause
-from benchmarks.systems.llama_server import LlamaServer
+from benchmarks.systems.llama_server import LAYOUTS, LlamaServer, Tactics
 from benchmarks.systems.lsp_llm import LspLlm
 from benchmarks.systems.protocol import Launcher, Setup
+from lsp_llm.evaluation.holes import Kind
 from lsp_llm.evaluation.typist import Habits
 from tests.support.llama_source import CACHE
 
 NO_CACHE = "no-cache"
 LOW_POWER = "low-power"
-CHART_LABELS = {OURS: OURS, PEER: PEER, NO_CACHE: "llama-server, no cache"}
+CHART_LABELS = {OURS: OURS, PEER: PEER}
+PEER_VARIANTS = {
+    **{layout: Tactics(layout) for layout in LAYOUTS},
+    "short-suffix": Tactics(suffix_characters=200),
+    "long-suffix": Tactics(suffix_characters=1500),
+    "healing": Tactics(heals=True),
+    "streaming": Tactics(streams=True),
+    "healing-streaming": Tactics(heals=True, streams=True),
+    NO_CACHE: Tactics(cache=False),
+}
 
 
 @dataclass(frozen=True)
@@ -40,19 +52,19 @@ class Section:
     title: str
     scenario: Scenario
     holes: int
-    also: tuple[str, ...] = (NO_CACHE,)
-    """The systems that run here besides lsp-llm and llama-server."""
+    kind: Kind = "lines"
     popup: bool = False
     busy: bool = False
 
 
 SECTIONS = {
-    "timed": Section("Typing at 200 ms a key", Typing(), 20, also=(NO_CACHE, LOW_POWER)),
-    "waiting": Section("Waiting for every answer", Typing(waiting=True), 20, also=()),
-    "line-at-a-time": Section("A line at a time", Typing(Habits(line_at_a_time=True)), 8),
-    "cold": Section("The first answer in a cold file", cold_jump, 20, also=()),
-    "back": Section("Going back to the last three files", going_back, 1, also=()),
-    "idle": Section("CPU after a pause of 30 s", long_pause, 1, also=()),
+    "timed": Section("Five lines, at 200 ms a key", Typing(), 20),
+    "bodies": Section("A function's body, at 200 ms a key", Typing(), 8, kind="body"),
+    "waiting": Section("Waiting for every answer", Typing(waiting=True), 8),
+    "line-at-a-time": Section("Taking only whole lines", Typing(Habits(line_at_a_time=True)), 8),
+    "cold": Section("The first answer in a cold file", cold_jump, 8),
+    "back": Section("Going back to the last three files", going_back, 1),
+    "idle": Section("CPU after a pause of 30 s", long_pause, 1),
     "auto-close": Section("The editor closes brackets", Typing(Habits(auto_close=True)), 4),
     "typos": Section("Typos and deletes", Typing(Habits(typos=True)), 4),
     "popup": Section("The popup, as Helix asks for it", Typing(), 4, popup=True),
@@ -65,8 +77,8 @@ def launchers(options: argparse.Namespace) -> dict[str, Launcher]:
     return {
         options.name: partial(ours, settings=options.settings),
         PEER: LlamaServer,
-        NO_CACHE: partial(LlamaServer, cache=False),
         LOW_POWER: partial(ours, settings={"completion": {"low_power": True}}),
+        **{name: partial(LlamaServer, tactics=each) for name, each in PEER_VARIANTS.items()},
     }
 
 
@@ -75,32 +87,26 @@ def run_section(name: str, count: int, options: argparse.Namespace, results: Res
     scenario = section.scenario
     if section.popup and isinstance(scenario, Typing):
         scenario = replace(scenario, popup_triggers=product.trigger_characters(options.command))
-    chosen = holes(options.set, count)
-    limits = {NO_CACHE: options.no_cache_holes, LOW_POWER: options.low_power_holes}
-
-    def to_do(system: str) -> list[Hole]:
-        done = {} if system in options.redo else results.by_hole(name, system)
-        return [hole for hole in chosen[: limits.get(system)] if hole.name not in done]
+    chosen = holes(options.set, count, section.kind)
 
     # Systems alternate by project, so that a drift in the machine's speed falls on them all.
-    for project in SETS[options.set]:
-        for system, launch in launchers(options).items():
-            in_section = system not in limits or system in section.also
-            here = [hole for hole in to_do(system) if hole.project == project]
-            if not here or not in_section or system not in (options.systems or [system]):
-                continue
-            with (
-                scratch_copy(project) as root,
-                closing(launch(Setup(product.pull(options.model), root, section.popup))) as running,
-            ):
-                desk = Desk(running, options.real_time)
-                desk.settle()
-                for hole in here:
-                    started = time.monotonic()
-                    with busy_core() if section.busy else nullcontext():
-                        results.add(name, system, hole.name, scenario(desk, hole))
-                    seconds = time.monotonic() - started
-                    print(f"{name}, {system}, {hole.name}: {seconds:.0f} s", file=sys.stderr)
+    for project, system in itertools.product(SETS[options.set], options.systems):
+        done = {} if system in options.redo else results.by_hole(name, system)
+        if not (here := [h for h in chosen if h.project == project and h.name not in done]):
+            continue
+        launch = launchers(options)[system]
+        with (
+            scratch_copy(project, section.kind) as root,
+            closing(launch(Setup(product.pull(options.model), root, section.popup))) as running,
+        ):
+            desk = Desk(running, options.real_time)
+            desk.settle()
+            for hole in here:
+                started = time.monotonic()
+                with busy_core() if section.busy else nullcontext():
+                    results.add(name, system, hole, scenario(desk, hole))
+                seconds = time.monotonic() - started
+                print(f"{name}, {system}, {hole.name}: {seconds:.0f} s", file=sys.stderr)
 
 
 def section_and_count(argument: str) -> tuple[str, int]:
@@ -118,10 +124,9 @@ def parse_options() -> argparse.Namespace:
     everything = " ".join(f"{name}={section.holes}" for name, section in SECTIONS.items())
     add("sections", nargs="*", type=section_and_count, help=f"default: {everything}")
     add("--set", choices=SETS, default="report", help="the projects; tune only on `tuning`")
-    add("--systems", nargs="+", help=f"only these of {OURS}, {PEER}, {NO_CACHE}, {LOW_POWER}")
+    others = ", ".join([LOW_POWER, *PEER_VARIANTS])
+    add("--systems", nargs="+", help=f"default: {OURS} {PEER}. There are also {others}")
     add("--redo", nargs="+", default=[], metavar="SYSTEM", help="measure these again")
-    add("--no-cache-holes", type=int, default=1, metavar="N")
-    add("--low-power-holes", type=int, default=4, metavar="N")
     add("--real-time", action="store_true", help="sit out the time in which a system is idle")
     add("--model", default=product.MODEL)
     add("--name", default=OURS, help="what to call lsp-llm as --settings and --command vary it")
@@ -131,7 +136,8 @@ def parse_options() -> argparse.Namespace:
     add("--print-only", action="store_true", help="measure nothing")
     add("--chart", type=Path, metavar="SVG")
     options = parser.parse_args()
-    if unknown := {*(options.systems or []), *options.redo} - launchers(options).keys():
+    options.systems = options.systems or [options.name, PEER]
+    if unknown := {*options.systems, *options.redo} - launchers(options).keys():
         parser.error(f"no system is called {', '.join(sorted(unknown))}")
     return options
 

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from itertools import chain, groupby, zip_longest
 
-from benchmarks.projects import Project, runs_of_lines, sources
+from benchmarks.projects import Project, places_in, sources
 
 STRETCH_LINES = 20
 PASSAGE_LINES = 40
@@ -36,7 +36,7 @@ def week_in(project: Project, lines: int = 1000) -> Week:
     chance = random.Random(project.name)
     paths = chance.sample(sorted(files), len(files))
     code = {
-        path: {line for run in runs_of_lines(text, project.language) for line in run}
+        path: {line for run in places_in(path, text) for line in run}
         for path, text in files.items()
     }
 

@@ -1,6 +1,8 @@
-"""llama-server behind the best editor plugin that we can think of for it."""
+"""llama-server behind an editor plugin that makes the most of it."""
 
+import json
 import queue
+import re
 import threading
 import time
 from concurrent.futures import Future
@@ -9,35 +11,73 @@ from dataclasses import dataclass, field
 
 from benchmarks.machine import ProcessTree
 from benchmarks.peer import Peer
-from benchmarks.projects import Hole
 from benchmarks.systems.protocol import N_CTX, THREADS, Prefill, Setup
+from lsp_llm.evaluation.holes import Hole
 from lsp_llm.evaluation.typist import Draft
 
 WINDOW_CHARACTERS = 2400
 LINE_TOKENS = 48
+LAST_WORD = re.compile(r"[ \t]*(\w*|[^\w\s]+)\Z")
+
+LAYOUTS = {
+    # What /infill sends. Every key makes the model read the suffix again.
+    "plain": "{PRE}{above}{typed}{SUF}{suffix}{MID}",
+    # What /infill sends under --spm-infill.
+    "spm": "{SUF}{suffix}{PRE}{above}{typed}{MID}",
+    "suffix-first": "{PRE}{SUF}{suffix}{MID}{above}{typed}",
+    "after-middle": "{PRE}{above}{SUF}{suffix}{MID}{typed}",
+    "no-suffix": "{above}{typed}",
+}
+"""`above` ends with the line before the hole. A model without FIM always gets `no-suffix`."""
 
 
 @dataclass(frozen=True)
+class Tactics:
+    """How the plugin uses the server. `benchmarks.typing_replay` compares these as systems."""
+
+    layout: str = "suffix-first"
+    suffix_characters: int = 600
+    cache: bool = True
+    """Without it there is no prompt cache, no warming and no type-through."""
+    heals: bool = False
+    """Takes the last word back, and has a grammar make the model write it again."""
+    streams: bool = False
+    """Shows a line while the model is still writing it."""
+
+
+@dataclass
 class _Request:
-    prompt: str
+    hole: Hole
+    typed: str
     tokens: int = LINE_TOKENS
+    line: str = ""
+    """What the model has added so far."""
     answer: Future[str] = field(default_factory=Future)
+
+    def rest_for(self, later: "_Request") -> str | None:
+        """What is left of the line after the keys since, unless they departed from it."""
+        whole = self.typed + self.line
+        follows = later.typed.startswith(self.typed) and whole.startswith(later.typed)
+        return whole[len(later.typed) :].rstrip() if follows and later.hole is self.hole else None
 
 
 class LlamaServer:
-    """Sends only the newest request, and drops a running one once the typist departs from it.
+    """Sends only the newest request, and drops a running one once the typist departs from it."""
 
-    Without `cache` there is no prompt cache, no warming and no type-through.
-    """
+    longest_timer = 0.0
 
-    def __init__(self, setup: Setup, *, cache: bool = True) -> None:
+    def __init__(self, setup: Setup, tactics: Tactics | None = None) -> None:
+        self._tactics = tactics or Tactics()
         self._peer = Peer(setup.model, threads=THREADS, n_ctx=N_CTX)
         self._peer.complete(prompt="import", n_predict=1)
-        self._cache = cache
-        self._window = self._typed = ""
+        self._fim = self._peer.fim_tokens()
+        self._typed = ""
         self._prefills: list[Prefill] = []
-        self._lines: list[tuple[str, str]] = []
+        self._finished: list[_Request] = []
+        self._asked: list[_Request] = []
+        """Since the last edit."""
         self._newest: _Request | None = None
+        self._running: _Request | None = None
         self._requests: queue.Queue[_Request | None] = queue.Queue()
         self.processes = ProcessTree(
             self._peer.process.pid, lambda: self._requests.unfinished_tasks > 0
@@ -46,25 +86,34 @@ class LlamaServer:
         self._worker.start()
 
     def visit(self, hole: Hole) -> None:
-        window = hole.before[-WINDOW_CHARACTERS:]
-        self._window = window if window == hole.before else window.partition("\n")[2]
+        self._hole = hole
         self._typed = ""
-        self._lines = []
+        self._finished, self._asked = [], []
 
     def rest(self) -> None:
-        if self._cache:
-            self._submit(_Request(self._window, tokens=0))
+        if self._tactics.cache:
+            self._submit(_Request(self._hole, "", tokens=0))
 
     def edit(self, draft: Draft) -> None:
-        self._typed = draft.typed
+        if draft.typed != self._typed:
+            self._typed, self._asked = draft.typed, []
 
     def ask(self) -> Future[str]:
-        request = _Request(self._window + self._typed)
+        if self._asked:  # After a pause: the answer has come, or is on its way.
+            return self._asked[-1].answer
+        request = _Request(self._hole, self._typed)
+        self._asked.append(request)
         if self._answer_from_memory(request):
             self._newest = None
         else:
             self._submit(request)
         return request.answer
+
+    def showing(self) -> str:
+        request, running = self._asked[-1], self._running
+        if request.answer.done():
+            return request.answer.result()
+        return (running.rest_for(request) or "") if running and self._tactics.streams else ""
 
     def leave(self) -> None:
         self._newest = None
@@ -83,9 +132,9 @@ class LlamaServer:
         self._requests.put(request)
 
     def _answer_from_memory(self, request: _Request) -> bool:
-        for prompt, line in reversed(self._lines):
-            if request.prompt.startswith(prompt) and (prompt + line).startswith(request.prompt):
-                request.answer.set_result((prompt + line)[len(request.prompt) :].rstrip())
+        for earlier in reversed(self._finished):
+            if (rest := earlier.rest_for(request)) is not None:
+                request.answer.set_result(rest)
                 return True
         return False
 
@@ -99,34 +148,54 @@ class LlamaServer:
             self._requests.task_done()
 
     def _answer_from_server(self, request: _Request) -> None:
+        prompt, taken_back = prompt_for(request.hole, request.typed, self._tactics, self._fim)
         events = self._peer.stream(
-            prompt=request.prompt,
+            prompt=prompt,
             n_predict=request.tokens,
-            cache_prompt=self._cache,
-            temperature=0,
-            samplers=["top_k"],
-            top_k=1,
+            cache_prompt=self._tactics.cache,
+            grammar=f"root ::= {json.dumps(taken_back)} .*" if taken_back else "",
             stop=["\n"],
             timings_per_token=True,
+            **Peer.GREEDY,
         )
-        line = ""
+        self._running = request
+        written = ""
         started = time.time()
         with closing(events):
             for number, event in enumerate(events):
-                line += event["content"]
+                written += event["content"]
+                request.line = written[len(taken_back) :]
                 if number == 0:
                     self._prefills.append(Prefill(started, event["timings"]["prompt_n"]))
-                if not self._is_wanted(request, line):
+                if not self._is_wanted(request):
                     return
-        if self._cache and request.tokens:
-            self._lines.append((request.prompt, line))
-        request.answer.set_result(line.rstrip())
+        if self._tactics.cache and request.tokens:
+            self._finished.append(request)
+        request.answer.set_result(request.line.rstrip())
 
-    def _is_wanted(self, request: _Request, line: str) -> bool:
+    def _is_wanted(self, request: _Request) -> bool:
         newest = self._newest
         if newest is request:
             return True
-        if newest is None or not self._cache or not newest.prompt.startswith(request.prompt):
+        if newest is None or not self._tactics.cache or newest.hole is not request.hole:
             return False
-        typed_since = newest.prompt[len(request.prompt) :]
-        return line.startswith(typed_since) or typed_since.startswith(line)
+        whole = request.typed + request.line
+        agrees = whole.startswith(newest.typed) or newest.typed.startswith(whole)
+        return agrees and newest.typed.startswith(request.typed)
+
+
+def prompt_for(hole: Hole, typed: str, tactics: Tactics, fim: dict[str, str]) -> tuple[str, str]:
+    """The prompt, and the end of the typed text that healing leaves out of it."""
+    window = hole.before[-WINDOW_CHARACTERS:]
+    if window != hole.before:
+        window = window.partition("\n")[2]
+    above, line_break, indentation = window.rpartition("\n")
+    suffix = hole.after[: tactics.suffix_characters]
+    if suffix != hole.after:
+        suffix = suffix[: suffix.rfind("\n") + 1]
+    typed = indentation + typed
+    last_word = LAST_WORD.search(typed) if tactics.heals else None
+    taken_back = last_word[0] if last_word else ""
+    layout = LAYOUTS[tactics.layout if fim else "no-suffix"]
+    kept = typed.removesuffix(taken_back)
+    return layout.format(above=above + line_break, typed=kept, suffix=suffix, **fim), taken_back

@@ -1,14 +1,13 @@
 """What the replay needs from a system."""
 
 from collections.abc import Callable
-from concurrent.futures import Future
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Protocol
 
 from benchmarks.machine import ProcessTree
-from benchmarks.projects import Hole
-from lsp_llm.evaluation.typist import Draft
+from lsp_llm.evaluation.holes import Hole
+from lsp_llm.evaluation.keyboard import Plugin
 
 THREADS = 2
 N_CTX = 4096
@@ -31,21 +30,18 @@ class Prefill:
     """The prompt tokens that the model evaluated, those from a cache left out."""
 
 
-class System(Protocol):
-    """A running server whose model is loaded."""
+class System(Plugin, Protocol):
+    """A running server whose model is loaded, and its plugin."""
 
     processes: ProcessTree
+    longest_timer: float
+    """A system that has been idle for this many seconds stays so until the next key."""
 
     def visit(self, hole: Hole) -> None:
         """Puts the cursor in the hole, opening its file unless it is open."""
 
     def rest(self) -> None:
         """Says that the cursor rests, so that work may start ahead of a request."""
-
-    def edit(self, draft: Draft) -> None: ...
-
-    def ask(self) -> Future[str]:
-        """Requests the text to insert at the cursor. A superseded request may never finish."""
 
     def leave(self) -> None:
         """Closes the current file without saving."""

@@ -1,8 +1,6 @@
 from datetime import datetime
 
-import pytest
-
-from benchmarks.systems.lsp_llm import inserted_text, logged_prefills
+from benchmarks.systems.lsp_llm import added_by_popup, logged_prefills
 from benchmarks.systems.protocol import Prefill
 
 
@@ -10,23 +8,15 @@ def starting_at(column):
     return {"start": {"line": 0, "character": column}}
 
 
-@pytest.mark.parametrize(
-    ("reply", "text"),
-    [
-        ([], ""),
-        ({"isIncomplete": True, "items": []}, ""),
-        ([{"insertText": "int($0)", "range": starting_at(4)}], "int($0)"),
-        ([{"insertText": "print", "range": starting_at(2)}], "int"),
-    ],
-)
-def test_a_reply_becomes_the_text_that_it_adds(reply, text):
-    assert inserted_text(reply, "  pr") == text
+def test_an_item_that_starts_before_the_cursor_adds_only_its_rest():
+    assert (
+        added_by_popup({"textEdit": {"newText": "print", "range": starting_at(2)}}, "  pr") == "int"
+    )
 
 
 def test_a_popup_snippet_is_unescaped():
     edit = {"newText": r"  print(`\${a\}\\n`)$0", "range": starting_at(0)}
-    reply = {"items": [{"insertTextFormat": 2, "textEdit": edit}]}
-    assert inserted_text(reply, "  pr") == r"int(`${a}\n`)"
+    assert added_by_popup({"insertTextFormat": 2, "textEdit": edit}, "  pr") == r"int(`${a}\n`)"
 
 
 def test_a_logged_prefill_is_dated_from_when_it_started():

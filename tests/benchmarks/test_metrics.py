@@ -1,6 +1,7 @@
 import pytest
 
 from benchmarks import metrics
+from benchmarks.projects import Hole, Project
 from benchmarks.report import OURS, PEER, report
 from benchmarks.results import Results
 
@@ -24,9 +25,10 @@ def test_a_ratio_compares_only_the_holes_that_both_systems_did():
 
 def test_the_report_is_made_from_the_latest_stored_result_of_the_same_model(tmp_path):
     path = tmp_path / "results.jsonl"
+    place = Hole("a.go", "go", "", "", "", Project("p", "1", "go"))
     for system, keys in ((OURS, 10), (PEER, 60), (OURS, 40)):
-        Results(path, "model").add("timed", system, "a", hole(keys))
-    Results(path, "another").add("timed", OURS, "a", hole(1))
+        Results(path, "model").add("timed", system, place, hole(keys))
+    Results(path, "another").add("timed", OURS, place, hole(1))
     text = report(Results(path, "model"), {"timed": "Timed"})
-    assert "| keystrokes saved, over llama-server's | 1 | 1.50 | 1.7 | 2 | **no** |" in text
-    assert "| precision | 1 | 0.75 | 0.55 | 0.7 | yes |" in text
+    assert "| lsp-llm | 1 | 0.600 | 0.75 | 15.0 | 5 | 25% | 25 | 2 | 1.50 |" in text
+    assert "| go | lsp-llm | 1 | 0.600 | 0.75 | 15.0 | 1.50 |" in text

@@ -1,9 +1,8 @@
 import pytest
 
-from benchmarks.projects import SETS, SUFFIXES, runs_of_lines
-from lsp_llm.evaluation.holes import cut
+from benchmarks.projects import SETS, SUFFIXES, places_in
 
-FIVE_LINES = "a\nb\nc\nd\ne\n"
+FIVE_LINES = "struct A;\n" * 5
 
 
 def test_no_project_is_both_tuned_on_and_reported_on():
@@ -15,15 +14,6 @@ def test_languages_take_turns(projects):
     assert [project.language for project in projects] == [*SUFFIXES] * 2
 
 
-def test_python_holes_avoid_docstrings_comments_and_blank_lines():
-    source = f'"""\n{FIVE_LINES}"""\n# note\n{FIVE_LINES}\nf\n'
-    assert runs_of_lines(source, "python") == [range(8, 13)]
-
-
-def test_typescript_holes_avoid_comments():
-    source = f"/*\n{FIVE_LINES}*/\n{FIVE_LINES}  // note\nf\n"
-    assert runs_of_lines(source, "typescript") == [range(7, 12)]
-
-
-def test_a_cut_keeps_the_first_indentation_and_the_last_line_break():
-    assert cut(f"top\n  {FIVE_LINES}end", range(1, 6)) == ("top\n  ", "a\nb\nc\nd\ne", "\nend")
+def test_holes_stay_out_of_the_tests_in_a_rust_file():
+    source = f"{FIVE_LINES}\n#[cfg(test)]\nmod tests {{\n{FIVE_LINES}}}\n"
+    assert places_in("a.rs", source) == [range(5)]
