@@ -18,6 +18,7 @@ class Workspace:
 
     def __init__(self, roots: Sequence[Path], settings: ContextSettings) -> None:
         self._documents: dict[str, Snapshot] = {}
+        self._notebooks: dict[str, list[str]] = {}
         self._started = False
         self._set_up(roots, settings)
 
@@ -47,6 +48,26 @@ class Workspace:
     def closed(self, uri: str) -> None:
         self._documents.pop(uri, None)
         self._indexer.edited(uri, None)
+
+    def arrange_notebook(self, notebook_uri: str, cell_uris: Sequence[str]) -> None:
+        """Notes the order of a notebook's code cells. A closed notebook has none."""
+        if cell_uris:
+            self._notebooks[notebook_uri] = list(cell_uris)
+        else:
+            self._notebooks.pop(notebook_uri, None)
+
+    def cells_around(self, snapshot: Snapshot) -> tuple[list[Snapshot], list[Snapshot]]:
+        """The code cells before and after this one that a model may read, in their order."""
+
+        def readable(uris: Sequence[str]) -> list[Snapshot]:
+            cells = (self._documents[uri] for uri in uris if uri in self._documents)
+            return [cell for cell in cells if not self.is_excluded(cell)]
+
+        for uris in self._notebooks.values():
+            if snapshot.uri in uris:
+                index = uris.index(snapshot.uri)
+                return readable(uris[:index]), readable(uris[index + 1 :])
+        return [], []
 
     def is_excluded(self, snapshot: Snapshot) -> bool:
         return self._scope.excludes(path_of(snapshot), snapshot.text)
