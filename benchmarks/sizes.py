@@ -21,8 +21,8 @@ from benchmarks.projects import SETS, holes_in, sources
 from benchmarks.scenarios import KEY_SECONDS, PATIENCE_SECONDS
 from lsp_llm.config.settings import ContextSettings
 from lsp_llm.learning.examples import MAX_EXAMPLES
-from lsp_llm.server.features.sync import MAX_DOCUMENT_CHARACTERS
-from lsp_llm.server.transport import MAX_MESSAGE_BYTES
+from lsp_llm.server.rpc.transport import MAX_MESSAGE_BYTES
+from lsp_llm.server.session import MAX_DOCUMENT_CHARACTERS
 from lsp_llm.text.snapshot import Snapshot
 from lsp_llm.workspace.workspace import Workspace
 from tests.support.client import AUTOMATIC, Client, ResponseError, frame, position

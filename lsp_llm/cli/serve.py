@@ -19,6 +19,7 @@ def serve(
     separate_log: SeparateLog = False,
 ) -> None:
     """Serve the Language Server Protocol on stdin and stdout."""
+    from lsp_llm.compat.lsp_ai.feature import LspAi
     from lsp_llm.server.main import serve_stdio
 
-    serve_stdio(config, model)
+    serve_stdio(config, model, [LspAi])

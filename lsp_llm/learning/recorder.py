@@ -8,7 +8,8 @@ from concurrent import futures
 from lsp_llm.errors import UserError
 from lsp_llm.learning import history
 from lsp_llm.learning.history import Batch, HistoryBusyError, HistorySetAsideError
-from lsp_llm.learning.tracking import Edit, Tracker
+from lsp_llm.learning.tracking import AcceptanceTracker
+from lsp_llm.text.edit import Change
 from lsp_llm.text.snapshot import Snapshot
 
 SETTLE_SECONDS = 3.0
@@ -18,7 +19,7 @@ BACKLOG = 1000
 
 
 class Recorder:
-    """A line is stored when the typing pauses, and revised if the user comes back to it."""
+    """Stores accepted lines when the typing pauses, and revises those the user comes back to."""
 
     def __init__(
         self,
@@ -29,7 +30,7 @@ class Recorder:
         self._may_record = may_record
         self._on_accepted = on_accepted
         self._on_problem = on_problem
-        self._trackers: dict[str, Tracker] = {}
+        self._trackers: dict[str, AcceptanceTracker] = {}
         self._batch = Batch()
         self._backlog: deque[Batch] = deque(maxlen=BACKLOG)
         self._timer: asyncio.TimerHandle | None = None
@@ -38,7 +39,7 @@ class Recorder:
         self._writing: futures.Future[None] | None = None
 
     def offered(self, snapshot: Snapshot, offset: int, text: str, seconds: float) -> None:
-        tracker = self._trackers.setdefault(snapshot.uri, Tracker(snapshot))
+        tracker = self._trackers.setdefault(snapshot.uri, AcceptanceTracker(snapshot))
         if tracker.offered(offset, text) and self._may_record(snapshot):
             self._batch.counts["shown"] += 1
             self._batch.latencies[int(float(f"{1000 * seconds:.2g}"))] += 1
@@ -49,9 +50,9 @@ class Recorder:
             self._count_acceptance(tracker)
             self._flush_soon()
 
-    def edited(self, snapshot: Snapshot, edit: Edit) -> None:
-        if tracker := self._trackers.get(snapshot.uri):
-            if tracker.edited(snapshot, edit):
+    def edited(self, change: Change) -> None:
+        if tracker := self._trackers.get(change.after.uri):
+            for _ in range(tracker.edited(change)):
                 self._count_acceptance(tracker)
             self._flush_soon()
 
@@ -80,7 +81,7 @@ class Recorder:
             await asyncio.wait([asyncio.wrap_future(self._writing)])
 
     def finish(self) -> None:
-        """Blocks for a moment, since an editor may kill us as soon as we answer `shutdown`."""
+        """Stores everything, and blocks meanwhile: an editor may kill us right after `shutdown`."""
         self.flush()
         if self._writing:
             futures.wait([self._writing], SECONDS_TO_FINISH)
@@ -91,7 +92,7 @@ class Recorder:
         self._batch = Batch()
         await asyncio.wrap_future(self._thread.submit(self._backlog.clear))
 
-    def _count_acceptance(self, tracker: Tracker) -> None:
+    def _count_acceptance(self, tracker: AcceptanceTracker) -> None:
         if self._may_record(tracker.snapshot):
             self._batch.counts["accepted"] += 1
         else:
@@ -106,7 +107,7 @@ class Recorder:
             self._due_at = loop.time() + LONGEST_DELAY_SECONDS
         self._timer = loop.call_at(min(loop.time() + SETTLE_SECONDS, self._due_at), self.flush)
 
-    def _collect(self, tracker: Tracker) -> None:
+    def _collect(self, tracker: AcceptanceTracker) -> None:
         if tracker.taken and not self._may_record(tracker.snapshot):
             tracker.taken.clear()
         for taken in tracker.taken:
@@ -119,7 +120,7 @@ class Recorder:
         tracker.stop_following_old_lines()
 
     def _write(self, loop: asyncio.AbstractEventLoop) -> None:
-        """Runs in the thread. What cannot be written now waits for the next time."""
+        """Stores the backlog, in the thread. What cannot be written waits for the next time."""
         while self._backlog:
             batch = self._backlog.popleft()
             try:

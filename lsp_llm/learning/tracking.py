@@ -4,12 +4,12 @@ import re
 import uuid
 from collections import deque
 from dataclasses import dataclass, field
-from typing import Self
 
 from lsp_llm.learning.credentials import looks_secret
 from lsp_llm.learning.history import Entry
-from lsp_llm.text.snapshot import Snapshot
-from lsp_llm.text.strings import shared_ends, unix_lines
+from lsp_llm.text.edit import Change, Edit
+from lsp_llm.text.snapshot import Snapshot, Span
+from lsp_llm.text.strings import unix_lines
 
 OFFERS = 4
 FOLLOWED = 16
@@ -20,29 +20,6 @@ LONGEST_ENTRY = 4000
 # What one key inserts, with the help of an editor that closes brackets.
 _ONE_KEY = re.compile(r""".?|\(\)|\[]|\{}|<>|""|''|``""")
 _LINE_END = re.compile(r"\r\n?|\n")
-
-
-@dataclass(frozen=True)
-class Edit:
-    """`old[start:old_end]` became `new[start:new_end]`."""
-
-    start: int
-    old_end: int
-    new_end: int
-
-    def narrowed(self, old: str, new: str) -> Self:
-        """Without what stayed the same: editors replace a whole line or file to change a word."""
-        head, tail = shared_ends(old[self.start : self.old_end], new[self.start : self.new_end])
-        return type(self)(self.start + head, self.old_end - tail, self.new_end - tail)
-
-    def move(self, start: int, end: int) -> tuple[int, int]:
-        """Where a span is afterwards. What replaces a part of it belongs to it."""
-        shift = self.new_end - self.old_end
-        if end <= self.start:
-            return start, end
-        if start >= self.old_end:
-            return start + shift, end + shift
-        return min(start, self.start), max(end + shift, self.new_end)
 
 
 @dataclass
@@ -57,19 +34,21 @@ class _Offer:
 class Taken:
     """The suggestions accepted in one line, or in the lines that one of them spans."""
 
-    spans: list[tuple[int, int]]
+    spans: list[Span]
     key: str = field(default_factory=lambda: uuid.uuid4().hex)
     stored: Entry | None = None
 
 
-class Tracker:
+class AcceptanceTracker:
+    """The latest offers in one document, and the lines in which some were accepted."""
+
     def __init__(self, snapshot: Snapshot) -> None:
         self.snapshot = snapshot
         self.taken: list[Taken] = []
         self._offers: deque[_Offer] = deque(maxlen=OFFERS)  # The newest first.
 
     def offered(self, offset: int, text: str) -> bool:
-        """False if the editor has only asked again."""
+        """Notes an offer. False if the editor has only asked again."""
         version = self.snapshot.version
         if any((o.version, o.offset, o.text) == (version, offset, text) for o in self._offers):
             return False
@@ -77,7 +56,7 @@ class Tracker:
         return True
 
     def confirmed(self, version: object) -> bool:
-        """The editor says that an offer was accepted. True if that is news."""
+        """Notes the editor's word that an offer was accepted. True if that is news."""
         offers = [offer for offer in self._offers if offer.version == version]
         if not offers or any(offer.counted for offer in offers):
             return False
@@ -87,23 +66,16 @@ class Tracker:
             self._take(offer.offset, offer.offset + len(offer.text))
         return True
 
-    def edited(self, snapshot: Snapshot, edit: Edit) -> bool:
-        """True if the edit accepts an offer, or a part of one, that was not counted yet."""
-        text = snapshot.text
-        edit = edit.narrowed(self.snapshot.text, text)
-        self.snapshot = snapshot
+    def edited(self, change: Change) -> int:
+        """Follows a change. Returns how many offers it accepts that were not counted yet."""
+        self.snapshot = change.after
         for taken in self.taken:
-            moved = (edit.move(*span) for span in taken.spans)
-            taken.spans = [(start, end) for start, end in moved if start < end]
-
-        accepted = [offer for offer in self._offers if _accepts(offer, edit, text)]
-        if not accepted:
-            return False
-        self._take(max(accepted[0].offset, edit.start), edit.new_end)
-        news = not accepted[0].counted
-        for offer in accepted:
-            offer.counted = True
-        return news
+            taken.spans = [span for span in map(change.moved, taken.spans) if span.start < span.end]
+        return sum(
+            self._note_acceptance(change, index)
+            for index, edit in enumerate(change.edits)
+            if not _ONE_KEY.fullmatch(_squeezed(edit.new))
+        )
 
     def entry(self, taken: Taken) -> Entry | None:
         """The lines as they are now, unless they were undone or are not fit to be kept."""
@@ -120,19 +92,34 @@ class Tracker:
     def stop_following_old_lines(self) -> None:
         self.taken = [taken for taken in self.taken if taken.spans][-FOLLOWED:]
 
+    def _note_acceptance(self, change: Change, index: int) -> bool:
+        """True if that edit accepts an offer, or a part of one, for the first time."""
+        edit = change.edits[index]
+        accepted = [offer for offer in self._offers if _accepts(offer, edit, change.after.text)]
+        if not accepted:
+            return False
+        span = Span(max(accepted[0].offset, edit.start), edit.new_end)
+        for later in change.edits[index + 1 :]:
+            span = later.moved(span)
+        self._take(*span)
+        news = not accepted[0].counted
+        for offer in accepted:
+            offer.counted = True
+        return news
+
     def _take(self, start: int, end: int) -> None:
         text = self.snapshot.text
         start = end - len(text[start:end].lstrip())
         for taken in self.taken:
             lines = taken.spans and _lines_around(text, *_extent(taken))
             if lines and lines[0] <= start <= lines[1]:
-                taken.spans.append((start, end))
+                taken.spans.append(Span(start, end))
                 return
-        self.taken.append(Taken([(start, end)]))
+        self.taken.append(Taken([Span(start, end)]))
 
 
 def _accepts(offer: _Offer, edit: Edit, text: str) -> bool:
-    """Blanks are ignored, since editors indent what they insert."""
+    """Whether the edit writes more of the offer than a key could, however it is indented."""
     if (
         not offer.offset - LONGEST_LINE
         <= edit.start
@@ -140,8 +127,8 @@ def _accepts(offer: _Offer, edit: Edit, text: str) -> bool:
         <= offer.offset + LONGEST_ENTRY
     ):
         return False
-    offered, written = _squeezed(offer.text), _squeezed(text[offer.offset : edit.new_end])
-    before = _squeezed(text[offer.offset : edit.start])
+    offered, before = _squeezed(offer.text), _squeezed(text[offer.offset : edit.start])
+    written = before + _squeezed(edit.new[max(offer.offset - edit.start, 0) :])
     at_once = written[len(before) : len(offered)]
     agrees = offered.startswith(written) or written.startswith(offered)
     return agrees and not _ONE_KEY.fullmatch(at_once)
@@ -151,18 +138,20 @@ def _squeezed(text: str) -> str:
     return "".join(text.split())
 
 
-def _extent(taken: Taken) -> tuple[int, int]:
-    return min(start for start, _ in taken.spans), max(end for _, end in taken.spans)
+def _extent(taken: Taken) -> Span:
+    return Span(min(start for start, _ in taken.spans), max(end for _, end in taken.spans))
 
 
-def _lines_around(text: str, start: int, end: int) -> tuple[int, int] | None:
-    """None for what nobody types: a minified line, or a rewritten file."""
+def _lines_around(text: str, start: int, end: int) -> Span | None:
+    """The whole lines of a stretch. None for what nobody types: a minified line or a whole file."""
     if end - start > LONGEST_ENTRY:
         return None
     end = start + len(text[start:end].rstrip())
     head = _LINE_END.split(text[max(start - LONGEST_LINE, 0) : start])[-1]
     tail = _LINE_END.split(text[end : end + LONGEST_LINE])[0]
-    return None if LONGEST_LINE in (len(head), len(tail)) else (start - len(head), end + len(tail))
+    return (
+        None if LONGEST_LINE in (len(head), len(tail)) else Span(start - len(head), end + len(tail))
+    )
 
 
 def _prefix(text: str, start: int) -> str:

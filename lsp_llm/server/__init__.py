@@ -1,1 +1,1 @@
-"""The only code that knows pygls and LSP types."""
+"""The language server: `rpc/` carries messages, `features/` answers them on one `Session`."""

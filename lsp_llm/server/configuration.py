@@ -1,29 +1,36 @@
 """The settings layers of a running server."""
 
-from collections.abc import Sequence
-from dataclasses import replace
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 from lsp_llm.config import paths
 from lsp_llm.config.layers import Problem, merge
 from lsp_llm.config.settings import Settings
-from lsp_llm.config.sources import WORKSPACE_FILE, Layer, is_lsp_ai, user_layer, workspace_layer
-
-if TYPE_CHECKING:
-    from lsp_llm.compat.lsp_ai.translation import Translation
+from lsp_llm.config.sources import WORKSPACE_FILE, Layer, user_layer, workspace_layer
 
 Stamp = tuple[int, int, int] | None
 
 
+@dataclass(frozen=True)
+class UserLayers:
+    """The layers that the user writes, before they are merged."""
+
+    file: Layer
+    initialization_options: Layer
+    editor_section: Layer
+    problems: tuple[Problem, ...] = ()
+    """What a translation of them has to report."""
+
+
 class Configuration:
+    """Gathers settings from the files, the flags and the editor."""
+
     def __init__(self, config: Path | None, flags: Layer) -> None:
         self._config = config
         self._flags = flags
         self.initialization_options = Layer("initializationOptions")
         self.editor_section = Layer("editor settings")
-        self.lsp_ai: Translation | None = None
-        """Set if the editor is configured for lsp-ai."""
         self._stamps: list[Stamp] = []
         self._last_readable: dict[str, Layer] = {}
 
@@ -31,37 +38,27 @@ class Configuration:
     def user_file(self) -> Path:
         return self._config or paths.config_file()
 
-    @property
-    def is_for_lsp_ai(self) -> bool:
-        """Known from `initialize` on, before the settings are."""
-        return is_lsp_ai(self.initialization_options) or is_lsp_ai(user_layer(self._config))
+    def read_user_file(self) -> Layer:
+        return user_layer(self._config)
 
-    def read(self, roots: Sequence[Path]) -> tuple[Settings, list[Problem]]:
+    def read(
+        self,
+        roots: Sequence[Path],
+        translate: Callable[[UserLayers], UserLayers] = lambda layers: layers,
+    ) -> tuple[Settings, list[Problem]]:
         self._stamps = self._stamp_files(roots)
-        files = [user_layer(self._config), *map(workspace_layer, roots)]
-        own_file, *workspace_files = map(self._or_last_readable, files)
-        options, section = self.initialization_options, self.editor_section
-        self.lsp_ai, notes = None, []
-        if any(map(is_lsp_ai, (own_file, options, section))):
-            from lsp_llm.compat.lsp_ai.translation import translate
-
-            # Helix sends its options again as the section.
-            if is_lsp_ai(section):
-                options, section = section, Layer(section.origin)
-            self.lsp_ai = translate(own_file, options)
-            notes = [Problem(self.lsp_ai.layer, note) for note in self.lsp_ai.notes]
-            options = self.lsp_ai.layer
-            if is_lsp_ai(own_file):
-                own_file = user_layer()
-        editors = [options, *_split_off_workspace(section)]
-        settings, problems = merge([own_file, *workspace_files, self._flags, *editors])
-        return settings, [*notes, *problems]
+        files = [self.read_user_file(), *map(workspace_layer, roots)]
+        user_file, *workspace_files = map(self._or_last_readable, files)
+        user = translate(UserLayers(user_file, self.initialization_options, self.editor_section))
+        editors = [user.initialization_options, *_split_off_workspace(user.editor_section)]
+        settings, problems = merge([user.file, *workspace_files, self._flags, *editors])
+        return settings, [*user.problems, *problems]
 
     def files_changed(self, roots: Sequence[Path]) -> bool:
         return self._stamp_files(roots) != self._stamps
 
     def _or_last_readable(self, layer: Layer) -> Layer:
-        """A file saved halfway through an edit must not swap the model or lift `exclude`."""
+        """Keeps a file's last good values, so that a half-made edit does not lift `exclude`."""
         if layer.problem is None:
             self._last_readable[layer.origin] = layer
         return replace(self._last_readable.get(layer.origin, layer), problem=layer.problem)
@@ -71,7 +68,7 @@ class Configuration:
 
 
 def _split_off_workspace(section: Layer) -> tuple[Layer, Layer]:
-    """Our VS Code extension sends what `.vscode/settings.json` sets under the key `workspace`."""
+    """Parts the user's own settings from those of `.vscode/settings.json`, under `workspace`."""
     own = dict(section.values)
     cloned = own.pop("workspace", None)
     values = cloned if isinstance(cloned, dict) else {}

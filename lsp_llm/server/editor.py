@@ -12,6 +12,10 @@ class Editor:
     snippets: bool = False
     progress: bool = False
     configuration: bool = False
+    suggestion_ready: bool = False
+    """Whether it wants the notification `lsp-llm/suggestionReady`."""
+    next_edit: bool = False
+    """Whether it asks for next edits, and shows them itself."""
 
     @classmethod
     def with_capabilities(cls, capabilities: dict[str, Any]) -> Self:
@@ -28,4 +32,6 @@ class Editor:
             snippets=bool(declared("textDocument.completion.completionItem.snippetSupport")),
             progress=bool(declared("window.workDoneProgress")),
             configuration=bool(declared("workspace.configuration")),
+            suggestion_ready=declared("experimental.lsp-llm.suggestionReady") is True,
+            next_edit=declared("experimental.lsp-llm.nextEdit") is True,
         )

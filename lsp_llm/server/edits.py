@@ -8,8 +8,10 @@ from contextlib import suppress
 from lsprotocol import types as lsp
 from pygls.exceptions import JsonRpcException
 
-from lsp_llm.server.core import Server
-from lsp_llm.server.document import Document, Tracked
+from lsp_llm.server.document import Document
+from lsp_llm.server.session import Session
+from lsp_llm.text.snapshot import Span
+from lsp_llm.text.tracked import Tracked
 
 SECONDS_TO_REPORT = 30
 """eglot reports changes only when the user pauses."""
@@ -18,53 +20,60 @@ _POLL_SECONDS = 0.01
 
 
 async def replace(
-    server: Server, document: Document, span: Tracked, text: str, guard: Tracked | None = None
-) -> bool:
-    """One edit. False if the editor refuses, or if `span` or `guard` has been changed."""
+    session: Session, document: Document, place: Tracked, text: str, guard: Tracked | None = None
+) -> Span | None:
+    """Puts `text` in `place` with one edit, and returns where it is now.
+
+    None if the editor refuses, or if `place` or `guard` has been changed.
+    """
     text = with_line_ends(text, document.snapshot.text)
-    uri = document.snapshot.uri
-    while server.documents.get(uri) is document and not (span.touched or (guard and guard.touched)):
+    while session.is_open(document) and not (place.touched or (guard and guard.touched)):
         version = document.snapshot.version
-        if await _try(server, document, span, text):
-            return True
+        if written := await _try(session, document, place, text):
+            return written
         if document.snapshot.version == version:
             break
-    return False
+    return None
 
 
-async def _try(server: Server, document: Document, span: Tracked, text: str) -> bool:
-    """An editor's reply proves nothing: Neovim says "applied" of an edit that it dropped."""
-    before = document.snapshot
-    if before.text[span.start : span.end] == text:
-        return True
-
-    inserts = span.start == span.end
+async def _try(session: Session, document: Document, place: Tracked, text: str) -> Span | None:
+    """Sends the edit, and looks for it: Neovim says "applied" of an edit that it dropped."""
+    before, span = document.snapshot, place.span
+    if span.of(before.text) == text:
+        return span
+    was_there = before.text.startswith(text, span.start)
 
     def changed() -> bool:
-        return document.snapshot is not before or before.uri not in server.documents
+        return document.snapshot is not before or not session.is_open(document)
 
-    def arrived() -> bool:
+    def written() -> Span | None:
         now = document.snapshot.text
-        # The old text may start with the new.
-        return now != before.text and now.startswith(text, span.start) and (inserts or span.touched)
+        # Text that only adds to the start of the old pushes the place along.
+        stayed = now.startswith(before.text[: span.start])
+        start = span.start if stayed else place.span.start
+        is_new = not was_there or span.start == span.end or place.touched
+        if now != before.text and is_new and now.startswith(text, start):
+            return Span(start, start + len(text))
+        return None
 
-    if not await send_edit(server, document, span.start, span.end, text, before.version):
+    if not await send_edit(session, document, span, text, before.version):
         await wait_until(changed, SECONDS_TO_SETTLE)
-        return False
+        return None
     await wait_until(changed, SECONDS_TO_REPORT)
-    return await wait_until(arrived, SECONDS_TO_SETTLE)
+    await wait_until(lambda: written() is not None, SECONDS_TO_SETTLE)
+    return written()
 
 
 async def send_edit(
-    server: Server, document: Document, start: int, end: int, text: str, version: int | None
+    session: Session, document: Document, span: Span, text: str, version: int | None
 ) -> bool:
-    """Whether the editor says that it applied the edit."""
-    edit = lsp.TextEdit(lsp.Range(document.position(start), document.position(end)), text)
+    """Asks the editor for one edit, and returns whether it says that it applied it."""
+    edit = lsp.TextEdit(document.range(span), text)
     name = lsp.OptionalVersionedTextDocumentIdentifier(document.snapshot.uri, version)
     change = lsp.WorkspaceEdit(document_changes=[lsp.TextDocumentEdit(name, [edit])])
     with suppress(JsonRpcException, TimeoutError):
         async with asyncio.timeout(SECONDS_TO_REPORT):
-            reply: object = await server.workspace_apply_edit_async(
+            reply: object = await session.connection.workspace_apply_edit_async(
                 lsp.ApplyWorkspaceEditParams(change, label="lsp-llm")
             )
         return isinstance(reply, dict) and reply.get("applied") is True
@@ -72,7 +81,7 @@ async def send_edit(
 
 
 def with_line_ends(text: str, document_text: str) -> str:
-    """`text` has `\\n`, and gets the document's line end."""
+    """Gives a text with line feeds the document's line ends."""
     line_end = re.search(r"\r\n|\r|\n", document_text)
     return text.replace("\n", line_end[0]) if line_end else text
 

@@ -4,8 +4,8 @@ import re
 
 from lsprotocol import types as lsp
 
-from lsp_llm.server.document import Document, line_start
-from lsp_llm.text.strings import unix_lines
+from lsp_llm.server.document import Document
+from lsp_llm.text.strings import line_start, unix_lines
 
 ACCEPTED = "lsp-llm.accepted"
 
@@ -14,7 +14,7 @@ _LONGEST_LABEL = 80
 
 
 def inline_item(document: Document, offset: int, text: str) -> lsp.InlineCompletionItem:
-    """Editors convert line feeds to the document's line ends, but keep a carriage return."""
+    """Ghost text. It has line feeds, which editors convert to the document's line ends."""
     cursor = document.position(offset)
     return lsp.InlineCompletionItem(
         unix_lines(text), range=lsp.Range(cursor, cursor), command=_on_accept(document)
@@ -24,13 +24,13 @@ def inline_item(document: Document, offset: int, text: str) -> lsp.InlineComplet
 def extending_item(
     document: Document, selected: lsp.SelectedCompletionInfo, text: str
 ) -> lsp.InlineCompletionItem:
-    """While its popup is open, VS Code shows only an item that extends the selected one."""
+    """Ghost text that extends the popup's selected item: VS Code shows no other meanwhile."""
     whole = selected.text + unix_lines(text)
     return lsp.InlineCompletionItem(whole, range=selected.range, command=_on_accept(document))
 
 
 def popup_item(document: Document, offset: int, text: str, snippets: bool) -> lsp.CompletionItem:
-    """The edit starts at column 0, so no editor filters it out or indents its later lines."""
+    """A popup item. It starts at column 0, so no editor filters it out or indents its lines."""
     source = document.snapshot.text
     start = line_start(source, offset)
     word = _last_word(source[max(start, offset - _LONGEST_REPLACED_LINE) : offset])
@@ -67,7 +67,7 @@ def _last_word(line: str) -> str:
 
 
 def _label(word: str, text: str) -> str:
-    """It starts with the word at the cursor, or eglot would not insert a sole item at once."""
+    """What the popup shows. Without the word at the cursor, eglot would not insert a sole item."""
     first_line, *more = unix_lines(word + text).strip().split("\n")
     room = len(word) + _LONGEST_LABEL
     return first_line[:room] + (" …" if more or len(first_line) > room else "") or "…"

@@ -1,23 +1,46 @@
-"""The server's start. It answers the editor's handshake first, and loads the rest afterwards."""
+"""The server process: it lives as long as its editor, and no longer."""
 
 import asyncio
-import itertools
+import contextlib
+import json
 import logging
+import os
+import re
+import signal
+import threading
+from collections.abc import Sequence
 from pathlib import Path
-from typing import NoReturn
+from typing import BinaryIO, NoReturn
+
+from pygls.exceptions import JsonRpcInvalidRequest
 
 from lsp_llm import __version__
 from lsp_llm.config.layers import is_clearly_a_path, leave_working_directory
 from lsp_llm.config.sources import Layer
-from lsp_llm.logs import log_to_file
+from lsp_llm.logs import log_bug, log_to_file
 from lsp_llm.server.configuration import Configuration
-from lsp_llm.server.handshake import answer_early
-from lsp_llm.server.transport import claim_stdio, read_messages
+from lsp_llm.server.feature import Feature
+from lsp_llm.server.features import FEATURES
+from lsp_llm.server.rpc.connection import Connection
+from lsp_llm.server.rpc.dispatcher import dispatch
+from lsp_llm.server.rpc.transport import (
+    MAX_MESSAGE_BYTES,
+    Outbox,
+    Oversized,
+    claim_stdio,
+    read_messages,
+)
+from lsp_llm.server.session import Session
+
+_SECONDS_TO_CLOSE = 2
+_ID_OR_URI = re.compile(rb'"(id|uri)"\s*:\s*(\d{1,18}|"[^"\\]*")')
 
 log = logging.getLogger(__name__)
 
 
-def serve_stdio(config: Path | None, model: str | None) -> NoReturn:
+def serve_stdio(
+    config: Path | None, model: str | None, more_features: Sequence[type[Feature]] = ()
+) -> NoReturn:
     incoming, outgoing = claim_stdio()
     log_to_file()
     logging.getLogger("pygls").setLevel(logging.CRITICAL)  # It logs whole messages.
@@ -26,13 +49,61 @@ def serve_stdio(config: Path | None, model: str | None) -> NoReturn:
     flags = Layer("--model", {"completion": {"model": model}}, folder)
     configuration = Configuration(config and config.absolute(), flags)
     leave_working_directory()
+    asyncio.run(_serve(configuration, (*FEATURES, *more_features), incoming, outgoing))
 
-    messages = read_messages(incoming)
-    first = list(itertools.islice(messages, 1))
-    answered = answer_early(first[0], outgoing) if first else None
-    if answered is None:
-        messages = itertools.chain(first, messages)
 
-    from lsp_llm.server.loop import serve
+async def _serve(
+    configuration: Configuration,
+    features: Sequence[type[Feature]],
+    incoming: BinaryIO,
+    outgoing: BinaryIO,
+) -> NoReturn:
+    loop, ended = asyncio.get_running_loop(), asyncio.Event()
+    outbox = Outbox(outgoing, on_lost=lambda: loop.call_soon_threadsafe(ended.set))
+    session = Session(Connection(outbox), configuration, features, ended)
+    for name in ("SIGINT", "SIGTERM", "SIGHUP"):
+        with contextlib.suppress(AttributeError, NotImplementedError):  # Windows
+            loop.add_signal_handler(getattr(signal, name), ended.set)
 
-    asyncio.run(serve(configuration, answered, messages, outgoing))
+    def read_all() -> None:
+        with contextlib.suppress(OSError):
+            for message in read_messages(incoming):
+                # Waiting lets a handler start before the next message changes its document.
+                asyncio.run_coroutine_threadsafe(_receive(session, message), loop).result()
+        loop.call_soon_threadsafe(ended.set)
+
+    threading.Thread(target=read_all, name="lsp-reader", daemon=True).start()
+    await ended.wait()
+    try:
+        await asyncio.wait_for(session.close(), _SECONDS_TO_CLOSE)
+    except Exception as error:
+        log_bug(error)
+    outbox.close()
+    # A normal exit would wait for threads that are blocked on a pipe or a download.
+    os._exit(0 if session.connection.protocol.shut_down else 1)
+
+
+async def _receive(session: Session, message: bytes | Oversized) -> None:
+    try:
+        if isinstance(message, Oversized):
+            _refuse_oversized(session, message)
+        else:
+            dispatch(session.connection, message)
+    except Exception as error:
+        session.connection.report_server_error(error)
+
+
+def _refuse_oversized(session: Session, message: Oversized) -> None:
+    found = {
+        name: json.loads(value.decode(errors="replace"), strict=False)
+        for name, value in _ID_OR_URI.findall(message.ends)
+    }
+    reason = f"A message from the editor is over the limit of {MAX_MESSAGE_BYTES >> 20} MiB."
+    if b"id" in found:
+        session.connection.protocol.refuse(
+            found[b"id"], JsonRpcInvalidRequest(f"{reason} Send less.")
+        )
+        return
+    # Having missed a change, we no longer know the document's text.
+    session.close_document(found.get(b"uri", ""))
+    session.connection.show_error_once(f"{reason} Open its document again once it is shorter.")

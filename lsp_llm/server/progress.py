@@ -1,4 +1,4 @@
-"""`$/progress` for long work: `with Progress(server, title) as progress: progress.report(...)`."""
+"""`$/progress` for long work: `with ProgressBar(session, title) as bar: bar.report(...)`."""
 
 import asyncio
 import uuid
@@ -7,24 +7,23 @@ from typing import Self
 from lsprotocol import types as lsp
 from pygls.exceptions import JsonRpcException
 
-from lsp_llm.server.core import Server
-from lsp_llm.server.transport import Outbox
+from lsp_llm.server.session import Session
 
 _SECONDS_BETWEEN_REPORTS = 0.1
 
 
-class Progress:
-    """Only the newest report is kept, so fast work or a slow editor builds no queue."""
+class ProgressBar:
+    """A bar in the editor. Only the newest report is kept, so a slow editor builds no queue."""
 
-    def __init__(self, server: Server, title: str) -> None:
-        self._server = server
+    def __init__(self, session: Session, title: str) -> None:
+        self._session = session
         self._token = str(uuid.uuid4())
         self._message: str | None = None
         self._percentage: int | None = None
         self._begun = self._ended = False
         self._changed = asyncio.Event()
-        if server.editor.progress:
-            server.spawn(self._relay(title))
+        if session.editor.progress:
+            session.tasks.spawn(self._relay(title))
 
     def __enter__(self) -> Self:
         return self
@@ -38,7 +37,7 @@ class Progress:
         self._changed.set()
 
     def end(self) -> None:
-        """Sent at once: Helix clears its status line on it, along with any message before it."""
+        """Removes the bar at once: on that, Helix also clears any message that came before."""
         if self._begun and not self._ended:
             self._send(lsp.WorkDoneProgressEnd())
         self._ended = True
@@ -46,7 +45,7 @@ class Progress:
 
     async def _relay(self, title: str) -> None:
         try:
-            await self._server.window_work_done_progress_create_async(
+            await self._session.connection.window_work_done_progress_create_async(
                 lsp.WorkDoneProgressCreateParams(self._token)
             )
         except JsonRpcException:
@@ -57,12 +56,11 @@ class Progress:
         self._send(lsp.WorkDoneProgressBegin(title, message=self._message, percentage=0))
         while await self._changed.wait() and not self._ended:
             self._changed.clear()
-            outbox = self._server.protocol.writer
-            if not (isinstance(outbox, Outbox) and outbox.behind):
+            if not self._session.connection.outbox.behind:
                 self._send(
                     lsp.WorkDoneProgressReport(message=self._message, percentage=self._percentage)
                 )
             await asyncio.sleep(_SECONDS_BETWEEN_REPORTS)
 
     def _send(self, value: object) -> None:
-        self._server.progress(lsp.ProgressParams(self._token, value))
+        self._session.connection.progress(lsp.ProgressParams(self._token, value))

@@ -1,6 +1,5 @@
 """Operations on text and token sequences that every layer needs."""
 
-from bisect import bisect_left
 from collections.abc import Sequence
 
 
@@ -8,10 +7,22 @@ def unix_lines(text: str) -> str:
     return text.replace("\r\n", "\n").replace("\r", "\n")
 
 
+def line_start(text: str, offset: int) -> int:
+    """Where the line that holds `offset` begins."""
+    after_feed = text.rfind("\n", 0, offset) + 1
+    return max(after_feed, text.rfind("\r", after_feed, offset) + 1)
+
+
 def shared_length(one: Sequence[object], other: Sequence[object]) -> int:
     """The length of the common start. Comparing slices is far quicker than a loop in Python."""
-    lengths = range(1, min(len(one), len(other)) + 1)
-    return bisect_left(lengths, True, key=lambda length: one[:length] != other[:length])
+    same, most = 0, min(len(one), len(other))
+    while same < most:
+        middle = (same + most + 1) // 2
+        if one[same:middle] == other[same:middle]:
+            same = middle
+        else:
+            most = middle - 1
+    return same
 
 
 def shared_ends(old: str, new: str) -> tuple[int, int]:

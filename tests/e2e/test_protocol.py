@@ -6,8 +6,8 @@ import sys
 
 import pytest
 
-from lsp_llm.server.features.sync import MAX_DOCUMENT_CHARACTERS
-from lsp_llm.server.transport import MAX_MESSAGE_BYTES
+from lsp_llm.server.rpc.transport import MAX_MESSAGE_BYTES
+from lsp_llm.server.session import MAX_DOCUMENT_CHARACTERS
 from tests.support.client import EDITORS, PATIENCE, Client, ResponseError, frame
 
 NO_MODEL = {"completion": {"model": "missing.gguf"}}
@@ -145,15 +145,25 @@ def test_a_signal_ends_the_server_in_order():
 
 
 def test_nothing_heavy_is_imported_to_start():
-    script = "import sys, lsp_llm.cli.main, lsp_llm.server.loop; print(*sys.modules)"
+    started = "lsp_llm.cli.main, lsp_llm.compat.lsp_ai.feature, lsp_llm.server.main"
+    script = f"import sys, {started}; print(*sys.modules)"
     imported = subprocess.check_output([sys.executable, "-c", script], text=True).split()
     assert not {"numpy", "huggingface_hub", "gguf", "jinja2", "llama_cpp", "rich"} & set(imported)
 
 
 @pytest.mark.parametrize("editor", EDITORS)
-def test_the_early_handshake_is_the_one_that_pygls_would_give(editor):
-    with Client() as early, Client() as late:
-        assert error_of(late, "shutdown", None).code == -32002
-        assert early.initialize(editor) == late.initialize(editor)
-        early.request("shutdown")
-        assert [each["id"] for each in early.received if "result" in each] == [1, 2]
+def test_what_the_handshake_advertises(editor):
+    with Client() as client:
+        offered = client.initialize(editor, trace="unheard of")["capabilities"]
+    assert offered["textDocumentSync"] == {"openClose": True, "change": 2, "save": True}
+    assert offered["completionProvider"] == {
+        "triggerCharacters": list(".([{,:= "),
+        "resolveProvider": False,
+    }
+    assert offered["inlineCompletionProvider"] == {}
+    assert offered["codeActionProvider"] == {"resolveProvider": True}
+    assert offered["workspace"]["workspaceFolders"]["changeNotifications"]
+    released = ("accepted", "status", "toggle", "chat", "stop", "action")
+    released += ("retrain", "rollback", "forget")
+    commands = offered["executeCommandProvider"]["commands"]
+    assert {f"lsp-llm.{name}" for name in released} <= set(commands)

@@ -54,8 +54,7 @@ def test_retraining_in_idle_time_after_every_third_acceptance(monkeypatch):
     server = SimpleNamespace(
         settings=Settings.model_validate({"learning": {"retrain_after": 3}}),
         counters=Counter(),
-        edit_listeners=[],
-        spawn=asyncio.create_task,
+        tasks=SimpleNamespace(spawn=asyncio.create_task),
     )
     trained_at = []
 
@@ -63,11 +62,11 @@ def test_retraining_in_idle_time_after_every_third_acceptance(monkeypatch):
         trained_at.append(server.counters["accepted"])
 
     async def accept_seven():
-        learning.retrain_when_idle(server, train)
+        when_idle = learning.IdleRetraining(server, train)
         for _ in range(7):
             server.counters["accepted"] += 1
-            for listener in 2 * server.edit_listeners:
-                listener()
+            when_idle.edited()
+            when_idle.edited()
             for _ in range(5):
                 await asyncio.sleep(0.001)
 

@@ -4,7 +4,8 @@ from hypothesis import strategies as st
 
 from lsp_llm.learning.credentials import looks_secret
 from lsp_llm.learning.history import Entry
-from lsp_llm.learning.tracking import Edit, Tracker
+from lsp_llm.learning.tracking import AcceptanceTracker
+from lsp_llm.text.edit import Change, Edit
 from lsp_llm.text.snapshot import Snapshot
 
 
@@ -13,14 +14,21 @@ class Typing:
 
     def __init__(self, text, offer):
         self.at = text.index("$0")
-        self.tracker = Tracker(Snapshot("file:///a.py", text.replace("$0", ""), 1))
+        self.tracker = AcceptanceTracker(Snapshot("file:///a.py", text.replace("$0", ""), 1))
         self.tracker.offered(self.at, offer)
         self.accepted = 0
 
     def replace(self, start, end, new):
+        self.change((start, end, new))
+
+    def change(self, *replacements):
         old = self.tracker.snapshot
-        snapshot = Snapshot(old.uri, old.text[:start] + new + old.text[end:], old.version + 1)
-        self.accepted += self.tracker.edited(snapshot, Edit(start, end, start + len(new)))
+        text, edits = old.text, []
+        for start, end, new in replacements:
+            edits.append(Edit(start, text[start:end], new).narrowed())
+            text = edits[-1].applied_to(text)
+        change = Change(old, Snapshot(old.uri, text, old.version + 1), tuple(edits))
+        self.accepted += self.tracker.edited(change)
 
     def insert(self, *pieces):
         for piece in pieces:
@@ -75,6 +83,18 @@ def test_a_word_deleted_and_then_inserted_whole():
     typing.replace(4, 6, "")
     typing.replace(4, 4, "len(rows)")
     assert (typing.accepted, typing.completions()) == (1, ["b = len(rows)"])
+
+
+def test_an_acceptance_among_other_edits_of_one_change():
+    typing = Typing("b = $0\n", "len(rows)")
+    typing.change((4, 4, "len(rows)"), (13, 13, ";"), (0, 0, "import x\n"))
+    assert (typing.accepted, typing.entries()) == (1, [Entry("import x\n", "b = len(rows);")])
+
+
+def test_keys_that_arrive_together_are_no_acceptance():
+    typing = Typing("b = $0", "rows")
+    typing.change(*((4 + n, 4 + n, key) for n, key in enumerate("rows")))
+    assert (typing.accepted, typing.entries()) == (0, [])
 
 
 def test_lines_that_the_editor_indents_and_ends_in_its_own_way():

@@ -1,16 +1,18 @@
 import re
 from pathlib import Path
+from unittest.mock import patch
 
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 from lsprotocol import types as lsp
 
+from lsp_llm.server import buffer
 from lsp_llm.server.document import Document, path_of
-from lsp_llm.text.snapshot import Snapshot
+from lsp_llm.text.snapshot import Snapshot, Span
 from tests.support.client import UNITS, position
 
-TEXT = st.text("ab é漢😀\n\r\f\u2028", max_size=12)
+TEXT = st.text("ab é漢😀\n\r\f\u2028", max_size=20)
 PLACE = st.builds(lsp.Position, st.integers(0, 6), st.integers(0, 9))
 EDIT = st.tuples(st.none() | st.tuples(PLACE, PLACE).map(sorted), TEXT)
 
@@ -25,19 +27,48 @@ def reference_offset(text, place, encoding):
     )
 
 
+def event(span, new):
+    if span is None:
+        return lsp.TextDocumentContentChangeWholeDocument(new)
+    return lsp.TextDocumentContentChangePartial(lsp.Range(*span), new)
+
+
 @pytest.mark.parametrize("encoding", UNITS)
 @settings(max_examples=150)
-@given(text=TEXT, edits=st.lists(st.tuples(EDIT, PLACE), max_size=6))
-def test_our_copy_equals_a_reference_after_any_edits(encoding, text, edits):
-    document = Document(Snapshot("untitled:1", text), encoding)
-    for version, ((span, new), probe) in enumerate(edits):
-        start, end = [reference_offset(text, p, encoding) for p in span] if span else (0, len(text))
-        text = text[:start] + new + text[end:]
-        assert document.change(span and lsp.Range(*span), new, version) == start + len(new)
-        assert document.snapshot.text == text
-        offset = reference_offset(text, probe, encoding)
-        assert document.position(offset) == lsp.Position(**position(text, offset, encoding))
-        assert document.offset(probe) == offset
+@given(
+    text=TEXT,
+    changes=st.lists(st.tuples(st.lists(EDIT, max_size=5), PLACE), max_size=4),
+    piece=st.sampled_from([1, 2, 3, 1024]),
+)
+def test_our_copy_equals_a_reference_after_any_changes(encoding, text, changes, piece):
+    with patch.object(buffer, "_PIECE_CHARACTERS", piece):
+        document = Document(Snapshot("untitled:1", text), encoding)
+        for version, (edits, probe) in enumerate(changes):
+            replayed, cursor = text, None
+            for span, new in edits:
+                ends = [reference_offset(text, each, encoding) for each in span or ()]
+                start, end = ends or (0, len(text))
+                text, cursor = text[:start] + new + text[end:], start + len(new) if span else None
+            change = document.change([event(*each) for each in edits], version)
+            assert (change.before.text, change.after.text) == (replayed, text)
+            assert (change.after, change.cursor) == (document.snapshot, cursor)
+            for edit in change.edits:
+                assert replayed[edit.start : edit.old_end] == edit.old != edit.new
+                assert edit == edit.narrowed()
+                replayed = edit.applied_to(replayed)
+            assert replayed == text
+            offset = reference_offset(text, probe, encoding)
+            assert document.position(offset) == lsp.Position(**position(text, offset, encoding))
+            assert document.offset(probe) == offset
+
+
+@pytest.mark.parametrize("span", [None, (lsp.Position(0, 0), lsp.Position(9, 0))])
+def test_a_span_survives_a_replacement_that_changes_both_of_its_sides(span):
+    document = Document(Snapshot("untitled:1", "a = 1\ndef f():\n    pass\nb = 2\n"), "utf-16")
+    function, last = document.track(Span(6, 23)), document.track(Span(24, 29))
+    document.change([event(span, "a = 1\ndef g(): ...\ndef f():\n    pass\nb = 3\n")], 2)
+    assert function.span.of(document.snapshot.text) == "def f():\n    pass"
+    assert (function.touched, last.touched) == (False, True)
 
 
 def test_long_jumps_in_both_directions():

@@ -7,8 +7,8 @@ import threading
 from hypothesis import given
 from hypothesis import strategies as st
 
-from lsp_llm.server import transport
-from lsp_llm.server.transport import Outbox, read_messages
+from lsp_llm.server.rpc import transport
+from lsp_llm.server.rpc.transport import Outbox, read_messages
 from tests.support.client import PATIENCE, frame
 
 
@@ -50,7 +50,7 @@ def test_an_editor_that_never_reads_blocks_nothing_and_is_given_up(monkeypatch):
 
 def test_prints_do_not_reach_the_protocols_stream():
     script = (
-        "import os; from lsp_llm.server.transport import claim_stdio;"
+        "import os; from lsp_llm.server.rpc.transport import claim_stdio;"
         "_, out = claim_stdio(); print('python'); os.write(1, b'native'); out.write(b'lsp');"
         "out.flush()"
     )

@@ -1,1 +1,28 @@
-"""One module for each thing that the server offers, with a `register(server)`."""
+"""One module for each thing that the server offers. To add one, list its `Feature` here."""
+
+from lsp_llm.server.feature import Feature
+from lsp_llm.server.features import (
+    actions,
+    chat,
+    code_actions,
+    completion,
+    generate,
+    learning,
+    lifecycle,
+    notebooks,
+    status,
+    sync,
+)
+
+FEATURES: tuple[type[Feature], ...] = (
+    lifecycle.Lifecycle,
+    sync.DocumentSync,
+    notebooks.NotebookSync,
+    completion.Completion,
+    generate.Generate,
+    status.StatusReports,
+    code_actions.CodeActionMenu,
+    chat.Chats,
+    actions.Actions,
+    learning.Learning,
+)

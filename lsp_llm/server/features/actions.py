@@ -7,26 +7,28 @@ from typing import Any
 from lsprotocol import types as lsp
 
 from lsp_llm.chat.actions import BUILT_IN, Recipe, Target, question, recipes
-from lsp_llm.chat.blocks import Span, enclosing_block, whole_lines
+from lsp_llm.chat.blocks import enclosing_block, whole_lines
 from lsp_llm.chat.document import is_chat, new_document
 from lsp_llm.chat.markdown import fenced
 from lsp_llm.chat.proposal import CHARACTERS_PER_TOKEN, Proposal, propose
 from lsp_llm.config.parameters import Parameters
 from lsp_llm.errors import RequestError
 from lsp_llm.server import chats, edits
-from lsp_llm.server.code_actions import ActionSource, command_action, open_document, sources
-from lsp_llm.server.core import Argument, Server
-from lsp_llm.server.document import Document, Tracked
-from lsp_llm.server.progress import Progress
-from lsp_llm.server.stopping import stoppable
+from lsp_llm.server.document import Document
+from lsp_llm.server.feature import Argument, Feature, command
+from lsp_llm.server.features.code_actions import command_action
+from lsp_llm.server.progress import ProgressBar
+from lsp_llm.server.session import Session
+from lsp_llm.text.snapshot import Span
 from lsp_llm.text.strings import unix_lines
+from lsp_llm.text.tracked import Tracked
 
 COMMAND = "lsp-llm.action"
 _MAX_DIAGNOSTICS = 8
 _MAX_DIAGNOSTIC_CHARACTERS = 500
 
 
-class _Request(Parameters):
+class _ActionRequest(Parameters):
     action: str
     uri: str
     range: dict[str, Any]
@@ -34,36 +36,35 @@ class _Request(Parameters):
     diagnostics: tuple[str, ...] = ()
 
 
-def register(server: Server) -> None:
-    async def offer(params: lsp.CodeActionParams) -> list[lsp.CodeAction]:
-        await server.current_settings()
-        return _offer(server, params)
+class Actions(Feature):
+    async def code_actions(self, params: lsp.CodeActionParams) -> list[lsp.CodeAction]:
+        await self.session.current_settings()
+        return _offer(self.session, params)
 
-    sources(server).append(ActionSource(offer))
-
-    @server.command(COMMAND)
-    async def run(argument: Argument) -> None:
+    @command(COMMAND)
+    async def run(self, argument: Argument) -> None:
         if not argument:
-            server.show("Select some code, and choose an action among the editor's code actions.")
+            hint = "Select some code, and choose an action among the editor's code actions."
+            self.connection.show(hint)
             return
-        await server.current_settings()
-        server.forget_errors()
-        _start(server, _Request.parse(argument))
+        await self.session.current_settings()
+        self.connection.forget_errors()
+        _start(self.session, _ActionRequest.parse(argument))
 
 
-def _offer(server: Server, params: lsp.CodeActionParams) -> list[lsp.CodeAction]:
-    document = server.documents.get(params.text_document.uri)
+def _offer(session: Session, params: lsp.CodeActionParams) -> list[lsp.CodeAction]:
+    document = session.documents.get(params.text_document.uri)
     if document is None or is_chat(document.snapshot.uri, document.snapshot.text):
         return []
     diagnostics = tuple(map(_describe, params.context.diagnostics[:_MAX_DIAGNOSTICS]))
-    offered = recipes(server.settings.actions)
+    offered = recipes(session.settings.actions)
     # Editors ask wherever the cursor rests, and show a light bulb if anything is offered.
     unasked = params.context.trigger_kind == lsp.CodeActionTriggerKind.Automatic
     if unasked and not _selection(document, params.range):
         offered = {"fix": offered["fix"]} if diagnostics else {}
-    if not offered or server.files.is_excluded(document.snapshot):
+    if not offered or session.workspace.is_excluded(document.snapshot):
         return []
-    target = _target(server, document, params.range, diagnostics)
+    target = _target(session, document, params.range, diagnostics)
     if not target.code.strip():
         return []
     argument = {
@@ -86,20 +87,20 @@ def _describe(diagnostic: lsp.Diagnostic) -> str:
 
 
 def _selection(document: Document, selected: lsp.Range) -> Span | None:
-    span = Span(*sorted(map(document.offset, (selected.start, selected.end))))
+    span = document.span(selected)
     # In Helix the cursor is a selection of one character.
-    return span if len(document.snapshot.text[span.start : span.end].strip()) > 1 else None
+    return span if len(span.of(document.snapshot.text).strip()) > 1 else None
 
 
 def _target(
-    server: Server,
+    session: Session,
     document: Document,
     selected: lsp.Range,
     diagnostics: tuple[str, ...],
     *,
     widen: bool = False,
 ) -> Target:
-    """With `widen`, a selection within one line stands for the block around it."""
+    """The code to act on. With `widen`, a selection within one line stands for its block."""
     snapshot = document.snapshot
     span = _selection(document, selected)
     if span:
@@ -111,77 +112,77 @@ def _target(
         elif widen:
             span = None
     span = span or enclosing_block(snapshot.text, document.offset(selected.start))
-    return Target(snapshot, span, server.files.locate(snapshot)[1], diagnostics)
+    return Target(snapshot, span, session.workspace.locate(snapshot)[1], diagnostics)
 
 
-def _start(server: Server, request: _Request) -> None:
-    known = recipes(server.settings.actions)
+def _start(session: Session, request: _ActionRequest) -> None:
+    known = recipes(session.settings.actions)
     if not (recipe := known.get(request.action)):
         raise RequestError(f"Unknown action. The actions are {', '.join(known)}.")
-    document = open_document(server, request.uri)
+    document = session.require_open(request.uri)
     if request.version not in (None, document.snapshot.version):
         raise RequestError("The document changed after this action was offered. Choose it again.")
-    server.require_readable(document.snapshot)
-    selected = server.protocol.structure(request.range, lsp.Range)
+    session.require_readable(document.snapshot)
+    selected = session.connection.protocol.structure(request.range, lsp.Range)
     # For a quick fix, editors select the word that the diagnostic underlines.
     widen = recipe in (BUILT_IN["fix"], BUILT_IN["document"], BUILT_IN["tests"])
-    target = _target(server, document, selected, request.diagnostics, widen=widen)
+    target = _target(session, document, selected, request.diagnostics, widen=widen)
     if not target.code.strip():
         raise RequestError("There is no code here. Select some.")
     if recipe is BUILT_IN["rewrite"] and not target.instruction:
         raise RequestError("Say what to change in a comment, in or just above the code.")
     if recipe.output in ("chat", "question"):
-        server.spawn(_discuss(server, recipe, target))
+        session.tasks.spawn(_discuss(session, recipe, target))
     else:
-        server.spawn(_edit(server, document, recipe, target, document.track(*target.span)))
+        session.tasks.spawn(_edit(session, document, recipe, target, document.track(target.span)))
 
 
-async def _discuss(server: Server, recipe: Recipe, target: Target) -> None:
+async def _discuss(session: Session, recipe: Recipe, target: Target) -> None:
     if recipe.output == "question":
         text = new_document(question(recipe, target, file_characters=0))
-        await chats.create_chat(server, text, target.snapshot.path)
+        await chats.create_chat(session, text, target.snapshot.path)
         return
-    with stoppable(), Progress(server, recipe.title):
-        engine = server.engines.for_role("chat")
+    with session.tasks.stoppable(), ProgressBar(session, recipe.title):
+        engine = session.engines.for_role("chat")
         room = (await engine.load()).n_ctx * CHARACTERS_PER_TOKEN // 2
         asked = question(recipe, target, room)
-        await chats.ask_in_new_chat(server, asked, engine, target.snapshot.path)
+        await chats.ask_in_new_chat(session, asked, engine, target.snapshot.path)
 
 
 async def _edit(
-    server: Server, document: Document, recipe: Recipe, target: Target, seen: Tracked
+    session: Session, document: Document, recipe: Recipe, target: Target, seen: Tracked
 ) -> None:
-    with stoppable(), Progress(server, recipe.title):
-        engine = server.engines.for_role("chat")
-        proposal = await propose(recipe, target, engine, server.settings.chat)
+    with session.tasks.stoppable(), ProgressBar(session, recipe.title):
+        engine = session.engines.for_role("chat")
+        proposal = await propose(recipe, target, engine, session.settings.chat)
     if not proposal.objection and proposal.text == unix_lines(target.code):
-        server.show("The model proposes no change.")
+        session.connection.show("The model proposes no change.")
         return
-    if not (proposal.objection or await _apply(server, document, target, proposal, seen)):
+    if not (proposal.objection or await _apply(session, document, target, proposal, seen)):
         objection = "the code changed meanwhile, or the editor refused the edit"
         proposal = replace(proposal, objection=objection)
     if proposal.objection:
         verdict = f"Not applied: {proposal.objection}."
-        server.show(verdict, lsp.MessageType.Warning)
+        session.connection.warn(verdict)
         diff = await asyncio.to_thread(proposal.diff, target)
         answer = f"{verdict}\n\n{fenced(diff, 'diff')}"
         text = new_document(f"{recipe.title}, in `{target.path}`.", answer)
-        await chats.create_chat(server, text, target.snapshot.path)
+        await chats.create_chat(session, text, target.snapshot.path)
 
 
 async def _apply(
-    server: Server, document: Document, target: Target, proposal: Proposal, seen: Tracked
+    session: Session, document: Document, target: Target, proposal: Proposal, seen: Tracked
 ) -> bool:
-    """Everything from the selection to the edit's place must be as it was, though it may move."""
+    """Makes the edit, if all from the selection to its place is as it was. It may have moved."""
     start, end = (
         min(target.span.start, proposal.span.start),
         max(target.span.end, proposal.span.end),
     )
-    moved = seen.start - target.span.start
+    moved = seen.span.start - target.span.start
     now, then = document.snapshot.text, target.snapshot.text
     # Text typed right after the selection is beside the span, yet changes its last line.
     if start + moved < 0 or now[start + moved : end + moved + 1] != then[start : end + 1]:
         return False
-    place = document.track(proposal.span.start + moved, proposal.span.end + moved)
-    guard = document.track(start + moved, end + moved)
-    return await edits.replace(server, document, place, proposal.text, guard)
+    place = document.track(Span(proposal.span.start + moved, proposal.span.end + moved))
+    guard = document.track(Span(start + moved, end + moved))
+    return await edits.replace(session, document, place, proposal.text, guard) is not None

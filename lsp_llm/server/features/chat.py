@@ -7,47 +7,48 @@ from lsprotocol import types as lsp
 from lsp_llm.chat.document import is_chat, new_document, turns
 from lsp_llm.errors import RequestError
 from lsp_llm.server import chats
-from lsp_llm.server.code_actions import ActionSource, command_action, open_document, sources
-from lsp_llm.server.core import Argument, Server
 from lsp_llm.server.document import path_of
-from lsp_llm.server.features.generate import Request, engine_for, respond
-from lsp_llm.server.stopping import stop_all
+from lsp_llm.server.feature import Argument, Feature, command
+from lsp_llm.server.features.code_actions import command_action
+from lsp_llm.server.features.generate import GenerateRequest, engine_for, respond
+from lsp_llm.server.session import Session
 from lsp_llm.text.snapshot import Snapshot
 
 
-class _Request(Request):
+class _ChatRequest(GenerateRequest):
     uri: str | None = None
     quotes: str | None = None
     """The URI of the document from which the editor took code for the last message."""
 
 
-def register(server: Server) -> None:
-    @server.command("lsp-llm.chat")
-    async def chat(argument: Argument) -> dict[str, Any]:
+class Chats(Feature):
+    @command("lsp-llm.chat")
+    async def chat(self, argument: Argument) -> dict[str, Any]:
+        session = self.session
         if not argument:
-            return {"uri": (await chats.create_chat(server, new_document())).as_uri()}
-        request = _Request.parse(argument)
+            return {"uri": (await chats.create_chat(session, new_document())).as_uri()}
+        request = _ChatRequest.parse(argument)
         if request.prompt is not None or (request.uri is None) == (request.messages is None):
             raise RequestError("Give lsp-llm.chat either messages or uri, or no argument.")
-        await server.current_settings()
+        await session.current_settings()
         if request.quotes is not None:
-            server.require_readable(_quoted(server, request.quotes))
+            session.require_readable(_quoted(session, request.quotes))
         if request.uri is None:
-            return await respond(server, request)
-        server.forget_errors()
-        document = open_document(server, request.uri)
-        chats.start_answer(server, document, engine_for(server, "chat", request.model), request)
+            return await respond(session, request)
+        self.connection.forget_errors()
+        document = session.require_open(request.uri)
+        chats.start_answer(session, document, engine_for(session, "chat", request.model), request)
         return {"uri": request.uri}
 
-    @server.command("lsp-llm.stop")
-    async def stop(_argument: Argument) -> dict[str, int]:
-        return {"stopped": stop_all()}
+    @command("lsp-llm.stop")
+    async def stop(self, _argument: Argument) -> dict[str, int]:
+        return {"stopped": self.session.tasks.stop()}
 
-    async def offer(params: lsp.CodeActionParams) -> list[lsp.CodeAction]:
+    async def code_actions(self, params: lsp.CodeActionParams) -> list[lsp.CodeAction]:
         uri = params.text_document.uri
-        if uri in chats.answering:
+        document = self.session.documents.get(uri)
+        if document and document.being_answered:
             return [command_action("Stop", "lsp-llm.stop", {})]
-        document = server.documents.get(uri)
         if not (document and is_chat(uri, document.snapshot.text)):
             return []
         if params.context.trigger_kind == lsp.CodeActionTriggerKind.Automatic and not _on_question(
@@ -56,12 +57,10 @@ def register(server: Server) -> None:
             return []
         return [command_action("Send", "lsp-llm.chat", {"uri": uri})]
 
-    sources(server).append(ActionSource(offer))
 
-
-def _quoted(server: Server, uri: str) -> Snapshot:
-    """One that is not open, such as a file's old revision, is judged by its name."""
-    document = server.documents.get(uri)
+def _quoted(session: Session, uri: str) -> Snapshot:
+    """The quoted document. One that is not open, such as an old revision, has only its name."""
+    document = session.documents.get(uri)
     return document.snapshot if document else Snapshot(uri, "", path=path_of(uri))
 
 

@@ -13,8 +13,8 @@ from lsp_llm.config.settings import Role
 from lsp_llm.engine.parameters import GenerationParameters
 from lsp_llm.engine.protocol import Engine, Message
 from lsp_llm.errors import RequestError
-from lsp_llm.server.core import Json, Server
-from lsp_llm.server.stopping import stoppable
+from lsp_llm.server.feature import Feature, Json, handles
+from lsp_llm.server.session import Session
 
 
 class _TextPart(Parameters):
@@ -32,7 +32,7 @@ class _Message(Parameters):
         return Message("system" if self.role == "developer" else self.role, text)
 
 
-class Request(GenerationParameters):
+class GenerateRequest(GenerationParameters):
     prompt: str | None = None
     messages: list[_Message] | None = None
     model: str | None = Field(default=None, min_length=1)
@@ -40,38 +40,40 @@ class Request(GenerationParameters):
     work_done_token: int | str | None = Field(default=None, alias="workDoneToken")
 
 
-def register(server: Server) -> None:
-    @server.feature("lsp-llm/generate")
-    async def generate(params: Json) -> dict[str, Any]:
-        return await respond(server, Request.parse(params))
+class Generate(Feature):
+    @handles("lsp-llm/generate")
+    async def generate(self, params: Json) -> dict[str, Any]:
+        return await respond(self.session, GenerateRequest.parse(params))
 
 
-async def respond(server: Server, request: Request) -> dict[str, Any]:
+async def respond(session: Session, request: GenerateRequest) -> dict[str, Any]:
     if (request.prompt is None) == (request.messages is None):
         raise RequestError("Give either prompt or messages.")
 
     def stream(text: str) -> None:
         if request.partial_result_token is not None:
-            server.progress(lsp.ProgressParams(request.partial_result_token, {"text": text}))
+            session.connection.progress(
+                lsp.ProgressParams(request.partial_result_token, {"text": text})
+            )
 
-    with stoppable():
-        settings = await server.current_settings()
+    with session.tasks.stoppable():
+        settings = await session.current_settings()
         if request.prompt is not None:
             generation = request.generation((request.prompt,))
-            engine = engine_for(server, "completion", request.model)
+            engine = engine_for(session, "completion", request.model)
         else:
             messages = [message.plain() for message in request.messages or ()]
             generation = chat_request(messages, settings.chat, request)
-            engine = engine_for(server, "chat", request.model)
+            engine = engine_for(session, "chat", request.model)
         result = await engine.generate(generation, stream)
     if result.dropped_messages:
-        server.show(next(caveats(result)), lsp.MessageType.Warning)
+        session.connection.warn(next(caveats(result)))
     return dataclasses.asdict(result)
 
 
-def engine_for(server: Server, role: Role, model: str | None) -> Engine:
+def engine_for(session: Session, role: Role, model: str | None) -> Engine:
     if model is None:
-        return server.engines.for_role(role)
-    if model not in server.settings.models:
-        model = locate(model, server.configuration.user_file.parent)
-    return server.engines.named(model, role)
+        return session.engines.for_role(role)
+    if model not in session.settings.models:
+        model = locate(model, session.configuration.user_file.parent)
+    return session.engines.named(model, role)

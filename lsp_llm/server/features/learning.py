@@ -14,9 +14,11 @@ from lsp_llm.errors import UserError
 from lsp_llm.learning import retrain as learning
 from lsp_llm.learning.examples import check_count, parse_example
 from lsp_llm.learning.training import Trainable
-from lsp_llm.server.core import Argument, Json, Server
-from lsp_llm.server.progress import Progress
-from lsp_llm.server.stopping import stoppable
+from lsp_llm.server.document import Document
+from lsp_llm.server.feature import Argument, Feature, command
+from lsp_llm.server.progress import ProgressBar
+from lsp_llm.server.session import Session
+from lsp_llm.text.edit import Change
 
 IDLE_SECONDS = 30.0
 
@@ -31,103 +33,102 @@ class _Retrain(_Model, learning.TrainingParameters):
     examples: list[object] | None = None
 
 
-def register(server: Server) -> None:
-    trainings: set[asyncio.Task[Any]] = set()
+class Learning(Feature):
+    def __init__(self, session: Session) -> None:
+        super().__init__(session)
+        self._trainings: set[asyncio.Task[Any]] = set()
+        self._when_idle = IdleRetraining(session, lambda: self._train(_Retrain()))
 
-    async def train(parameters: _Retrain) -> dict[str, Any]:
-        task = asyncio.current_task()
-        assert task
-        trainings.add(task)
-        task.add_done_callback(trainings.discard)
-        with stoppable():
-            outcome = await _retrain(server, parameters)
-        server.show(outcome.message)
-        return dataclasses.asdict(outcome)
-
-    async def train_and_tell() -> None:
-        try:
-            await train(_Retrain())
-        except UserError as error:
-            server.show(str(error), lsp.MessageType.Error)
-
-    @server.command("lsp-llm.retrain")
-    async def retrain(argument: Argument) -> dict[str, Any] | None:
+    @command("lsp-llm.retrain")
+    async def retrain(self, argument: Argument) -> dict[str, Any] | None:
         if argument is not None:
-            return await train(_Retrain.parse(argument))
-        server.spawn(train_and_tell())
+            return await self._train(_Retrain.parse(argument))
+        self.session.tasks.spawn(self._train_and_tell())
         return None
 
-    @server.command("lsp-llm.rollback")
-    async def rollback(argument: Argument) -> dict[str, str]:
-        message = await learning.roll_back(await _engine(server, _Model.parse(argument).model))
-        server.show(message)
+    @command("lsp-llm.rollback")
+    async def rollback(self, argument: Argument) -> dict[str, str]:
+        engine = await _engine(self.session, _Model.parse(argument).model)
+        message = await learning.roll_back(engine)
+        self.connection.show(message)
         return {"message": message}
 
-    @server.command("lsp-llm.forget")
-    async def forget(argument: Argument) -> dict[str, Any]:
+    @command("lsp-llm.forget")
+    async def forget(self, argument: Argument) -> dict[str, Any]:
         confirmed = (argument or {}).get("confirm") is True
         message = 'Nothing was erased. Pass {"confirm": true}, or run `lsp-llm history forget`.'
         if confirmed:
-            if running := [task for task in trainings if task.cancel()]:
+            if running := [task for task in self._trainings if task.cancel()]:
                 await asyncio.wait(running)
-            await server.recorder.discard()
-            message = await learning.forget((await server.current_settings()).learning)
-        server.show(message)
+            await self.session.recorder.discard()
+            message = await learning.forget((await self.session.current_settings()).learning)
+        self.connection.show(message)
         return {"erased": confirmed, "message": message}
 
-    @server.feature(lsp.TEXT_DOCUMENT_DID_SAVE)
-    def did_save(_params: lsp.DidSaveTextDocumentParams) -> None:
-        server.recorder.flush()
+    def document_changed(self, document: Document, change: Change) -> None:
+        self._when_idle.edited()
 
-    @server.feature(lsp.SHUTDOWN)
-    def shutdown(_params: Json) -> None:
-        server.recorder.finish()
+    async def _train(self, parameters: _Retrain) -> dict[str, Any]:
+        task = asyncio.current_task()
+        assert task
+        self._trainings.add(task)
+        task.add_done_callback(self._trainings.discard)
+        with self.session.tasks.stoppable():
+            outcome = await _retrain(self.session, parameters)
+        self.connection.show(outcome.message)
+        return dataclasses.asdict(outcome)
 
-    retrain_when_idle(server, lambda: train(_Retrain()))
-
-
-def retrain_when_idle(server: Server, train: Callable[[], Awaitable[object]]) -> None:
-    accepted_at_last_training = 0
-    idle: asyncio.TimerHandle | None = None
-
-    def edited() -> None:
-        nonlocal idle
-        if idle:
-            idle.cancel()
-        due = server.settings.learning.retrain_after
-        if 0 < due <= server.counters["accepted"] - accepted_at_last_training:
-            loop = asyncio.get_running_loop()
-            idle = loop.call_later(IDLE_SECONDS, lambda: server.spawn(train_unasked()))
-
-    async def train_unasked() -> None:
-        nonlocal accepted_at_last_training
-        accepted_at_last_training = server.counters["accepted"]
+    async def _train_and_tell(self) -> None:
         try:
-            await train()
+            await self._train(_Retrain())
+        except UserError as error:
+            self.connection.show(str(error), lsp.MessageType.Error)
+
+
+class IdleRetraining:
+    """Trains once enough suggestions were accepted and the typing has stopped for a while."""
+
+    def __init__(self, session: Session, train: Callable[[], Awaitable[object]]) -> None:
+        self._session = session
+        self._train = train
+        self._accepted_at_last_training = 0
+        self._timer: asyncio.TimerHandle | None = None
+
+    def edited(self) -> None:
+        if self._timer:
+            self._timer.cancel()
+        accepted = self._session.counters["accepted"] - self._accepted_at_last_training
+        if 0 < self._session.settings.learning.retrain_after <= accepted:
+            self._timer = asyncio.get_running_loop().call_later(
+                IDLE_SECONDS, lambda: self._session.tasks.spawn(self._train_unasked())
+            )
+
+    async def _train_unasked(self) -> None:
+        self._accepted_at_last_training = self._session.counters["accepted"]
+        try:
+            await self._train()
         except UserError as error:
             log.warning("The automatic retrain failed: %s", error)
 
-    server.edit_listeners.append(edited)
 
-
-async def _engine(server: Server, model: str | None) -> Trainable:
-    settings = await server.current_settings()
+async def _engine(session: Session, model: str | None) -> Trainable:
+    settings = await session.current_settings()
     return learning.trainable(
-        server.engines.named(model or settings.completion.model, "completion")
+        session.engines.named(model or settings.completion.model, "completion")
     )
 
 
-async def _retrain(server: Server, parameters: _Retrain) -> learning.Outcome:
+async def _retrain(session: Session, parameters: _Retrain) -> learning.Outcome:
     examples = None
     if (given := parameters.examples) is None:
-        await server.recorder.flushed()
+        await session.recorder.flushed()
     else:
         check_count(len(given))
         examples = await asyncio.to_thread(
             lambda: [parse_example(each, f"Example {n}") for n, each in enumerate(given, 1)]
         )
-    engine = await _engine(server, parameters.model)
-    with Progress(server, "lsp-llm: training") as progress:
+    engine = await _engine(session, parameters.model)
+    with ProgressBar(session, "lsp-llm: training") as progress:
         return await learning.retrain(
             engine, examples, parameters, lambda done: progress.report("Reading examples", done)
         )

@@ -1,0 +1,38 @@
+"""The menu of code actions. LSP has one method for it, so this asks every feature."""
+
+from lsprotocol import types as lsp
+
+from lsp_llm.server.feature import Feature, handles
+
+
+class CodeActionMenu(Feature):
+    @handles(lsp.TEXT_DOCUMENT_CODE_ACTION, lsp.CodeActionOptions(resolve_provider=True))
+    async def offer(self, params: lsp.CodeActionParams) -> list[lsp.CodeAction]:
+        wanted = params.context.only or [""]
+        return [
+            action
+            for feature in self.session.features
+            for action in await feature.code_actions(params)
+            if any(_is_a(action.kind or "", kind) for kind in wanted)
+        ]
+
+    @handles(lsp.CODE_ACTION_RESOLVE)
+    async def resolve(self, action: lsp.CodeAction) -> lsp.CodeAction:
+        for feature in self.session.features:
+            if resolved := await feature.resolve_code_action(action):
+                return resolved
+        return action
+
+
+def command_action(
+    title: str, command: str, argument: dict[str, object], kind: str | None = None
+) -> lsp.CodeAction:
+    """An action that runs a command. It needs no resolving, which would block Helix and eglot."""
+    title = f"lsp-llm: {title}"
+    return lsp.CodeAction(
+        title, kind=kind, command=lsp.Command(title, command, arguments=[argument])
+    )
+
+
+def _is_a(kind: str, wanted: str) -> bool:
+    return not wanted or kind == wanted or kind.startswith(wanted + ".")

@@ -1,0 +1,114 @@
+"""The handshake and the exit, workspace folders and the editor's settings."""
+
+import asyncio
+import contextlib
+from collections.abc import Iterable
+from pathlib import Path
+
+import psutil
+from lsprotocol import types as lsp
+from pygls.exceptions import JsonRpcException
+
+from lsp_llm.config.paths import APP
+from lsp_llm.config.settings import Settings
+from lsp_llm.config.sources import editor_layer
+from lsp_llm.server.document import path_of
+from lsp_llm.server.feature import Feature, Json, handles
+from lsp_llm.server.session import Session
+
+_SECONDS_FOR_SETTINGS = 2
+_SECONDS_BETWEEN_CHECKS = 1
+
+
+class Lifecycle(Feature):
+    def __init__(self, session: Session) -> None:
+        super().__init__(session)
+        self._asking: asyncio.Task[None] | None = None
+
+    @handles(lsp.INITIALIZE)
+    def initialize(self, params: lsp.InitializeParams) -> None:
+        folders = [folder.uri for folder in params.workspace_folders or ()]
+        self.session.roots = _roots(folders or [params.root_uri or ""])
+        self.session.configuration.initialization_options = editor_layer(
+            "initializationOptions", params.initialization_options
+        )
+        # An editor that never sends its settings must not hold up every request.
+        asyncio.get_running_loop().call_later(_SECONDS_FOR_SETTINGS, self._stop_waiting)
+        if editor := _process(params.process_id):
+            self.session.tasks.spawn(self._end_after(editor))
+
+    @handles(lsp.INITIALIZED)
+    def initialized(self, _params: lsp.InitializedParams) -> None:
+        self._receive_settings(None)
+
+    @handles(lsp.WORKSPACE_DID_CHANGE_CONFIGURATION)
+    def did_change_configuration(self, params: lsp.DidChangeConfigurationParams) -> None:
+        self._receive_settings(params.settings)
+
+    @handles(lsp.WORKSPACE_DID_CHANGE_WORKSPACE_FOLDERS)
+    def did_change_folders(self, params: lsp.DidChangeWorkspaceFoldersParams) -> None:
+        removed = {path_of(folder.uri) for folder in params.event.removed}
+        kept = [root for root in self.session.roots if root not in removed]
+        added = _roots(folder.uri for folder in params.event.added)
+        self.session.roots = list(dict.fromkeys([*kept, *added]))
+        self.session.apply_settings()
+
+    @handles(lsp.SHUTDOWN)
+    def shutdown(self, _params: Json) -> None:
+        self.session.recorder.finish()
+
+    @handles(lsp.EXIT)
+    def exit(self, _params: Json) -> None:
+        self.session.ended.set()
+
+    def _receive_settings(self, pushed: object) -> None:
+        if self._asking:
+            self._asking.cancel()
+        # What an editor pushes may be meant for another server, or be only a hint to ask.
+        if isinstance(pushed, dict) and pushed.keys() & {APP, *Settings.model_fields}:
+            self._use_section(pushed)
+        elif self.session.editor.configuration:
+            self._asking = self.session.tasks.spawn(self._ask_for_section())
+        else:
+            self._use_section(None)
+
+    async def _ask_for_section(self) -> None:
+        section = None
+        with contextlib.suppress(JsonRpcException):
+            params = lsp.ConfigurationParams([lsp.ConfigurationItem(section=APP)])
+            answer = await self.connection.workspace_configuration_async(params)
+            section = answer[0] if answer and isinstance(answer, list) else None
+        self._use_section(section)
+
+    def _stop_waiting(self) -> None:
+        if not self.session.settings_known.is_set():
+            self._use_section(None)
+
+    def _use_section(self, section: object) -> None:
+        self.session.configuration.editor_section = editor_layer("editor settings", section)
+        self.session.settings_known.set()
+        self.session.apply_settings()
+
+    async def _end_after(self, editor: psutil.Process) -> None:
+        """Ends the session with the editor, whose other children can hold our stdin open."""
+        while _is_alive(editor):  # noqa: ASYNC110
+            await asyncio.sleep(_SECONDS_BETWEEN_CHECKS)
+        self.session.ended.set()
+
+
+def _roots(uris: Iterable[str]) -> list[Path]:
+    return [path for uri in uris if (path := path_of(uri))]
+
+
+def _process(pid: int | None) -> psutil.Process | None:
+    """The process with this id. None if it is not among ours, as from a container."""
+    with contextlib.suppress(psutil.Error):
+        return psutil.Process(pid) if pid and pid > 0 else None
+    return None
+
+
+def _is_alive(process: psutil.Process) -> bool:
+    try:
+        return process.status() != psutil.STATUS_ZOMBIE
+    except psutil.Error as error:
+        return isinstance(error, psutil.AccessDenied)

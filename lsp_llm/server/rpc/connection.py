@@ -1,0 +1,66 @@
+"""Our end of the conversation with one editor."""
+
+from typing import Any
+
+from lsprotocol import types as lsp
+from pygls.lsp.server import LanguageServer
+
+from lsp_llm import __version__
+from lsp_llm.errors import RequestError
+from lsp_llm.server.editor import Editor
+from lsp_llm.server.rpc.errors import explain
+from lsp_llm.server.rpc.pygls_private import Protocol
+from lsp_llm.server.rpc.transport import Outbox
+
+_EVERY_NOTEBOOK = lsp.NotebookDocumentSyncOptions(
+    [lsp.NotebookDocumentFilterWithNotebook("*")], save=True
+)
+
+
+class Connection(LanguageServer):
+    """Holds the handlers, and sends to the editor. pygls gives it a method for each LSP message."""
+
+    protocol: Protocol
+
+    def __init__(self, outbox: Outbox) -> None:
+        super().__init__(
+            "lsp-llm", __version__, notebook_document_sync=_EVERY_NOTEBOOK, protocol_cls=Protocol
+        )
+        self.outbox = outbox
+        self.editor = Editor()
+        self._errors_shown: set[str] = set()
+        self.protocol.set_writer(outbox)
+        self.protocol.fm.add_builtin_feature(lsp.WORKSPACE_EXECUTE_COMMAND, self._run_command)
+
+    def notify(self, method: str, params: object) -> None:
+        self.protocol.notify(method, params)
+
+    def show(self, message: str, kind: lsp.MessageType = lsp.MessageType.Info) -> None:
+        self.window_show_message(lsp.ShowMessageParams(kind, f"lsp-llm: {message}"))
+
+    def warn(self, message: str) -> None:
+        self.show(message, lsp.MessageType.Warning)
+
+    def show_error_once(self, message: str) -> None:
+        """Shows a fault that every key would otherwise report again."""
+        if message not in self._errors_shown:
+            self._errors_shown.add(message)
+            self.show(message, lsp.MessageType.Error)
+
+    def forget_errors(self) -> None:
+        """Lets each fault be shown once more."""
+        self._errors_shown.clear()
+
+    def report_server_error(self, error: Exception, source: object = None) -> None:
+        """Shows a failure that no request waits for."""
+        self.show_error_once(explain(error))
+
+    async def _run_command(self, params: lsp.ExecuteCommandParams) -> Any:
+        commands = self.protocol.fm.commands
+        if params.command not in commands:
+            raise RequestError(f"Unknown command. The commands are {', '.join(commands)}.")
+        argument, *extra = params.arguments or [None]
+        if extra or not (isinstance(argument, dict | None) or argument == []):
+            raise RequestError(f"{params.command} takes at most one argument, an object.")
+        # Lua sends an empty object as an empty list.
+        return await commands[params.command]({} if argument == [] else argument)

@@ -1,0 +1,204 @@
+"""One editor's session: the state that features share, and what happens on each event."""
+
+import asyncio
+from collections import Counter
+from collections.abc import Iterable, Sequence
+from pathlib import Path
+
+from lsprotocol import types as lsp
+
+from lsp_llm.config.settings import Settings
+from lsp_llm.engine.pool import Engines
+from lsp_llm.engine.protocol import Status
+from lsp_llm.errors import RequestError
+from lsp_llm.learning.recorder import Recorder
+from lsp_llm.models.progress import Notice
+from lsp_llm.server.configuration import Configuration, UserLayers
+from lsp_llm.server.document import Document, path_of
+from lsp_llm.server.editor import Editor
+from lsp_llm.server.feature import Feature
+from lsp_llm.server.rpc.connection import Connection
+from lsp_llm.server.tasks import Tasks
+from lsp_llm.suggest.inline.completer import Completer
+from lsp_llm.text.snapshot import Snapshot
+from lsp_llm.workspace.workspace import Workspace
+
+MAX_DOCUMENT_CHARACTERS = 16_000_000
+
+
+class Session:
+    """Each event is a method here. It brings the shared parts up to date, then tells features."""
+
+    def __init__(
+        self,
+        connection: Connection,
+        configuration: Configuration,
+        features: Iterable[type[Feature]],
+        ended: asyncio.Event,
+    ) -> None:
+        self.connection = connection
+        self.configuration = configuration
+        self.ended = ended
+        """Set it to make the server exit."""
+        self.tasks = Tasks(connection.report_server_error)
+        self.roots: list[Path] = []
+        self.documents: dict[str, Document] = {}
+        self.notebooks: dict[str, Sequence[lsp.NotebookCell]] = {}
+        """The cells of each open notebook, in order. Their texts are among the documents."""
+        self.paused = False
+        self.counters: Counter[str] = Counter()
+
+        self.settings = Settings()
+        self.settings_known = asyncio.Event()
+        """Await it before using a model, or the default one may load in place of the user's."""
+        self._problems_shown: set[str] = set()
+
+        self.engines = Engines(self.settings, self._model_changed)
+        self.workspace = Workspace(self.roots, self.settings.context)
+        self.completer = Completer(self.engines, self.workspace, self.settings)
+        self.recorder = Recorder(self._may_record, self._accepted, connection.show_error_once)
+        self.features = [feature(self) for feature in features]
+
+    @property
+    def editor(self) -> Editor:
+        return self.connection.editor
+
+    # Documents
+
+    def open_document(self, item: lsp.TextDocumentItem) -> None:
+        self.close_document(item.uri)
+        language = getattr(item.language_id, "value", item.language_id)
+        snapshot = Snapshot(item.uri, item.text, item.version, language, path_of(item.uri))
+        if not self._publish(snapshot):
+            return
+        document = self.documents[item.uri] = Document(snapshot, self.editor.encoding)
+        for feature in self.features:
+            feature.document_opened(document)
+
+    def change_document(
+        self,
+        name: lsp.VersionedTextDocumentIdentifier,
+        changes: Sequence[lsp.TextDocumentContentChangeEvent],
+    ) -> None:
+        if not (document := self.documents.get(name.uri)):
+            return
+        change = document.change(changes, name.version)
+        self.recorder.edited(change)
+        if not self._publish(change.after):
+            return
+        for feature in self.features:
+            feature.document_changed(document, change)
+
+    def close_document(self, uri: str) -> None:
+        if not (document := self.documents.pop(uri, None)):
+            return
+        self.recorder.closed(uri)
+        self.completer.closed(uri)
+        self.workspace.closed(uri)
+        for feature in self.features:
+            feature.document_closed(document)
+
+    def arrange_notebook(self, uri: str, cells: Sequence[lsp.NotebookCell]) -> None:
+        """Notes a notebook's cells as they are now: none once it is closed."""
+        self.notebooks[uri] = cells
+        if not cells:
+            del self.notebooks[uri]
+        code = [cell.document for cell in cells if cell.kind == lsp.NotebookCellKind.Code]
+        self.workspace.arrange_notebook(uri, code)
+
+    def document_saved(self) -> None:
+        self.recorder.flush()
+
+    def cursor_rested(self, uri: str, position: lsp.Position) -> None:
+        if document := self.documents.get(uri):
+            offset = document.offset(position)
+            for feature in self.features:
+                feature.cursor_rested(document, offset)
+
+    def is_open(self, document: Document) -> bool:
+        return self.documents.get(document.snapshot.uri) is document
+
+    def require_open(self, uri: str) -> Document:
+        """The open document with this URI, or with its path: editors escape URIs differently."""
+        path = path_of(uri)
+        same_file = (
+            each for each in self.documents.values() if path and each.snapshot.path == path
+        )
+        if document := self.documents.get(uri) or next(same_file, None):
+            return document
+        raise RequestError(
+            "That document is not open. Open it, with lsp-llm enabled for its language."
+        )
+
+    def require_readable(self, snapshot: Snapshot) -> None:
+        if self.workspace.is_excluded(snapshot):
+            name = self.workspace.locate(snapshot)[1]
+            raise RequestError(f"{name} is excluded or holds secrets, so no model may read it.")
+
+    def _publish(self, snapshot: Snapshot) -> bool:
+        """Hands a version to the workspace. If it is too large, closes its document instead."""
+        if len(snapshot.text) > MAX_DOCUMENT_CHARACTERS:
+            self.close_document(snapshot.uri)
+            self.connection.show_error_once(
+                f"{snapshot.path or snapshot.uri} has over {MAX_DOCUMENT_CHARACTERS:,} characters, "
+                "so it gets no suggestions. Open it again once it is shorter."
+            )
+            return False
+        self._follow_settings_files()
+        self.workspace.update(snapshot)
+        return True
+
+    # Settings
+
+    def apply_settings(self) -> None:
+        """Merges the layers again, and tells the user of each new mistake in them."""
+        self.settings, problems = self.configuration.read(self.roots, self._translate_settings)
+        # Helix sends the same settings in two layers.
+        distinct = {problem.detail: problem for problem in problems}
+        for detail, problem in distinct.items():
+            if detail not in self._problems_shown:
+                self.connection.warn(str(problem))
+        self._problems_shown = set(distinct)
+        self.connection.forget_errors()
+        self.engines.configure(self.settings)
+        self.workspace.configure(self.roots, self.settings.context)
+        self.completer.configure(self.settings)
+        for feature in self.features:
+            feature.settings_changed()
+
+    async def current_settings(self) -> Settings:
+        """The settings, once the editor has sent its part, and with the files as they are now."""
+        await self.settings_known.wait()
+        self._follow_settings_files()
+        return self.settings
+
+    def _follow_settings_files(self) -> None:
+        # A `stat` for each file spares us a watcher, and works on any disk.
+        if self.settings_known.is_set() and self.configuration.files_changed(self.roots):
+            self.apply_settings()
+
+    def _translate_settings(self, layers: UserLayers) -> UserLayers:
+        for feature in self.features:
+            layers = feature.translate_settings(layers)
+        return layers
+
+    # Models and the history
+
+    def _model_changed(self, name: str, news: Status | Notice) -> None:
+        for feature in self.features:
+            feature.model_changed(name, news)
+
+    def _may_record(self, snapshot: Snapshot) -> bool:
+        return self.settings.learning.record and not self.workspace.is_excluded(snapshot)
+
+    def _accepted(self) -> None:
+        self.counters["accepted"] += 1
+
+    # The end
+
+    async def close(self) -> None:
+        self.tasks.close()
+        self.recorder.finish()
+        await self.completer.close()
+        await self.engines.close()
+        self.workspace.close()
