@@ -20,6 +20,9 @@ BLOCK_COMMENTS = {
     "=begin": "=end",
 }
 
+_ENDLESS_ELEMENTS = frozenset(
+    ("area", "base", "br", "col", "embed", "hr", "img", "input", "link", "meta", "source", "wbr")
+)
 _BRACKET = re.compile(r"[][(){}]")
 _QUOTE = re.compile(
     r"""[A-Za-z@$:8]{0,3}(?P<hashes>#*)(?P<quote>"{3}|'{3}|`{3}|["'`])"""
@@ -42,6 +45,11 @@ class Delimiter(NamedTuple):
     def is_text(self) -> bool:
         """Whether the pair holds text, and not code."""
         return self.kind in ("string", "comment")
+
+    @property
+    def may_stay_open(self) -> bool:
+        """Whether it starts one of HTML's elements that need no end."""
+        return self.kind == "tag" and self.closer[2:-1].lower() in _ENDLESS_ELEMENTS
 
     def shifted(self, by: int) -> "Delimiter":
         return self._replace(start=self.start + by, end=self.end + by)

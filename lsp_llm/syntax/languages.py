@@ -1,10 +1,17 @@
 """Which language a document is in, and the facts about it that no parser tells."""
 
+import re
 from dataclasses import dataclass
 from functools import cache
 from pathlib import PurePosixPath
 
 from lsp_llm.text.snapshot import Snapshot
+
+_DEFINITION_START = re.compile(
+    r"[ \t]*(?:(?:async|export|default|pub|local|public|private|static)[ \t]+)*"
+    r"(?:(?:def|class|function|fn|func|fun|impl|interface|struct|sub)[ \t]+[\w(]|@\w|#\[)"
+)
+_BLOCK_OPENERS = (":", "{", "(", "[", "=>", "=", "\\", " do", " then")
 
 
 @dataclass(frozen=True)
@@ -26,11 +33,25 @@ class Language:
     """A tab and spaces mean different things, so neither may be turned into the other."""
     docstrings: bool = False
     """Documentation is a string at the start of a body, and not a comment above it."""
+    blank_lines: int = 1
+    """How many stand between two top-level definitions, by custom."""
     open_types: bool = False
     """A type can gain members away from its definition."""
 
+    @property
+    def lineage(self) -> str:
+        return self.family or self.name
+
     def is_akin_to(self, other: "Language") -> bool:
-        return (self.family or self.name) == (other.family or other.name)
+        return self.lineage == other.lineage
+
+    def starts_definition(self, line: str) -> bool:
+        """Judges a line that may be half written, which no parser can, by its first words."""
+        return not self.prose and _DEFINITION_START.match(line) is not None
+
+    def opens_block(self, line: str) -> bool:
+        """Whether an editor would indent the line after this one."""
+        return not self.prose and line.rstrip().endswith(_BLOCK_OPENERS)
 
 
 _BRACED = ("", ";", " {}", ",", " {};", " = x;", ": x", " => x,", " from 'x'")
@@ -46,7 +67,7 @@ def _braced(name: str, grammar: str, family: str = "", *, open_types: bool = Fal
 # Each language with its editors' ids, its `.suffixes` and its `/file names`.
 _KNOWN = {
     Language(
-        "python", "#", "python", endings=("", ": pass", " import x", " in x: pass"), docstrings=True
+        "python", "#", "python", endings=("", ": pass", " import x", " in x: pass"), docstrings=True, blank_lines=2
     ): ".py .pyi .pyw .ipynb",
     _braced("javascript", "javascript", "js"): "javascriptreact jsx js .js .jsx .mjs .cjs",
     _braced("typescript", "typescript.typescript", "js"): ".ts .mts .cts",

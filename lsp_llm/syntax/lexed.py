@@ -1,6 +1,6 @@
 """Tokens and delimiters as Pygments sees them, for the languages that have no grammar here."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from functools import cache
 from itertools import groupby
 from typing import TYPE_CHECKING, Literal, NamedTuple
@@ -12,7 +12,7 @@ from lsp_llm.syntax.languages import UNKNOWN, Language
 if TYPE_CHECKING:
     from pygments.lexer import Lexer
 
-Role = Literal["code", "string", "comment", "atom", "tag", "function", "class", "error"]
+Role = Literal["code", "string", "comment", "atom", "tag", "keyword", "function", "class", "error"]
 
 # The first that a token's type starts with counts.
 _ROLES: dict[str, Role] = {
@@ -22,6 +22,10 @@ _ROLES: dict[str, Role] = {
     "Literal.String.Char": "atom",
     "Literal.String.Symbol": "atom",
     "Literal.String": "string",
+    "Keyword.Constant": "code",
+    "Keyword.Type": "code",
+    "Keyword": "keyword",
+    "Operator.Word": "keyword",
     "Name.Tag": "tag",
     "Name.Function": "function",
     "Name.Class": "class",
@@ -45,7 +49,11 @@ def tokens_of(language: Language, text: str) -> Iterator[Token]:
         start = end
 
 
-def delimiters_of(language: Language, text: str) -> list[Delimiter]:
+def is_keyword(tokens: Iterable[Token], offset: int) -> bool:
+    return any(role == "keyword" and start <= offset < end for role, start, end in tokens)
+
+
+def delimiters_of(language: Language, text: str, tokens: Iterable[Token]) -> list[Delimiter]:
     """In order. A string that has code inside it comes from the lexer in several runs."""
     found: list[Delimiter] = []
     opened: list[Delimiter] = []
@@ -58,7 +66,7 @@ def delimiters_of(language: Language, text: str) -> list[Delimiter]:
             else:
                 delimiters.take_opener(opened, delimiter)
 
-    for role, start, end in tokens_of(language, text):
+    for role, start, end in tokens:
         if found and end <= found[-1].start:
             continue
         if role == "comment":

@@ -52,6 +52,14 @@ def delimiters_of(root: Node, text: str, focus: Span) -> list[Delimiter]:
     return found
 
 
+def is_leading_keyword(root: Node, offset: int) -> bool:
+    """True in `return x` and `if x`, and false for a type such as `string`."""
+    node = root.descendant_for_byte_range(offset, offset + 1)
+    if not node or node.is_named or not node.parent:
+        return False
+    return node.parent.is_error or node.end_byte < node.parent.end_byte
+
+
 def _parts(node: Node, text: str) -> list[tuple[Node, str] | Delimiter]:
     """A node's children, between its own delimiters if it is a string or a tag."""
     kind = node.type
@@ -80,7 +88,7 @@ def _of_token(node: Node, parent: str, text: str, focus: Span) -> Iterator[Delim
             found = (
                 delimiters_of(trees.parse(language, code), code, inner)
                 if language.grammar
-                else lexed.delimiters_of(language, code)
+                else lexed.delimiters_of(language, code, lexed.tokens_of(language, code))
             )
             yield from (delimiter.shifted(start) for delimiter in found)
     elif parent in _ANGLED and kind in ("<", ">"):

@@ -6,9 +6,9 @@ a small program that parses as the file does, and it is kept while the user type
 
 import re
 from collections import deque
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
-from functools import lru_cache
+from functools import lru_cache, partial
 
 from tree_sitter import Node
 
@@ -28,6 +28,16 @@ _REST_OF_LINE = re.compile(r"[ \t]*(?:\r\n|\r|\n|\Z)")
 
 
 @dataclass(frozen=True)
+class Reading:
+    """What a parser makes of an insertion in its place. Offsets count from the cursor."""
+
+    delimiters: list[Delimiter]
+    """Those in the inserted text, and at least the unpaired ones around it."""
+    is_keyword: Callable[[int], bool]
+    """Whether the character there is part of a keyword that needs something after it."""
+
+
+@dataclass(frozen=True)
 class Vicinity:
     """The code on both sides of a cursor, with `\\n` line ends, to try insertions in."""
 
@@ -35,8 +45,8 @@ class Vicinity:
     before: str
     after: str
 
-    def delimiters(self, inserted: str = "") -> list[Delimiter]:
-        """Those in the inserted text and the unpaired ones around it, counted from the cursor."""
+    def read(self, inserted: str = "") -> Reading:
+        """How the code reads with a text inserted at the cursor."""
         # With nothing between them, the insertion's last quote and the document's first would join.
         gap = " " if inserted and self.after[:1] != "\n" else ""
         if not inserted and self.before[-1:] == self.after[:1] in tuple("\"'`$/"):
@@ -44,15 +54,19 @@ class Vicinity:
         cursor, end = len(self.before), len(self.before) + len(inserted)
         text = self.before + inserted + gap + self.after + _end_of_any_comment(self.language)
         if self.language.grammar:
-            found = parsed.delimiters_of(_parse(self.language, text), text, Span(cursor, end))
+            root = _parse(self.language, text)
+            found = parsed.delimiters_of(root, text, Span(cursor, end))
+            is_keyword = partial(parsed.is_leading_keyword, root)
         else:
-            found = lexed.delimiters_of(self.language, text)
-        last = end + len(gap) + len(self.after)
-        return [
+            tokens = list(lexed.tokens_of(self.language, text))
+            found = lexed.delimiters_of(self.language, text, tokens)
+            is_keyword = partial(lexed.is_keyword, tokens)
+        delimiters = [
             each.shifted(-cursor - (len(gap) if each.start > end else 0))
             for each in found
-            if each.start <= last
+            if each.start <= end + len(gap) + len(self.after)
         ]
+        return Reading(delimiters, lambda offset: is_keyword(cursor + offset))
 
     def errors(self, inserted: str = "") -> int:
         """How many syntax errors there are with the text inserted. Without a grammar, none."""

@@ -1,4 +1,4 @@
-"""An inverted index from identifiers to passages of files.
+"""An inverted index from identifiers to passages of files, and the files' definitions by name.
 
 One thread writes while others read, with no lock for a keystroke to wait on: a reader takes
 copies in single steps, and passes over a passage that has gone in the meantime.
@@ -12,29 +12,58 @@ from collections.abc import Callable, Iterator, Sequence
 from itertools import count
 from typing import NamedTuple
 
+from lsp_llm.syntax.definitions import Definition
+from lsp_llm.syntax.languages import language_of
+from lsp_llm.syntax.outline import outline_of
+from lsp_llm.syntax.summaries import summaries
 from lsp_llm.text.strings import unix_lines
 
 IDENTIFIER = re.compile(r"\b[^\W\d]\w{1,63}\b")
 
 _MIN_LINES, _MAX_LINES, _MAX_LINE_LENGTH = 10, 20, 300
+_MOST_NAMESAKES = 16
 # What CPython spends on each, with its share of the tables that hold it.
 _FILE_BYTES, _PASSAGE_BYTES, _WORD_BYTES, _POSTING_BYTES = 900, 180, 210, 5
+_SYMBOL_BYTES = 300
 
 
 class Source(NamedTuple):
+    """A file in the index."""
+
     key: str
     """The real path, or the URI of a document that is not on disk."""
     path: str
     language: str
+    """The lineage of its language."""
 
 
 class Passage(NamedTuple):
+    """Up to twenty lines of a file, each ended by `\\n`."""
+
     source: Source
     text: str
 
 
+class Symbol(NamedTuple):
+    """A definition in a file, as much of it as its users need to see."""
+
+    source: Source
+    name: str
+    summary: str
+    is_type: bool
+    inherits: bool
+
+
 class Index:
+    """Finds passages by the words in them, and definitions by their names."""
+
     def __init__(self) -> None:
+        self.revision = 0
+        """Rises whenever a file's text changes."""
+        self.revisions: dict[str, int] = {}
+        """By a source's key, the revision at which it last changed."""
+        self._symbols: dict[str, tuple[Symbol, ...]] = {}
+        self._symbols_by_file: dict[str, list[Symbol]] = {}
         self.passages: dict[int, Passage] = {}
         self.size = 0
         """An estimate of the memory held, in bytes."""
@@ -57,20 +86,53 @@ class Index:
         start, end = bisect_left(words, prefix), bisect_left(words, prefix + chr(sys.maxunicode))
         return words[start : end : max(-((start - end) // limit), 1)]
 
+    def defining(self, name: str) -> tuple[Symbol, ...]:
+        return self._symbols.get(name, ())
+
+    def mentions(self, source: Source, word: str) -> bool:
+        """Whether a file holds a word."""
+        return not set(self._files.get(source.key, ())).isdisjoint(self._postings.get(word, ())[:])
+
     def put(self, source: Source, text: str, pause: Callable[[], None]) -> None:
         """Replaces a file's passages. Those that did not change cost no work."""
         old = {self.passages[id_]: id_ for id_ in self._files.get(source.key, ())}
         ids = []
-        for piece in dict.fromkeys(_split(text)):
+        text, language = unix_lines(text), language_of(source.path)
+        # A lexer is too slow for a whole workspace, so only a grammar's definitions count.
+        structure = outline_of(language, text, pause) if language.grammar and text else None
+        symbols = [
+            Symbol(source, each.name, summary, each.kind == "class", each.inherits)
+            for each, summary in (summaries(structure, text, pause) if structure else ())
+        ]
+        for piece in dict.fromkeys(_split(text, structure.definitions if structure else ())):
             passage = Passage(source, piece)
             ids.append(old.pop(passage) if passage in old else self._add(passage))
             pause()
         for id_ in old.values():
             self._remove(id_)
             pause()
-        self.size += _FILE_BYTES * (bool(ids) - bool(self._files.pop(source.key, ())))
+        self._replace_symbols(source, symbols)
+        earlier = self._files.pop(source.key, ())
+        self.size += _FILE_BYTES * (bool(ids) - bool(earlier))
         if ids:
             self._files[source.key] = tuple(ids)
+        if tuple(ids) != earlier:
+            self.revision += 1
+            self.revisions[source.key] = self.revision
+        if not ids:
+            self.revisions.pop(source.key, None)
+
+    def _replace_symbols(self, source: Source, symbols: list[Symbol]) -> None:
+        for name in {symbol.name for symbol in self._symbols_by_file.pop(source.key, ())}:
+            named = self._symbols.pop(name)
+            self.size -= sum(_symbol_cost(each) for each in named if each.source.key == source.key)
+            if others := tuple(each for each in named if each.source.key != source.key):
+                self._symbols[name] = others
+        for symbol in symbols:
+            if len(named := self.defining(symbol.name)) < _MOST_NAMESAKES:
+                self._symbols[symbol.name] = (*named, symbol)
+                self._symbols_by_file.setdefault(source.key, []).append(symbol)
+                self.size += _symbol_cost(symbol)
 
     def _add(self, passage: Passage) -> int:
         id_, words = next(self._ids), set(IDENTIFIER.findall(passage.text))
@@ -102,15 +164,29 @@ def _cost(passage: Passage, words: set[str]) -> int:
     return _PASSAGE_BYTES + text_bytes + _POSTING_BYTES * len(words)
 
 
-def _split(text: str) -> Iterator[str]:
-    """Prefers to break at a blank line, which keeps definitions whole and breaks stable."""
+def _symbol_cost(symbol: Symbol) -> int:
+    return _SYMBOL_BYTES + len(symbol.summary)
+
+
+def _split(text: str, definitions: Sequence[Definition]) -> Iterator[str]:
+    """Breaks before a definition if it can, or else at a blank line, so that breaks are stable."""
+    starts = {text.rfind("\n", 0, each.span.start) + 1 for each in definitions}
     lines: list[str] = []
-    for line in unix_lines(text).split("\n"):
+    offset = 0
+    for line in text.split("\n"):
+        if offset in starts and len(lines) >= _MIN_LINES // 2 and not lines[-1].strip():
+            yield _joined(lines)
+            lines = []
+        offset += len(line) + 1
         blank = not line.strip()
         if len(line) <= _MAX_LINE_LENGTH and (lines or not blank):
             lines.append(line)
         if len(lines) >= (_MIN_LINES if blank else _MAX_LINES):
-            yield "\n".join(lines).rstrip() + "\n"
+            yield _joined(lines)
             lines = []
     if lines:
-        yield "\n".join(lines).rstrip() + "\n"
+        yield _joined(lines)
+
+
+def _joined(lines: list[str]) -> str:
+    return "\n".join(lines).rstrip() + "\n"

@@ -9,6 +9,7 @@ from itertools import islice
 from pathlib import Path, PurePath
 
 from lsp_llm.text.snapshot import Snapshot
+from lsp_llm.syntax.languages import language_of
 from lsp_llm.workspace import reading
 from lsp_llm.workspace.index import Index, Source
 from lsp_llm.workspace.patterns import IgnoreRules
@@ -22,11 +23,6 @@ MEMORY_CAP = 128 * 1024 * 1024
 _MAX_FOLDERS = 4000
 _SETTLE_SECONDS = 0.3
 _SLICE_SECONDS = 0.001
-_LANGUAGES = {
-    **dict.fromkeys((".jsx", ".mjs", ".cjs", ".ts", ".tsx", ".mts", ".cts", ".vue"), ".js"),
-    **dict.fromkeys((".h", ".cc", ".cpp", ".hpp"), ".c"),
-    ".pyi": ".py",
-}
 
 
 class _ClosedError(Exception):
@@ -198,5 +194,4 @@ def source_of(snapshot: Snapshot, scope: Scope) -> Source:
 
 
 def _source(key: str, path: PurePath, scope: Scope) -> Source:
-    suffix = path.suffix.lower()
-    return Source(key, scope.locate(path)[1], _LANGUAGES.get(suffix, suffix))
+    return Source(key, scope.locate(path)[1], language_of(path.name).lineage)

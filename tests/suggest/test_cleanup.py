@@ -2,6 +2,7 @@ import argparse
 import json
 import random
 import re
+from dataclasses import replace
 from pathlib import Path
 
 import pytest
@@ -9,15 +10,22 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from lsp_llm.suggest.cleanup import clean_up
+from lsp_llm.suggest.cleanup.place import place_at
 from lsp_llm.text.snapshot import Snapshot
 
-CASES = json.loads((Path(__file__).parents[1] / "cases/cleanup.json").read_text("utf-8"))
+CASES = [
+    case
+    for name in ("cleanup", "syntax")
+    for case in json.loads((Path(__file__).parents[1] / f"cases/{name}.json").read_text("utf-8"))
+]
 
 
 def clean(document, raw, file="a.py", max_lines=16, finished=False):
     before, after = document.split("$0")
     snapshot = Snapshot(f"file:///{file}", before + after)
-    return clean_up(raw, snapshot, len(before), max_lines=max_lines, finished=finished)
+    place = place_at(snapshot, len(before))
+    cleaned = clean_up(raw, place, max_lines=max_lines, finished=finished)
+    return replace(cleaned, text=cleaned.text.replace("\n", place.line_end))
 
 
 @pytest.mark.parametrize("case", CASES, ids=lambda case: case["name"])
@@ -102,6 +110,58 @@ def test_good_text_is_left_alone(file, document, raw):
 def test_fault_is_removed(file, document, raw, text, complete):
     cleaned = clean(document, raw, file)
     assert (cleaned.text, cleaned.complete) == (text, complete)
+
+
+@pytest.mark.parametrize(
+    ("file", "document", "raw", "text"),
+    [
+        # A bracket in a character, a regular expression or a raw string.
+        ("a.c", "f($0);", "')', x);", "')', x"),
+        ("a.cpp", "void g() { f($0); }", 'R"(a)\\)", x); }', 'R"(a)\\)", x'),
+        ("a.java", "class A { int a = f($0); }", "'(', x); }", "'(', x"),
+        ("a.go", "var a = f($0)", "')', x)", "')', x"),
+        ("a.rs", "fn g() { f($0); }", 'r#"a")"#, b\')\'); }', 'r#"a")"#, b\')\''),
+        ("a.rb", "f($0)", "/\\)/, %w[a )], x)", "/\\)/, %w[a )], x"),
+        ("a.lua", "f($0)", "[[a)]], x)", "[[a)]], x"),
+        ("a.py", "f($0)", 'r"\\)", x)', 'r"\\)", x'),
+        ("a.kt", "f($0)", "')', x)", "')', x"),
+        ("a.scm", "(f $0)", "#\\) x)", "#\\) x"),
+        ("a.hs", "y = f ($0)", "x' + 1)", "x' + 1"),
+        ("a.sh", "a=$(case $x in $0 esac)", "b) c;; esac)", "b) c;;"),
+        # Quotes inside interpolation.
+        ("a.py", 'f"{$0}"', "row['a}']}\"", "row['a}']"),
+        ("a.ts", "log(`${$0}`)", "f(`a`)}`)", "f(`a`)"),
+        ("a.cs", 'var a = $"{$0}";', 'f("a")}";', 'f("a")'),
+        ("a.php", '<?php echo "a $0";', '{$b["c"]} d";', '{$b["c"]} d'),
+        ("a.kt", 'val a = "${$0}"', 'f("a")}"', 'f("a")'),
+        ("a.ex", 'a = "#{$0}"', 'f("a")}"', 'f("a")'),
+        # Text that runs over lines keeps its margin and its tabs.
+        ("a.rb", "def f\n  $0\nend\n", "<<~A\n\tb\nA\nend", "<<~A\n\tb\nA"),
+        ("a.go", "func f() {\n\t$0\n}", "a := `\n    b\n`\n}", "a := `\n    b\n`"),
+        ("a.py", "def f():\n    $0", 'a = """\n\tb\n"""', 'a = """\n\tb\n"""'),
+        ("a.pl", "sub f {\n  $0\n}\n", "print <<A;\nb\nA\n}", "print <<A;\nb\nA"),
+        # Tags, and the ends of comments and formulas.
+        ("a.tsx", "let a = <b>$0</b>;", "<b>c</b></b>;", "<b>c</b>"),
+        ("a.xml", "<b>$0</b>", "<b>c</b></b>", "<b>c</b>"),
+        ("a.vue", "<template><b>$0</b></template>", "<b>c</b></b>", "<b>c</b>"),
+        ("a.html", "<ul>\n  $0\n</ul>\n", "<li>a<br></li>\n</ul>", "<li>a<br></li>"),
+        ("a.html", "<!-- $0 -->", "note --> <p>", "note"),
+        ("a.xml", "<!-- $0 -->", "note --> <p>", "note"),
+        ("a.html", "<script>f($0)</script>", "')')</script>", "')'"),
+        ("a.ml", "(* $0 *)", "note *) let", "note"),
+        ("a.txt", 'He said "$0"', 'yes" and left', "yes"),
+        ("a.py", 'f("a$0)', 'b")', 'b"'),
+        ("a.py", "x = $0", "<think>Still at it", ""),
+        ("a.py", "x = $0", "1</s>", "1"),
+        # A cut for any reason leaves nothing open.
+        ("a.go", "run($0)", "func() {\n\tgo1()\n})", "func() {\n\tgo1()\n}"),
+        ("a.js", "f($0, 1)", "(a) => {\n  b\n}, 1)", "(a) =>"),
+        ("a.js", "  $0", "if (a) {" + "".join(f"\n    b{n}" for n in range(20)), None),
+    ],
+)
+def test_each_kind_of_fault_in_other_languages(file, document, raw, text):
+    closed = "if (a) {" + "".join(f"\n    b{n}" for n in range(14)) + "\n  }"
+    assert clean(document, raw, file, finished=True).text == (closed if text is None else text)
 
 
 def test_line_limit_completes_the_suggestion():

@@ -4,48 +4,50 @@ from collections.abc import Callable
 from dataclasses import dataclass
 
 from lsp_llm.suggest.cleanup import artifacts, repeats, structure
-from lsp_llm.suggest.cleanup.place import Cut, Place, place_at
-from lsp_llm.text.snapshot import Snapshot
+from lsp_llm.suggest.cleanup.draft import Cut, Draft
+from lsp_llm.suggest.cleanup.place import Place
 from lsp_llm.text.strings import unix_lines
 
 
 @dataclass(frozen=True)
 class Cleaned:
+    """What is left of a model's text, with `\\n` line ends."""
+
     text: str
     """What to insert at the cursor; empty for silence."""
     complete: bool
     """More text from the model could not change `text`, so decoding can stop."""
+    written: str
+    """All that the model wrote, in the document's style. It shows what would follow `text`."""
+    draft: Draft
 
 
-def clean_up(
-    raw: str, snapshot: Snapshot, offset: int, *, max_lines: int, finished: bool = True
-) -> Cleaned:
+def clean_up(raw: str, place: Place, *, max_lines: int, finished: bool = True) -> Cleaned:
     """`finished` is false for text that was cut short rather than ended by the model."""
-    place = place_at(snapshot, offset)
-    text = artifacts.without_opening_fence(unix_lines(raw), place)
-    text = artifacts.without_echo(artifacts.in_own_indentation(text, place), place)
-    rules: tuple[Callable[[str], Cut | None], ...] = (
-        lambda text: artifacts.special_token(text, snapshot.text, offset),
-        lambda text: artifacts.closing_fence(text, place),
-        lambda text: _line_limit(text, 1 if place.mid_line else max_lines),
-        repeats.character_loop,
-        lambda text: structure.doubled_closer(text, place),
-        lambda text: structure.doubled_closer_in_text(text, place),
-        lambda text: structure.block_end(text, place),
-        lambda text: repeats.rest_of_line(text, place),
-        lambda text: repeats.following_lines(text, place, finished=finished),
-        lambda text: None if place.mid_line else repeats.line_loop(text, place),
+    text = artifacts.without_thinking(unix_lines(raw), place)
+    text = artifacts.without_opening_fence(text, place)
+    written = text = artifacts.without_echo(artifacts.in_own_indentation(text, place), place)
+    draft = Draft(text, place)
+    # Whether each may stop the text inside a pair that the model would have closed.
+    rules: tuple[tuple[Callable[[str], Cut | None], bool], ...] = (
+        (lambda text: artifacts.special_token(text, place), False),
+        (lambda text: artifacts.closing_fence(text, draft), False),
+        (lambda text: structure.line_limit(text, draft, max_lines), True),
+        (repeats.character_loop, True),
+        (lambda text: structure.doubled_closer(text, draft), False),
+        (lambda text: structure.doubled_closer_in_text(text, place), False),
+        (lambda text: structure.block_end(text, draft), False),
+        (lambda text: repeats.rest_of_line(text, draft), False),
+        (lambda text: repeats.following_lines(text, draft, finished=finished), False),
+        (lambda text: None if place.mid_line else repeats.line_loop(text, place), True),
     )
-    complete = False
-    for rule in rules:
+    complete = broken_off = False
+    for rule, breaks_off in rules:
         if cut := rule(text):
-            text, complete = text[: cut.at], complete or cut.final
-    return Cleaned(_trimmed(text, place).replace("\n", place.line_end), complete)
-
-
-def _line_limit(text: str, limit: int) -> Cut | None:
-    lines = text.split("\n", limit)
-    return Cut(len(text) - len(lines[-1]) - 1) if len(lines) > limit else None
+            text, complete, broken_off = text[: cut.at], complete or cut.final, breaks_off
+    if broken_off and draft.open_at(len(text)):
+        text = structure.with_closers(text, draft, max_lines)
+    return Cleaned(_trimmed(text, place), complete, written, draft)
 
 
 def _trimmed(text: str, place: Place) -> str:

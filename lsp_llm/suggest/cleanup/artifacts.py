@@ -2,8 +2,10 @@
 
 import re
 
-from lsp_llm.suggest.cleanup.place import Cut, Place
-from lsp_llm.suggest.cleanup.syntax import indent_of, span_after
+from lsp_llm.engine.reasoning import THINKING
+from lsp_llm.suggest.cleanup.draft import Cut, Draft
+from lsp_llm.suggest.cleanup.place import Place
+from lsp_llm.text.lines import indentation
 
 _SPECIAL = re.compile(
     r"<\|[\w.-]{1,40}\|>|<｜[^｜\n]{1,40}｜>|</?s>|<(?:fim[_-]\w+|file_sep|repo_name|eos|bos"
@@ -16,34 +18,43 @@ _FENCE = re.compile(r"```|^[ \t]*``\Z", re.MULTILINE)
 _TOKEN_REACH = 20_000
 
 
-def special_token(text: str, document: str, offset: int) -> Cut | None:
-    """A token that the document itself spells out nearby is ordinary text."""
-    start, end = max(offset - _TOKEN_REACH, 0), offset + _TOKEN_REACH
+def special_token(text: str, place: Place) -> Cut | None:
+    """Where a control token leaks into the text. HTML's `<s>` shows itself by having an end."""
     for pattern in (_SPECIAL, _HALF_SPECIAL):
         for match in pattern.finditer(text):
-            if document.find(match[0], start, end) < 0:
-                return Cut(match.start(), final=pattern is _SPECIAL)
+            is_markup = match[0] in ("<s>", "</s>") and re.search("(?s)<s>.*</s>", place.head + text)
+            if not is_markup and not _is_spelled_nearby(match[0], place):
+                return Cut(match.start(), final=pattern is _SPECIAL and match[0] != "<s>")
     return None
 
 
-def closing_fence(text: str, place: Place) -> Cut | None:
-    if place.syntax.prose:
+def closing_fence(text: str, draft: Draft) -> Cut | None:
+    """Where a chat model ends the block of code that it thinks it is writing."""
+    if draft.place.language.prose:
         return None
     for match in _FENCE.finditer(text):
-        if span_after(text[: match.start()], place.syntax, place.inside) is None:
+        if not draft.is_in_text(match.start()):
             return Cut(match.start(), final=match[0] == "```")
     return None
 
 
+def without_thinking(text: str, place: Place) -> str:
+    """Drops what a reasoning model thinks before it writes, finished or not."""
+    for opener, closer in THINKING.items():
+        if text.lstrip().startswith(opener) and not _is_spelled_nearby(opener, place):
+            return text.partition(closer)[2].lstrip("\n")
+    return text
+
+
 def without_opening_fence(text: str, place: Place) -> str:
-    fence = None if place.syntax.prose or place.inside else _OPENING_FENCE.match(text)
+    fence = None if place.language.prose or place.inside else _OPENING_FENCE.match(text)
     if not fence:
         return text
-    body, margin = text[fence.end() :], indent_of(place.head)
+    body, margin = text[fence.end() :], indentation(place.head)
     if body.startswith(margin):
         return body.removeprefix(margin)
     first, _, others = body.partition("\n")
-    if indent_of(others) == margin and not _opens_block(first):
+    if indentation(others) == margin and not place.language.opens_block(first):
         return body
     return re.sub(r"\n(?=.)", "\n" + margin, body)
 
@@ -56,7 +67,7 @@ def without_echo(text: str, place: Place) -> str:
     if not typed:
         return text.removeprefix(place.head) if _is_indented_twice(text, place) else text
     # `list[list[` and `None, None, ` repeat themselves for good reason.
-    may_recur = re.fullmatch(r"[\w.]*[(\[<]|.*, ?|[\W\d]*|\w{1,3}", typed)
+    may_recur = re.fullmatch(r"[\w.]*[(\[<]|<\w+>|.*, ?|[\W\d]*|\w{1,3}", typed)
     if not may_recur and text.lstrip(" \t").startswith(typed):
         return text.lstrip(" \t").removeprefix(typed)
     if typed.endswith(" ") and not typed.endswith("  ") and re.match(r" [\w\"'(\[{]", text):
@@ -66,23 +77,33 @@ def without_echo(text: str, place: Place) -> str:
 
 def in_own_indentation(text: str, place: Place) -> str:
     """Turns tabs into spaces or the reverse, where the document uses only one of them."""
-    if not place.indent_unit or place.inside:
+    if not place.indent_unit or place.inside or place.language.tabs_matter:
         return text
     start = r"\n" if place.head.strip() else r"\n|\A"
-    if place.indent_unit != "\t":
-        return re.sub(rf"(?:{start})\t+", lambda m: m[0].replace("\t", place.indent_unit), text)
-    spaces = re.compile(rf"(?:{start})(?:  )+")
-    level = "    " if all(m[0].count(" ") % 4 == 0 for m in spaces.finditer(text)) else "  "
-    return spaces.sub(lambda m: m[0].replace(level, "\t"), text)
+    foreign = re.compile(rf"(?:{start})(?:  )+" if place.indent_unit == "\t" else rf"(?:{start})\t+")
+    if not (found := foreign.findall(text)):
+        return text
+    level = "\t"
+    if place.indent_unit == "\t":
+        level = "    " if all(indent.count(" ") % 4 == 0 for indent in found) else "  "
+    draft = Draft(text, place)
+
+    def converted(indent: re.Match[str]) -> str:
+        in_string = any(each.kind == "string" for each in draft.open_at(indent.end())[-1:])
+        return indent[0] if in_string else indent[0].replace(level, place.indent_unit)
+
+    return foreign.sub(converted, text)
+
+
+def _is_spelled_nearby(token: str, place: Place) -> bool:
+    """A token that the document itself spells out is ordinary text."""
+    start, end = max(place.offset - _TOKEN_REACH, 0), place.offset + _TOKEN_REACH
+    return place.snapshot.text.find(token, start, end) >= 0
 
 
 def _is_indented_twice(text: str, place: Place) -> bool:
-    if not place.head or indent_of(text) != place.head:
+    if not place.head or indentation(text) != place.head:
         return False
-    previous = next((line for line in reversed(place.above) if line.strip()), "")
-    step = max(len(place.indent_unit), 1) if _opens_block(previous) else 0
-    return len(place.head) >= len(indent_of(previous)) + step
-
-
-def _opens_block(line: str) -> bool:
-    return line.rstrip().endswith((":", "{", "(", "[", "=>", "=", "\\", " do", " then"))
+    previous = place.previous_line
+    step = max(len(place.indent_unit), 1) if place.language.opens_block(previous) else 0
+    return len(place.head) >= len(indentation(previous)) + step

@@ -1,48 +1,33 @@
-"""What surrounds the cursor, read once from a bounded window of the document."""
+"""What surrounds the cursor, read once for all the text that a model writes there."""
 
 import re
 from dataclasses import dataclass
-from functools import lru_cache
 from typing import NamedTuple
 
-from lsp_llm.suggest.cleanup.syntax import (
-    BLOCK_COMMENT,
-    CLOSER_OF,
-    CLOSERS,
-    DEFINITION,
-    Span,
-    Syntax,
-    indent_of,
-    scan,
-    span_after,
-    syntax_of,
-)
+from lsp_llm.syntax.delimiters import CLOSING_BRACKETS, Delimiter, left_open, take_opener
+from lsp_llm.syntax.languages import Language
+from lsp_llm.syntax.vicinity import Vicinity, vicinity_of
+from lsp_llm.text.lines import indentation, line_before
 from lsp_llm.text.snapshot import Snapshot
 from lsp_llm.text.strings import unix_lines
 
 _BEFORE, _AFTER = 3000, 1500
-_INDENT = re.compile(r"[ \t]*")
 
 
-class Cut(NamedTuple):
-    """Where a rule ends the suggestion. Unless `final`, more text may lift the cut."""
+class Enclosure(NamedTuple):
+    """A pair that is open at the cursor, and whether the text after the cursor closes it."""
 
-    at: int
-    final: bool = True
-
-
-class Bracket(NamedTuple):
-    """A bracket open at the cursor, and whether the text after the cursor closes it."""
-
-    closer: str
+    opener: Delimiter
     closed: bool
 
 
 @dataclass(frozen=True)
 class Place:
-    """All text here has `\\n` line ends."""
+    """The cursor's surroundings. All text here has `\\n` line ends."""
 
-    syntax: Syntax
+    snapshot: Snapshot
+    offset: int
+    vicinity: Vicinity
     line_end: str
     above: list[str]
     head: str
@@ -51,152 +36,119 @@ class Place:
     """The cursor's line from the cursor on."""
     below: list[str]
     """The lines that follow, without blank ones or trailing spaces."""
-    inside: Span | None
-    span_closed: bool
-    brackets: list[Bracket]
+    enclosures: list[Enclosure]
+    """The outermost first."""
     indent_unit: str
     """One level of indentation; empty if the document does not tell."""
+
+    @property
+    def language(self) -> Language:
+        return self.vicinity.language
 
     @property
     def mid_line(self) -> bool:
         return bool(self.rest.strip())
 
+    @property
+    def inside(self) -> Enclosure | None:
+        """The string or comment that the cursor is directly in."""
+        return next((each for each in self.enclosures[-1:] if each.opener.is_text), None)
+
+    @property
+    def previous_line(self) -> str:
+        """The nearest line above that is not blank."""
+        return next((line for line in reversed(self.above) if line.strip()), "")
+
 
 def place_at(snapshot: Snapshot, offset: int) -> Place:
     before = snapshot.text[max(offset - _BEFORE, 0) : offset]
-    return _read(before, snapshot.text[offset : offset + _AFTER], syntax_of(snapshot))
-
-
-@lru_cache(maxsize=4)
-def _read(before: str, after: str, syntax: Syntax) -> Place:
+    after = snapshot.text[offset : offset + _AFTER]
     line_end = re.search(r"\r\n|\n|\r(?=.)", after) or re.search(r"\r\n|\n|\r", before)
-    truncated = len(before) == _BEFORE
-    before, after = unix_lines(before), unix_lines(after)
-    if truncated:
-        before = _from_code(before[before.find("\n") + 1 :], syntax)
-    *above, head = before.split("\n")
-    rest, *below = after.split("\n")
-    inside, openers = _openers(before, syntax)
-    span_closed = inside is not None and _closes(inside, after, syntax)
-    in_comment = inside is not None and inside.end == "\n"
-    closers = _closers(after, syntax, inside if span_closed or in_comment else None)
+    *above, head = unix_lines(before).split("\n")
+    rest, *below = unix_lines(after).split("\n")
+    vicinity = vicinity_of(snapshot, offset)
     return Place(
-        syntax=syntax,
+        snapshot=snapshot,
+        offset=offset,
+        vicinity=vicinity,
         line_end=line_end[0] if line_end else "\n",
         above=above,
         head=head,
         rest=rest,
         below=[line.rstrip() for line in below if line.strip()],
-        inside=inside,
-        span_closed=span_closed,
-        brackets=_pair(openers, closers, len(before) - len(head)),
+        enclosures=_enclosures(vicinity),
         indent_unit=_indent_unit([*above, head, *below]),
     )
 
 
-def _from_code(window: str, syntax: Syntax) -> str:
-    """Drops the start of a window, which may lie in a long string or comment."""
-    if BLOCK_COMMENT in syntax.spans and re.match(r"[ \t]+\*[\s/]", window):
-        return BLOCK_COMMENT.start + window
-    if definition := DEFINITION.search(window):
-        return window[definition.start() :]
-    for span in syntax.spans:
-        if span.multiline and len(span.end) > 1 and _closes(span, window, syntax):
-            beyond = window.partition(span.end)[2]
-            if re.match(r"[ \t),]*\n", beyond):
-                return beyond
-    return window
+def _enclosures(vicinity: Vicinity) -> list[Enclosure]:
+    found = vicinity.read().delimiters
+    earlier = [each for each in found if each.start < 0]
+    openers, closers = left_open(earlier), _unopened(found[len(earlier) :])
+    innermost = openers[-1] if openers else None
+    if innermost and innermost.kind == "string" and not _ends(innermost, closers, vicinity.after):
+        # An unfinished string would hide the brackets after it.
+        size = len(innermost.closer)
+        found = vicinity.read(innermost.closer).delimiters
+        closers = _unopened([each.shifted(-size) for each in found if each.start >= size])
+        closers = [closer for closer in closers if not closer.is_text]
+
+    closed = [False] * len(openers)
+    for index, opener in reversed(list(enumerate(openers))):
+        closers = [each for each in closers if each.kind != "tag" or opener.kind == "tag"]
+        if closers and _fits(opener, closers[0], earlier, vicinity):
+            closed[index] = closers.pop(0).closer != "\n"
+    # In `f(g(|)` the one closer may as well be f's, which leaves g to the suggestion.
+    line_start = -len(line_before(vicinity.before, len(vicinity.before)))
+    for inner in range(len(openers) - 1, 0, -1):
+        first, second = openers[inner - 1], openers[inner]
+        if first.start >= line_start and first.closer == second.closer and not closed[inner - 1]:
+            del closed[inner - 1]
+            closed.append(False)
+    return list(map(Enclosure, openers, closed))
 
 
-class _Opener(NamedTuple):
-    closer: str
-    offset: int
-    indent: int
-
-
-class _Closer(NamedTuple):
-    mark: str
-    indent: int | None
-    """Of its line; None on the cursor's line."""
-    leads: bool
-
-
-def _openers(before: str, syntax: Syntax) -> tuple[Span | None, list[_Opener]]:
-    stack: list[_Opener] = []
-    inside, indent = None, _indent_at(before, 0)
-    for offset, mark, inside in scan(before, syntax, None):  # noqa: B007 (the last is returned)
-        if mark == "\n":
-            indent = _indent_at(before, offset + 1)
-        elif mark in CLOSER_OF:
-            stack.append(_Opener(CLOSER_OF[mark], offset, indent))
-        elif stack and mark == stack[-1].closer:
-            # A brace after a wrapped condition belongs to the statement's first line.
-            indent = min(indent, stack.pop().indent)
-    return inside, stack
-
-
-def _closers(after: str, syntax: Syntax, inside: Span | None) -> list[_Closer]:
-    closers, depth, line_start = [], 0, 0
-    for offset, mark, _ in scan(after, syntax, inside):
-        if mark == "\n":
-            line_start = offset + 1
-        elif mark in CLOSER_OF:
-            depth += 1
-        elif mark in CLOSERS and depth:
-            depth -= 1
-        elif mark in CLOSERS:
-            indent = _indent_at(after, line_start)
-            leads = after.startswith(CLOSERS, line_start + indent)
-            closers.append(_Closer(mark, indent if line_start else None, leads))
+def _unopened(delimiters: list[Delimiter]) -> list[Delimiter]:
+    """The closers of what was opened before these."""
+    opened: list[Delimiter] = []
+    closers = []
+    for delimiter in delimiters:
+        if delimiter.opens:
+            opened.append(delimiter)
+        elif not take_opener(opened, delimiter):
+            closers.append(delimiter)
     return closers
 
 
-def _pair(openers: list[_Opener], closers: list[_Closer], line_start: int) -> list[Bracket]:
-    """Pairs by indentation too, or an outer block's end would pass for a missing inner one."""
-    closed = [False] * len(openers)
-    for index in reversed(range(len(openers))):
-        if closers and _fits(openers[index], closers[0]):
-            closed[index], closers = True, closers[1:]
-    # In `f(g(|)` the one closer may as well be f's, which leaves g to the suggestion.
-    for outer in range(len(openers) - 1, 0, -1):
-        first, second = openers[outer - 1], openers[outer]
-        if first.offset >= line_start and first.closer == second.closer and not closed[outer - 1]:
-            del closed[outer - 1]
-            closed.append(False)
-    return [Bracket(opener.closer, flag) for opener, flag in zip(openers, closed, strict=True)]
-
-
-def _fits(opener: _Opener, closer: _Closer) -> bool:
-    if closer.mark != opener.closer:
+def _ends(string: Delimiter, closers: list[Delimiter], after: str) -> bool:
+    """Whether the next quote ends this string, and is not the start of one on a later line."""
+    if not closers or closers[0].closer != string.closer or closers[0].start == closers[0].end:
         return False
-    if closer.indent is None:
-        return True
-    return closer.indent >= opener.indent if closer.leads else closer.indent > opener.indent
-
-
-def _closes(span: Span, after: str, syntax: Syntax) -> bool:
-    """Whether the next delimiter ends this span, rather than belongs to a later one."""
-    if span.end == "\n":
-        return False
-    if not span.multiline:
-        rest = after.partition("\n")[0]
-        still_open = span_after(rest, syntax, span)
-        return still_open is None or still_open.end == "\n" or still_open.multiline
-    body, found, beyond = after.partition(span.end)
-    if span.start != span.end:
-        return bool(found) and span.start not in body
+    body, beyond = after[: closers[0].start], after[closers[0].end :]
     opens = re.match(r"\w", beyond) or re.search(r"(?:[=(] ?|:\n\s*)[rbf]?\Z", body[-80:])
-    return bool(found) and ("\n" not in body or not opens)
+    return "\n" not in body or not opens
 
 
-def _indent_at(text: str, line_start: int) -> int:
-    match = _INDENT.match(text, line_start)
-    return len(match[0]) if match else 0
+def _fits(opener: Delimiter, closer: Delimiter, earlier: list[Delimiter], code: Vicinity) -> bool:
+    """Goes by indentation too, or an outer block's end would pass for a missing inner one."""
+    if closer.closer != opener.closer:
+        return False
+    if opener.is_text or "\n" not in code.after[: closer.start]:
+        return True
+    line = line_before(code.after, closer.end)
+    leads = line.lstrip().startswith((*CLOSING_BRACKETS, closer.closer))
+    # A brace after a wrapped condition belongs to the statement's first line.
+    head = line_before(code.before, len(code.before) + opener.start)
+    wrapped = left_open(each for each in earlier if each.start < opener.start - len(head))
+    still_open = left_open(each for each in earlier if each.start < opener.start)
+    first = next((each for each in wrapped if each not in still_open), opener)
+    depth = len(indentation(line_before(code.before, len(code.before) + first.start) + "x"))
+    return len(indentation(line)) >= depth + (not leads)
 
 
 def _indent_unit(lines: list[str]) -> str:
-    indented = [line for line in lines if indent_of(line) and not line.lstrip().startswith("*")]
-    indents = {indent_of(line) for line in indented if line.strip()} or set(indented)
+    indented = [line for line in lines if indentation(line) and not line.lstrip().startswith("*")]
+    indents = {indentation(line) for line in indented if line.strip()} or set(indented)
     kinds = {indent[0] for indent in indents}
     if kinds == {" "}:
         return min(indents, key=len)[:4]

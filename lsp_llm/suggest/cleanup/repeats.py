@@ -3,17 +3,18 @@
 import re
 from itertools import accumulate
 
-from lsp_llm.suggest.cleanup.place import Cut, Place
-from lsp_llm.suggest.cleanup.structure import is_balanced
-from lsp_llm.suggest.cleanup.syntax import CLOSERS
+from lsp_llm.suggest.cleanup.draft import Cut, Draft
+from lsp_llm.suggest.cleanup.place import Place
+from lsp_llm.syntax.delimiters import CLOSING_BRACKETS
 
 _LETTERS = re.compile(r"[^\W\d]{2}|[^\W\d].*[=(]")
 _LOOP_CHARACTERS = 128
 _LOOP_LINES = 8
 
 
-def rest_of_line(text: str, place: Place) -> Cut | None:
+def rest_of_line(text: str, draft: Draft) -> Cut | None:
     """Where a one-line suggestion runs into the text after the cursor."""
+    place = draft.place
     rest, line = place.rest.strip(), text.rstrip()
     has_words = _LETTERS.search(rest) is not None
     if not rest or (_starts_with_closer(place) and not has_words):
@@ -23,20 +24,20 @@ def rest_of_line(text: str, place: Place) -> Cut | None:
         passed = has_words and overlap.startswith(rest) and not _splits_word(overlap, len(rest))
         reached = rest.startswith(overlap) and not _splits_word(rest, len(overlap))
         by_chance = overlap.isalnum() and overlap != rest and _splits_word(line, start)
-        if (passed or reached) and not by_chance and is_balanced(line[:start], place):
+        if (passed or reached) and not by_chance and not draft.open_at(start):
             return Cut(start, final=passed and not reached)
     return None
 
 
-def following_lines(text: str, place: Place, *, finished: bool) -> Cut | None:
+def following_lines(text: str, draft: Draft, *, finished: bool) -> Cut | None:
     """Where the suggestion starts to write the lines below it again."""
-    if not place.below:
+    if not (place := draft.place).below:
         return None
     lines = [(start, line, whole) for start, line, whole in _lines(text, place) if line]
     for index, (start, line, _) in enumerate(lines):
-        if line != place.below[0] or line.lstrip().startswith(CLOSERS):
+        if line != place.below[0] or line.lstrip().startswith(CLOSING_BRACKETS):
             continue
-        if not is_balanced(text[:start], place) or (start == 0 and text.startswith("\n")):
+        if draft.open_at(start) or (start == 0 and text.startswith("\n")):
             continue
         for (_, written, whole), existing in zip(lines[index:], place.below, strict=False):
             if written != existing and (whole or finished or not existing.startswith(written)):
@@ -93,9 +94,9 @@ def _lines(text: str, place: Place) -> list[tuple[int, str, bool]]:
 
 def _starts_with_closer(place: Place) -> bool:
     """Closers are judged by what they pair with, and not by their looks."""
-    if place.inside and place.span_closed:
-        return place.rest.lstrip().startswith(place.inside.end)
-    return place.rest.lstrip().startswith(CLOSERS) or (place.rest[0] == ">" and "<" in place.head)
+    if place.inside and place.inside.closed:
+        return place.rest.lstrip().startswith(place.inside.opener.closer)
+    return place.rest.lstrip().startswith(CLOSING_BRACKETS) or (place.rest[0] == ">" and "<" in place.head)
 
 
 def _is_statement(line: str) -> bool:

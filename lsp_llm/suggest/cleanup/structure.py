@@ -2,46 +2,69 @@
 
 import re
 
-from lsp_llm.suggest.cleanup.place import Cut, Place
-from lsp_llm.suggest.cleanup.syntax import CLOSER_OF, CLOSERS, DEFINITION, indent_of, scan
+from lsp_llm.suggest.cleanup.draft import Cut, Draft
+from lsp_llm.suggest.cleanup.place import Place
+from lsp_llm.syntax.delimiters import CLOSER_OF, CLOSING_BRACKETS
+from lsp_llm.text.lines import indentation, line_before
 
-_OPENER_OF = {")": "(", "]": "[", "}": "{", ">": "<"}
+_OPENER_OF = {closer: opener for opener, closer in CLOSER_OF.items()}
+_ONLY_CLOSERS = re.compile(r"[)\]}\s]+[;,]?\s*")
 
 
-def doubled_closer(text: str, place: Place) -> Cut | None:
-    """The first closing bracket or quote that the document already has."""
-    outer, depth, resume = list(place.brackets), 0, 0
+def line_limit(text: str, draft: Draft, most_lines: int) -> Cut | None:
+    """In mid-line there is room for one line, or for a callback before the closers of its call."""
+    place = draft.place
+    may_wrap = _ONLY_CLOSERS.fullmatch(place.rest) is not None
+    for count, found in enumerate(re.finditer("\n", text), 1):
+        wraps = may_wrap and draft.open_at(found.start())
+        if count == most_lines or (place.mid_line and not wraps):
+            return Cut(found.start())
+    return None
+
+
+def doubled_closer(text: str, draft: Draft) -> Cut | None:
+    """The first closing bracket, quote or tag that the document already has."""
+    place = draft.place
+    outer = list(place.enclosures)
     following = place.rest.lstrip() or "".join(place.below[:1]).lstrip()
-    in_first_span = place.inside is not None
-    for offset, mark, inside in scan(text, place.syntax, place.inside):
-        if offset < resume:
+    for closer in draft.outer_closers:
+        if closer.start >= len(text):
+            break
+        known = [n for n, each in enumerate(outer) if each.opener.closer == closer.closer]
+        closed = outer[known[-1]].closed if known else following.startswith(closer.closer)
+        del outer[known[-1] if known else len(outer) :]
+        if not closed or closer.start == closer.end:
             continue
-        if in_first_span:
-            in_first_span = inside is not None
-            if not in_first_span and place.span_closed:
-                return Cut(offset)
-        elif mark in CLOSER_OF:
-            depth += 1
-        elif mark in CLOSERS and depth:
-            depth -= 1
-        elif mark in CLOSERS:
-            known = bool(outer) and outer[-1].closer == mark
-            if not (outer[-1].closed if known else following.startswith(mark)):
-                outer = outer[:-1] if known else outer
-                continue
-            line, line_end, _ = text[offset:].partition("\n")
-            if place.mid_line or mark != "}" or line.startswith(("})", "};")):
-                return Cut(offset)
-            # `} else {` hands the document's brace on to a new block.
-            if not line.rstrip().endswith("{"):
-                return Cut(offset, final=bool(line_end))
-            resume = offset + len(line)
+        line, line_end, _ = text[closer.start :].partition("\n")
+        if place.mid_line or closer.closer != "}" or line.startswith(("})", "};")):
+            # In SQL and its like, one more quote would make this one part of the string.
+            may_double = closer.kind == "string" and not place.language.grammar
+            return Cut(max(closer.start, 0), final=not may_double or closer.end < len(text))
+        # `} else {` hands the document's brace on to a new block.
+        if not line.rstrip().endswith("{"):
+            return Cut(closer.start, final=bool(line_end))
+        if handed_on := draft.open_at(closer.start + len(line)):
+            end = next(pair.end for pair in draft.pairs if pair.opener == handed_on[-1])
+            return _doubled_brace(text, draft, end)
+    return None
+
+
+def _doubled_brace(text: str, draft: Draft, end: int | None) -> Cut | None:
+    """The end of a block that took over the document's brace, unless it hands that on again."""
+    while end is not None and end <= len(text):
+        line, line_end, _ = text[end - 1 :].partition("\n")
+        opened = draft.open_at(end - 1 + len(line))
+        if not (line.rstrip().endswith("{") and opened):
+            return Cut(end - 1, final=bool(line_end))
+        end = next(pair.end for pair in draft.pairs if pair.opener == opened[-1])
     return None
 
 
 def doubled_closer_in_text(text: str, place: Place) -> Cut | None:
-    """The same for pairs that the scanner passes over: `f"{|}"`, `# (|)` and `List<|>`."""
+    """The same for pairs that no parser sees: `# (|)`, `<div|>`, or quotes in prose."""
     closer = place.rest[:1]
+    if closer == '"' and not place.inside and place.head.count('"') % 2:
+        return Cut(text.index('"')) if '"' in text and place.language.prose else None
     opener = _OPENER_OF.get(closer)
     if not opener or not (place.inside or closer == ">") or opener not in place.head:
         return None
@@ -53,49 +76,72 @@ def doubled_closer_in_text(text: str, place: Place) -> Cut | None:
     return None
 
 
-def is_balanced(text: str, place: Place) -> bool:
-    """Whether `text` closes every bracket and string that it opens."""
-    depth, inside = 0, place.inside
-    for _, mark, inside in scan(text, place.syntax, place.inside):  # noqa: B007 (read below)
-        depth = max(depth + (mark in CLOSER_OF) - (mark in CLOSERS), 0)
-    return depth == 0 and inside in (None, place.inside)
-
-
-def block_end(text: str, place: Place) -> Cut | None:
+def block_end(text: str, draft: Draft) -> Cut | None:
     """The first line that leaves the cursor's block, or starts the next definition."""
-    if "\n" not in text or place.syntax.prose:
+    place = draft.place
+    if place.language.prose:
         return None
     first = place.head + text.partition("\n")[0]
     # The stars of a block comment stand one column in.
-    floor = len(indent_of(first)) - first.lstrip().startswith(("* ", "*/"))
-    depth = 0
-    for offset, mark, inside in scan(text, place.syntax, place.inside):
-        depth += (mark in CLOSER_OF) - (mark in CLOSERS)
-        if mark != "\n" or inside or depth > 0:
+    floor = len(indentation(first)) - first.lstrip().startswith(("* ", "*/"))
+    for found in re.finditer(r"\n(?=[ \t]*\S)(.*)", text):
+        offset, line = found.start(), found[1]
+        if draft.open_at(offset) or draft.is_in_text(offset + 1):
             continue
-        line = text[offset + 1 :].partition("\n")[0]
-        indent, written = len(indent_of(line)), text[:offset]
-        if not line.strip():
-            continue
+        indent, written = len(indentation(line)), text[:offset]
         if indent >= floor:
-            if indent == floor and _starts_next_definition(written, line):
+            if indent == floor and _starts_next_definition(written, line, place):
                 return Cut(offset)
             continue
-        ends_wrapped_line = depth < 0 and not written.rstrip(" ;,\n").endswith("}")
+        has_closed = any(not each.is_text and each.end <= offset for each in draft.outer_closers)
+        ends_wrapped_line = has_closed and not written.rstrip(" ;,\n").endswith("}")
         opens_further_out = not written.strip() and _may_dedent(line, place)
-        if not (ends_wrapped_line or opens_further_out or line.lstrip().startswith(CLOSERS)):
+        closes = line.lstrip().startswith((*CLOSING_BRACKETS, "</"))
+        if not (ends_wrapped_line or opens_further_out or closes):
             return Cut(offset)
         floor = indent
     return None
 
 
-def _starts_next_definition(written: str, line: str) -> bool:
-    if not written.endswith("\n") or not DEFINITION.match(line):
+def whole_until(end: int, draft: Draft) -> int:
+    """The last offset up to `end` at which the text has left nothing open that it opened."""
+    opened = draft.open_at(end)
+    if not opened:
+        return end
+    # After `} else {` the document's brace is only right again with both in place.
+    handed_on = [each for each in draft.outer_closers if each.start < opened[0].start]
+    if handed_on and any(each.closed for each in draft.place.enclosures[-len(handed_on) :][:1]):
+        return handed_on[-1].start
+    return max(opened[0].start, 0)
+
+
+def with_closers(text: str, draft: Draft, most_lines: int) -> str:
+    """Text that was cut inside blocks of its own: with their ends, or else without the blocks."""
+    lines = text.rstrip().split("\n")
+    for count in range(len(lines), 1, -1):
+        kept = "\n".join(lines[:count])
+        opened = draft.open_at(len(kept))
+        heads = [line_before(draft.place.head + text, len(draft.place.head) + o.end) for o in opened]
+        are_blocks = all(each.kind == "bracket" and text[each.end] == "\n" for each in opened)
+        if are_blocks and count + len(opened) <= most_lines and _opens_all(draft, len(kept)):
+            ends = [f"\n{indentation(h)}{o.closer}" for h, o in zip(heads, opened, strict=True)]
+            return kept + "".join(reversed(ends))
+    return text[: whole_until(len(text), draft)]
+
+
+def _opens_all(draft: Draft, end: int) -> bool:
+    """Whether closing what is open at `end` doubles nothing of the document's."""
+    return all(whole_until(end, draft) == each.start for each in draft.open_at(end)[:1])
+
+
+def _starts_next_definition(written: str, line: str, place: Place) -> bool:
+    if not written.endswith("\n") or not place.language.starts_definition(line):
         return False
-    return re.search(rf"\n{indent_of(line)}[ \t]+\S", written) is not None
+    return re.search(rf"\n{indentation(line)}[ \t]+\S", written) is not None
 
 
 def _may_dedent(line: str, place: Place) -> bool:
     """A suggestion may begin further out, unless it would capture the lines below."""
-    below = indent_of("".join(place.below[:1]))
-    return len(indent_of(line)) >= max(len(below), 1) and not DEFINITION.match(line)
+    below = indentation("".join(place.below[:1]))
+    deep_enough = len(indentation(line)) >= max(len(below), 1)
+    return deep_enough and not place.language.starts_definition(line)

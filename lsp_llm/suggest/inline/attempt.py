@@ -6,6 +6,7 @@ from contextlib import aclosing
 
 from lsp_llm.engine.protocol import Guess
 from lsp_llm.suggest.cleanup import clean_up
+from lsp_llm.suggest.cleanup.place import place_at
 from lsp_llm.suggest.confidence import confident_text
 from lsp_llm.text.snapshot import Snapshot
 
@@ -26,18 +27,13 @@ class Attempt:
     ) -> None:
         """Reads guesses until no more of them could change the suggestion."""
         guesses: list[Guess] = []
+        place = place_at(self.snapshot, self.offset)
         async with aclosing(stream):
             async for guess in stream:
                 guesses.append(guess)
                 cut = confident_text(guesses, threshold)
-                cleaned = clean_up(
-                    cut.text,
-                    self.snapshot,
-                    self.offset,
-                    max_lines=max_lines,
-                    finished=not guess.text,
-                )
-                self.text = cleaned.text
+                cleaned = clean_up(cut.text, place, max_lines=max_lines, finished=not guess.text)
+                self.text = cleaned.text.replace("\n", place.line_end)
                 if self.text:
                     self.worth_showing.set()
                 if cut.final or cleaned.complete:

@@ -1,0 +1,45 @@
+"""Definitions as their users need to see them: headers and fields, without bodies or comments."""
+
+import textwrap
+from bisect import bisect_left
+from collections.abc import Callable, Iterator
+
+from lsp_llm.syntax.definitions import Definition
+from lsp_llm.syntax.outline import Outline
+from lsp_llm.text.lines import line_before
+from lsp_llm.text.snapshot import Span
+
+LONGEST = 480
+
+
+def summaries(
+    outline: Outline, text: str, pause: Callable[[], None]
+) -> Iterator[tuple[Definition, str]]:
+    """Each definition that is not local to a function, with its summary in whole lines."""
+    bodies = [each.body for each in outline.definitions if each.body and each.kind == "function"]
+    docstrings = [span for span in outline.strings if _stands_alone(span, text)]
+    omitted = sorted(bodies + outline.comments + docstrings)
+    local_until = 0
+    for definition in outline.definitions:
+        if definition.span.start >= local_until:
+            yield definition, _summary(text, definition.span, omitted)
+            local_until = definition.span.end if definition.kind == "function" else local_until
+        pause()
+
+
+def _stands_alone(span: Span, text: str) -> bool:
+    return text[span.end : span.end + 1] == "\n" and text.startswith(('"""', "'''"), span.start)
+
+
+def _summary(text: str, span: Span, omitted: list[Span]) -> str:
+    margin = line_before(text[max(span.start - LONGEST, 0) : span.start], LONGEST)
+    kept, position = "" if margin.strip() else margin, span.start
+    index = bisect_left(omitted, (span.start, 0))
+    while index < len(omitted) and omitted[index].start < span.end and len(kept) < 2 * LONGEST:
+        kept += text[position : omitted[index].start]
+        position = omitted[index].end
+        index = bisect_left(omitted, (position, 0), index + 1)
+    kept += text[position : min(span.end, position + 2 * LONGEST)]
+    lines = "".join(f"{line.rstrip()}\n" for line in kept.split("\n") if line.strip())
+    lines = textwrap.dedent(lines)
+    return lines[: lines.rfind("\n", 0, LONGEST) + 1]
