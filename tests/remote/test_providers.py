@@ -10,6 +10,7 @@ from lsp_llm.engine.protocol import Generation, Guess, Priority, Sampling, Usage
 from lsp_llm.engine.remote.healing import last_word, past
 from lsp_llm.engine.remote.service import Piece
 from tests.support.remote_model import remote_model
+from tests.support.service import Handler
 
 PROVIDERS = ("llama-server", "ollama", "openai", "anthropic", "mistral")
 HEAD, TAIL = "def add(a, b):\n", "\n\nprint(1)\n"
@@ -207,3 +208,14 @@ def test_suffix_first_heals_across_the_start_of_the_line(service):
     with remote_model("llama-server", service.url, fim="granite-spm") as remote:
         assert remote.complete(HEAD, "    ", TAIL) == "return"
     assert service.last.body["prompt"].endswith(f"<|fim_middle|>{HEAD.rstrip()}")
+
+
+def test_events_under_another_content_type_are_still_read(service, monkeypatch):
+    send = Handler.send_header
+
+    def mislabel(handler, name, value):
+        send(handler, name, "text/plain" if name == "Content-Type" else value)
+
+    monkeypatch.setattr(Handler, "send_header", mislabel)
+    with remote_model("openai", service.url) as remote:
+        assert remote.complete(HEAD) == "a + b"

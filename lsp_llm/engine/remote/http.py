@@ -23,7 +23,8 @@ END: Json = {}
 CONNECT_SECONDS = 10
 KEEP_ALIVE_SECONDS = 60
 MAX_MESSAGE_BYTES = 8 << 20
-_LINE_END = re.compile(rb"\r\n|\r(?!\Z)|\n")
+# Some gateways send events under another content type, which the client's reader refuses.
+_EVENT_FRAME = re.compile(rb"\A(?:data:|(?:event|id|retry)?:.*)")
 _ROUTE = re.compile(r"(/(chat|fim))?/completions$|/messages$|/api/(chat|generate)$")
 
 
@@ -50,18 +51,12 @@ class Endpoint:
     async def events(self, address: str, body: Json) -> AsyncGenerator[Json, None]:
         """Server-sent events or JSON Lines. Closing the generator ends the request."""
         async with self._exchange(address, body) as response:
-            is_sse = "event-stream" in response.headers.get("content-type", "")
-            data: list[bytes] = []
-            async with aclosing(self._lines(response)) as lines:
-                async for line in lines:
-                    if line.startswith(b"data:"):
-                        is_sse = True
-                        data.append(line[5:].removeprefix(b" "))
-                    elif line and not is_sse and not line.startswith((b":", b"event:")):
-                        yield self._message(line)
-                    elif not line and data:
-                        yield self._message(b"\n".join(data))
-                        data = []
+            is_sse = "text/event-stream" in response.headers.get("content-type", "").lower()
+            reading = self._event_data(response) if is_sse else self._json_lines(response)
+            async with aclosing(reading) as messages:
+                async for data in messages:
+                    if data.strip():
+                        yield self._message(data)
 
     async def close(self) -> None:
         opening, self._client = self._client, None
@@ -157,17 +152,25 @@ class Endpoint:
             raise faults.broken_stream(self.place, faults.quoted(message, self._key()))
         return message
 
-    async def _lines(self, response: "httpx2.Response") -> AsyncGenerator[bytes, None]:
-        """httpx's own lines also break at U+2028 and the like, which JSON strings may hold."""
+    async def _event_data(self, response: "httpx2.Response") -> AsyncGenerator[bytes, None]:
+        import httpx2
+
+        try:
+            async for event in httpx2.EventSource(response, MAX_MESSAGE_BYTES):
+                yield event.data.encode()
+        except httpx2.SSEError:
+            raise faults.strange_answer(self.place) from None
+
+    async def _json_lines(self, response: "httpx2.Response") -> AsyncGenerator[bytes, None]:
+        """The body's lines. The client's own also break at U+2028, which JSON strings may hold."""
         rest = b""
         async for chunk in response.aiter_bytes():
-            *lines, rest = _LINE_END.split(rest + chunk)
+            *lines, rest = (rest + chunk).split(b"\n")
             if len(rest) > MAX_MESSAGE_BYTES:
                 raise faults.strange_answer(self.place)
             for line in lines:
-                yield line
-        yield rest
-        yield b""
+                yield _EVENT_FRAME.sub(b"", line)
+        yield _EVENT_FRAME.sub(b"", rest)
 
 
 async def _whole(response: "httpx2.Response") -> bytes:
