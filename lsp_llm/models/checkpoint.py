@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
+from gguf.utility import LocalTensor, SafetensorsLocal
 from numpy.typing import NDArray
 
 from lsp_llm.errors import ModelError
@@ -19,6 +20,8 @@ Json = dict[str, Any]
 
 @dataclass(frozen=True)
 class Tensor:
+    """Where a tensor's values lie in a safetensors file."""
+
     file: Path
     offset: int
     dtype: str
@@ -68,7 +71,7 @@ def read_tensors(folder: Path) -> dict[str, Tensor]:
             raise ModelError(f"{folder / name} is missing. Copy the model's whole folder.")
         try:
             tensors |= _read_shard(folder / name)
-        except (ValueError, KeyError, TypeError, AttributeError, RecursionError):
+        except (ValueError, KeyError, TypeError, IndexError, AttributeError, RecursionError):
             raise ModelError(
                 f"{folder / name} is cut short, damaged or only a Git LFS pointer. "
                 "Download or copy it again."
@@ -77,25 +80,21 @@ def read_tensors(folder: Path) -> dict[str, Tensor]:
 
 
 def _read_shard(path: Path) -> dict[str, Tensor]:
-    size = path.stat().st_size
-    with path.open("rb") as file:
-        start = 8 + int.from_bytes(file.read(8), "little")
-        if start > size:
-            raise ValueError("The header is longer than the file.")
-        header = json.loads(file.read(start - 8))
-    header.pop("__metadata__", None)
-    tensors = {}
-    for name, entry in header.items():
-        dtype, shape, (begin, end) = entry["dtype"], tuple(entry["shape"]), entry["data_offsets"]
-        if dtype not in _DTYPES:
-            raise ModelError(
-                f"{path} holds {dtype} weights, which cannot be converted. "
-                "Use the unquantized model, or a GGUF file of it."
-            )
-        if not all(type(number) is int and number >= 0 for number in (*shape, begin, end)):
-            raise ValueError("A size or an offset is not a count.")
-        length = math.prod(shape) * np.dtype(_DTYPES[dtype]).itemsize
-        if not length or end - begin != length or start + end > size:
-            raise ValueError("A tensor lies outside the file.")
-        tensors[name] = Tensor(path, start + begin, dtype, shape)
-    return tensors
+    return {name: _checked(stored) for name, stored in SafetensorsLocal(path).tensors.items()}
+
+
+def _checked(stored: LocalTensor) -> Tensor:
+    """`gguf` reads the header, but takes its sizes and offsets on trust."""
+    place = stored.data_range
+    if stored.dtype not in _DTYPES:
+        raise ModelError(
+            f"{place.filename} holds {stored.dtype} weights, which cannot be converted. "
+            "Use the unquantized model, or a GGUF file of it."
+        )
+    numbers = (*stored.shape, place.offset, place.size)
+    if not all(type(number) is int and number > 0 for number in numbers):
+        raise ValueError("A size or an offset is not a count.")
+    length = math.prod(stored.shape) * np.dtype(_DTYPES[stored.dtype]).itemsize
+    if place.size != length or place.offset + length > place.filename.stat().st_size:
+        raise ValueError("A tensor lies outside the file.")
+    return Tensor(place.filename, place.offset, stored.dtype, stored.shape)

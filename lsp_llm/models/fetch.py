@@ -16,10 +16,10 @@ Download = Callable[[Sequence[hub.RemoteFile], Report], None]
 
 
 def fetch(repository: Repository, report: Report) -> Entry:
-    """Without the hub, makes do with what is in the Hugging Face cache, if that is enough."""
+    """Puts the repository's model on disk. Without the hub, the Hugging Face cache may do."""
     try:
         with hub.connect(repository) as client:
-            listing = hub.list_files(client, repository)
+            listing = hub.list_files(repository)
             return _fetch(listing, partial(download, client, listing), report)
     except hub.DownloadError:
         if cached := list_cached(repository):

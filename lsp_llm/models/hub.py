@@ -6,10 +6,12 @@ import ssl
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
+from functools import partial
 from urllib.parse import quote
 
 import httpx2
-from huggingface_hub import constants
+from huggingface_hub import HfApi, RepoFile, close_session, constants, set_client_factory
+from huggingface_hub.errors import HFValidationError
 from huggingface_hub.utils import build_hf_headers  # type: ignore[attr-defined]
 
 from lsp_llm.errors import ModelError
@@ -18,6 +20,7 @@ from lsp_llm.models.source import Repository
 LONGEST_SILENCE = 30
 """Seconds. HF_HUB_DOWNLOAD_TIMEOUT may shorten the wait, but never leave an editor hanging."""
 BY_HAND = "copy a GGUF file to this machine by hand and set the model to its path"
+_LIBRARY = "lsp-llm"
 _HASH = re.compile(r"[0-9a-f]{40}|[0-9a-f]{64}")
 
 
@@ -39,6 +42,8 @@ class RemoteFile:
 
 @dataclass(frozen=True)
 class Listing:
+    """The files of a repository at one commit."""
+
     repository: Repository
     commit: str
     licence: str | None
@@ -54,43 +59,39 @@ def connect(repository: Repository) -> Iterator[httpx2.Client]:
     """A client that honours the token, proxy and CA variables, and fails with a ModelError."""
     if constants.HF_HUB_OFFLINE:
         raise failure(repository, "HF_HUB_OFFLINE is set", "Unset it")
+    # Otherwise the library asks the hub for a list of tools, and reports those that it finds here.
+    constants.HF_HUB_DISABLE_TELEMETRY = True
     try:
-        client = httpx2.Client(
-            headers=build_hf_headers(library_name="lsp-llm"),
-            verify=_trust(repository),
-            follow_redirects=True,
-            timeout=min(constants.HF_HUB_DOWNLOAD_TIMEOUT, LONGEST_SILENCE),
-        )
+        client = _client(repository)
     except (ValueError, ImportError, httpx2.InvalidURL) as error:
         cause = "the proxy or token settings cannot be used"
         raise failure(repository, cause, "Check HTTPS_PROXY, ALL_PROXY and HF_TOKEN") from error
+    set_client_factory(partial(_client, repository))
     try:
         with client:
             yield client
     except (httpx2.HTTPError, httpx2.InvalidURL) as error:
         raise _explain(repository, error) from error
+    finally:
+        close_session()
 
 
-def list_files(client: httpx2.Client, repository: Repository) -> Listing:
-    api = f"{constants.ENDPOINT}/api/models/{repository.name}"
+def list_files(repository: Repository) -> Listing:
+    """What the repository holds at its revision. Call it inside `connect`."""
+    api = HfApi(library_name=_LIBRARY)
     try:
-        revision = quote(repository.revision, safe="")
-        about = client.get(f"{api}/revision/{revision}").raise_for_status().json()
-        commit, card = about["sha"], about.get("cardData") or {}
-        if not _HASH.fullmatch(commit):
+        about = api.model_info(repository.name, revision=repository.revision)
+        if not _HASH.fullmatch(commit := about.sha or ""):
             raise ValueError(commit)
-        files = {}
-        page: str | None = f"{api}/tree/{commit}?recursive=true"
-        while page:
-            response = client.get(page).raise_for_status()
-            for entry in response.json():
-                if entry["type"] == "file" and _is_safe_path(name := entry["path"]):
-                    checksum = (entry.get("lfs") or entry)["oid"]
-                    # A gated repository masks its checksums, and then refuses the file itself.
-                    checksum = checksum if _HASH.fullmatch(checksum) else "0" * 64
-                    files[name] = RemoteFile(name, int(entry["size"]), checksum)
-            page = response.links.get("next", {}).get("url")
-        licence = str(card.get("license_name") or card.get("license") or "")
+        files = {
+            entry.path: _remote_file(entry)
+            for entry in api.list_repo_tree(repository.name, revision=commit, recursive=True)
+            if isinstance(entry, RepoFile) and _is_safe_path(entry.path)
+        }
+        card = about.card_data
+        licence = str((card and (card.license_name or card.license)) or "")
+    except HFValidationError as error:
+        raise failure(repository, "no repository can have that name", "Check it") from error
     except (ValueError, KeyError, TypeError, AttributeError) as error:
         cause = "the answer was not a model hub's"
         raise failure(repository, cause, "Check HF_ENDPOINT and your proxy") from error
@@ -99,6 +100,34 @@ def list_files(client: httpx2.Client, repository: Repository) -> Listing:
 
 def failure(repository: Repository, cause: str, remedy: str) -> DownloadError:
     return DownloadError(f"Cannot download {repository.name}: {cause}. {remedy}, or {BY_HAND}.")
+
+
+def _client(repository: Repository) -> httpx2.Client:
+    timeout = httpx2.Timeout(min(constants.HF_HUB_DOWNLOAD_TIMEOUT, LONGEST_SILENCE))
+
+    def limit_wait(request: httpx2.Request) -> None:
+        """`HfApi` turns the client's time-out off in each request."""
+        request.extensions["timeout"] = timeout.as_dict()
+
+    def fail_at_once(response: httpx2.Response) -> None:
+        """`HfApi` would wait in silence for as long as a busy hub asks."""
+        if response.is_error:
+            response.raise_for_status()
+
+    return httpx2.Client(
+        headers=build_hf_headers(library_name=_LIBRARY),
+        verify=_trust(repository),
+        follow_redirects=True,
+        event_hooks={"request": [limit_wait], "response": [fail_at_once]},
+    )
+
+
+def _remote_file(entry: RepoFile) -> RemoteFile:
+    checksum = entry.lfs.sha256 if entry.lfs else entry.blob_id
+    # A gated repository masks its checksums, and then refuses the file itself.
+    return RemoteFile(
+        entry.path, int(entry.size), checksum if _HASH.fullmatch(checksum) else "0" * 64
+    )
 
 
 def _is_safe_path(name: str) -> bool:

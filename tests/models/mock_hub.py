@@ -16,6 +16,8 @@ class Hub(ThreadingHTTPServer):
         self.url = f"http://127.0.0.1:{self.server_port}"
         self.commits, self.snapshots = {}, {}
         self.requests, self.transfers = [], []
+        self.agents = set()
+        self.silent = False
         self.status = None
         """Answer every request with this."""
         self.faults = []
@@ -48,6 +50,9 @@ class Handler(BaseHTTPRequestHandler):
     def do_GET(self):
         hub, url = self.server, urlsplit(self.path)
         hub.requests.append(self.path)
+        hub.agents.add(self.headers["User-Agent"])
+        if hub.silent:
+            return hub.released.wait()
         if hub.token and self.headers["Authorization"] != f"Bearer {hub.token}":
             return self.reply(401)
         if hub.status:
@@ -55,7 +60,7 @@ class Handler(BaseHTTPRequestHandler):
         match [unquote(part) for part in url.path.split("/")[1:]]:
             case ["api", "models", owner, name, "revision", revision]:
                 commit = hub.commits.get((f"{owner}/{name}", revision))
-                about = {"sha": commit, "cardData": {"license": "mit"}}
+                about = {"id": f"{owner}/{name}", "sha": commit, "cardData": {"license": "mit"}}
                 return self.reply(200 if commit else 404, json.dumps(about).encode())
             case ["api", "models", _, _, "tree", commit]:
                 start = int(parse_qs(url.query).get("cursor", [0])[0])
@@ -104,5 +109,5 @@ class Handler(BaseHTTPRequestHandler):
 def _entry(name, content):
     git = hashlib.sha1(b"blob %d\0" % len(content) + content).hexdigest()
     entry = {"type": "file", "path": name, "size": len(content), "oid": git}
-    large = {"lfs": {"oid": hashlib.sha256(content).hexdigest()}}
-    return entry if name.endswith(".json") else entry | large
+    pointer = {"oid": hashlib.sha256(content).hexdigest(), "size": len(content), "pointerSize": 134}
+    return entry if name.endswith(".json") else entry | {"lfs": pointer}

@@ -159,6 +159,28 @@ def test_a_blocked_hub_says_how_to_do_without(get, hub, status, cause):
         get("acme/tiny")
 
 
+def test_a_silent_hub_does_not_hang_the_listing(get, hub, monkeypatch):
+    hub.silent = True
+    monkeypatch.setattr(hub_client, "LONGEST_SILENCE", 0.1)
+    with pytest.raises(ModelError, match="stalled"):
+        get("acme/tiny")
+
+
+def test_the_hub_is_asked_only_for_the_model_and_told_only_versions(hub, published, monkeypatch):
+    monkeypatch.delenv("DO_NOT_TRACK", raising=False)
+    monkeypatch.delenv("DISABLE_TELEMETRY", raising=False)
+    subprocess.run([COMMAND, "pull", "acme/tiny"], check=True, capture_output=True)
+    commit = hub.commits["acme/tiny", "main"]
+    assert [path.partition("?")[0] for path in hub.requests] == [
+        "/api/models/acme/tiny/revision/main",
+        f"/api/models/acme/tiny/tree/{commit}",
+        f"/acme/tiny/resolve/{commit}/{FILE}",
+        f"/cdn/{commit}/{FILE}",
+    ]
+    [agent] = hub.agents
+    assert [part.split("/")[0] for part in agent.split("; ")] == ["lsp-llm", "hf_hub", "python"]
+
+
 def test_offline_mode_makes_no_request(get, hub, monkeypatch):
     monkeypatch.setattr(constants, "HF_HUB_OFFLINE", True)
     with pytest.raises(ModelError, match="HF_HUB_OFFLINE is set"):
