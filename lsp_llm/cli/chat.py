@@ -14,21 +14,15 @@ from lsp_llm.text.encoding import decode_text
 MAX_INPUT_BYTES = 16 << 20
 
 
+@options.with_generation_flags
 def chat(
     message: Annotated[
         str | None,
         typer.Argument(metavar="[MESSAGE]", help="A question. Piped input goes before it."),
     ] = None,
     system: Annotated[str | None, typer.Option(help="The system prompt.")] = None,
-    max_tokens: options.MaxTokens = None,
-    min_tokens: options.MinTokens = None,
-    temperature: options.Temperature = None,
-    top_k: options.TopK = None,
-    top_p: options.TopP = None,
-    repeat_penalty: options.RepeatPenalty = None,
-    repeat_last_n: options.RepeatLastN = None,
-    seed: options.Seed = None,
-    stop: options.Stop = None,
+    *,
+    parameters: GenerationParameters,
     config: options.Config = None,
     model: options.Model = None,
     as_json: options.Json = False,
@@ -36,19 +30,6 @@ def chat(
     """Ask the chat model one question, or without MESSAGE hold a conversation."""
     from lsp_llm.cli.conversation import Chat, converse, started
 
-    parameters = GenerationParameters.parse(
-        {
-            "max_tokens": max_tokens,
-            "min_tokens": min_tokens,
-            "temperature": temperature,
-            "top_k": top_k,
-            "top_p": top_p,
-            "repeat_penalty": repeat_penalty,
-            "repeat_last_n": repeat_last_n,
-            "seed": seed,
-            "stop": stop,
-        }
-    )
     settings = options.load_settings(config, model, role="chat")
     if system is not None:
         own = settings.chat.model_copy(update={"system": options.argument_text(system)})
@@ -65,7 +46,7 @@ def chat(
 
 
 def _question(message: str | None) -> str | None:
-    """None asks for a conversation."""
+    """The piped input and the message as one question. None asks for a conversation."""
     at_keyboard = sys.stdin is not None and sys.stdin.isatty()
     if message is None and at_keyboard:
         return None

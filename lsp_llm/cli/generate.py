@@ -16,35 +16,16 @@ from lsp_llm.engine.parameters import GenerationParameters
 from lsp_llm.engine.protocol import Generated, Generation
 
 
+@options.with_generation_flags
 def generate(
     prompt: Annotated[str, typer.Argument(metavar="PROMPT", help="The text to continue.")],
-    max_tokens: options.MaxTokens = None,
-    min_tokens: options.MinTokens = None,
-    temperature: options.Temperature = None,
-    top_k: options.TopK = None,
-    top_p: options.TopP = None,
-    repeat_penalty: options.RepeatPenalty = None,
-    repeat_last_n: options.RepeatLastN = None,
-    seed: options.Seed = None,
-    stop: options.Stop = None,
+    *,
+    parameters: GenerationParameters,
     config: options.Config = None,
     model: options.Model = None,
     as_json: options.Json = False,
 ) -> None:
     """Continue a prompt with the completion model."""
-    parameters = GenerationParameters.parse(
-        {
-            "max_tokens": max_tokens,
-            "min_tokens": min_tokens,
-            "temperature": temperature,
-            "top_k": top_k,
-            "top_p": top_p,
-            "repeat_penalty": repeat_penalty,
-            "repeat_last_n": repeat_last_n,
-            "seed": seed,
-            "stop": stop,
-        }
-    )
     request = parameters.generation((options.argument_text(prompt),))
     settings = options.load_settings(config, model)
     if model is None:

@@ -2,14 +2,18 @@
 
 import logging
 import os
+from collections.abc import Callable
+from functools import wraps
+from inspect import Parameter, Signature, signature
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
 import typer
 
 from lsp_llm.config.layers import Problem, merge
 from lsp_llm.config.settings import Role, Settings
 from lsp_llm.config.sources import Layer, is_lsp_ai, user_layer, workspace_layer
+from lsp_llm.engine.parameters import GenerationParameters
 from lsp_llm.errors import UserError
 from lsp_llm.text.encoding import decode_text
 
@@ -17,7 +21,7 @@ log = logging.getLogger(__name__)
 
 
 def expand_home(path: Path) -> Path:
-    """No shell expands the `~` in `--config=~/x`, or in an editor's command."""
+    """Expands the `~` that no shell does: in `--config=~/x`, or in an editor's command."""
     return Path(os.path.expanduser(path))  # noqa: PTH111 (Path raises for an unknown user)
 
 
@@ -40,15 +44,42 @@ Model = Annotated[
 ]
 Json = Annotated[bool, typer.Option("--json", help="Print one JSON object.")]
 
-MaxTokens = Annotated[int | None, typer.Option(help="The most tokens to write.")]
-MinTokens = Annotated[int | None, typer.Option(help="The fewest tokens to write.")]
-Temperature = Annotated[float | None, typer.Option(help="0 always takes the likeliest token.")]
-TopK = Annotated[int | None, typer.Option(help="Sample among this many tokens; 0 is all.")]
-TopP = Annotated[float | None, typer.Option(help="Sample within this much probability.")]
-RepeatPenalty = Annotated[float | None, typer.Option(help="Above 1, discourages repeats.")]
-RepeatLastN = Annotated[int | None, typer.Option(help="How many tokens the penalty looks back.")]
-Seed = Annotated[int | None, typer.Option(help="The same seed gives the same text.")]
-Stop = Annotated[list[str] | None, typer.Option(help="End before this text. May be repeated.")]
+_GENERATION_FLAGS: dict[str, tuple[Any, str]] = {
+    "max_tokens": (int, "The most tokens to write."),
+    "min_tokens": (int, "The fewest tokens to write."),
+    "temperature": (float, "0 always takes the likeliest token."),
+    "top_k": (int, "Sample among this many tokens; 0 is all."),
+    "top_p": (float, "Sample within this much probability."),
+    "repeat_penalty": (float, "Above 1, discourages repeats."),
+    "repeat_last_n": (int, "How many tokens the penalty looks back."),
+    "seed": (int, "The same seed gives the same text."),
+    "stop": (list[str], "End before this text. May be repeated."),
+}
+
+
+def with_generation_flags(command: Callable[..., None]) -> Callable[..., None]:
+    """Offers a command's keyword `parameters` as one flag for each generation parameter."""
+    flags = [
+        Parameter(
+            name,
+            Parameter.KEYWORD_ONLY,
+            default=None,
+            annotation=Annotated[kind | None, typer.Option(help=meaning)],
+        )
+        for name, (kind, meaning) in _GENERATION_FLAGS.items()
+    ]
+    own = signature(command).parameters.values()
+    offered = [new for old in own for new in (flags if old.name == "parameters" else [old])]
+
+    @wraps(command)
+    def run(**given: object) -> None:
+        values = {name: given.pop(name) for name in _GENERATION_FLAGS}
+        command(parameters=GenerationParameters.parse(values), **given)
+
+    # Typer finds a command's options in these two.
+    run.__signature__ = Signature(offered)  # type: ignore[attr-defined]
+    run.__annotations__ = {each.name: each.annotation for each in offered}
+    return run
 
 
 def load_settings(
@@ -58,7 +89,7 @@ def load_settings(
     role: Role = "completion",
     root: Path | None = None,
 ) -> Settings:
-    """A mistake in the user's own settings is an error; one in the workspace's, a warning."""
+    """A command's settings. A mistake in the user's is an error; in the workspace's, a warning."""
     layers = [user_layer(config)]
     if is_lsp_ai(layers[0]):
         from lsp_llm.compat.lsp_ai.translation import translate
@@ -80,5 +111,5 @@ def load_settings(
 
 
 def argument_text(argument: str) -> str:
-    """An argument from a terminal in another encoding reaches Python with escaped bytes."""
+    """An argument as it was typed. From a terminal in another encoding it has escaped bytes."""
     return decode_text(os.fsencode(argument))
