@@ -10,9 +10,9 @@ from typing import Any
 
 import llama_cpp
 import numpy as np
-from llama_cpp._ggml import libggml
 
 from lsp_llm.decoding.arrays import Scores, Tokens
+from lsp_llm.engine.local.llama_private import ggml_function
 from lsp_llm.errors import ModelError
 
 MAX_BATCH = 512
@@ -51,21 +51,18 @@ def build_features() -> str:
 
 def gpu_names() -> list[str]:
     """The GPUs that this build can use."""
-    libggml.ggml_backend_dev_get.restype = ctypes.c_void_p
-    names = []
-    for index in range(libggml.ggml_backend_dev_count() if _c.llama_supports_gpu_offload() else 0):
-        device = ctypes.c_void_p(libggml.ggml_backend_dev_get(ctypes.c_size_t(index)))
-        if _ggml_base("ggml_backend_dev_type", ctypes.c_int)(device) in _GPU_DEVICE_TYPES:
-            description = _ggml_base("ggml_backend_dev_description", ctypes.c_char_p)(device)
-            names.append(description.decode(errors="replace"))
-    return names
-
-
-def _ggml_base(name: str, result: type) -> Any:
-    library = _c._ctypes_extensions.load_shared_library("ggml-base", _c.llama_cpp._base_path)
-    function = getattr(library, name)
-    function.restype = result
-    return function
+    if not _c.llama_supports_gpu_offload():
+        return []
+    count = ggml_function("ggml", "ggml_backend_dev_count", ctypes.c_size_t)
+    get = ggml_function("ggml", "ggml_backend_dev_get", ctypes.c_void_p)
+    kind = ggml_function("ggml-base", "ggml_backend_dev_type", ctypes.c_int)
+    description = ggml_function("ggml-base", "ggml_backend_dev_description", ctypes.c_char_p)
+    devices = (ctypes.c_void_p(get(ctypes.c_size_t(index))) for index in range(count()))
+    return [
+        description(device).decode(errors="replace")
+        for device in devices
+        if kind(device) in _GPU_DEVICE_TYPES
+    ]
 
 
 class Weights:
