@@ -10,9 +10,10 @@ from typing import Annotated, Any
 
 import typer
 
+from lsp_llm.compat.lsp_ai.detection import is_lsp_ai
 from lsp_llm.config.layers import Problem, merge
 from lsp_llm.config.settings import Role, Settings
-from lsp_llm.config.sources import Layer, is_lsp_ai, user_layer, workspace_layer
+from lsp_llm.config.sources import Layer, user_layer, workspace_layer
 from lsp_llm.engine.parameters import GenerationParameters
 from lsp_llm.errors import UserError
 from lsp_llm.text.encoding import decode_text

@@ -12,13 +12,13 @@ from lsp_llm.text.encoding import decode_text
 from lsp_llm.text.strings import unix_lines
 
 WORKSPACE_FILE = ".lsp-llm.toml"
-LSP_AI_KEY = "initializationOptions"
-"""What the JSON file of lsp-ai's `--config` holds."""
 MAX_FILE_BYTES = 1 << 20
 
 
 @dataclass(frozen=True)
 class Layer:
+    """The settings from one source, as yet unchecked."""
+
     origin: str
     """How messages name the layer."""
     values: Mapping[str, Any] = field(default_factory=dict)
@@ -48,10 +48,6 @@ def editor_layer(origin: str, values: object) -> Layer:
     if not isinstance(values, dict):
         return Layer(origin, problem="must be an object with sections such as completion.")
     return Layer(origin, values, folder=paths.config_file().parent)
-
-
-def is_lsp_ai(layer: Layer) -> bool:
-    return "memory" in layer.values or LSP_AI_KEY in layer.values
 
 
 def _file_layer(path: Path, *, trusted: bool, required: bool) -> Layer:

@@ -6,10 +6,11 @@ from collections.abc import Sequence
 from lsprotocol import types as lsp
 
 from lsp_llm.compat.lsp_ai import prompts, shape
+from lsp_llm.compat.lsp_ai.detection import is_lsp_ai
 from lsp_llm.compat.lsp_ai.tasks import Task, task_for
 from lsp_llm.compat.lsp_ai.translation import Translation, translate
 from lsp_llm.config.layers import Problem
-from lsp_llm.config.sources import Layer, is_lsp_ai, user_layer
+from lsp_llm.config.sources import Layer, user_layer
 from lsp_llm.engine.protocol import Anchor, Excerpt
 from lsp_llm.engine.remote.gate import Pace
 from lsp_llm.errors import RequestError, UserError

@@ -6,10 +6,11 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from lsp_llm.compat.lsp_ai import shape
+from lsp_llm.compat.lsp_ai.detection import LSP_AI_KEY
 from lsp_llm.compat.lsp_ai.models import MODEL_KEYS, translated
 from lsp_llm.compat.lsp_ai.tasks import Task, task_for
 from lsp_llm.config.settings import CompletionSettings, RemoteModel
-from lsp_llm.config.sources import LSP_AI_KEY, Layer
+from lsp_llm.config.sources import Layer
 from lsp_llm.errors import RequestError
 
 ORIGIN = "lsp-ai options"
