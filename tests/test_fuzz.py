@@ -21,6 +21,7 @@ from lsp_llm.models import gguf_file
 from lsp_llm.models.checkpoint import read_json, read_tensors
 from lsp_llm.models.sentencepiece import read_pieces
 from lsp_llm.text.encoding import decode_text
+from lsp_llm.text.snapshot import Snapshot
 from lsp_llm.workspace.patterns import compile_patterns
 from tests.support.tiny_models import tiny_gguf
 
@@ -199,11 +200,12 @@ def test_chat_documents(text):
 @thorough
 @given(code_like, code_like, st.floats(0, 1), st.sampled_from(["python", "c", "html", ""]))
 def test_code_and_answers_in_an_action(source, answer, place, language):
-    block = blocks.enclosing_block(source, int(place * len(source)))
+    snapshot = Snapshot("untitled:a", source, language=language)
+    block = blocks.enclosing_block(snapshot, int(place * len(source)))
     assert 0 <= block.start <= block.end <= len(source)
-    assert "\n" not in comments.instruction(source, block, language)
+    assert "\n" not in comments.instruction(snapshot, block)
     assert "\r" not in code.indent_like(code.extract_code(answer), source, "  ")
     if prose := comments.description(answer):
-        offset, lines = comments.documented(source, prose, language)
+        offset, lines = comments.documented(snapshot, block, prose)
         assert 0 <= offset <= len(source)
         assert lines.endswith("\n")

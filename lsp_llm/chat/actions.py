@@ -4,12 +4,11 @@ import re
 from dataclasses import dataclass
 from typing import Literal
 
-from lsp_llm.chat.blocks import Span
 from lsp_llm.chat.code import margin
 from lsp_llm.chat.comments import instruction
 from lsp_llm.chat.markdown import fence_for, fenced, split_lines
 from lsp_llm.config.chat import Action
-from lsp_llm.text.snapshot import Snapshot
+from lsp_llm.text.snapshot import Snapshot, Span
 from lsp_llm.text.strings import unix_lines
 
 Output = Literal["replace", "before", "after", "chat", "question", "documentation", "tests"]
@@ -77,7 +76,7 @@ class Target:
 
     @property
     def instruction(self) -> str:
-        return instruction(self.snapshot.text, self.span, self.language)
+        return instruction(self.snapshot, self.span)
 
 
 def recipes(own: tuple[Action, ...]) -> dict[str, Recipe]:

@@ -3,8 +3,8 @@
 import re
 import textwrap
 
-from lsp_llm.chat.blocks import indentation
 from lsp_llm.chat.markdown import code_blocks
+from lsp_llm.text.lines import indentation
 from lsp_llm.text.strings import unix_lines
 
 _ELISION = re.compile(

@@ -3,55 +3,49 @@
 import re
 import textwrap
 
-from lsp_llm.chat.blocks import Span, indentation
-from lsp_llm.chat.markdown import code_blocks, split_lines
+from lsp_llm.chat.blocks import code_from, whole_lines
+from lsp_llm.chat.markdown import code_blocks
+from lsp_llm.errors import RequestError
+from lsp_llm.syntax.languages import language_of
+from lsp_llm.syntax.outline import outline
+from lsp_llm.text.lines import indentation
+from lsp_llm.text.snapshot import Snapshot, Span
 from lsp_llm.text.strings import unix_lines
 
 WIDTH = 88
 
-_LANGUAGES = {
-    "#": "python ruby perl r julia elixir nix toml yaml make makefile cmake dockerfile powershell "
-    "sh bash zsh fish shellscript shell-script terraform hcl nim crystal gdscript tcl awk",
-    "--": "lua sql haskell elm ada vhdl purescript lean",
-    ";;": "lisp emacs-lisp elisp clojure scheme racket fennel",
-    "%": "tex latex erlang matlab prolog",
-    "///": "rust dart swift csharp c-sharp fsharp zig",
-    '"': "vim",
-    "!": "fortran",
-    "/* */": "css",
-    "(* *)": "ocaml",
-    "<!-- -->": "html xml markdown vue svelte",
-}
-_MARKERS = {name: marker for marker, names in _LANGUAGES.items() for name in names.split()}
-_COMMENT = re.compile(
-    r"(?:^|\s)(?:#+|//+|--+|;;+|%+|/\*+|<!--|\(\*)\s+(\w.*?)(?:\*/|-->|\*\))?$|^\s*//(\w.*)"
-)
+_MARKERS = re.compile(r"^[\s#/;%!*<(\"{-]+|(?:\*/|-->|\*\)|-\})\s*$", re.MULTILINE)
+_BETWEEN_LINES = re.compile(r"[ \t]*(?:\r\n?|\n)?[ \t]*")
 _FLAGGED = re.compile(r"(?:AI|LLM|TODO|FIXME)\b[:!]?\s*", re.IGNORECASE)
 _DOCSTRING = re.compile(r'("""|\'\'\')(.+?)\1|(/\*\*?)(.+?)\*/', re.DOTALL)
 _LINE_COMMENT = re.compile(r"\s*(?:#|//+|--|;;+) ?(.*)")
-_PYTHON_HEADER = re.compile(r"(?:\s*[@#].*\n)*\s*(?:async\s+def|def|class)\b")
-_PYTHON_TOKEN = re.compile(r"""#.*|"(?:\\.|[^"\\\n])*"|'(?:\\.|[^'\\\n])*'|[][(){}:]""")
 
 
-def instruction(text: str, span: Span, language: str) -> str:
+def instruction(snapshot: Snapshot, span: Span) -> str:
     """The comment in or just above the span: one that starts with AI or TODO, else the first."""
-    above = split_lines(text[max(span.start - 2000, 0) : span.start])
-    lines = split_lines(text[span.start : span.end])
-    while above and _comment_in(above[-1], language) and not above[-1].lstrip()[0].isalnum():
-        lines.insert(0, above.pop())
-    marked = "\n".join(_comment_in(line, language) for line in lines)
-    comments = [" ".join(run.split()) for run in marked.split("\n\n") if run.strip()]
+    text = snapshot.text
+    runs: list[Span] = []
+    for comment in outline(snapshot).comments:
+        if comment.start >= span.end or text.startswith("#!", comment.start):
+            continue
+        if runs and _BETWEEN_LINES.fullmatch(text, runs[-1].end, comment.start):
+            runs[-1] = Span(runs[-1].start, comment.end)
+        else:
+            runs.append(comment)
+    near = [
+        run
+        for run in runs
+        if run.end > span.start
+        or (_BETWEEN_LINES.fullmatch(text, run.end, span.start) and _starts_its_line(run, text))
+    ]
+    said = (" ".join(_MARKERS.sub("", unix_lines(run.of(text))).split()) for run in near)
+    comments = [comment for comment in said if re.search(r"\w", comment)]
     flagged = [comment[flag.end() :] for comment in comments if (flag := _FLAGGED.match(comment))]
     return next(iter(flagged + comments), "")
 
 
-def _comment_in(line: str, language: str) -> str:
-    found = _COMMENT.search(line.rstrip()[:1000])
-    # `a // b` and `a % b` are arithmetic in a language that has other comments.
-    own = _MARKERS.get(language, "/")[0] + ("/" if language == "php" else "")
-    if not found or (found[0].lstrip()[0] not in own and line[: found.start()].strip()):
-        return ""
-    return found[1] or found[2]
+def _starts_its_line(span: Span, text: str) -> bool:
+    return not text[whole_lines(text, span).start : span.start].strip()
 
 
 def description(answer: str) -> str:
@@ -70,36 +64,35 @@ def description(answer: str) -> str:
     return "" if blocks and prose.endswith(":") else prose
 
 
-def documented(code: str, prose: str, language: str) -> tuple[int, str]:
-    """Where in `code` its documentation goes, and the lines to insert there."""
-    indent = indentation(code)
-    if language == "python" and (body := _python_body(code)):
-        indent = indentation(code[body:].lstrip("\r\n"))
-        lines = _wrapped(prose.replace("\\", "\\\\").replace('"""', '\\"\\"\\"'), indent)
+def documented(snapshot: Snapshot, lines: Span, prose: str) -> tuple[int, str]:
+    """Where the documentation of some whole lines goes, and the lines to insert there."""
+    language, text = language_of(snapshot), snapshot.text
+    if language.docstrings and (body := _body_start(snapshot, lines)):
+        indent = indentation(text[body : lines.end])
+        said = _wrapped(prose.replace("\\", "\\\\").replace('"""', '\\"\\"\\"'), indent)
         # A quote at the end would run into the closing ones.
-        one_line = len(lines) == 1 and not lines[0].endswith('"')
-        lines = [f'"""{lines[0]}"""'] if one_line else ['"""' + lines[0], *lines[1:], '"""']
-        return body, _indented(lines, indent)
-    opener, _, closer = _MARKERS.get(language, "//").partition(" ")
+        one_line = len(said) == 1 and not said[0].endswith('"')
+        said = [f'"""{said[0]}"""'] if one_line else ['"""' + said[0], *said[1:], '"""']
+        return body, _indented(said, indent)
+    indent = indentation(lines.of(text))
+    if not language.comment:
+        raise RequestError(f"There are no comments in {language.name}, so it cannot be documented.")
+    opener, _, closer = language.comment.partition(" ")
     # A backslash at the end of a C comment would swallow the next line.
     safe = [line.rstrip("\\") for line in _wrapped(prose, indent)]
     if closer:
         safe = [f"{line.replace(closer, ' '.join(closer))} {closer}" for line in safe]
-    return 0, _indented([f"{opener} {line}" for line in safe], indent)
+    return lines.start, _indented([f"{opener} {line}" for line in safe], indent)
 
 
-def _python_body(code: str) -> int:
-    """Where the line after a definition's header starts, or 0."""
-    # Same length, so that offsets hold.
-    code = code.replace("\r\n", " \n").replace("\r", "\n")
-    if not (header := _PYTHON_HEADER.match(code)):
-        return 0
-    depth = 0
-    for token in _PYTHON_TOKEN.finditer(code, header.end()):
-        depth += (token[0] in "([{") - (token[0] in ")]}")
-        if token[0] == ":" and not depth:
-            rest = re.compile(r"[ \t]*(?:#.*)?\n").match(code, token.end())
-            return rest.end() if rest else 0
+def _body_start(snapshot: Snapshot, lines: Span) -> int:
+    """If the lines start with a definition, where the first line of its body starts; else 0."""
+    text, structure = snapshot.text, outline(snapshot)
+    start = code_from(lines.start, text, structure.comments)
+    for definition in structure.definitions:
+        body = definition.body
+        if body and definition.span.start <= start < body.start < lines.end:
+            return whole_lines(text, body).start if _starts_its_line(body, text) else 0
     return 0
 
 

@@ -7,13 +7,15 @@ from dataclasses import dataclass, replace
 
 from lsp_llm.chat import comments
 from lsp_llm.chat.actions import Recipe, Target, question
-from lsp_llm.chat.blocks import Span, enclosing_block, whole_lines
+from lsp_llm.chat.blocks import enclosing_block, whole_lines
 from lsp_llm.chat.code import elides, extract_code, indent_like, margin
 from lsp_llm.chat.markdown import fence_for, split_lines
 from lsp_llm.config.chat import ChatSettings
 from lsp_llm.engine.protocol import Conversation, Engine, Generated, Generation, Message
 from lsp_llm.engine.reasoning import without_thinking
 from lsp_llm.errors import ModelError, RequestError
+from lsp_llm.syntax.languages import language_of
+from lsp_llm.text.snapshot import Span
 from lsp_llm.text.strings import unix_lines
 
 CHARACTERS_PER_TOKEN = 3
@@ -91,11 +93,12 @@ def _place(recipe: Recipe, target: Target, answer: str) -> Proposal:
     indented = indent_like(code, block, margin(block))
     match recipe.output:
         case "documentation":
-            offset, comment = comments.documented(block, code, target.language)
-            return _insertion(lines.start + offset, comment)
+            offset, comment = comments.documented(target.snapshot, lines, code)
+            return _insertion(offset, comment)
         case "tests":
-            outermost = enclosing_block(text, max(lines.end - 1, lines.start), outermost=True)
-            gap = "\n\n\n" if target.language == "python" else "\n\n"
+            last = max(lines.end - 1, lines.start)
+            outermost = enclosing_block(target.snapshot, last, outermost=True)
+            gap = "\n" * (1 + language_of(target.snapshot).blank_lines)
             return _insertion(max(outermost.end, lines.end), gap + indent_like(code, block, ""))
         case "before":
             return _insertion(lines.start, indented + "\n")

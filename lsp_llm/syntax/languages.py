@@ -67,7 +67,12 @@ def _braced(name: str, grammar: str, family: str = "", *, open_types: bool = Fal
 # Each language with its editors' ids, its `.suffixes` and its `/file names`.
 _KNOWN = {
     Language(
-        "python", "#", "python", endings=("", ": pass", " import x", " in x: pass"), docstrings=True, blank_lines=2
+        "python",
+        "#",
+        "python",
+        endings=("", ": pass", " import x", " in x: pass"),
+        docstrings=True,
+        blank_lines=2,
     ): ".py .pyi .pyw .ipynb",
     _braced("javascript", "javascript", "js"): "javascriptreact jsx js .js .jsx .mjs .cjs",
     _braced("typescript", "typescript.typescript", "js"): ".ts .mts .cts",

@@ -8,8 +8,8 @@ from collections.abc import Sequence
 from itertools import islice
 from pathlib import Path, PurePath
 
-from lsp_llm.text.snapshot import Snapshot
 from lsp_llm.syntax.languages import language_of
+from lsp_llm.text.snapshot import Snapshot
 from lsp_llm.workspace import reading
 from lsp_llm.workspace.index import Index, Source
 from lsp_llm.workspace.patterns import IgnoreRules

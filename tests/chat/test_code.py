@@ -5,12 +5,12 @@ import asyncio
 import pytest
 
 from lsp_llm.chat.actions import BUILT_IN, Recipe, Target, question
-from lsp_llm.chat.blocks import Span, enclosing_block
+from lsp_llm.chat.blocks import enclosing_block
 from lsp_llm.chat.proposal import propose
 from lsp_llm.config.chat import ChatSettings
 from lsp_llm.engine.protocol import Generated, ModelInfo, Timings, Usage
 from lsp_llm.errors import ModelError
-from lsp_llm.text.snapshot import Snapshot
+from lsp_llm.text.snapshot import Snapshot, Span
 
 METHOD = "class A:\n«    def f(self):\n        return 1»\n\n    def g(self): ...\nx = 1\n"
 
@@ -40,26 +40,35 @@ def run(action, case, answer, language="python"):
 
 
 @pytest.mark.parametrize(
-    "case",
+    ("language", "case"),
     [
-        "class A:\n«    @cache\n    def f():\n        if x:\n            $0a()\n\n        b»\nc",
-        "«def f(\n    a,\n) -> int:\n    $0return a»\ndef g(): ...",
-        "«def f():\n    a()\n$0\n    b()»\n",
-        "«def f():\n    $0s = '''\"\"\"\nx\n\"\"\"'''\n    b()»\nc",
-        "«if a:\n    b()\nelse:\n    $0c()»\nd()",
-        "a()\n«b($0)»\nc()",
-        "# AI: more\n«def f$0():\n    pass»",
-        "class A {\n«  int f(int a) {\n    if (a) {\n      $0g();\n    }\n  }»\n}\n",
-        "«int f()\n{\n  $0g();\n}»\nint h();",
-        "«function f()\r\n  g()\r\n$0end»\r\nh()",
-        "a()\n«$0»\nb()",
-        "«$0»",
+        (
+            "python",
+            "class A:\n«    @cache\n    def f():\n        if x:\n            $0a()\n\n        b»\nc",
+        ),
+        ("python", "«def f(\n    a,\n) -> int:\n    $0return a»\ndef g(): ..."),
+        ("python", "«def f():\n    a()\n$0\n    b()»\n"),
+        ("python", "«def f():\n    $0s = '''\"\"\"\nx\n\"\"\"'''\n    b()»\nc"),
+        ("python", "«if a:\n    b()\nelse:\n    $0c()»\nd()"),
+        ("python", "a()\n«b($0)»\nc()"),
+        ("python", "# AI: more\n«def f$0():\n    pass»"),
+        ("java", "class A {\n«  int f(int a) {\n    if (a) {\n      $0g();\n    }\n  }»\n}\n"),
+        ("c", "«int f()\n{\n  $0g();\n}»\nint h();"),
+        ("lua", "«function f()\r\n  g()\r\n$0end»\r\nh()"),
+        ("python", "a()\n«$0»\nb()"),
+        ("python", "«$0»"),
+        ("go", "package a\n«func F() int {\n\t$0x := map[string]struct{}{}\n\treturn 1\n}»\n"),
+        ("rust", "impl A {\n«    #[inline]\n    fn f() {\n        $0g();\n    }»\n}\n"),
+        ("typescript", "a();\n«export const f = () => {\n  $0g();\n};»\n"),
+        ("ruby", "class A\n«  def f\n    $0g\n  end»\nend\n"),
+        ("kotlin", "class A {\n«  fun f() {\n    if (a) {\n      $0g()\n    }\n  }»\n}\n"),
+        ("elixir", "a = 1\n# Note.\n«if a do\n  $0g()\nend»\nb = 2"),
     ],
 )
-def test_the_enclosing_block(case):
+def test_the_enclosing_block(language, case):
     offset = case.replace("«", "").replace("»", "").index("$0")
-    expected = target(case.replace("$0", ""))
-    assert enclosing_block(expected.snapshot.text, offset) == expected.span
+    expected = target(case.replace("$0", ""), language)
+    assert enclosing_block(expected.snapshot, offset) == expected.span
 
 
 @pytest.mark.parametrize(

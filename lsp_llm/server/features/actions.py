@@ -111,7 +111,7 @@ def _target(
             span = lines
         elif widen:
             span = None
-    span = span or enclosing_block(snapshot.text, document.offset(selected.start))
+    span = span or enclosing_block(snapshot, document.offset(selected.start))
     return Target(snapshot, span, session.workspace.locate(snapshot)[1], diagnostics)
 
 

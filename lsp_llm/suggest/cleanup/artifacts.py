@@ -22,7 +22,9 @@ def special_token(text: str, place: Place) -> Cut | None:
     """Where a control token leaks into the text. HTML's `<s>` shows itself by having an end."""
     for pattern in (_SPECIAL, _HALF_SPECIAL):
         for match in pattern.finditer(text):
-            is_markup = match[0] in ("<s>", "</s>") and re.search("(?s)<s>.*</s>", place.head + text)
+            is_markup = match[0] in ("<s>", "</s>") and re.search(
+                "(?s)<s>.*</s>", place.head + text
+            )
             if not is_markup and not _is_spelled_nearby(match[0], place):
                 return Cut(match.start(), final=pattern is _SPECIAL and match[0] != "<s>")
     return None
@@ -80,7 +82,9 @@ def in_own_indentation(text: str, place: Place) -> str:
     if not place.indent_unit or place.inside or place.language.tabs_matter:
         return text
     start = r"\n" if place.head.strip() else r"\n|\A"
-    foreign = re.compile(rf"(?:{start})(?:  )+" if place.indent_unit == "\t" else rf"(?:{start})\t+")
+    foreign = re.compile(
+        rf"(?:{start})(?:  )+" if place.indent_unit == "\t" else rf"(?:{start})\t+"
+    )
     if not (found := foreign.findall(text)):
         return text
     level = "\t"

@@ -96,7 +96,9 @@ def _starts_with_closer(place: Place) -> bool:
     """Closers are judged by what they pair with, and not by their looks."""
     if place.inside and place.inside.closed:
         return place.rest.lstrip().startswith(place.inside.opener.closer)
-    return place.rest.lstrip().startswith(CLOSING_BRACKETS) or (place.rest[0] == ">" and "<" in place.head)
+    return place.rest.lstrip().startswith(CLOSING_BRACKETS) or (
+        place.rest[0] == ">" and "<" in place.head
+    )
 
 
 def _is_statement(line: str) -> bool:

@@ -121,7 +121,9 @@ def with_closers(text: str, draft: Draft, most_lines: int) -> str:
     for count in range(len(lines), 1, -1):
         kept = "\n".join(lines[:count])
         opened = draft.open_at(len(kept))
-        heads = [line_before(draft.place.head + text, len(draft.place.head) + o.end) for o in opened]
+        heads = [
+            line_before(draft.place.head + text, len(draft.place.head) + o.end) for o in opened
+        ]
         are_blocks = all(each.kind == "bracket" and text[each.end] == "\n" for each in opened)
         if are_blocks and count + len(opened) <= most_lines and _opens_all(draft, len(kept)):
             ends = [f"\n{indentation(h)}{o.closer}" for h, o in zip(heads, opened, strict=True)]
