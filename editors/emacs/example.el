@@ -9,3 +9,6 @@
 (add-hook 'prog-mode-hook #'eglot-ensure)
 ;; Shows a suggestion as you type; TAB takes it. Leave this out if you use Corfu or Company.
 (add-hook 'eglot-managed-mode-hook #'completion-preview-mode)
+;; A next edit shows as a Flymake note. These keys take it and dismiss it.
+(keymap-set eglot-mode-map "C-c y" #'lsp-llm-next-edit)
+(keymap-set eglot-mode-map "C-c n" #'lsp-llm-dismiss-edit)

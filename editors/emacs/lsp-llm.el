@@ -12,12 +12,14 @@
 ;; has no server installed, lsp-llm runs alone.
 ;;
 ;; Suggestions come through `completion-at-point', and actions through
-;; `eglot-code-actions'.  No command here waits for the model.
+;; `eglot-code-actions'.  A next edit is a Flymake note, which `lsp-llm-next-edit'
+;; applies.  No command here waits for the model.
 
 ;;; Code:
 
 (require 'cl-lib)
 (require 'eglot)
+(require 'lsp-llm-eglot)
 
 (defgroup lsp-llm nil
   "Code completion and chat from a local model."
@@ -92,13 +94,11 @@ Emacs 30's Eglot leaves it as bytes, and so loses files with accented names."
   "Return non-nil if SERVER is running, and is or includes lsp-llm."
   (and server
        (jsonrpc-running-p server)
-       (member lsp-llm-program (process-command (jsonrpc--process server)))))
+       (member lsp-llm-program (lsp-llm-eglot-command-line server))))
 
 (defun lsp-llm--server ()
   "Return the current buffer's server if it includes lsp-llm, else any that does."
-  (or (cl-find-if #'lsp-llm--ours-p
-                  (cons (eglot-current-server)
-                        (apply #'append (hash-table-values eglot--servers-by-project))))
+  (or (cl-find-if #'lsp-llm--ours-p (cons (eglot-current-server) (lsp-llm-eglot-servers)))
       (user-error "lsp-llm is not running.  Open a file and run M-x eglot")))
 
 (defun lsp-llm--ask-at-every-key ()
@@ -122,9 +122,8 @@ would leave the item's label in the buffer in place of its text."
 (defun lsp-llm--send-cursor ()
   "Tell the server where point rests, so that the model can read ahead."
   (when (and (eglot-managed-p) (lsp-llm--ours-p (eglot-current-server)))
-    (eglot--signal-textDocument/didChange)
-    (jsonrpc-notify (eglot-current-server) :lsp-llm/cursor
-                    (eglot--TextDocumentPositionParams))))
+    (lsp-llm-eglot-send-changes)
+    (jsonrpc-notify (eglot-current-server) :lsp-llm/cursor (lsp-llm-eglot-position))))
 
 ;;;; The mode
 
@@ -138,13 +137,13 @@ would leave the item's label in the buffer in place of its text."
         (and lsp-llm-mode (run-with-idle-timer lsp-llm--rest-seconds t #'lsp-llm--send-cursor)))
   (cond (lsp-llm-mode
          (add-hook 'eglot-managed-mode-hook #'lsp-llm--ask-at-every-key)
-         (advice-add 'eglot--guess-contact :around #'lsp-llm--guess-contact)
-         (advice-add 'eglot--request :around #'lsp-llm--skip-resolve)
+         (advice-add lsp-llm-eglot-guess-function :around #'lsp-llm--guess-contact)
+         (advice-add lsp-llm-eglot-request-function :around #'lsp-llm--skip-resolve)
          (advice-add 'eglot-uri-to-path :filter-return #'lsp-llm--decode-path))
         (t
          (remove-hook 'eglot-managed-mode-hook #'lsp-llm--ask-at-every-key)
-         (advice-remove 'eglot--guess-contact #'lsp-llm--guess-contact)
-         (advice-remove 'eglot--request #'lsp-llm--skip-resolve)
+         (advice-remove lsp-llm-eglot-guess-function #'lsp-llm--guess-contact)
+         (advice-remove lsp-llm-eglot-request-function #'lsp-llm--skip-resolve)
          (advice-remove 'eglot-uri-to-path #'lsp-llm--decode-path))))
 
 ;;;; Commands
@@ -153,7 +152,7 @@ would leave the item's label in the buffer in place of its text."
   "Send COMMAND with ARGUMENT and return at once.  Call ON-RESULT with the reply."
   (let ((server (lsp-llm--server)))
     (when (eglot-managed-p)
-      (eglot--signal-textDocument/didChange))
+      (lsp-llm-eglot-send-changes))
     (jsonrpc-async-request
      server :workspace/executeCommand
      `(:command ,command ,@(and argument `(:arguments [,argument])))
@@ -162,13 +161,25 @@ would leave the item's label in the buffer in place of its text."
      :timeout nil)))
 
 ;;;###autoload
+(defun lsp-llm-next-edit ()
+  "Make the edit that lsp-llm proposes in its Flymake note."
+  (interactive)
+  (lsp-llm--execute "lsp-llm.nextEdit"))
+
+;;;###autoload
+(defun lsp-llm-dismiss-edit ()
+  "Turn down the edit that lsp-llm proposes, so that it does not come back."
+  (interactive)
+  (lsp-llm--execute "lsp-llm.dismissEdit"))
+
+;;;###autoload
 (defun lsp-llm-chat ()
   "Open a chat.  In a chat, send the last question."
   (interactive)
   (if (not (derived-mode-p 'lsp-llm-chat-mode))
       (lsp-llm--execute "lsp-llm.chat")
     (lsp-llm--manage-chat (lsp-llm--server))
-    (lsp-llm--execute "lsp-llm.chat" (eglot--TextDocumentIdentifier))))
+    (lsp-llm--execute "lsp-llm.chat" (lsp-llm-eglot-document))))
 
 ;;;###autoload
 (defun lsp-llm-stop ()
@@ -236,9 +247,7 @@ would leave the item's label in the buffer in place of its text."
   (unless (eglot-managed-p)
     (unless (derived-mode-p 'lsp-llm-chat-mode)
       (lsp-llm-chat-mode))
-    (setf (alist-get 'lsp-llm-chat-mode (eglot--languages server)) "markdown")
-    (setq eglot--cached-server server)
-    (eglot--maybe-activate-editing-mode)))
+    (lsp-llm-eglot-manage server "markdown")))
 
 (cl-defmethod eglot-handle-request :after
   (server (_method (eql window/showDocument)) &key uri &allow-other-keys)

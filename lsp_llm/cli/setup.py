@@ -25,15 +25,25 @@ class Editor(enum.StrEnum):
     EMACS = "emacs"
 
 
+_NEXT_STEPS = {
+    Editor.VSCODE: "Install the lsp-llm extension, and add this to your user settings.",
+    Editor.HELIX: (
+        "For a key that takes a next edit, add this under [keys.normal] in Helix's config.toml:\n"
+        'C-y = ":lsp-workspace-command lsp-llm.nextEdit"'
+    ),
+}
+
+
 def setup(editor: Annotated[Editor, typer.Argument(metavar="EDITOR")]) -> None:
     """Print the configuration for vscode, neovim, helix or emacs."""
     text = configuration(editor, _command(), _editors_folder())
     sys.stdout.buffer.write(text.encode())  # Editors read UTF-8, whatever the terminal does.
-    if editor is Editor.VSCODE:
-        print("Install the lsp-llm extension, and add this to your user settings.", file=sys.stderr)
+    if editor in _NEXT_STEPS:
+        print(_NEXT_STEPS[editor], file=sys.stderr)
 
 
 def configuration(editor: Editor, command: Path, folder: Path) -> str:
+    """The editor's configuration for running `command`, with the plugins that are in `folder`."""
     values: dict[str, Path | str]
     match editor:
         case Editor.VSCODE:
@@ -64,7 +74,7 @@ def _filled(example: Path, values: dict[str, Path | str], lead: str = "") -> str
 
 
 def _quoted(path: Path | str) -> str:
-    """Without control characters, a JSON string is one in TOML, Lua and Emacs Lisp too."""
+    """The path as a JSON string, which without control characters is TOML, Lua and Lisp too."""
     if _UNWRITABLE.search(str(path)):
         raise UserError(
             f"The path {str(path)!a} cannot be written in an editor's settings. "
@@ -74,7 +84,7 @@ def _quoted(path: Path | str) -> str:
 
 
 def _command() -> Path:
-    """Links are kept: the one that pipx or uv makes outlives an upgrade."""
+    """The path of lsp-llm. Links are kept: the one that pipx or uv makes outlives an upgrade."""
     started_as = Path(sys.argv[0])
     found = shutil.which(started_as.absolute()) if started_as.stem == "lsp-llm" else None
     command = Path(os.path.normpath(found)) if found else _find("lsp-llm")
@@ -89,6 +99,6 @@ def _find(program: str) -> Path | None:
 
 
 def _editors_folder() -> Path:
-    """A wheel holds it inside the package, and a checkout beside it."""
+    """Where the plugins are: inside the package in a wheel, and beside it in a checkout."""
     inside = _PACKAGE / "editors"
     return inside if inside.is_dir() else _PACKAGE.parent / "editors"

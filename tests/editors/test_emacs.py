@@ -53,8 +53,8 @@ def test_without_rass_the_usual_server_stays():
 
 
 def test_it_compiles_without_warnings(tmp_path):
-    copy = shutil.copy(PACKAGE / "lsp-llm.el", tmp_path)
-    assert batch("-f", "batch-byte-compile", copy).stderr == ""
+    copies = [shutil.copy(file, tmp_path) for file in PACKAGE.glob("lsp-llm*.el")]
+    assert batch("-L", tmp_path, "-f", "batch-byte-compile", *copies).stderr == ""
 
 
 def test_a_language_with_no_other_server(start, project):

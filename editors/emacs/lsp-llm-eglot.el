@@ -1,0 +1,48 @@
+;;; lsp-llm-eglot.el --- What lsp-llm needs of Eglot's insides  -*- lexical-binding: t -*-
+
+;; SPDX-License-Identifier: MIT
+
+;;; Commentary:
+
+;; Every use of a private member of Eglot or jsonrpc, so that a new Emacs can
+;; break only this file.
+
+;;; Code:
+
+(require 'eglot)
+
+(defconst lsp-llm-eglot-guess-function 'eglot--guess-contact
+  "The function that picks the server to start.
+It returns a list: the modes, the project, the class, the contact and more.")
+
+(defconst lsp-llm-eglot-request-function 'eglot--request
+  "The function that sends a server a method and parameters, and waits.")
+
+(defun lsp-llm-eglot-servers ()
+  "Return the servers of all projects."
+  (apply #'append (hash-table-values eglot--servers-by-project)))
+
+(defun lsp-llm-eglot-command-line (server)
+  "Return the program and arguments that SERVER was started with."
+  (process-command (jsonrpc--process server)))
+
+(defun lsp-llm-eglot-send-changes ()
+  "Tell the current buffer's server of the changes that Eglot still holds."
+  (eglot--signal-textDocument/didChange))
+
+(defun lsp-llm-eglot-document ()
+  "Return the current buffer as an LSP TextDocumentIdentifier."
+  (eglot--TextDocumentIdentifier))
+
+(defun lsp-llm-eglot-position ()
+  "Return point as LSP TextDocumentPositionParams."
+  (eglot--TextDocumentPositionParams))
+
+(defun lsp-llm-eglot-manage (server language)
+  "Hand the current buffer to SERVER, as a document in LANGUAGE."
+  (setf (alist-get major-mode (eglot--languages server)) language)
+  (setq eglot--cached-server server)
+  (eglot--maybe-activate-editing-mode))
+
+(provide 'lsp-llm-eglot)
+;;; lsp-llm-eglot.el ends here
