@@ -3,5 +3,13 @@ vim.opt.runtimepath:append("/path/to/editors/neovim")
 require('lsp-llm').setup({
   cmd = { "lsp-llm" },
   -- While there is no suggestion, these keys do what they did before.
-  keys = { accept = '<Tab>', accept_word = '<M-Right>', dismiss = '<C-]>', suggest = '<M-\\>' },
+  keys = {
+    accept = '<Tab>', -- Also takes a next edit, in Normal mode too.
+    accept_word = '<M-Right>',
+    accept_line = '<M-Down>',
+    dismiss = '<C-]>',
+    suggest = '<M-\\>',
+    next = '<M-]>',
+    previous = '<M-[>',
+  },
 })

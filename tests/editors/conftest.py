@@ -6,6 +6,9 @@ from pathlib import Path
 
 import pytest
 
+from tests.editors.drivers import write_config
+from tests.support.service import Service, serving, without_proxies
+
 # With no confidence asked for, the length of a suggestion does not hang on the thresholds.
 PATIENT_SETTINGS = """
 [models.small]
@@ -23,6 +26,14 @@ model = "small"
 max_tokens = 16
 temperature = 0
 """
+SCRIPTED_SETTINGS = """
+[models.scripted]
+provider = "llama-server"
+endpoint = "{url}"
+
+[completion]
+model = "scripted"
+"""
 
 
 @pytest.fixture
@@ -33,11 +44,24 @@ def project(tmp_path):
 
 
 @pytest.fixture
-def start(project, tmp_path, model_path):
+def start(launch, model_path):
+    """Starts a terminal editor whose server has the real 135M model."""
+    write_config("lsp-llm/config.toml", PATIENT_SETTINGS.format(model=json.dumps(str(model_path))))
+    return launch
+
+
+@pytest.fixture
+def service(monkeypatch):
+    """A scripted model service, which the server is set up to use."""
+    without_proxies(monkeypatch)
+    with serving(Service()) as scripted:
+        write_config("lsp-llm/config.toml", SCRIPTED_SETTINGS.format(url=scripted.url))
+        yield scripted
+
+
+@pytest.fixture
+def launch(project, tmp_path):
     """Starts a terminal editor as a desktop would: pylsp is on its PATH, and lsp-llm is not."""
-    settings = Path(os.environ["XDG_CONFIG_HOME"]) / "lsp-llm/config.toml"
-    settings.parent.mkdir(parents=True)
-    settings.write_text(PATIENT_SETTINGS.format(model=json.dumps(str(model_path))))
     (tmp_path / "bin").mkdir()
     (tmp_path / "bin/pylsp").symlink_to(Path(sys.executable).with_name("pylsp"))
     environment = {

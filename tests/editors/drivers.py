@@ -1,5 +1,6 @@
 """The keys that a user presses in each editor, configured by `lsp-llm setup` alone."""
 
+import json
 import os
 import re
 import subprocess
@@ -7,6 +8,8 @@ from pathlib import Path
 
 from tests.conftest import COMMAND
 from tests.editors.terminal import Terminal, program
+
+NEOVIM_PLUGIN = Path(__file__).parents[2] / "editors/neovim"
 
 
 def lsp_llm(*arguments):
@@ -18,6 +21,15 @@ def write_config(name, text):
     path.parent.mkdir(parents=True, exist_ok=True)
     path.write_text(text, encoding="utf-8")
     return path
+
+
+def neovim_config(server, keys=""):
+    """An init.lua that runs another command line as the server."""
+    command = ", ".join(json.dumps(str(word)) for word in server)
+    return f"""
+        vim.opt.runtimepath:append({json.dumps(str(NEOVIM_PLUGIN))})
+        require('lsp-llm').setup({{ cmd = {{ {command} }}, keys = {{ {keys} }} }})
+    """
 
 
 def in_popup(screen, line):
@@ -35,9 +47,9 @@ class Neovim(Terminal):
         vim.o.signcolumn = 'no'
     """
 
-    def __init__(self, project, file, environment, config=None):
+    def __init__(self, project, file, environment, config=None, **size):
         write_config("nvim/init.lua", (config or lsp_llm("setup", "neovim")) + self.pylsp)
-        super().__init__([program(self.package, "nvim"), "-n", file], project, environment)
+        super().__init__([program(self.package, "nvim"), "-n", file], project, environment, **size)
         self.see(rf"{file} .*1,1")
 
     def command(self, text):
@@ -48,6 +60,14 @@ class Neovim(Terminal):
         self.command(f"edit {file}")
         self.see(rf"{file} .*\d,\d")
 
+    def wait_for_server(self):
+        attached = "#vim.lsp.get_clients({ name = 'lsp-llm', bufnr = 0 }) > 0"
+        self.command(f"lua vim.wait(60000, function() return {attached} end) print(6 * 7)")
+        self.see(r"(?m)^42\b")
+
+    def struck_out(self):
+        return [run.text for row in self.runs() for run in row if run.struck and run.text.strip()]
+
     def insert_at_end(self):
         self.press("G", "A")
 
@@ -56,7 +76,6 @@ class Neovim(Terminal):
         return found and found[1]
 
     def accept(self, key="Tab"):
-        """Neovim inserts the text once it is idle, so no other key may come first."""
         before = self.cursor()
         self.press(key)
         self.until(lambda: self.cursor() != before)

@@ -14,6 +14,8 @@ TASKS = "".join(
 )
 TASKS += "def task_4():\n    beg\n"
 MORE_LINES = " …"
+REACTION_SECONDS = 0.3
+"""Tab takes nothing that came by itself less than this long ago."""
 
 
 def server_log():

@@ -6,6 +6,8 @@ import tempfile
 import time
 from pathlib import Path
 
+from tests.editors.styles import styled_rows
+
 INSTALLED = Path(__file__).parents[2] / ".cache/editors"
 PATIENCE = 120
 
@@ -17,11 +19,11 @@ def program(package, name):
 
 
 class Terminal:
-    def __init__(self, command, folder, environment):
+    def __init__(self, command, folder, environment, columns=160, rows=50):
         # pytest's folders can be too deep for a socket's name.
         self._socket_folder = tempfile.TemporaryDirectory()
         self._environment = environment
-        size = ["-x", "160", "-y", "50"]
+        size = ["-x", str(columns), "-y", str(rows)]
         self._tmux("new-session", "-d", *size, "-c", folder, "env", *command)
 
     def close(self):
@@ -36,6 +38,10 @@ class Terminal:
 
     def screen(self):
         return self._tmux("capture-pane", "-p")
+
+    def runs(self):
+        """The screen's rows, each as runs of text in one style."""
+        return styled_rows(self._tmux("capture-pane", "-p", "-e", "-N"))
 
     def cursor(self):
         return self._tmux("display-message", "-p", "#{cursor_x},#{cursor_y}")

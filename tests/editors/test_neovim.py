@@ -3,14 +3,11 @@
 import json
 import shutil
 import subprocess
-from pathlib import Path
 
 from tests.conftest import COMMAND
-from tests.editors.drivers import Neovim
+from tests.editors.drivers import NEOVIM_PLUGIN, Neovim
 from tests.editors.steps import CALLS, load_model, saved, type_until_shown
 from tests.editors.terminal import program
-
-PLUGIN = Path(__file__).parents[2] / "editors/neovim"
 
 
 def headless(*commands):
@@ -53,7 +50,7 @@ def test_only_the_users_settings_and_the_resting_cursor_are_sent(start, project,
     sent.touch()
     command = ", ".join(map(json.dumps, ["sh", "-c", 'tee "$0" | "$1"', str(sent), COMMAND]))
     config = f"""
-        vim.opt.runtimepath:append({json.dumps(str(PLUGIN))})
+        vim.opt.runtimepath:append({json.dumps(str(NEOVIM_PLUGIN))})
         local settings = {{ completion = {{ max_lines = 2 }} }}
         require('lsp-llm').setup({{ cmd = {{ {command} }}, settings = settings }})
     """
@@ -72,7 +69,7 @@ def test_only_the_users_settings_and_the_resting_cursor_are_sent(start, project,
 
 def test_a_key_keeps_its_earlier_mapping():
     assert "mine" in headless(
-        f"set runtimepath+={PLUGIN}",
+        f"set runtimepath+={NEOVIM_PLUGIN}",
         "inoremap <Tab> mine",
         "lua for _ = 1, 2 do require('lsp-llm').setup({ keys = { accept = '<Tab>' } }) end",
         r'call feedkeys("i\<Tab>", "tx") | echo getline(1)',
@@ -81,13 +78,14 @@ def test_a_key_keeps_its_earlier_mapping():
 
 def test_a_missing_server_is_explained():
     assert "Cannot find /no/lsp-llm" in headless(
-        f"set runtimepath+={PLUGIN}", "lua require('lsp-llm').setup({ cmd = { '/no/lsp-llm' } })"
+        f"set runtimepath+={NEOVIM_PLUGIN}",
+        "lua require('lsp-llm').setup({ cmd = { '/no/lsp-llm' } })",
     )
 
 
 def test_vim_pack_installs_it_from_a_subfolder(tmp_path):
     repository = tmp_path / "lsp-llm"
-    shutil.copytree(PLUGIN, repository / "editors/neovim")
+    shutil.copytree(NEOVIM_PLUGIN, repository / "editors/neovim")
     git = ["git", "-C", repository, "-c", "user.name=Test", "-c", "user.email=test@example.com"]
     for arguments in (["init"], ["add", "."], ["commit", "--message", "Add the plugin"]):
         subprocess.run([*git, *arguments], check=True, capture_output=True)
@@ -105,6 +103,6 @@ def test_vim_pack_installs_it_from_a_subfolder(tmp_path):
 
 def test_the_help_tags_are_current(tmp_path):
     """Most plugin managers do not write tags for a plugin in a subfolder."""
-    shutil.copy(PLUGIN / "doc/lsp-llm.txt", tmp_path)
+    shutil.copy(NEOVIM_PLUGIN / "doc/lsp-llm.txt", tmp_path)
     headless(f"helptags {tmp_path}")
-    assert (tmp_path / "tags").read_text() == (PLUGIN / "doc/tags").read_text()
+    assert (tmp_path / "tags").read_text() == (NEOVIM_PLUGIN / "doc/tags").read_text()

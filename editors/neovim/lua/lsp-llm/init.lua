@@ -3,18 +3,28 @@ local M = {}
 
 local has_ghost_text = vim.lsp.inline_completion ~= nil
 local suggestions = require(has_ghost_text and 'lsp-llm.ghost' or 'lsp-llm.popup')
+local next_edit = require('lsp-llm.next_edit')
 
-M.accept = suggestions.accept
+function M.accept()
+  return suggestions.accept() or next_edit.accept()
+end
+
+function M.dismiss()
+  return suggestions.dismiss() or next_edit.dismiss()
+end
+
 M.accept_word = suggestions.accept_word
-M.dismiss = suggestions.dismiss
+M.accept_line = suggestions.accept_line
 M.suggest = suggestions.suggest
+M.next = suggestions.next
+M.previous = suggestions.previous
 M.statusline = require('lsp-llm.notices').statusline
 
 ---@class lsp-llm.Options
 ---@field cmd? string[] The server's command line.
 ---@field filetypes? string[] Where to attach; by default everywhere.
 ---@field settings? table The server's settings, shaped like its config.toml.
----@field keys? table<'accept'|'accept_word'|'dismiss'|'suggest', string> Insert mode keys.
+---@field keys? table<string, string> A key for each action. See `:help lsp-llm-keys`.
 
 ---@param options? lsp-llm.Options
 function M.setup(options)
@@ -36,10 +46,17 @@ function M.setup(options)
     -- Chats are Markdown.
     filetypes = options.filetypes and vim.list_extend({ 'markdown' }, options.filetypes),
     settings = { ['lsp-llm'] = settings },
+    capabilities = {
+      experimental = { ['lsp-llm'] = { suggestionReady = has_ghost_text, nextEdit = true } },
+    },
+    handlers = { ['lsp-llm/suggestionReady'] = suggestions.on_ready },
   })
 
   require('lsp-llm.commands').create()
-  require('lsp-llm.keys').bind(options.keys or {}, suggestions)
+  require('lsp-llm.highlights').create()
+  require('lsp-llm.keys').bind(options.keys or {}, M)
+  next_edit.start(options.keys or {}, suggestions)
+  suggestions.on_change = next_edit.refresh
   require('lsp-llm.server').start(suggestions.attach)
 end
 

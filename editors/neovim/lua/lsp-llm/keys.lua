@@ -1,7 +1,9 @@
---- Binds Insert mode keys that keep their old meaning while there is no suggestion.
+--- Binds keys so that they keep their old meaning while lsp-llm shows nothing.
 local M = {}
 
-local ACTIONS = { 'accept', 'accept_word', 'dismiss', 'suggest' }
+local ACTIONS = { 'accept', 'accept_word', 'accept_line', 'dismiss', 'suggest', 'next', 'previous' }
+--- These are bound only while a next edit is on show.
+local EDIT_ACTIONS = { 'accept_edit', 'dismiss_edit' }
 
 --- Moves the key's present mapping to a <Plug> name.
 local function set_aside(key, plug)
@@ -14,18 +16,71 @@ local function set_aside(key, plug)
   end
 end
 
+--- Binds Insert mode keys for good.
 ---@param keys table<string, string> A key for each action's name.
 ---@param actions table<string, fun(): boolean>
 function M.bind(keys, actions)
   for name, key in pairs(keys) do
-    if not vim.list_contains(ACTIONS, name) then
-      error(('lsp-llm: keys.%s is unknown. Use %s.'):format(name, table.concat(ACTIONS, ', ')), 0)
+    if vim.list_contains(ACTIONS, name) then
+      local otherwise = ('<Plug>(lsp-llm-instead-of-%s)'):format(name)
+      set_aside(key, otherwise)
+      vim.keymap.set('i', key, function()
+        return actions[name]() and '<Ignore>' or otherwise
+      end, { expr = true, desc = 'lsp-llm: ' .. name })
+    elseif not vim.list_contains(EDIT_ACTIONS, name) then
+      local known = table.concat(ACTIONS, ', ') .. ', ' .. table.concat(EDIT_ACTIONS, ', ')
+      error(('lsp-llm: keys.%s is unknown. Use %s.'):format(name, known), 0)
     end
-    local otherwise = ('<Plug>(lsp-llm-instead-of-%s)'):format(name)
-    set_aside(key, otherwise)
-    vim.keymap.set('i', key, function()
-      return actions[name]() and '<Ignore>' or otherwise
-    end, { expr = true, desc = 'lsp-llm: ' .. name })
+  end
+end
+
+--- Binds a key in the current buffer for a while. If `action` declines, the key does what it did.
+---@param action fun(): boolean
+---@return fun() give_back
+function M.borrow(mode, key, action)
+  local buffer, earlier = vim.api.nvim_get_current_buf(), vim.fn.maparg(key, mode, false, true)
+  local press
+
+  local function give_back()
+    if not vim.api.nvim_buf_is_loaded(buffer) then
+      return
+    end
+    vim.api.nvim_buf_call(buffer, function()
+      if vim.fn.maparg(key, mode, false, true).callback == press then
+        vim.keymap.del(mode, key, { buffer = buffer })
+        if earlier.buffer == 1 then
+          vim.fn.mapset(mode, false, earlier)
+        end
+      end
+    end)
+  end
+
+  function press()
+    if not action() then
+      give_back()
+      vim.api.nvim_feedkeys(vim.keycode(key), 'im', false)
+    end
+  end
+
+  vim.keymap.set(mode, key, press, { buffer = buffer, nowait = true, desc = 'lsp-llm: next edit' })
+  return give_back
+end
+
+local postponed = {}
+
+--- Runs `work` after an <expr> mapping, which may change no text. With `vim.schedule`, keys that
+--- are already typed would come first.
+function M.before_next_key(work)
+  table.insert(postponed, work)
+  local command = "<Cmd>lua require('lsp-llm.keys').run_postponed()<CR>"
+  vim.api.nvim_feedkeys(vim.keycode(command), 'in', false)
+end
+
+function M.run_postponed()
+  local all = postponed
+  postponed = {}
+  for _, work in ipairs(all) do
+    work()
   end
 end
 

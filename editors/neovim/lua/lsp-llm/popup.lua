@@ -32,9 +32,16 @@ function M.accept()
   return index ~= nil
 end
 
---- A popup item is taken whole or not at all.
-function M.accept_word()
+local function decline()
   return false
+end
+
+--- The popup has one item, which is taken whole, and it opens only when the user types.
+M.accept_word, M.accept_line, M.next, M.previous = decline, decline, decline, decline
+M.keep_quiet = decline
+
+function M.is_shown()
+  return our_item() ~= nil
 end
 
 function M.dismiss()

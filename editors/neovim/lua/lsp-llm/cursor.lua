@@ -1,0 +1,50 @@
+--- Where the user is, and what they have had time to see.
+local M = {}
+
+local private = require('lsp-llm.private')
+
+--- A key that comes sooner than this after a change on the screen was not a reply to it.
+local REACTION_MS = 250
+
+---@class lsp-llm.Place A position in one version of a buffer.
+---@field buffer integer
+---@field version integer
+---@field row integer From 0.
+---@field column integer In bytes, from 0.
+
+---@return lsp-llm.Place
+function M.place()
+  local buffer = vim.api.nvim_get_current_buf()
+  local row, column = unpack(vim.api.nvim_win_get_cursor(0))
+  return { buffer = buffer, version = private.version(buffer), row = row - 1, column = column }
+end
+
+---@param place? lsp-llm.Place
+function M.is_at(place)
+  return vim.deep_equal(place, M.place())
+end
+
+function M.is_inserting()
+  return vim.startswith(vim.api.nvim_get_mode().mode, 'i')
+end
+
+--- The cursor as the server's requests and notifications give it.
+function M.params(client)
+  local params = vim.lsp.util.make_position_params(0, client.offset_encoding)
+  params.textDocument.version = M.place().version
+  return params
+end
+
+--- Moves the cursor past `text`, which starts at `row` and `column`.
+function M.move_past(text, row, column)
+  local lines = vim.split(text, '\n')
+  local last_row = math.min(row + #lines, vim.api.nvim_buf_line_count(0))
+  vim.api.nvim_win_set_cursor(0, { last_row, (#lines == 1 and column or 0) + #lines[#lines] })
+end
+
+---@param shown_at? integer A time from `vim.uv.now()`.
+function M.is_too_new(shown_at)
+  return shown_at ~= nil and vim.uv.now() - shown_at < REACTION_MS
+end
+
+return M

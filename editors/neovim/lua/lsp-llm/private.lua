@@ -1,0 +1,48 @@
+--- Every use of a private member of Neovim. Its inline completion has no public way to be given
+--- an item, or to tell which one it shows. Should these members go, Neovim asks the server by
+--- itself, and plain suggestions still come.
+local M = {}
+
+local function completor(buffer)
+  return vim.tbl_get(vim.lsp._capability or {}, 'all', 'inline_completion', 'active', buffer)
+end
+
+--- The version of the buffer's text that servers know; 0 until it is changed.
+function M.version(buffer)
+  return vim.lsp.util.buf_versions[buffer]
+end
+
+--- Keeps Neovim from asking this client for ghost text, since it shows answers however late.
+---@return boolean # Whether the asking is now up to the caller.
+function M.take_over_requests(client, buffer)
+  local state = completor(buffer)
+  if not (state and state.client_state[client.id]) then
+    return false
+  end
+  function state:request(kind)
+    local ours = self.client_state[client.id]
+    self.client_state[client.id] = nil
+    getmetatable(self).request(self, kind)
+    self.client_state[client.id] = ours
+  end
+  return true
+end
+
+---@return integer? # The id of the client whose ghost text is on show.
+function M.ghost_text_owner(buffer)
+  return vim.tbl_get(completor(buffer) or {}, 'current', 'client_id')
+end
+
+--- Has Neovim draw an item as the client's, so that `vim.lsp.inline_completion.get()` takes it too.
+---@param item? lsp.InlineCompletionItem Without one, the client's ghost text goes.
+function M.set_ghost_text(client_id, buffer, item)
+  local state = completor(buffer)
+  if state and state.client_state[client_id] then
+    state.client_state[client_id].items = { item }
+    if item or M.ghost_text_owner(buffer) == client_id then
+      state:select(1)
+    end
+  end
+end
+
+return M

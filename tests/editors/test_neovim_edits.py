@@ -1,0 +1,170 @@
+"""How Neovim draws and applies next edits of every shape. A scripted server proposes them."""
+
+import json
+import re
+import sys
+import time
+from pathlib import Path
+
+import pytest
+
+from tests.editors.drivers import Neovim, OldNeovim, neovim_config
+from tests.editors.steps import REACTION_SECONDS, saved
+
+SERVER = Path(__file__).with_name("scripted_server.py")
+TEXT = "first\n😀 old one\n\tsecond\nthird\n"
+
+
+def edit(path, start, end, old, text):
+    positions = [{"line": line, "character": character} for line, character in (start, end)]
+    return {
+        "textDocument": {"uri": path.as_uri(), "version": None},
+        "range": dict(zip(("start", "end"), positions, strict=True)),
+        "old": old,
+        "text": text,
+    }
+
+
+@pytest.fixture
+def path(project):
+    (project / "a.txt").write_text(TEXT)
+    return project / "a.txt"
+
+
+@pytest.fixture
+def log(tmp_path):
+    (tmp_path / "log").touch()
+    return tmp_path / "log"
+
+
+@pytest.fixture
+def proposing(launch, path, log, tmp_path):
+    """Starts Neovim, and adds "!" to the first line so that the edits are asked for."""
+
+    def start(*edits, kind=Neovim, lua="", keys=""):
+        command = {"title": "Taken", "command": "lsp-llm.accepted"}
+        script = [
+            {**each, "id": str(n), "command": {**command, "arguments": [{"id": str(n)}]}}
+            for n, each in enumerate(edits)
+        ]
+        (tmp_path / "script").write_text(json.dumps(script))
+        server = [sys.executable, SERVER, tmp_path / "script", log]
+        editor = launch(kind, path.name, config=lua + neovim_config(server, keys))
+        editor.wait_for_server()
+        editor.type("A!")
+        return editor
+
+    return start
+
+
+@pytest.mark.parametrize(
+    ("change", "struck", "drawn", "after"),
+    [
+        (((1, 3), (1, 6), "old", "new"), ["old"], "oldnew one", TEXT.replace("old", "new")),
+        (((1, 6), (1, 10), " one", ""), [" one"], "old one", TEXT.replace(" one", "")),
+        (((2, 0), (3, 0), "\tsecond\n", ""), ["second"], "third", TEXT.replace("\tsecond\n", "")),
+        (((0, 0), (0, 0), "", "import a\n"), [], "^import a\nfirst", "import a\n" + TEXT),
+        (((4, 0), (4, 0), "", "last\n"), [], "third.*\nlast", TEXT + "last\n"),
+        (
+            ((1, 7), (2, 1), "one\n\t", "1\n2\n\t\t"),
+            ["old one", "second"],
+            "second *\n😀 old 1\n2\n {16}second\nthird",
+            TEXT.replace("one\n\t", "1\n2\n\t\t"),
+        ),
+    ],
+    ids=["word", "deletion", "line deleted", "first line", "last line", "several lines"],
+)
+def test_an_edit_is_drawn_and_taken(proposing, path, change, struck, drawn, after):
+    editor = proposing(edit(path, *change))
+    editor.press("Escape")
+    editor.see(r"\[Tab\]")
+    editor.see(drawn)
+    assert [text.split()[-1] for text in editor.struck_out()] == [t.split()[-1] for t in struck]
+    editor.press("Tab")
+    assert saved(editor, path, lambda text: "!" in text) == after.replace("first", "first!")
+
+
+@pytest.mark.parametrize("kind", [Neovim, OldNeovim])
+def test_tab_leads_through_edits_that_are_each_one_undo_step(proposing, path, log, kind):
+    other = path.with_name("b.txt")
+    other.write_bytes(b"x\r\nold\r\n")
+    path.write_text(TEXT + "\n" * 99 + "far\n")
+    editor = proposing(
+        edit(path, (1, 3), (1, 6), "old", "new"),
+        edit(path, (103, 0), (103, 3), "far", "near"),
+        edit(other, (1, 0), (2, 0), "old\n", "new\nnewer\n"),
+        kind=kind,
+        keys="accept = '<Tab>'",
+    )
+    editor.see("oldnew")
+    time.sleep(REACTION_SECONDS)
+    for shown in (
+        r"new one.*\[Tab: next edit in line 104\]",
+        "farnear",
+        "in b.txt, line 2",
+        "newer",
+    ):
+        editor.press("Tab")
+        editor.see(shown)
+    editor.press("Tab")
+    assert saved(editor, other, lambda text: "new" in text) == "x\r\nnew\r\nnewer\r\n"
+    assert log.read_text() == "".join(f"lsp-llm.accepted {n}\n" for n in range(3))
+
+    editor.press("C-o")
+    editor.see("a.txt .*104,")
+    editor.press("u")
+    assert re.fullmatch(r"(?s)first!\n😀 new.*far\n", saved(editor, path, lambda t: "!" in t))
+    editor.press("u")
+    assert saved(editor, path, lambda text: "old" in text).startswith("first!\n😀 old")
+
+
+def test_escape_dismisses_and_then_the_keys_are_the_users_again(proposing, path, log):
+    mappings = """
+        vim.keymap.set('n', '<Esc>', 'Aescape<Esc>')
+        vim.cmd('autocmd BufRead * nnoremap <buffer> <Tab> Atab<Esc>')
+    """
+    editor = proposing(edit(path, (1, 3), (1, 6), "old", "new"), lua=mappings)
+    editor.see("oldnew")
+    editor.press("Escape")
+    editor.until(lambda: "INSERT" not in editor.screen())
+    assert "oldnew" in editor.screen()
+
+    editor.press("Escape")
+    editor.see("old one")
+    editor.press("Tab", "Escape")
+    editor.see("first!tabescape")
+    assert editor.until(log.read_text) == "lsp-llm.dismissEdit 0\n"
+
+
+def test_an_edit_is_not_applied_to_other_text(proposing, path, log):
+    other = path.with_name("b.txt")
+    other.write_text("changed\n")
+    editor = proposing(edit(other, (0, 0), (0, 3), "old", "new"))
+    editor.press("Escape")
+    editor.see("in b.txt, line 1")
+    editor.press("Tab", "Tab")
+    editor.type("A?")
+    assert saved(editor, other, lambda text: "?" in text) == "changed?\n"
+    assert log.read_text() == ""
+
+
+def test_a_tab_typed_straight_after_a_change_is_a_tab(proposing, path):
+    editor = proposing(edit(path, (1, 3), (1, 6), "old", "new"), keys="accept = '<Tab>'")
+    editor.see("oldnew")
+    time.sleep(REACTION_SECONDS)
+    editor.type("?\t")
+    assert saved(editor, path, lambda text: "?" in text) == TEXT.replace("first", "first!?\t")
+
+
+def test_a_snippet_keeps_tab(proposing, path):
+    editor = proposing(
+        edit(path, (1, 3), (1, 6), "old", "new"),
+        lua="vim.keymap.set('i', '<F2>', function() vim.snippet.expand('($1, $2)') end)\n",
+        keys="accept = '<Tab>'",
+    )
+    editor.press("F2", "a")
+    editor.see(r"\(a, \)")
+    time.sleep(2 * REACTION_SECONDS)
+    editor.press("Tab")
+    editor.see(r"\b1,11\b")
+    assert "new" not in editor.screen()
