@@ -38,7 +38,7 @@ def grammar(language: Language) -> tree_sitter.Language:
 
 def parse(language: Language, text: str, pause: Callable[[], None] | None = None) -> Node:
     """The root of the text's tree. `pause` is called between pieces, to let other threads run."""
-    source, parser = _one_byte_each(text), tree_sitter.Parser(grammar(language))
+    source, parser = one_byte_each(text), tree_sitter.Parser(grammar(language))
     if pause is None:
         return parser.parse(source).root_node
 
@@ -88,7 +88,7 @@ def embedded_language(node: Node) -> Language | None:
     return language_of("a.css" if node.parent.type == "style_element" else "a.js")
 
 
-def _one_byte_each(text: str) -> bytes:
+def one_byte_each(text: str) -> bytes:
     """Beyond ASCII, code has only letters and blanks, so one of each can stand for them all."""
     if not text.isascii() or "\0" in text:
         text = _NOT_ASCII.sub("x", _BLANKS.sub(" ", text))
