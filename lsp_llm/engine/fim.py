@@ -4,11 +4,11 @@ import re
 from collections.abc import Callable, Collection
 from dataclasses import dataclass
 from itertools import groupby
-from pathlib import PurePosixPath
 
 from lsp_llm.config.fim import PLACEHOLDER, FimTokens
 from lsp_llm.engine.protocol import Anchor, Control, Excerpt, Glued, Part, Prompt
 from lsp_llm.errors import ModelError
+from lsp_llm.syntax.languages import language_of
 
 
 @dataclass(frozen=True)
@@ -27,21 +27,13 @@ def _infill(pre: str, suf: str, mid: str, prefix: str, anchor: Anchor, typed: st
     return Control(pre), prefix, Control(suf), Glued(anchor.suffix), Control(mid), Glued(typed)
 
 
-_LINE_COMMENTS = {
-    "#": ".py .pyi .rb .sh .bash .zsh .pl .r .jl .ex .exs .nix .toml .yaml .yml .cmake .mk .tf",
-    "--": ".lua .sql .hs .elm",
-    ";;": ".el .lisp .clj .scm",
-}
-
-
 def commented(anchor: Anchor) -> str:
     """The prefix after the other files, for models with no token to separate files."""
     if not anchor.excerpts:
         return anchor.prefix
-    extension = PurePosixPath(anchor.path).suffix.lower()
-    mark = next((m for m, known in _LINE_COMMENTS.items() if extension in known.split()), "//")
+    opener, space, closer = language_of(anchor.path).comment.partition(" ")
     files = (*anchor.excerpts, Excerpt(anchor.path, anchor.prefix))
-    return "\n".join(f"{mark} {file.path}\n{file.text}" for file in files)
+    return "\n".join(f"{opener} {file.path}{space}{closer}\n{file.text}" for file in files)
 
 
 def _separated(separator: str, anchor: Anchor) -> list[Part]:

@@ -5,7 +5,7 @@ from pydantic import ValidationError
 
 from lsp_llm.config.fim import FimTokens
 from lsp_llm.config.settings import LocalModel, RemoteModel
-from lsp_llm.engine.fim import FAMILIES
+from lsp_llm.engine.fim import FAMILIES, commented
 from lsp_llm.engine.protocol import Anchor, Excerpt
 from lsp_llm.errors import ModelError
 from tests.support.local_model import local_model
@@ -106,6 +106,13 @@ def spelled(tmp_path, controls, anchor=ANCHOR, fim="auto", **model_options):
 )
 def test_layout(tmp_path, controls, options, expected):
     assert spelled(tmp_path, controls, **options) == expected
+
+
+@pytest.mark.parametrize(
+    ("path", "heading"), [("a.lua", "-- b.py"), ("a.go", "// b.py"), ("a.html", "<!-- b.py -->")]
+)
+def test_an_excerpt_is_headed_by_a_comment_of_the_documents_language(path, heading):
+    assert commented(Anchor("", path, "P", "S", ANCHOR.excerpts)).startswith(f"{heading}\nB\n")
 
 
 def test_a_token_spelled_in_the_document_stays_text(tmp_path):
