@@ -132,10 +132,13 @@ def _next_part(entries: dict[int, history.Entry], most: int) -> tuple[list[Examp
     examples: list[Example] = []
     mark = size = 0
     for id_, entry in entries.items():
-        size += len(entry.completion.encode())
+        # An entry is whole lines, stored without the last break. Many tokens hold that break, as
+        # `)\n` does, and would be learned as wrong.
+        lines = f"{entry.completion}\n"
+        size += len(lines.encode())
         if len(examples) == most or size > HISTORY_BYTES_AT_ONCE:
             break
-        examples.append(Example(entry.prefix, entry.completion))
+        examples.append(Example(entry.prefix, lines))
         mark = id_
     return examples, mark
 

@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 
-from lsp_llm.decoding.arrays import Tokens
+from lsp_llm.decoding.arrays import Scores, Tokens
 from lsp_llm.engine.local.adapt import usable_adapter
 from lsp_llm.engine.local.conversation import encode_conversation
 from lsp_llm.engine.local.job import Job, Steps
@@ -48,6 +48,20 @@ def encode_example(model: Model, example: Example) -> tuple[Tokens, Tokens]:
     return context[len(targets) - model.n_ctx :], targets
 
 
+def _open_ended(model: Model, last: int, logits: Scores) -> int:
+    """The token to learn as an example's last.
+
+    An example that ends with a line break does not say which blanks follow, though they are often
+    part of the same token. So it leaves that choice to the model.
+    """
+    pieces = model.vocabulary.pieces
+    if not (piece := pieces[last]).endswith(b"\n"):
+        return last
+    longer: list[int] = model.vocabulary.index.starting_with(piece).tolist()
+    alike = (token for token in longer if pieces[token].rstrip() == piece.rstrip())
+    return max(alike, key=lambda token: float(logits[token]))
+
+
 def _messages(question: Question) -> tuple[Message, ...]:
     system = [Message("system", question.system)] if question.system else []
     return *system, Message("user", question.user)
@@ -73,6 +87,8 @@ def read_examples(
     for context, targets in encoded:
         rows: list[Row] = []
         for batch in model.evaluator.read_once(job, context + targets[:-1], len(targets)):
+            if len(rows) + len(batch) == len(targets):
+                targets = (*targets[:-1], _open_ended(model, targets[-1], batch[-1]))
             rows += map(forecasts.condense, batch, targets[len(rows) :])
             yield (done + len(rows)) / total
         done += len(rows)
