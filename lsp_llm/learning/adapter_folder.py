@@ -22,8 +22,9 @@ _KEPT_NAME = re.compile(r"logit_bias_(\d+)\.json")
 _FROM_HISTORY = re.compile(rb'"history_mark":\s*[1-9]')
 
 
-def folder_for(settings: LearningSettings, model_file: Path) -> Path:
-    return _chosen_folder(settings) or data_dir() / "adapters" / model_file.stem
+def folder_for(settings: LearningSettings, home: Path) -> Path:
+    """The folder in use: the one that the settings name, or else the model's own `home`."""
+    return _chosen_folder(settings) or home
 
 
 def all_folders(settings: LearningSettings) -> list[Path]:
@@ -75,7 +76,7 @@ def forget_history(folder: Path) -> None:
 
 
 def kept(folder: Path) -> list[Path]:
-    """The oldest first."""
+    """The adapters kept for rollback, the oldest first."""
     files = [file for file in folder.glob("*.json") if _KEPT_NAME.fullmatch(file.name)]
     return sorted(files, key=_time_in_name)
 

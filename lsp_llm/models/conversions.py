@@ -20,6 +20,11 @@ def target(name: str, identity: str, quant: str) -> Path:
     return store.folder() / f"{name[:80]}-{quant}-{store.digest(VERSION, identity)}.gguf"
 
 
+def label(stem: str) -> str:
+    """The model's name and quantization, which a converted file's name keeps when it changes."""
+    return stem.rpartition("-")[0]
+
+
 def build(folder: Path, output: Path, name: str, quant: str, report: Report) -> None:
     """Makes `output`, which appears whole or not at all."""
     from lsp_llm.models.checkpoint import read_tensors

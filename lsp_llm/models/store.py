@@ -67,6 +67,13 @@ def entries() -> list[Entry]:
     return sorted((e for e in found if e and e.path.exists()), key=lambda entry: entry.source)
 
 
+def conversion_at(path: Path) -> Entry | None:
+    """The record of a file that was converted here."""
+    return next(
+        (entry for entry in entries() if entry.path == path and path.parent == folder()), None
+    )
+
+
 def add(entry: Entry) -> None:
     """Records a model. The conversion that it supersedes, if any, is deleted."""
     file = _entry_file(entry.source, entry.revision)

@@ -24,6 +24,7 @@ from lsp_llm.engine.protocol import (
 )
 from lsp_llm.errors import ModelError, UserError
 from lsp_llm.learning.adapter_folder import ACTIVE, folder_for
+from lsp_llm.learning.adapter_home import home_of
 from lsp_llm.learning.training import Learned, Trained, Training
 from lsp_llm.models.progress import Notice, Progress
 
@@ -39,6 +40,7 @@ _keys = itertools.count(1)
 class _Loaded:
     worker: Child
     info: ModelInfo
+    adapter_home: Path
     adapter_stamp: object = None
     adopting: asyncio.Task[None] | None = None
 
@@ -91,7 +93,7 @@ class LocalEngine:
                     yield reply.value
 
     async def adapter_folder(self) -> Path:
-        return folder_for(self._learning(), Path((await self.load()).location))
+        return folder_for(self._learning(), (await self._ready()).adapter_home)
 
     async def learned(self) -> Learned | None:
         request = DescribeAdapter(await self.adapter_folder() / ACTIVE)
@@ -117,7 +119,7 @@ class LocalEngine:
     async def _adapted(self) -> _Loaded:
         """A `stat` for each request follows what any editor trains, on any kind of disk."""
         loaded, learning = await self._ready(), self._learning()
-        path = folder_for(learning, Path(loaded.info.location)) / ACTIVE
+        path = folder_for(learning, loaded.adapter_home) / ACTIVE
         stamp = _stamp(path) if learning.adapter else None
         if stamp != loaded.adapter_stamp:
             loaded.adapter_stamp = stamp
@@ -179,10 +181,12 @@ class LocalEngine:
 
     async def _load(self, path: Path) -> _Loaded:
         self._report(Status("loading", f"Loading {self._name}"))
+        adapter_home = await asyncio.to_thread(home_of, path)
         worker = self._host.worker()
         request = Load(self._name, path, self._settings)
         try:
-            return _Loaded(worker, await worker.call(request, self._key, on_event=self._relay))
+            info = await worker.call(request, self._key, on_event=self._relay)
+            return _Loaded(worker, info, adapter_home)
         except asyncio.CancelledError:
             # The worker cannot stop half way through a file.
             with suppress(ModelError):
