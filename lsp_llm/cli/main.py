@@ -11,6 +11,7 @@ from lsp_llm.cli import (
     chat,
     complete,
     doctor,
+    evaluate,
     generate,
     learning,
     models,
@@ -33,6 +34,7 @@ app.command()(complete.complete)
 app.command()(generate.generate)
 app.command()(pull.pull)
 app.command()(models.models)
+app.command()(evaluate.evaluate)
 app.command()(doctor.doctor)
 app.command()(chat.chat)
 app.command()(setup.setup)
@@ -58,7 +60,8 @@ def root(
     if context.invoked_subcommand is None:
         serve.serve(config, model)
     # `lsp-llm --config FILE complete` means the same as `lsp-llm complete --config FILE`.
-    given = {name: value for name, value in (("config", config), ("model", model)) if value}
+    chosen = [model] if model and context.invoked_subcommand == "evaluate" else model
+    given = {name: value for name, value in (("config", config), ("model", chosen)) if value}
     context.default_map = {str(context.invoked_subcommand): given}
 
 
