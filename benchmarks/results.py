@@ -3,12 +3,22 @@
 import json
 from collections import defaultdict
 from pathlib import Path
+from typing import Protocol
 
 from benchmarks.machine import hardware
-from benchmarks.projects import Hole
 from benchmarks.scenarios import Figures
 
 VERSION = 2
+
+
+class Place(Protocol):
+    """Where figures were taken: a hole, or a task."""
+
+    @property
+    def name(self) -> str: ...
+
+    @property
+    def language(self) -> str: ...
 
 
 class Results:
@@ -23,7 +33,7 @@ class Results:
             if (record["version"], record["model"]) == (VERSION, model):
                 self._remember(record)
 
-    def add(self, section: str, system: str, hole: Hole, figures: Figures) -> None:
+    def add(self, section: str, system: str, hole: Place, figures: Figures) -> None:
         record = {"version": VERSION, "model": self.model, "hardware": hardware()}
         record |= {"section": section, "system": system, "hole": hole.name}
         record |= {"language": hole.language, **figures}
