@@ -7,6 +7,7 @@ from dataclasses import dataclass, replace
 from lsp_llm.engine.protocol import Anchor, Prediction
 from lsp_llm.text.snapshot import Snapshot
 from lsp_llm.text.strings import unix_lines
+from lsp_llm.workspace.workspace import Stamp
 
 LONGEST_LINE = 240
 """Of a longer line, only about this much before the cursor counts as typed."""
@@ -36,6 +37,8 @@ def suffix_at(text: str, offset: int, size: int) -> str:
 
 @dataclass(frozen=True)
 class Site:
+    """A prompt that was chosen at one place, with what the user has typed there since."""
+
     uri: str
     start: int
     """Where in the document the prefix starts."""
@@ -46,7 +49,12 @@ class Site:
     references: tuple[str, ...]
     suffix_size: int
     """Zero for a model that reads no suffix."""
-    wide: bool
+    stamp: Stamp | None
+    """The state of the files that its excerpts come from. A narrow site has none."""
+
+    @property
+    def wide(self) -> bool:
+        return self.stamp is not None
 
     @property
     def size(self) -> int:
@@ -84,7 +92,8 @@ class Site:
         return self.wide and abs(offset - self.origin) <= MOST_DRIFT
 
     def replaces(self, other: "Site") -> bool:
-        return other.uri == self.uri and (not other.wide or other.origin == self.origin)
+        is_same_place = abs(other.origin - self.origin) <= (MOST_DRIFT if self.wide else 0)
+        return other.uri == self.uri and (not other.wide or (self.wide and is_same_place))
 
     def _suffix_holds(self, text: str, offset: int) -> bool:
         """Whether only closers have come between the cursor and the suffix."""

@@ -17,6 +17,8 @@ CAUGHT_UP = 16
 
 
 class Sites:
+    """Chooses the site for each request, so that the model reads as little as it can."""
+
     def __init__(self, engine: Engine, model: ModelInfo, workspace: Workspace, tokens: int) -> None:
         self.engine = engine
         self.model = model
@@ -39,14 +41,14 @@ class Sites:
     def fullest(self, snapshot: Snapshot, offset: int) -> Site:
         """The site with the full context, however long it takes to read."""
         site = self._recall(snapshot, offset)
-        if site and site.is_best_for(offset):
+        if site and self._is_best(site, snapshot, offset):
             return site
         return self._remember(self._wide(snapshot, offset))
 
     def widen(self, snapshot: Snapshot, offset: int) -> None:
         """Has the full context read in idle time. It takes over once that is done."""
         site = self._recall(snapshot, offset)
-        if site and site.is_best_for(offset):
+        if site and self._is_best(site, snapshot, offset):
             self.stop_reading()
         elif followed := self._follow_upcoming(snapshot, offset):
             self._upcoming = followed
@@ -72,6 +74,13 @@ class Sites:
             self._reading.cancel()
         self._upcoming = self._reading = None
 
+    def _is_best(self, site: Site, snapshot: Snapshot, offset: int) -> bool:
+        return site.is_best_for(offset) and self._is_fresh(site, snapshot)
+
+    def _is_fresh(self, site: Site, snapshot: Snapshot) -> bool:
+        """False once an excerpt's file has changed, or the index has finished."""
+        return site.stamp is None or site.stamp == self._workspace.stamp(snapshot, site.stamp.files)
+
     def _recall(self, snapshot: Snapshot, offset: int) -> Site | None:
         followed = (site.follow(snapshot, offset) for site in self._read)
         site = next(filter(None, followed), None)
@@ -83,7 +92,8 @@ class Sites:
         return site
 
     def _follow_upcoming(self, snapshot: Snapshot, offset: int) -> Site | None:
-        return self._upcoming and self._upcoming.follow(snapshot, offset)
+        site = self._upcoming and self._upcoming.follow(snapshot, offset)
+        return site if site and self._is_fresh(site, snapshot) else None
 
     def _wide(self, snapshot: Snapshot, offset: int) -> Site:
         return self._follow_upcoming(snapshot, offset) or wide_site(

@@ -1,18 +1,23 @@
 """Choosing what the model reads when the cursor arrives somewhere."""
 
+from collections.abc import Iterable, Sequence
+
 from lsp_llm.config.settings import FEWEST_CONTEXT_TOKENS, MOST_CONTEXT_TOKENS
+from lsp_llm.context import sources
 from lsp_llm.context.site import Site, anchor_offset, suffix_at
 from lsp_llm.engine.protocol import Anchor, Excerpt, ModelInfo
-from lsp_llm.text.snapshot import Snapshot
+from lsp_llm.text.snapshot import Snapshot, Span
 from lsp_llm.text.strings import unix_lines
-from lsp_llm.workspace.workspace import Workspace
+from lsp_llm.workspace.workspace import Chunk, Workspace
 
 CHARACTERS_PER_TOKEN = 3.3
 TOKENS_PER_CORE = 300
 NARROW_CHARACTERS = 300
+# Shares of the prompt. `benchmarks.context` weighs each source again.
 SUFFIX_SHARE = 0.2
 EXCERPT_SHARE = 0.3
-SIMILAR_CHUNKS = 40
+EDITS_SHARE_OF_EXCERPTS = 0.5
+DEFINITIONS_SHARE_OF_EXCERPTS = 0.6
 OWN_REFERENCE_CHARACTERS = 12_000
 REFERENCE_PIECE = 4000
 
@@ -35,32 +40,54 @@ def narrow_site(snapshot: Snapshot, offset: int, workspace: Workspace, model: Mo
 def wide_site(
     snapshot: Snapshot, offset: int, workspace: Workspace, model: ModelInfo, tokens: int
 ) -> Site:
+    """The full context: the lines around the cursor, and excerpts from elsewhere."""
     text = snapshot.text
     budget = int(min(tokens, model.n_ctx // 2) * CHARACTERS_PER_TOKEN)
     suffix_size = int(budget * SUFFIX_SHARE)
     suffix = suffix_at(text, offset, suffix_size)
-    nearby = unix_lines(text[max(offset - budget, 0) : offset + suffix_size])
-    similar = workspace.similar(snapshot, offset, limit=SIMILAR_CHUNKS)
-    similar = [chunk for chunk in similar if chunk.text.strip() not in nearby]
-
     room = max(int(budget * EXCERPT_SHARE), budget - len(suffix) - offset)
-    excerpts: list[Excerpt] = []
-    for chunk in similar:
-        if len(chunk.text) <= room:
-            excerpts.insert(0, Excerpt(chunk.path, chunk.text))  # The best goes nearest.
-            room -= len(chunk.text)
-    used = len(suffix) + sum(len(excerpt.text) for excerpt in excerpts)
-    start = _window_start(text, offset, budget - used)
+    window = Span(max(offset - budget + len(suffix) + room, 0), offset + suffix_size)
+    nearby = unix_lines(window.of(text))
+
+    def unseen(chunks: Iterable[Chunk]) -> list[Chunk]:
+        return [chunk for chunk in chunks if chunk.text.strip() not in nearby]
+
+    cells = sources.other_cells(snapshot, workspace)
+    edits = list(sources.recent_edits(snapshot, window, workspace))
+    definitions = sources.definitions(snapshot, offset, workspace)
+    definitions = [each for each in definitions if each.text.partition("\n")[0] not in nearby]
+    similar = unseen(sources.similar_code(snapshot, offset, workspace))
+    chosen: list[Chunk] = []
+    for chunks, share in (
+        (cells, 1.0),
+        (edits, EDITS_SHARE_OF_EXCERPTS),
+        (definitions, DEFINITIONS_SHARE_OF_EXCERPTS),
+        (similar, 1.0),
+    ):
+        chosen += _that_fit(chunks, min(room - _size(chosen), int(room * share)))
+    chosen.reverse()  # The best goes nearest.
+
+    start = _window_start(text, offset, budget - len(suffix) - _size(chosen))
     if not model.fim:
         suffix_size = 0
         if suffix.strip():
-            excerpts.append(Excerpt(workspace.locate(snapshot)[1], suffix))
-
+            chosen.append(workspace.chunk_of(snapshot, suffix))
     references = _own_references(text, offset, OWN_REFERENCE_CHARACTERS)
-    references += tuple(chunk.text for chunk in similar)
-    return _site(
-        snapshot, offset, workspace, start, suffix_size, tuple(excerpts), references, wide=True
-    )
+    references += tuple(chunk.text for chunk in (*cells, *definitions, *similar))
+    return _site(snapshot, offset, workspace, start, suffix_size, chosen, references, wide=True)
+
+
+def _size(chunks: Iterable[Chunk]) -> int:
+    return sum(len(chunk.text) for chunk in chunks)
+
+
+def _that_fit(chunks: Iterable[Chunk], room: int) -> list[Chunk]:
+    fitting = []
+    for chunk in chunks:
+        if len(chunk.text) <= room:
+            fitting.append(chunk)
+            room -= len(chunk.text)
+    return fitting
 
 
 def _site(
@@ -69,7 +96,7 @@ def _site(
     workspace: Workspace,
     start: int,
     suffix_size: int,
-    excerpts: tuple[Excerpt, ...],
+    chunks: Sequence[Chunk],
     references: tuple[str, ...],
     *,
     wide: bool,
@@ -78,9 +105,16 @@ def _site(
     split = max(anchor_offset(text, offset), start)
     project, path = workspace.locate(snapshot)
     prefix, suffix = unix_lines(text[start:split]), suffix_at(text, offset, suffix_size)
-    anchor = Anchor(project, path, prefix, suffix, excerpts)
+    excerpts: list[Excerpt] = []
+    for chunk in chunks:
+        if excerpts and excerpts[-1].path == chunk.path:
+            excerpts.append(Excerpt(chunk.path, f"{excerpts.pop().text}\n{chunk.text}"))
+        else:
+            excerpts.append(Excerpt(chunk.path, chunk.text))
+    anchor = Anchor(project, path, prefix, suffix, tuple(excerpts))
     typed = unix_lines(text[split:offset])
-    return Site(snapshot.uri, start, offset, anchor, typed, references, suffix_size, wide)
+    stamp = workspace.stamp(snapshot, {chunk.file for chunk in chunks}) if wide else None
+    return Site(snapshot.uri, start, offset, anchor, typed, references, suffix_size, stamp)
 
 
 def _window_start(text: str, offset: int, size: int) -> int:

@@ -32,6 +32,8 @@ class _ClosedError(Exception):
 class Indexer:
     def __init__(self, roots: Sequence[Path], scope: Scope) -> None:
         self.index = Index()
+        self.has_scanned = False
+        """Whether every file has been read once."""
         self._roots, self._scope = roots, scope
         self._thread = threading.Thread(target=self._run, name="workspace-index", daemon=True)
         # Shared with other threads, under `_wake`.
@@ -77,6 +79,7 @@ class Indexer:
         try:
             self._index_edits()
             self._scan()
+            self.has_scanned = True
             while True:
                 self._apply(self._wait_for_work())
                 self._index_edits()

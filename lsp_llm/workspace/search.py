@@ -1,8 +1,9 @@
-"""The two questions asked of the index. Each does a bounded amount of work, whatever its size."""
+"""The questions asked of the index. Each does a bounded amount of work, whatever its size."""
 
 import math
 import re
 from collections import defaultdict
+from collections.abc import Iterable
 from dataclasses import dataclass
 from heapq import nlargest
 
@@ -13,10 +14,15 @@ _POSTINGS_PER_QUERY, _POSTINGS_PER_WORD = 4000, 300
 _TYPICAL_PASSAGE_LENGTH = 500
 _OTHER_LANGUAGE = 0.4
 _LINE_REACH = 200
+_MOST_FILES_FOR_A_NAME = 2
 
 
 @dataclass(frozen=True)
 class Chunk:
+    """A piece of a file, for a prompt."""
+
+    file: str
+    """The file's key in the index."""
     path: str
     text: str
     """Whole lines, each ended by `\\n`."""
@@ -44,8 +50,29 @@ def similar(index: Index, asker: Source, text: str, offset: int, limit: int) -> 
     for _, passage in sorted(ranked):
         if len(chunks) >= limit:
             break
-        chunks.setdefault(passage.text, Chunk(passage.source.path, passage.text))
+        chunks.setdefault(passage.text, Chunk(passage.source.key, passage.source.path, passage.text))
     return list(chunks.values())
+
+
+def definitions(index: Index, asker: Source, names: Iterable[str]) -> list[Chunk]:
+    """The summaries of what these names stand for. A name that many files define says nothing."""
+    chunks = []
+    for name in names:
+        symbols = [each for each in index.defining(name) if each.source.language == asker.language]
+        symbols = [each for each in symbols if each.source.key == asker.key] or symbols
+        if len({each.source.key for each in symbols}) <= _MOST_FILES_FOR_A_NAME:
+            chunks += [Chunk(s.source.key, s.source.path, s.summary) for s in symbols[:2]]
+    return [chunk for chunk in chunks if chunk.text]
+
+
+def lacks_member(index: Index, asker: Source, kind: str, member: str, *, open_types: bool) -> bool:
+    """Whether a type is defined in the workspace, and surely has no member of that name."""
+    symbols = [each for each in index.defining(kind) if each.source.language == asker.language]
+    if not symbols or not all(each.is_type and not each.inherits for each in symbols):
+        return False
+    if open_types:
+        return not index.frequency(member)
+    return not any(index.mentions(each.source, member) for each in symbols)
 
 
 def lines_like(index: Index, asker: Source, text: str, offset: int, limit: int) -> list[str]:

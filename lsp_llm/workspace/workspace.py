@@ -1,24 +1,41 @@
 """What the rest of the server knows of the user's project."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
 from pathlib import Path
 
 from lsp_llm.config.settings import ContextSettings
+from lsp_llm.syntax.languages import language_of
+from lsp_llm.text.recent import RecentEdit, RecentEdits
 from lsp_llm.text.snapshot import Snapshot
 from lsp_llm.workspace import search
 from lsp_llm.workspace.indexer import Indexer, source_of
 from lsp_llm.workspace.scope import Scope, path_of
 from lsp_llm.workspace.search import Chunk
 
-__all__ = ["Chunk", "Workspace"]
+__all__ = ["Chunk", "Stamp", "Workspace"]
+
+
+@dataclass(frozen=True)
+class Stamp:
+    """The state of what a prompt was made from. It differs once the prompt is out of date."""
+
+    files: tuple[str, ...]
+    revisions: tuple[int | None, ...]
+    cells: tuple[tuple[str, int], ...]
+    has_scanned: bool
 
 
 class Workspace:
-    """Call it from one thread. Only `wait_until_indexed` waits for the index."""
+    """The open documents, their recent edits and the index of all files.
+
+    Call it from one thread. Only `wait_until_indexed` waits for the index.
+    """
 
     def __init__(self, roots: Sequence[Path], settings: ContextSettings) -> None:
         self._documents: dict[str, Snapshot] = {}
         self._notebooks: dict[str, list[str]] = {}
+        self.edits = RecentEdits()
         self._started = False
         self._set_up(roots, settings)
 
@@ -80,6 +97,31 @@ class Workspace:
         """Passages of other files that resemble the code around `offset`, best first."""
         asker = source_of(snapshot, self._scope)
         return search.similar(self._indexer.index, asker, snapshot.text, offset, limit)
+
+    def definitions(self, snapshot: Snapshot, names: Iterable[str]) -> list[Chunk]:
+        """The functions and types that have these names, without their bodies."""
+        return search.definitions(self._indexer.index, source_of(snapshot, self._scope), names)
+
+    def lacks_member(self, snapshot: Snapshot, kind: str, member: str) -> bool:
+        """Whether the workspace defines a type, and that type surely has no such member."""
+        asker, open_types = source_of(snapshot, self._scope), language_of(snapshot).open_types
+        return search.lacks_member(self._indexer.index, asker, kind, member, open_types=open_types)
+
+    def recent_edits(self, limit: int) -> list[tuple[Snapshot, RecentEdit]]:
+        """The user's latest edits in documents that a model may read, the newest first."""
+        found = ((self._documents.get(edit.uri), edit) for edit in self.edits.newest(limit))
+        return [(each, edit) for each, edit in found if each and not self.is_excluded(each)]
+
+    def chunk_of(self, snapshot: Snapshot, text: str) -> Chunk:
+        source = source_of(snapshot, self._scope)
+        return Chunk(source.key, source.path, text)
+
+    def stamp(self, snapshot: Snapshot, files: Iterable[str]) -> Stamp:
+        """For a prompt in this document that quotes these files. Its own changes do not count."""
+        others = tuple(sorted(set(files) - {source_of(snapshot, self._scope).key}))
+        revisions = tuple(map(self._indexer.index.revisions.get, others))
+        cells = tuple((c.uri, c.version) for side in self.cells_around(snapshot) for c in side)
+        return Stamp(others, revisions, cells, self._indexer.has_scanned)
 
     def lines_like(self, snapshot: Snapshot, offset: int, *, limit: int) -> list[str]:
         """Pairs of lines from other files that could continue the line at `offset`, best first."""
