@@ -1,3 +1,5 @@
+import os
+
 import pytest
 
 from lsp_llm.compat.lsp_ai.prompts import post_processed
@@ -30,6 +32,17 @@ def test_every_key_without_effect_is_named():
         "actions.0.trigger",
         "actions.0.post_process.x",
     ]
+
+
+def test_an_inline_key_reaches_its_models_but_neither_the_environment_nor_a_dump():
+    environment = dict(os.environ)
+    remote = {"type": "open_ai", "chat_endpoint": "http://127.0.0.1:1/v1", "auth_token": "sk-own"}
+    result = translated(models={"m": remote}, completion={"model": "m"})
+    settings, problems = merge([result.layer, Layer("later", {"completion": {"max_lines": 2}})])
+    assert problems == []
+    assert [each.key.get_secret_value() for each in settings.models.values()] == 2 * ["sk-own"]
+    assert os.environ == environment
+    assert "sk-own" not in settings.model_dump_json() + repr(settings) + repr(result)
 
 
 def test_a_vector_store_becomes_our_index():

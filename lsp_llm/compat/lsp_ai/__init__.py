@@ -1,1 +1,1 @@
-"""lsp-ai's configuration, translated into ours."""
+"""lsp-ai's options, translated into our settings, and its requests, served by `feature.py`."""

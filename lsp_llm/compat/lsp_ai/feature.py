@@ -147,7 +147,7 @@ class LspAi(Feature):
     async def _edit(self, task: Task, document: Document, selected: lsp.Range) -> lsp.TextEdit:
         snapshot, span = document.snapshot, document.span(selected)
         self.session.require_readable(snapshot)
-        if isinstance(task.use, shape.Chat):
+        if isinstance(task.use, shape.ChatUse):
             turns = prompts.turns_after(task.use.trigger, snapshot.text)
             text = await self._answer(task, snapshot, span, turns)
             end = len(document.snapshot.text)
@@ -161,7 +161,11 @@ class LspAi(Feature):
         return lsp.TextEdit(document.range(selection.span), text)
 
     async def _answer(
-        self, task: Task, snapshot: Snapshot, span: Span, turns: Sequence[shape.Message] = ()
+        self,
+        task: Task,
+        snapshot: Snapshot,
+        span: Span,
+        turns: Sequence[shape.MessageTemplate] = (),
     ) -> str:
         workspace, text = self.session.workspace, snapshot.text
         chunks = []

@@ -1,7 +1,5 @@
 """One of lsp-ai's models, with the parameters of one use, as one of ours."""
 
-import hashlib
-import os
 from typing import Any
 
 from pydantic import ValidationError
@@ -38,7 +36,7 @@ PASSED_ON = {
 
 
 def translated(
-    place: str, model: shape.Model, parameters: shape.Parameters, *, chat: bool
+    place: str, model: shape.ModelOptions, parameters: shape.PromptOptions, *, chat: bool
 ) -> LocalModel | RemoteModel:
     extra = parameters.model_extra or {}
     passed = {name: extra[name] for name in PASSED_ON[model.type] if name in extra}
@@ -51,7 +49,7 @@ def translated(
 
 
 def _local(
-    place: str, model: shape.Model, fim: shape.Fim | None, passed: dict[str, Any]
+    place: str, model: shape.ModelOptions, fim: shape.Fim | None, passed: dict[str, Any]
 ) -> LocalModel:
     if model.file_path:
         source = locate(model.file_path, paths.config_file().parent)
@@ -72,8 +70,8 @@ def _local(
 
 def _remote(
     place: str,
-    model: shape.Model,
-    parameters: shape.Parameters,
+    model: shape.ModelOptions,
+    parameters: shape.PromptOptions,
     passed: dict[str, Any],
     *,
     chat: bool,
@@ -92,14 +90,14 @@ def _remote(
     passed |= parameters.gemini.model_dump(
         include={"stop", *_SAMPLING}, exclude_none=True, by_alias=False
     )
-    return RemoteModel.model_validate(
+    remote = RemoteModel.model_validate(
         {
             "provider": _PROVIDERS.get(model.type, model.type),
             "endpoint": chats or completions,
             "chat_endpoint": chats,
             "completions_endpoint": completions,
             "model": model.model,
-            "api_key_env": model.auth_token_env_var_name or _variable_for(model.auth_token),
+            "api_key_env": model.auth_token_env_var_name,
             "fim": fim,
             "n_ctx": options.get("num_ctx") if isinstance(options, dict) else None,
             "debounce_ms": 0,
@@ -107,10 +105,13 @@ def _remote(
             "extra_body": passed,
         }
     )
+    return (
+        remote.with_key(model.auth_token) if model.auth_token and not remote.api_key_env else remote
+    )
 
 
-def _addresses(model: shape.Model) -> tuple[str | None, str | None]:
-    """For chat and for completions."""
+def _addresses(model: shape.ModelOptions) -> tuple[str | None, str | None]:
+    """The model's endpoints for chat and for completions."""
     match model.type:
         case "ollama":
             chats = model.chat_endpoint or f"{OLLAMA}/api/chat"
@@ -127,14 +128,5 @@ def _addresses(model: shape.Model) -> tuple[str | None, str | None]:
 
 
 def _tokens(start: str, middle: str, end: str) -> FimTokens:
-    """lsp-ai names them by their order in the prompt."""
+    """Our names for the FIM tokens, which lsp-ai names by their order in the prompt."""
     return FimTokens(prefix=start, suffix=middle, middle=end)
-
-
-def _variable_for(token: str | None) -> str | None:
-    """Settings are shown to the user, so a key is moved into this process's environment."""
-    if not token:
-        return None
-    variable = f"LSP_AI_AUTH_TOKEN_{hashlib.sha256(token.encode()).hexdigest()[:8].upper()}"
-    os.environ[variable] = token
-    return variable

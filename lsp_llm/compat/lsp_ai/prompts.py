@@ -29,14 +29,18 @@ _BRACKETS = ("()", "[]", "{}")
 def window(task: Task, text: str, offset: int) -> tuple[str, str]:
     """The code before and after the cursor. A plain continuation gets only the first."""
     size = CHARACTERS_PER_TOKEN * task.use.parameters.max_context
-    both_sides = task.is_fim or task.messages or isinstance(task.use, shape.Chat)
+    both_sides = task.is_fim or task.messages or isinstance(task.use, shape.ChatUse)
     before = text[max(offset - (size // 2 if both_sides else size), 0) : offset]
     after = text[offset : offset + size - len(before)] if both_sides else ""
     return unix_lines(before), unix_lines(after)
 
 
 async def answer(
-    engine: Engine, task: Task, anchor: Anchor, selection: str, turns: Sequence[shape.Message]
+    engine: Engine,
+    task: Task,
+    anchor: Anchor,
+    selection: str,
+    turns: Sequence[shape.MessageTemplate],
 ) -> str:
     if templates := (*task.messages, *turns):
         conversation = Conversation(filled(templates, anchor, selection))
@@ -48,9 +52,9 @@ async def answer(
 
 
 def filled(
-    templates: Sequence[shape.Message], anchor: Anchor, selection: str
+    templates: Sequence[shape.MessageTemplate], anchor: Anchor, selection: str
 ) -> tuple[Message, ...]:
-    """In one pass, so that a placeholder in the user's code stays text."""
+    """The templates filled in, in one pass, so that a placeholder in the code stays text."""
     values = {
         "CODE": f"{anchor.prefix}<CURSOR>{anchor.suffix}",
         "CONTEXT": _listed(anchor.excerpts),
@@ -66,7 +70,7 @@ def _listed(excerpts: Sequence[Excerpt]) -> str:
     return "\n\n".join(f"{excerpt.path}\n{excerpt.text}" for excerpt in excerpts)
 
 
-def turns_after(trigger: str, text: str) -> list[shape.Message]:
+def turns_after(trigger: str, text: str) -> list[shape.MessageTemplate]:
     said: list[list[str]] = [[]]
     for line in unix_lines(text[text.find(trigger) + len(trigger) :]).split("\n"):
         if (ASSISTANT if len(said) % 2 else USER) in line:
@@ -74,7 +78,7 @@ def turns_after(trigger: str, text: str) -> list[shape.Message]:
         else:
             said[-1].append(line)
     turns = [
-        shape.Message(role="assistant" if index % 2 else "user", content=content)
+        shape.MessageTemplate(role="assistant" if index % 2 else "user", content=content)
         for index, lines in enumerate(said)
         if (content := "\n".join(lines).strip())
     ]

@@ -18,7 +18,7 @@ class Shape(BaseModel):
     @model_validator(mode="before")
     @classmethod
     def _from_lua(cls, values: Any) -> Any:
-        """Lua sends an empty table as a list."""
+        """Drops empty values, and takes `[]` for `{}`: Lua sends an empty table as a list."""
         if isinstance(values, dict):
             return {name: value for name, value in values.items() if value not in (None, [])}
         return {} if values in (None, []) else values
@@ -44,7 +44,7 @@ def mistake(place: str, failure: ValidationError) -> RequestError:
     return RequestError(f"{'.'.join((place, *map(str, error['loc'])))}: {error['msg']}.")
 
 
-class Model(Shape):
+class ModelOptions(Shape):
     type: Literal["llama_cpp", "ollama", "open_ai", "anthropic", "mistral_fim", "gemini"]
     max_requests_per_second: float = Field(default=1, gt=0)
     model: str | None = None
@@ -67,7 +67,7 @@ class Fim(Shape):
     end: str
 
 
-class Message(Shape):
+class MessageTemplate(Shape):
     role: Literal["system", "user", "assistant"]
     content: str
 
@@ -92,13 +92,13 @@ class GeminiConfig(Shape):
     top_p: float | None = Field(default=None, alias="topP")
 
 
-class Parameters(Shape):
-    """Fields that go to a service as they are count as unknown here."""
+class PromptOptions(Shape):
+    """How to prompt a model. Fields that go to a service as they are count as unknown here."""
 
     max_context: int = Field(default=1024, ge=1)
     max_tokens: int | None = Field(default=None, ge=1)
     fim: Fim | None = None
-    messages: tuple[Message, ...] = ()
+    messages: tuple[MessageTemplate, ...] = ()
     system: str | None = None
     contents: tuple[GeminiContent, ...] = ()
     instruction: GeminiContent | None = Field(default=None, alias="systemInstruction")
@@ -122,13 +122,13 @@ class Use(Shape):
     """A model and how to prompt it."""
 
     model: str
-    parameters: Parameters = Parameters()
+    parameters: PromptOptions = PromptOptions()
     post_process: PostProcess = PostProcess()
 
 
-class Action(Use):
+class ActionUse(Use):
     action_display_name: str
 
 
-class Chat(Action):
+class ChatUse(ActionUse):
     trigger: str

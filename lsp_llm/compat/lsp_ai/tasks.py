@@ -15,9 +15,11 @@ _USUAL_MAX_TOKENS = 64
 
 @dataclass(frozen=True)
 class Task:
+    """One use of a model, checked and ready to run."""
+
     use: shape.Use
     model: LocalModel | RemoteModel
-    messages: tuple[shape.Message, ...]
+    messages: tuple[shape.MessageTemplate, ...]
     """The templates. Without any, the model continues the code or fills it in."""
     is_fim: bool
     max_tokens: int
@@ -26,15 +28,15 @@ class Task:
     """The keys that have no effect."""
 
 
-def task_for(place: str, use: shape.Use, models: Mapping[str, shape.Model]) -> Task:
+def task_for(place: str, use: shape.Use, models: Mapping[str, shape.ModelOptions]) -> Task:
     if not (model := models.get(use.model)):
         known = ", ".join(models) or "none"
         raise RequestError(f"{place}.model: {use.model} is not among the models ({known}).")
-    parameters, is_chat = use.parameters, isinstance(use, shape.Chat)
+    parameters, is_chat = use.parameters, isinstance(use, shape.ChatUse)
     is_fim = not is_chat and (parameters.fim is not None or model.type == "mistral_fim")
     messages = () if is_fim else _messages(parameters)
     if messages and not is_chat and messages[-1].role == "system":
-        messages = (*messages, shape.Message(role="user", content="{CODE}"))
+        messages = (*messages, shape.MessageTemplate(role="user", content="{CODE}"))
     read = {f"{place}.parameters.{name}" for name in PASSED_ON[model.type]}
     ignored = [key for key in use.unknown_keys(place) if key not in read]
     if is_fim and _messages(parameters):
@@ -52,17 +54,19 @@ def task_for(place: str, use: shape.Use, models: Mapping[str, shape.Model]) -> T
     )
 
 
-def _messages(parameters: shape.Parameters) -> tuple[shape.Message, ...]:
+def _messages(parameters: shape.PromptOptions) -> tuple[shape.MessageTemplate, ...]:
     system = parameters.instruction.text if parameters.instruction else parameters.system
-    head = [shape.Message(role="system", content=system)] if system else []
+    head = [shape.MessageTemplate(role="system", content=system)] if system else []
     contents = (
-        shape.Message(role="assistant" if each.role == "model" else "user", content=each.text)
+        shape.MessageTemplate(
+            role="assistant" if each.role == "model" else "user", content=each.text
+        )
         for each in parameters.contents
     )
     return *head, *parameters.messages, *contents
 
 
-def _max_tokens(parameters: shape.Parameters) -> int | None:
+def _max_tokens(parameters: shape.PromptOptions) -> int | None:
     match parameters.model_extra:
         case {"options": {"num_predict": int(limit)}} if limit > 0:
             return limit

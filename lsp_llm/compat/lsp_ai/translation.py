@@ -9,7 +9,7 @@ from lsp_llm.compat.lsp_ai import shape
 from lsp_llm.compat.lsp_ai.detection import LSP_AI_KEY
 from lsp_llm.compat.lsp_ai.models import MODEL_KEYS, translated
 from lsp_llm.compat.lsp_ai.tasks import Task, task_for
-from lsp_llm.config.settings import CompletionSettings, RemoteModel
+from lsp_llm.config.settings import CompletionSettings, LocalModel, RemoteModel
 from lsp_llm.config.sources import Layer
 from lsp_llm.errors import RequestError
 
@@ -22,7 +22,9 @@ _NO_MODEL = "lsp-ai-model"
 
 @dataclass
 class Translation:
-    models: dict[str, shape.Model] = field(default_factory=dict)
+    """What lsp-ai's options come to: a layer of settings, tasks, and notes for the user."""
+
+    models: dict[str, shape.ModelOptions] = field(default_factory=dict)
     completion: Task | None = None
     menu: dict[str, Task] = field(default_factory=dict)
     """Chats, then actions, by title."""
@@ -40,7 +42,7 @@ class Translation:
 
 
 def combined(file: object, editor: object) -> Any:
-    """As lsp-ai merges the editor's options over those of `--config`."""
+    """The editor's options merged over those of `--config`, as lsp-ai does it."""
     if isinstance(file, dict) and isinstance(editor, dict):
         return file | {name: combined(file.get(name), value) for name, value in editor.items()}
     if isinstance(file, list) and isinstance(editor, list):
@@ -49,15 +51,15 @@ def combined(file: object, editor: object) -> Any:
 
 
 def translate(file: Layer, editor: Layer) -> Translation:
-    """A part with a mistake is noted and left out, and the rest applies."""
+    """Reads lsp-ai's options. A part with a mistake is noted and left out; the rest applies."""
     result = Translation()
     options = combined(_table(result, file.values, LSP_AI_KEY), dict(editor.values))
     ignored = [name for name in options if name not in _SECTIONS]
     ours: dict[str, Any] = {}
     for name, values in _table(result, options, "models").items():
         with result.noting_mistakes():
-            model = shape.Model.at(place := f"models.{name}", values)
-            ours[name] = translated(place, model, shape.Parameters(), chat=False)
+            model = shape.ModelOptions.at(place := f"models.{name}", values)
+            ours[name] = translated(place, model, shape.PromptOptions(), chat=False)
             result.models[name] = model
             read = ("type", "max_requests_per_second", *MODEL_KEYS[model.type])
             ignored += (f"{place}.{key}" for key in values if key not in read)
@@ -66,7 +68,7 @@ def translate(file: Layer, editor: Layer) -> Translation:
         with result.noting_mistakes():
             task = task_for(place, use := kind.at(place, values), result.models)
             ignored += task.ignored
-            if not isinstance(use, shape.Action):
+            if not isinstance(use, shape.ActionUse):
                 result.completion = task
             elif result.menu.setdefault(use.action_display_name, task) is not task:
                 result.notes.append(f"{place} has the title of an earlier one. Rename it.")
@@ -90,7 +92,11 @@ def _uses(
 ) -> Iterator[tuple[str, type[shape.Use], object]]:
     if options.get("completion"):
         yield "completion", shape.Use, options["completion"]
-    for name, kind in (("chats", shape.Chat), ("chat", shape.Chat), ("actions", shape.Action)):
+    for name, kind in (
+        ("chats", shape.ChatUse),
+        ("chat", shape.ChatUse),
+        ("actions", shape.ActionUse),
+    ):
         if isinstance(entries := options.get(name) or [], list):
             yield from ((f"{name}.{index}", kind, each) for index, each in enumerate(entries))
         else:
@@ -98,7 +104,7 @@ def _uses(
 
 
 def _context(result: Translation, memory: dict[str, Any], ignored: list[str]) -> dict[str, bool]:
-    """Without `crawl`, lsp-ai reads only the files that are opened."""
+    """Our `[context]` for its `memory`. Without `crawl`, lsp-ai reads only the open files."""
     crawls = False
     for kind, store in memory.items():
         keys = store if isinstance(store, dict) else {}
@@ -139,5 +145,12 @@ def _settings(result: Translation, models: dict[str, Any]) -> dict[str, Any]:
             completion["model"] = f"{first} (completion)"
         models[completion["model"]] = model
     chat = next((task.use.model for task in result.menu.values()), first)
-    entries = {name: model.model_dump(exclude_defaults=True) for name, model in models.items()}
+    entries = {name: _entry(model) for name, model in models.items()}
     return {"models": entries, "completion": completion, "chat": {"model": chat}}
+
+
+def _entry(model: LocalModel | RemoteModel) -> object:
+    """A model as a value under `[models]`. One that carries a key stays whole: no dump has it."""
+    if isinstance(model, RemoteModel) and model.key:
+        return model
+    return model.model_dump(exclude_defaults=True)
