@@ -160,6 +160,10 @@ def test_what_the_handshake_advertises(editor):
         "triggerCharacters": list(".([{,:= "),
         "resolveProvider": False,
     }
+    assert offered["notebookDocumentSync"] == {
+        "notebookSelector": [{"notebook": "*"}],
+        "save": True,
+    }
     assert offered["inlineCompletionProvider"] == {}
     assert offered["codeActionProvider"] == {"resolveProvider": True}
     assert offered["workspace"]["workspaceFolders"]["changeNotifications"]
