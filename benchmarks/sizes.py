@@ -1,9 +1,11 @@
-"""What a key costs in a large file and a large workspace, and how quickly a limit refuses.
+"""What a key costs in a large file and workspace, what a large change costs, and what limits do.
 
 Needs `prlimit`, from util-linux.
 """
 
 import argparse
+import json
+import re
 import tempfile
 import time
 from collections.abc import Callable, Iterator
@@ -31,12 +33,16 @@ PROJECT = next(project for project in SETS["report"] if project.name == "rich")
 LINE_COUNTS = (500, 5_000, 50_000)
 AROUND_THE_CURSOR = 250
 MINIFIED_CHARACTERS = 1_000_000
+JSON_CHARACTERS = 560_000
+EDITED_LINES = 20_000
 KEYS = 60
 KEYS_BETWEEN_PAUSES = 10
 WORKSPACE_FILES = 10_000
 MEMORY_CAP_BYTES = 1 << 30
 
 Row = tuple[object, ...]
+Insertion = tuple[int, int, str]
+"""A line, a column, and the text that goes there."""
 
 
 def documents() -> Iterator[tuple[str, str, str, str]]:
@@ -92,6 +98,64 @@ def key_costs(model: Path) -> Iterator[Row]:
         level = all(average <= max(1.5 * other, other + 5) for other in smaller)
         smaller = [*smaller, average][:2]
         yield title, f"{typical:.1f}", f"{average:.1f}", f"{cpu:.1f}", verdict(level)
+
+
+def large_changes() -> Iterator[tuple[str, str, list[Insertion]]]:
+    """A title, a text, and what a formatter inserts into it, in ascending order."""
+    row = json.dumps({"név": "Zoë", "город": [1, 2]}, ensure_ascii=False, separators=(",", ":"))
+    minified = f"[{','.join([row] * (JSON_CHARACTERS // (len(row) + 1)))}]"
+    breaks = [(0, found.end(), "\n  ") for found in re.finditer(r"[,\[{]", minified)]
+    yield "minified non-ASCII JSON", minified, breaks
+    code = "".join(f"total_{line} = count({line})\n" for line in range(EDITED_LINES)) + "# 😀\n"
+    yield "a file with one emoji", code, [(line, 0, "    ") for line in range(EDITED_LINES)]
+
+
+def ways_to_send(text: str, insertions: list[Insertion]) -> Iterator[list[dict[str, object]]]:
+    """The same change as edits in descending order, in ascending order, and as the whole text."""
+
+    def event(line: int, column: int, new: str) -> dict[str, object]:
+        place = {"line": line, "character": column}
+        return {"range": {"start": place, "end": place}, "text": new}
+
+    yield [event(*insertion) for insertion in reversed(insertions)]
+    starts = [0, *(found.end() for found in re.finditer("\n", text))]
+    pieces, ascending = [], []
+    done = line = column = 0
+    for old_line, old_column, new in insertions:
+        kept = text[done : (done := starts[old_line] + old_column)]
+        line, column = _after(line, column, kept)
+        ascending.append(event(line, column, new))
+        line, column = _after(line, column, new)
+        pieces += kept, new
+    yield ascending
+    yield [{"text": "".join(pieces) + text[done:]}]
+
+
+def _after(line: int, column: int, text: str) -> tuple[int, int]:
+    *whole, last = text.split("\n")
+    return line + len(whole), len(last) + (0 if whole else column)
+
+
+def change_cost(text: str, events: list[dict[str, object]]) -> float:
+    """The server's CPU time for one `didChange`, in seconds."""
+    with product.started() as (client, home):
+        client.initialize("vscode", options={"completion": {"automatic": False}})
+        uri = client.open(home / "large.txt", text, "plaintext")
+        client.command("lsp-llm.status")
+        server = psutil.Process(client.process.pid)
+        spent = sum(server.cpu_times()[:2])
+        document = {"uri": uri, "version": 2}
+        client.notify(
+            "textDocument/didChange", {"textDocument": document, "contentChanges": events}
+        )
+        client.command("lsp-llm.status")
+        return sum(server.cpu_times()[:2]) - spent
+
+
+def change_costs() -> Iterator[Row]:
+    for title, text, insertions in large_changes():
+        costs = (change_cost(text, events) for events in ways_to_send(text, insertions))
+        yield title, f"{len(text):,}", f"{len(insertions):,}", *(f"{cost:.2f}" for cost in costs)
 
 
 def large_workspace() -> Iterator[Row]:
@@ -158,6 +222,8 @@ def main() -> None:
     print(table(f"{WORKSPACE_FILES:,} files", ("", ""), large_workspace()))
     header = ("file", "wait p50, ms", "mean", "server's CPU, ms", "within 1.5 times, or 5 ms")
     print(table("One key", header, key_costs(product.pull(options.model))))
+    header = ("file", "characters", "edits", "descending", "ascending", "as the whole text")
+    print(table("One formatting, in seconds of the server's CPU", header, change_costs()))
     print(table("Past a limit, in 1 GiB", ("", "seconds", "answer"), refusals()))
 
 
