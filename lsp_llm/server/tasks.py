@@ -7,6 +7,8 @@ from typing import Any
 
 
 class Tasks:
+    """Keeps tasks alive and within reach until they end."""
+
     def __init__(self, on_failure: Callable[[Exception], None]) -> None:
         self._on_failure = on_failure
         self._spawned: set[asyncio.Task[Any]] = set()

@@ -10,7 +10,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from itertools import accumulate
 from typing import NamedTuple
 
-from rapidfuzz.distance import Indel
+from rapidfuzz.distance import Indel, Levenshtein
 
 from lsp_llm.text.edit import Edit
 from lsp_llm.text.strings import line_start, shared_ends
@@ -19,7 +19,9 @@ _LINE = re.compile(r"[^\r\n]*(?:\r\n?|\n)|[^\r\n]+")
 _WORD = re.compile(r"\w+|[ \t]+|.", re.DOTALL)
 _MOST_PAIRS = 1 << 24
 """An exact comparison takes time and a bit of memory for each pair of lines or words."""
-_MOST_CHARACTERS_FOR_WORDS = 1 << 20
+_MOST_LINE_ENDS = 1 << 20
+_MOST_CHARACTERS_FOR_WORDS = 1 << 21
+"""Both texts together. Each line or word takes some hundred bytes while it is compared."""
 _SHORTEST_KEPT = 12
 """Fewer characters in common between two changed words are taken for chance."""
 
@@ -35,14 +37,19 @@ class _Match(NamedTuple):
 def edits_between(old: str, new: str) -> list[Edit]:
     """Narrowed edits in ascending order, each for the text that the one before it left.
 
-    A long stretch with no landmark in common becomes one edit.
+    What would cost too much to compare stays one edit: a long stretch with many differences and
+    no landmark, or over a million lines.
     """
+    if old == new:
+        return []
     head, tail = shared_ends(old, new)
     head = line_start(old, head)
     # Whole lines, or one that merely starts or ends like its neighbour would be cut in two.
     old_end = found.end() if (found := _LINE.match(old, len(old) - tail)) else len(old)
     whole = Edit(head, old[head:old_end], new[head : old_end + len(new) - len(old)])
-    by_words = len(whole.old) + len(whole.new) <= _MOST_CHARACTERS_FOR_WORDS * 2
+    if sum(text.count(end) for text in (whole.old, whole.new) for end in "\r\n") > _MOST_LINE_ENDS:
+        return [whole.narrowed()]
+    by_words = len(whole.old) + len(whole.new) <= _MOST_CHARACTERS_FOR_WORDS
     edits: list[Edit] = []
     for lines in _split(whole, _LINE, shortest_kept=0):
         for edit in map(Edit.narrowed, _line_by_line(lines)):
@@ -92,12 +99,18 @@ def _matches(old: Sequence[str], new: Sequence[str]) -> Iterator[_Match]:
 def _exact_matches(old: Sequence[str], new: Sequence[str]) -> list[_Match]:
     if old == new:
         return [_Match(0, 0, len(old))]
-    if len(old) * len(new) > _MOST_PAIRS:
-        return []
     # Given strings, rapidfuzz would take those with equal hashes for equal.
     numbers = {part: number for number, part in enumerate({*old, *new})}
-    blocks = Indel.editops([numbers[part] for part in old], [numbers[part] for part in new])
-    return [_Match(each.a, each.b, each.size) for each in blocks.as_matching_blocks() if each.size]
+    one, other = [numbers[part] for part in old], [numbers[part] for part in new]
+    # With few differences, only the pairs near the diagonal are compared.
+    band = _MOST_PAIRS // max(len(old), len(new))
+    if min(len(old), len(new)) <= band:
+        steps = Indel.editops(one, other)
+    elif (distance := Levenshtein.distance(one, other, score_cutoff=band)) <= band:
+        steps = Levenshtein.editops(one, other, score_hint=distance)
+    else:
+        return []
+    return [_Match(each.a, each.b, each.size) for each in steps.as_matching_blocks() if each.size]
 
 
 def _landmarks(old: Sequence[str], new: Sequence[str]) -> list[tuple[int, int]]:

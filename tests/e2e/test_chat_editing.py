@@ -1,7 +1,10 @@
 """What chat and code actions do to documents, with a model whose words and pauses are scripted."""
 
+import time
+
 import pytest
 
+from lsp_llm.server.edits import SECONDS_TO_SETTLE
 from tests.support.client import AUTOMATIC, EDITORS, ResponseError
 from tests.support.scripted_chat import PAUSE, Session
 
@@ -38,6 +41,20 @@ def fix(session, answer, code=CODE, **facts):
     session.will_say(answer, **facts)
     session.start("Fix", uri, code.index("return"), **PROBLEM)
     return uri
+
+
+def send_whole(session, uri, text):
+    """As an editor does after a formatter or a reload from disk."""
+    with session.editing:
+        session.texts[uri] = text
+        session.versions[uri] += 1
+        document = {"uri": uri, "version": session.versions[uri]}
+        changes = {"textDocument": document, "contentChanges": [{"text": text}]}
+        session.notify("textDocument/didChange", changes)
+
+
+def send_as_range(session, uri, text):
+    session.edit(uri, 0, len(session.texts[uri]), text)
 
 
 def wait_for(session, uri, part):
@@ -89,6 +106,17 @@ def test_a_stopped_answer_is_closed_and_can_be_continued(session):
     assert session.texts[uri] == CHAT + "\n## Assistant\n\n```\na\n```\nDone.\n\n## User\n\n"
 
 
+@pytest.mark.parametrize("rewrite", [send_whole, send_as_range])
+def test_an_answer_survives_a_rewrite_that_changes_both_of_its_sides(session, rewrite):
+    uri = send(session, CHAT, f"One{PAUSE} two")
+    wait_for(session, uri, "One")
+    rewrite(session, uri, session.texts[uri].replace("Why", "How") + "Next")
+    session.resume()
+    session.finish()
+    expected = CHAT.replace("Why", "How") + "\n## Assistant\n\nOne two\n\n## User\n\nNext"
+    assert session.texts[uri] == expected
+
+
 def test_deleting_the_answers_place_ends_it(session):
     uri = send(session, CHAT, f"One{PAUSE} two")
     wait_for(session, uri, "One")
@@ -122,6 +150,25 @@ def test_a_fix_is_one_edit_that_follows_its_code(session):
     assert session.texts[uri] == expected.replace("\n", "\r\n")
     assert len(session.params_of("workspace/applyEdit")) == 1
     assert "Cannot add an int" in session.asked()[0][1]
+
+
+@pytest.mark.parametrize("rewrite", [send_whole, send_as_range])
+def test_a_fix_survives_a_rewrite_that_changes_both_of_its_sides(session, rewrite):
+    uri = fix(session, PAUSE + FIXED, CODE + "\n\nA()\n")
+    rewritten = CODE.replace("import os", "import re\nimport sys") + "\n\nA().f()\n"
+    rewrite(session, uri, rewritten)
+    session.resume()
+    wait_for(session, uri, "return 2")
+    assert session.texts[uri] == rewritten.replace("'😀' + 1", "2")
+
+
+@pytest.mark.parametrize("shape", ["@cache\n{}", "{} + 2"])
+def test_a_fix_that_only_adds_to_one_end_is_made_once(session, shape):
+    function = "def f():\n    return 1"
+    uri = fix(session, f"```python\n{shape.format(function)}\n```", function + "\n")
+    wait_for(session, uri, shape.format(function))
+    time.sleep(2 * SECONDS_TO_SETTLE)  # An edit that we had not seen arrive would be sent again.
+    assert (session.texts[uri], session.chats) == (shape.format(function) + "\n", [])
 
 
 @pytest.mark.parametrize(
