@@ -1,15 +1,25 @@
-/** The language client, which brings ghost text, code actions and progress by itself. */
+/** The language client, which brings code actions, progress and the syncing of text by itself. */
 
 import { homedir } from "node:os";
 import type { LogOutputChannel } from "vscode";
-import { LanguageClient, ShowMessageNotification } from "vscode-languageclient/node";
+import * as lsp from "vscode-languageclient/node";
 import { showMessage } from "./notifications";
 import { serverSettings } from "./settings";
 
 export const DOCUMENTS = ["file", "untitled", "vscode-notebook-cell"].map((scheme) => ({ scheme }));
 
-export function createClient(command: string, outputChannel: LogOutputChannel): LanguageClient {
-  const client = new LanguageClient(
+/** Tells the server that we show next edits, and ask again when a suggestion has grown. */
+const OWN_CAPABILITIES: lsp.StaticFeature = {
+  fillClientCapabilities(capabilities) {
+    capabilities.experimental = { "lsp-llm": { suggestionReady: true, nextEdit: true } };
+  },
+  getState: () => ({ kind: "static" }),
+  initialize: () => undefined,
+  clear: () => undefined,
+};
+
+export function createClient(command: string, outputChannel: LogOutputChannel): lsp.LanguageClient {
+  const client = new lsp.LanguageClient(
     "lsp-llm",
     "lsp-llm",
     { command, options: { cwd: homedir() } },
@@ -17,9 +27,13 @@ export function createClient(command: string, outputChannel: LogOutputChannel): 
       documentSelector: DOCUMENTS,
       outputChannel,
       initializationOptions: { completion: { popup: false } },
-      middleware: { workspace: { configuration: ({ items }) => items.map(serverSettings) } },
+      middleware: {
+        workspace: { configuration: ({ items }) => items.map(serverSettings) },
+        provideInlineCompletionItems: () => [], // GhostText has a provider of its own.
+      },
     },
   );
-  client.onNotification(ShowMessageNotification.type, showMessage);
+  client.registerFeature(OWN_CAPABILITIES);
+  client.onNotification(lsp.ShowMessageNotification.type, showMessage);
   return client;
 }

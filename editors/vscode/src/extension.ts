@@ -3,8 +3,10 @@
 import * as vscode from "vscode";
 import { CHAT_VIEW, ChatView } from "./chat/view";
 import { watchCursor } from "./cursor";
+import { GhostText } from "./ghostText/ghostText";
 import { offerInstall } from "./install";
 import { chooseModel } from "./models";
+import { NextEdits } from "./nextEdit/nextEdits";
 import { showingErrors } from "./notifications";
 import { Server } from "./server";
 import { PROGRAM, SECTION, userValue } from "./settings";
@@ -15,6 +17,8 @@ let current: Server | undefined;
 export function activate({ extensionUri, subscriptions }: vscode.ExtensionContext): void {
   const server = (current = new Server());
   const chat = new ChatView(extensionUri, server);
+  const ghostText = new GhostText(server);
+  const nextEdits = new NextEdits(server, ghostText);
   let startedWith: unknown;
   const start = async () => {
     startedWith = userValue(PROGRAM);
@@ -23,6 +27,11 @@ export function activate({ extensionUri, subscriptions }: vscode.ExtensionContex
   const commands: Record<string, () => unknown> = {
     menu: () => showMenu(server),
     toggle: () => server.command("toggle"),
+    suggest: () => ghostText.invoke(),
+    dismissSuggestion: () => ghostText.dismiss(),
+    acceptEarlier: () => ghostText.acceptEarlier(),
+    acceptNextEdit: () => nextEdits.advance(),
+    dismissNextEdit: () => nextEdits.dismiss(),
     openChat: () => vscode.commands.executeCommand(`${CHAT_VIEW}.focus`),
     newChat: chat.clear.bind(chat),
     chooseModel,
@@ -33,7 +42,9 @@ export function activate({ extensionUri, subscriptions }: vscode.ExtensionContex
   };
   subscriptions.push(
     server.output,
-    createStatusBar(server),
+    ghostText,
+    nextEdits,
+    createStatusBar(server, ghostText.activity),
     watchCursor((params) => server.notify("lsp-llm/cursor", params)),
     vscode.window.registerWebviewViewProvider(CHAT_VIEW, chat, {
       webviewOptions: { retainContextWhenHidden: true },

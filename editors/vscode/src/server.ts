@@ -5,7 +5,9 @@ import * as vscode from "vscode";
 import * as lsp from "vscode-languageclient/node";
 import type { Turn } from "./chat/messages";
 import { createClient } from "./client";
+import type { NextEdit } from "./nextEdit/edit";
 import { messageOf } from "./notifications";
+import type { PlaceParams } from "./place";
 import { findServer } from "./programs";
 
 /** The notification `lsp-llm/status` (docs/protocol.md), and the states without a server. */
@@ -22,6 +24,8 @@ export class Server {
   readonly output = vscode.window.createOutputChannel("lsp-llm", { log: true });
   private readonly changed = new vscode.EventEmitter<Status>();
   readonly onStatus = this.changed.event;
+  private readonly suggestionReady = new vscode.EventEmitter<PlaceParams>();
+  readonly onSuggestionReady = this.suggestionReady.event;
   private client?: lsp.LanguageClient;
   private starting: Promise<unknown> = Promise.resolve();
 
@@ -70,9 +74,56 @@ export class Server {
     }
   }
 
+  async suggestions(
+    document: vscode.TextDocument,
+    position: vscode.Position,
+    context: vscode.InlineCompletionContext,
+    token: vscode.CancellationToken,
+  ): Promise<vscode.InlineCompletionItem[]> {
+    const found = await this.quietly(async (client) => {
+      const params = client.code2ProtocolConverter.asInlineCompletionParams(
+        document,
+        position,
+        context,
+      );
+      const result = await client.sendRequest(lsp.InlineCompletionRequest.type, params, token);
+      return client.protocol2CodeConverter.asInlineCompletionResult(result);
+    });
+    return Array.isArray(found) ? found : (found?.items ?? []);
+  }
+
+  async nextEdits(place: PlaceParams, token: vscode.CancellationToken): Promise<NextEdit[]> {
+    const found = await this.quietly((client) =>
+      client.sendRequest<{ edits: NextEdit[] }>("textDocument/copilotInlineEdit", place, token),
+    );
+    return found?.edits ?? [];
+  }
+
+  /** Sends the command that came with a suggestion, to say that it was taken. */
+  async credit({ command, arguments: args }: lsp.Command): Promise<void> {
+    await this.quietly((client) =>
+      client.sendRequest(lsp.ExecuteCommandRequest.type, { command, arguments: args }),
+    );
+  }
+
   /** A hint, which a server that is not running does not need. */
   async notify(method: string, params: object): Promise<void> {
     if (this.client?.isRunning()) await this.client.sendNotification(method, params);
+  }
+
+  /** For requests made while the user types: a failure goes to the output, not into their way. */
+  private async quietly<Result>(
+    request: (client: lsp.LanguageClient) => Promise<Result>,
+  ): Promise<Result | undefined> {
+    if (!this.client?.isRunning()) return undefined;
+    try {
+      return await request(this.client);
+    } catch (error) {
+      const cancelled =
+        error instanceof lsp.ResponseError && error.code === lsp.LSPErrorCodes.RequestCancelled;
+      if (!cancelled) this.output.error(messageOf(error));
+      return undefined;
+    }
   }
 
   private async running(): Promise<lsp.LanguageClient> {
@@ -90,6 +141,9 @@ export class Server {
     }
     const client = (this.client = createClient(command, this.output));
     client.onNotification("lsp-llm/status", this.report.bind(this));
+    client.onNotification("lsp-llm/suggestionReady", (place: PlaceParams) => {
+      this.suggestionReady.fire(place);
+    });
     client.onDidChangeState(({ newState }) => {
       if (client !== this.client) return;
       if (newState === lsp.State.Starting) this.report({ state: "starting" });

@@ -1,20 +1,22 @@
 import { basename } from "node:path";
 import * as vscode from "vscode";
+import type { Activity, Sign } from "./ghostText/activity";
 import type { Server, Status } from "./server";
 
-export function createStatusBar(server: Server): vscode.Disposable {
+export function createStatusBar(server: Server, activity: Activity): vscode.Disposable {
   const item = vscode.window.createStatusBarItem("status", vscode.StatusBarAlignment.Right);
   item.name = "lsp-llm";
   item.command = "lspLlm.menu";
-  const show = (status: Status) => {
-    item.text = label(status);
+  const show = () => {
+    const { status } = server;
+    item.text = label(status, activity.sign);
     item.tooltip = summary(status);
     item.backgroundColor =
       status.state === "error" ? new vscode.ThemeColor("statusBarItem.errorBackground") : undefined;
   };
-  show(server.status);
+  show();
   item.show();
-  return vscode.Disposable.from(item, server.onStatus(show));
+  return vscode.Disposable.from(item, server.onStatus(show), activity.onChange(show));
 }
 
 export function summary({ state, message, enabled, info }: Status): string {
@@ -25,10 +27,11 @@ export function summary({ state, message, enabled, info }: Status): string {
   return message ?? "Starting the server.";
 }
 
-function label({ state, enabled }: Status): string {
+function label({ state, enabled }: Status, sign: Sign): string {
   if (state === "error") return "$(error) lsp-llm: error";
   if (enabled === false) return "$(debug-pause) lsp-llm: paused";
-  if (state === "idle") return "$(sparkle) lsp-llm";
-  if (state === "ready") return "$(sparkle) lsp-llm: ready";
-  return `$(loading~spin) lsp-llm: ${state}`;
+  if (state !== "idle" && state !== "ready") return `$(loading~spin) lsp-llm: ${state}`;
+  if (sign === "empty") return "$(circle-slash) lsp-llm: no suggestion";
+  const icon = sign === "working" ? "$(loading~spin)" : "$(sparkle)";
+  return state === "ready" ? `${icon} lsp-llm: ready` : `${icon} lsp-llm`;
 }

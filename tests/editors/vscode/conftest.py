@@ -26,7 +26,7 @@ test "$1 $2" = "tool install" && test -f "$3" && ln -s "{COMMAND}" ~/.local/bin/
 """
 
 
-@pytest.fixture(scope="module")
+@pytest.fixture(scope="session")
 def session(tmp_path_factory, model_path):
     """A new user's first start: the extension finds no server, and installs one off the PATH."""
     home = tmp_path_factory.mktemp("vscode")

@@ -41,6 +41,29 @@ _QUIET_BROWSER = [
     "--no-pings",
     "--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1",
 ]
+# What decorations show in the focused editor: the struck text, and each label from the top down.
+_NEXT_EDIT = r"""() => {
+  const lines = [...document.querySelectorAll(".monaco-editor.focused .view-line")];
+  lines.sort((a, b) => a.offsetTop - b.offsetTop);
+  const spans = lines.flatMap((line) => [...line.querySelectorAll("span[class*='ced-']")]);
+  const struck = spans.filter((s) => getComputedStyle(s).textDecorationLine === "line-through");
+  const labels = spans.map((span) => getComputedStyle(span, "::after").content);
+  return [
+    struck.map((span) => span.textContent).join(""),
+    labels.filter((css) => css !== "none").map((css) => JSON.parse(css)),
+  ];
+}"""
+# Presses Tab in the instant that a text appears, which is too soon for a key sent from outside.
+_TAB_ON_SIGHT = r"""(text) => {
+  const editor = document.querySelector(".monaco-editor.focused");
+  const observer = new MutationObserver(() => {
+    if (!editor.textContent.replaceAll("\u00a0", " ").includes(text)) return;
+    observer.disconnect();
+    const tab = { key: "Tab", code: "Tab", keyCode: 9, bubbles: true, cancelable: true };
+    setTimeout(() => document.activeElement.dispatchEvent(new KeyboardEvent("keydown", tab)));
+  });
+  observer.observe(editor, { childList: true, subtree: true });
+}"""
 
 
 def eventually(probe):
@@ -63,6 +86,10 @@ def environment(home):
     return {"HOME": str(home), "PATH": f"{CODE_SERVER.parent}:/usr/bin:/bin", "LANG": "C.UTF-8"}
 
 
+def _plain(text):
+    return text.replace("\N{NO-BREAK SPACE}", " ")
+
+
 class Workbench:
     def __init__(self, page, home):
         self.page = page
@@ -72,6 +99,7 @@ class Workbench:
         self.status = page.locator(".statusbar-item[id$='lsp-llm.status']")
         self.ghost = page.locator(".ghost-text-decoration, .ghost-text-decoration-preview")
         self.code = page.locator(".monaco-editor.focused .view-lines").first
+        self.unsaved = page.locator(".tab.active.dirty")
         self.chat = page.frame_locator("iframe.webview").frame_locator("#active-frame")
 
     def run(self, command):
@@ -119,7 +147,26 @@ class Workbench:
     def ghost_text(self):
         later_lines = self.page.locator(".suggest-preview-text .view-line").all_inner_texts()
         lines = ["".join(self.ghost.all_inner_texts()), *later_lines]
-        return "\n".join(lines).replace("\N{NO-BREAK SPACE}", " ")
+        return _plain("\n".join(lines))
+
+    def press_tab_on_sight_of(self, text):
+        self.page.evaluate(_TAB_ON_SIGHT, text)
+
+    def next_edit(self):
+        struck, labels = self.page.evaluate(_NEXT_EDIT)
+        return _plain(struck), [_plain(label).strip() for label in labels]
+
+    def expect_next_edit(self, struck, labels):
+        with suppress(AssertionError):
+            eventually(lambda: self.next_edit() == (struck, labels))
+            return
+        raise AssertionError(f"{self.next_edit()} is shown, not {struck, labels}.")
+
+    def expect_ghost_text(self, text):
+        with suppress(AssertionError):
+            eventually(lambda: self.ghost_text() == text)
+            return
+        raise AssertionError(f"{self.ghost_text()!r} is shown, not {text!r}.")
 
     def code_action(self, title):
         row = self.page.locator(".action-widget .monaco-list-row", has_text=title)

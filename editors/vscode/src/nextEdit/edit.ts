@@ -1,0 +1,35 @@
+/** A next edit as the server sends it, and whether it still fits the text. */
+
+import * as vscode from "vscode";
+import type * as lsp from "vscode-languageclient/node";
+
+export interface NextEdit {
+  id: string | number;
+  text: string;
+  /** What `range` must hold, with \n line ends. */
+  old: string;
+  range: lsp.Range;
+  textDocument: lsp.OptionalVersionedTextDocumentIdentifier;
+  command: lsp.Command;
+}
+
+export function uriOf({ textDocument }: NextEdit): vscode.Uri {
+  return vscode.Uri.parse(textDocument.uri);
+}
+
+export function rangeOf({ range: { start, end } }: NextEdit): vscode.Range {
+  return new vscode.Range(start.line, start.character, end.line, end.character);
+}
+
+export function isIn(edit: NextEdit, document: vscode.TextDocument): boolean {
+  return uriOf(edit).toString() === document.uri.toString();
+}
+
+export function fits(edit: NextEdit, document: vscode.TextDocument): boolean {
+  const range = rangeOf(edit);
+  return (
+    (edit.textDocument.version ?? document.version) === document.version &&
+    document.validateRange(range).isEqual(range) &&
+    document.getText(range).replaceAll("\r\n", "\n") === edit.old
+  );
+}

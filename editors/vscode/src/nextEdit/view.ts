@@ -1,0 +1,148 @@
+import * as vscode from "vscode";
+import { differenceInLine, differenceOf } from "./difference";
+
+const REMOVED = new vscode.ThemeColor("diffEditor.removedTextBackground");
+const ADDED = new vscode.ThemeColor("diffEditor.insertedTextBackground");
+const GAP_COLUMNS = 2;
+
+const STYLES = {
+  struck: { textDecoration: "line-through", backgroundColor: REMOVED },
+  struckBlank: { backgroundColor: REMOVED, isWholeLine: true },
+  added: { after: { backgroundColor: ADDED, color: new vscode.ThemeColor("editor.foreground") } },
+  ruleAbove: rule("1px 0 0 0"),
+  ruleBelow: rule("0 0 1px 0"),
+  hint: {
+    after: {
+      color: new vscode.ThemeColor("editorInlayHint.foreground"),
+      backgroundColor: new vscode.ThemeColor("editorInlayHint.background"),
+      margin: `0 0 0 ${GAP_COLUMNS}ch`,
+    },
+  },
+} satisfies Record<string, vscode.DecorationRenderOptions>;
+
+type Mark = vscode.DecorationOptions;
+type Marks = Partial<Record<keyof typeof STYLES, Mark[]>>;
+
+/** Draws a next edit, or a hint at one, with decorations: stable API has nothing made for it. */
+export class NextEditView {
+  private readonly types = Object.entries(STYLES).map(([name, style]) => ({
+    name: name as keyof Marks,
+    type: vscode.window.createTextEditorDecorationType(style),
+  }));
+  private drawnIn?: vscode.TextEditor;
+
+  showEdit(editor: vscode.TextEditor, range: vscode.Range, text: string): void {
+    const { document } = editor;
+    const first = document.lineAt(range.start).text;
+    const last = document.lineAt(range.end).text;
+    const around = (middle: string) =>
+      (first.slice(0, range.start.character) + middle + last.slice(range.end.character)).split(
+        /\r?\n/,
+      );
+    const { start, removed, added } = differenceOf(around(document.getText(range)), around(text));
+    const mark = removed.length === added.length ? marksInLines : marksBesideLines;
+    this.draw(editor, mark(editor, range.start.line + start, removed, added));
+  }
+
+  showHint(editor: vscode.TextEditor, hint: string): void {
+    const { end } = editor.document.lineAt(editor.selection.active).range;
+    this.draw(editor, { hint: [label(end, printable(` ${hint} `, editor))] });
+  }
+
+  clear(): void {
+    for (const { type } of this.types) this.drawnIn?.setDecorations(type, []);
+    this.drawnIn = undefined;
+  }
+
+  dispose(): void {
+    for (const { type } of this.types) type.dispose();
+  }
+
+  private draw(editor: vscode.TextEditor, marks: Marks): void {
+    if (editor !== this.drawnIn) this.clear();
+    this.drawnIn = editor;
+    for (const { name, type } of this.types) editor.setDecorations(type, marks[name] ?? []);
+  }
+}
+
+/** Where each line stays a line, the new words follow the struck ones. */
+function marksInLines(
+  editor: vscode.TextEditor,
+  top: number,
+  before: string[],
+  after: string[],
+): Marks {
+  const marks = { struck: [], added: [] } as Required<Pick<Marks, "struck" | "added">>;
+  before.forEach((line, index) => {
+    const { start, removed, added } = differenceInLine(line, after[index] ?? "");
+    const range = new vscode.Range(top + index, start, top + index, start + removed.length);
+    if (removed) marks.struck.push({ range });
+    if (added) marks.added.push(label(range.end, printable(added, editor)));
+  });
+  return marks;
+}
+
+/** A decoration cannot add a line, so new lines stand to the right of the place where they go. */
+function marksBesideLines(
+  editor: vscode.TextEditor,
+  top: number,
+  removed: string[],
+  added: string[],
+): Marks {
+  const { document } = editor;
+  const first = document.lineAt(Math.min(top, document.lineCount - 1));
+  const marks = { added: column(editor, first.lineNumber, dedented(added, first.text)) };
+  if (removed.length === 0) {
+    const side = top === first.lineNumber ? "ruleAbove" : "ruleBelow";
+    return { ...marks, [side]: [{ range: first.range }] };
+  }
+  const lines = removed.map((_, index) => document.lineAt(top + index));
+  return {
+    ...marks,
+    struck: lines.map(({ range, firstNonWhitespaceCharacterIndex: character }) => ({
+      range: range.with(range.start.with({ character })),
+    })),
+    struckBlank: lines.filter((line) => line.isEmptyOrWhitespace).map(({ range }) => ({ range })),
+  };
+}
+
+/** Saves width: leaves out the indentation that the lines share with their neighbour. */
+function dedented(lines: string[], neighbour: string): string[] {
+  const indents = [neighbour, ...lines].map((line) => line.search(/\S/));
+  const shared = Math.min(...indents.filter((indent) => indent >= 0));
+  return lines.map((line) => line.slice(shared));
+}
+
+/** One row beside each line from `top` on. The last line of the file takes all that are left. */
+function column(editor: vscode.TextEditor, top: number, texts: string[]): Mark[] {
+  const rows = texts.map((text) => printable(`+ ${text} `, editor));
+  const room = editor.document.lineCount - top;
+  if (rows.length > room) rows.push(rows.splice(room - 1).join("⏎\u00a0"));
+  const cells = rows.map((row, index) => {
+    const line = editor.document.lineAt(top + index);
+    return { row, end: line.range.end, indent: printable(line.text, editor).length };
+  });
+  const left = Math.max(...cells.map(({ indent }) => indent)) + GAP_COLUMNS;
+  const width = Math.max(...rows.map(({ length }) => length));
+  return cells.map(({ row, end, indent }) =>
+    label(end, row.padEnd(width, "\u00a0"), `0 0 0 ${left - indent}ch`),
+  );
+}
+
+function label(at: vscode.Position, contentText: string, margin?: string): Mark {
+  return { range: new vscode.Range(at, at), renderOptions: { after: { contentText, margin } } };
+}
+
+/** The text goes into a CSS string, which would collapse spaces and end at a control character. */
+function printable(text: string, { options }: vscode.TextEditor): string {
+  return text
+    .replaceAll("\t", " ".repeat(Number(options.tabSize)))
+    .replaceAll(" ", "\u00a0")
+    .replace(/[\p{Cc}\p{Zl}\p{Zp}\p{Bidi_Control}]/gu, "\ufffd");
+}
+
+/** Marks the gap between two lines where new ones go. */
+function rule(borderWidth: string): vscode.DecorationRenderOptions {
+  const borderColor = new vscode.ThemeColor("editorGutter.addedBackground");
+  return { isWholeLine: true, borderStyle: "solid", borderWidth, borderColor };
+}

@@ -1,0 +1,115 @@
+"""How VS Code draws and applies next edits of every shape, which a scripted server proposes."""
+
+import json
+import shlex
+import sys
+from pathlib import Path
+
+import pytest
+from playwright.sync_api import expect
+
+from tests.editors.vscode.workbench import eventually, write
+
+SERVER = Path(__file__).with_name("scripted_server.py")
+
+
+@pytest.fixture(scope="module")
+def script(session):
+    path = write(session.home / "edits.json", "[]")
+    command = shlex.join([sys.executable, str(SERVER), str(path)])
+    program = write(session.home / "scripted", f"#!/bin/sh\nexec {command}\n")
+    program.chmod(0o755)
+    settings = session.home / "vscode/Machine/settings.json"
+    write(settings, json.dumps({"lsp-llm.server.path": str(program)}))
+    eventually(lambda: "a script" in session.status.get_attribute("aria-label"))
+    yield path
+    write(settings, "{}")
+    expect(session.status).to_have_text("lsp-llm")
+
+
+def propose(script, path, before, old, new):
+    """Scripts the edit that turns `old`, which follows the text `before`, into `new`."""
+
+    def end_of(text):
+        *above, line = text.split("\n")
+        return {"line": len(above), "character": len(line.encode("utf-16-le")) // 2}
+
+    edit = {
+        "id": "1",
+        "text": new,
+        "old": old,
+        "range": {"start": end_of(before), "end": end_of(before + old)},
+        "textDocument": {"uri": path.as_uri(), "version": None},
+        "command": {"title": "", "command": "lsp-llm.accepted"},
+    }
+    write(script, json.dumps([edit]))
+
+
+MARKUP = r"""'\"; } <b>$1</b>"""
+SHAPES = {
+    "word": ("🎉 max_len", "", "gth", " = 1\n", "max_len", ["max_length"]),
+    "markup": ("x = ", "y", f"{MARKUP}\f", "\n", "y", [f"{MARKUP}\ufffd"]),
+    "lines": ("a\n", "b\nc", "if b:\n\tc\n\td", "\ne\n", "bc", ["+ if b:", "+     c", "+     d"]),
+    "insertion": ("a\n", "", "b\nc\nd\ne\n", "f\n", "", ["+ b", "+ c", "+ d ⏎ + e"]),
+    "deletion": ("a\n", "b\nc\n", "", "d\n", "bc", []),
+}
+
+
+@pytest.mark.parametrize("shape", SHAPES)
+def test_an_edit_is_drawn_and_is_one_undo_step_in_a_crlf_file(editor, script, shape):
+    before, old, new, after, struck, added = SHAPES[shape]
+    file = editor.open(f"{shape}.txt", f"{before}{old}{after}\n".replace("\n", "\r\n"))
+    propose(script, file, before, old, new)
+    editor.keyboard.type("#")
+    editor.expect_next_edit(struck, added)
+
+    write(script, "[]")
+    editor.keyboard.press("Tab")
+    editor.expect_next_edit("", [])
+    assert editor.saved(file) == f"{before}{new}{after}\n#".replace("\n", "\r\n")
+    editor.keyboard.press("Control+Z")
+    expect(editor.unsaved).to_be_visible()
+    assert editor.saved(file) == f"{before}{old}{after}\n#".replace("\n", "\r\n")
+
+
+def test_tab_goes_to_an_edit_off_the_screen_and_then_takes_it(editor, script):
+    file = editor.open("far.txt", "old" + "\n" * 200)
+    propose(script, file, "", "old", "new")
+    editor.keyboard.type("#")
+    editor.expect_next_edit("", ["Tab: next edit at line 1"])
+    editor.keyboard.press("Tab")
+    editor.expect_next_edit("old", ["new"])
+    editor.keyboard.press("Tab")
+    editor.expect_next_edit("", [])
+    assert editor.saved(file) == "new" + "\n" * 200 + "#"
+
+
+def test_an_edit_is_not_applied_to_a_file_that_has_changed(editor, script):
+    other = write(editor.project / "changed.txt", "old\n")
+    editor.open("origin.txt", "")
+    propose(script, other, "", "old", "new")
+    editor.keyboard.type("#")
+    editor.expect_next_edit("", ["Tab: next edit in changed.txt:1"])
+    write(other, "odd\n")
+    editor.keyboard.press("Tab")
+    expect(editor.page.locator(".statusbar")).to_contain_text("that file has changed")
+    editor.expect_next_edit("", [])
+    expect(editor.code).to_have_text("#")
+    assert other.read_text() == "odd\n"
+
+
+def test_tab_indents_a_selection_and_after_escape(editor, script):
+    file = editor.open("keys.txt", "old\n")
+    propose(script, file, "", "old", "new")
+    editor.keyboard.type("#")
+    editor.expect_next_edit("old", ["new"])
+    editor.keyboard.press("Shift+Home")
+    editor.expect_next_edit("", [])
+    editor.keyboard.press("Tab")
+    editor.keyboard.press("Escape")
+    editor.expect_next_edit("old", ["new"])
+
+    editor.keyboard.press("Escape")
+    editor.expect_next_edit("", [])
+    editor.keyboard.press("Tab")
+    assert editor.saved(file) == "old\n        #"
