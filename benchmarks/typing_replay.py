@@ -4,7 +4,7 @@ Results are kept as they come, so a stopped run resumes. For example:
 
     python -m benchmarks.typing_replay timed bodies waiting --chart docs/typing.svg
     python -m benchmarks.typing_replay --set tuning timed=8 --redo lsp-llm
-    python -m benchmarks.typing_replay --set tuning timed=8 --systems llama-server no-suffix spm
+    python -m benchmarks.typing_replay --set tuning timed=8 --systems llama-server plain healing
     python -m benchmarks.typing_replay timed --systems bold --name bold \\
         --settings '{"completion": {"confidence": 0.2}}'
 """
@@ -38,11 +38,12 @@ LOW_POWER = "low-power"
 CHART_LABELS = {OURS: OURS, PEER: PEER}
 PEER_VARIANTS = {
     **{layout: Tactics(layout) for layout in LAYOUTS},
-    "short-suffix": Tactics(suffix_characters=200),
-    "long-suffix": Tactics(suffix_characters=1500),
-    "healing": Tactics(heals=True),
+    "plain-short-suffix": Tactics("plain", suffix_characters=100),
+    "short-suffix": Tactics(suffix_characters=100),
+    "long-suffix": Tactics(suffix_characters=900),
     "streaming": Tactics(streams=True),
-    "healing-streaming": Tactics(heals=True, streams=True),
+    "healing": Tactics("suffix-first", heals=True),
+    "healing-streaming": Tactics("suffix-first", heals=True, streams=True),
     NO_CACHE: Tactics(cache=False),
 }
 

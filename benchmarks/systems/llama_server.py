@@ -21,22 +21,23 @@ LAST_WORD = re.compile(r"[ \t]*(\w*|[^\w\s]+)\Z")
 
 LAYOUTS = {
     # What /infill sends. Every key makes the model read the suffix again.
-    "plain": "{PRE}{above}{typed}{SUF}{suffix}{MID}",
+    "plain": "{PRE}{head}{line}{SUF}{suffix}{MID}",
+    # The same at a line's start, where the typist pauses. Later keys are only appended.
+    "after-middle": "{PRE}{head}{SUF}{suffix}{MID}{line}",
     # What /infill sends under --spm-infill.
-    "spm": "{SUF}{suffix}{PRE}{above}{typed}{MID}",
-    "suffix-first": "{PRE}{SUF}{suffix}{MID}{above}{typed}",
-    "after-middle": "{PRE}{above}{SUF}{suffix}{MID}{typed}",
-    "no-suffix": "{above}{typed}",
+    "spm": "{SUF}{suffix}{PRE}{head}{line}{MID}",
+    "suffix-first": "{PRE}{SUF}{suffix}{MID}{head}{line}",
+    "no-suffix": "{head}{line}",
 }
-"""`above` ends with the line before the hole. A model without FIM always gets `no-suffix`."""
+"""`head` ends with the current line's indentation. A model without FIM always gets `no-suffix`."""
 
 
 @dataclass(frozen=True)
 class Tactics:
     """How the plugin uses the server. `benchmarks.typing_replay` compares these as systems."""
 
-    layout: str = "suffix-first"
-    suffix_characters: int = 600
+    layout: str = "after-middle"
+    suffix_characters: int = 300
     cache: bool = True
     """Without it there is no prompt cache, no warming and no type-through."""
     heals: bool = False
@@ -189,13 +190,13 @@ def prompt_for(hole: Hole, typed: str, tactics: Tactics, fim: dict[str, str]) ->
     window = hole.before[-WINDOW_CHARACTERS:]
     if window != hole.before:
         window = window.partition("\n")[2]
-    above, line_break, indentation = window.rpartition("\n")
     suffix = hole.after[: tactics.suffix_characters]
     if suffix != hole.after:
         suffix = suffix[: suffix.rfind("\n") + 1]
-    typed = indentation + typed
-    last_word = LAST_WORD.search(typed) if tactics.heals else None
+    text = window + typed
+    last_word = LAST_WORD.search(text, text.rfind("\n") + 1) if tactics.heals else None
     taken_back = last_word[0] if last_word else ""
+    kept = text.removesuffix(taken_back)
+    line = kept.rpartition("\n")[2].lstrip()
     layout = LAYOUTS[tactics.layout if fim else "no-suffix"]
-    kept = typed.removesuffix(taken_back)
-    return layout.format(above=above + line_break, typed=kept, suffix=suffix, **fim), taken_back
+    return layout.format(head=kept.removesuffix(line), line=line, suffix=suffix, **fim), taken_back

@@ -11,7 +11,7 @@ FIM = {"PRE": "<P>", "SUF": "<S>", "MID": "<M>"}
     ("tactics", "fim", "prompt", "taken_back"),
     [
         (Tactics("plain", 5), FIM, "<P>if {a}:\n  x = y<S>\nb\n<M>", ""),
-        (Tactics("after-middle", 5), FIM, "<P>if {a}:\n<S>\nb\n<M>  x = y", ""),
+        (Tactics("after-middle", 5), FIM, "<P>if {a}:\n  <S>\nb\n<M>x = y", ""),
         (Tactics("suffix-first"), FIM, "<P><S>\nb\nlonger\n<M>if {a}:\n  x = y", ""),
         (Tactics("suffix-first"), {}, "if {a}:\n  x = y", ""),
         (Tactics("no-suffix", heals=True), FIM, "if {a}:\n  x =", " y"),
