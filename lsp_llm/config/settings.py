@@ -10,6 +10,7 @@ from lsp_llm.config.chat import Action, ChatSettings
 from lsp_llm.config.fim import FimTokens as FimTokens
 from lsp_llm.config.fim import LocalFim, RemoteFim
 from lsp_llm.config.learning import LearningSettings
+from lsp_llm.config.next_edit import NextEditSettings
 from lsp_llm.config.section import Section
 from lsp_llm.errors import RequestError
 
@@ -138,6 +139,7 @@ class ContextSettings(Section):
 
 class Settings(Section):
     completion: CompletionSettings = CompletionSettings()
+    next_edit: NextEditSettings = NextEditSettings()
     chat: ChatSettings = ChatSettings()
     context: ContextSettings = ContextSettings()
     learning: LearningSettings = LearningSettings()

@@ -35,5 +35,8 @@ WORKSPACE_KEYS: dict[Key, Callable[[Any, Any], bool]] = {
     ("completion", "max_lines"): _any_value,
     ("context", "exclude"): _any_value,
     ("context", "workspace"): _no_more,
+    ("next_edit", "confidence"): _any_value,
+    ("next_edit", "enabled"): _no_more,
+    ("next_edit", "other_files"): _no_more,
 }
 """Each allowed key, with a test of the user's value and the workspace's."""

@@ -84,6 +84,7 @@ class Session:
             return
         change = document.change(changes, name.version)
         self.recorder.edited(change)
+        self.workspace.record(change)
         if not self._publish(change.after):
             return
         for feature in self.features:

@@ -2,6 +2,7 @@
 
 import re
 from dataclasses import dataclass, replace
+from itertools import pairwise
 
 from lsp_llm.text.edit import Change, Edit
 from lsp_llm.text.snapshot import Span
@@ -9,7 +10,7 @@ from lsp_llm.text.strings import shared_length, unix_lines
 
 _KEPT = 48
 # Beyond these, a change is a paste, a generator's output or another version of the file.
-_MAX_CHARACTERS, _MAX_PLACES = 2400, 24
+_MAX_CHARACTERS, _MAX_PLACES, _MAX_EDITS = 2400, 24, 128
 _LINE_END = re.compile(r"\r\n?|\n")
 _LINE = re.compile(r"[^\r\n]*(?:\r\n?|\n)|[^\r\n]+")
 _LAYOUT = re.compile(r"""[\s,;()'"]+""")
@@ -153,26 +154,46 @@ def _squeezed(text: str) -> str:
     return "".join(text.split())
 
 
+def _places(change: Change) -> list[list[Edit]]:
+    """The edits, with those in neighbouring lines together. Eglot sends a run of keys at once."""
+    places = [[change.edits[0]]]
+    for last, edit in pairwise(change.edits):
+        start, end = sorted((last.new_end, edit.start))
+        between = change.after.text[start : min(end, start + _MAX_CHARACTERS)]
+        if len(_LINE_END.findall(between)) > 1:
+            places.append([])
+        places[-1].append(edit)
+    return places
+
+
+def _replaces_all(change: Change) -> bool:
+    """Whether the editor sent a whole text, of which the edits are only the differences."""
+    return (
+        change.cursor is None or change.cursor == len(change.after.text) > change.edits[-1].new_end
+    )
+
+
 def _is_formatting(change: Change) -> bool:
     """Whether several lines changed at once, and only in what formatters add and remove."""
     edits = change.edits
-    if len(edits) == 1 and not (edits[0].old and edits[0].new and _spans_lines(edits[0])):
+    if any(_LAYOUT.sub("", edit.old) != _LAYOUT.sub("", edit.new) for edit in edits):
         return False
-    is_typed = len({(edit.old, edit.new) for edit in edits}) == 1 < len(edits)
-    return not is_typed and all(_LAYOUT.sub("", e.old) == _LAYOUT.sub("", e.new) for e in edits)
-
-
-def _spans_lines(edit: Edit) -> bool:
-    return bool(_LINE_END.search(edit.old) or _LINE_END.search(edit.new))
+    if len(edits) > 1 and _replaces_all(change):
+        return True
+    if len(_places(change)) > 1:
+        return len({(edit.old, edit.new) for edit in edits}) > 1
+    return any(edit.old and edit.new and _LINE_END.search(edit.old + edit.new) for edit in edits)
 
 
 def _is_another_version(change: Change) -> bool:
     """Whether the file was pasted over or reloaded. Several cursors all type the same."""
-    edits = change.edits
-    size = max(sum(len(edit.old) for edit in edits), sum(len(edit.new) for edit in edits))
-    if size > _MAX_CHARACTERS or len(edits) > _MAX_PLACES:
+    old, new = "".join(e.old for e in change.edits), "".join(e.new for e in change.edits)
+    if max(len(old), len(new)) > _MAX_CHARACTERS or len(change.edits) > _MAX_EDITS:
         return True
-    if len({edit.new for edit in edits if edit.new.strip()}) > 2:
+    places = _places(change)
+    if len(places) > (1 if _replaces_all(change) else _MAX_PLACES):
         return True
-    rewritten = max(len(_LINE_END.findall(edit.old)) for edit in edits)
-    return rewritten > 2 and any(edit.new for edit in edits) and size > len(change.after.text) / 2
+    if len({"".join(edit.new for edit in place).strip() for place in places}) > 2:
+        return True
+    is_most = len(old) > len(change.before.text) / 2 and len(_LINE_END.findall(old)) > 2
+    return is_most and bool(new)

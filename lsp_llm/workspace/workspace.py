@@ -6,10 +6,12 @@ from pathlib import Path
 
 from lsp_llm.config.settings import ContextSettings
 from lsp_llm.syntax.languages import language_of
+from lsp_llm.text.edit import Change
 from lsp_llm.text.recent import RecentEdit, RecentEdits
 from lsp_llm.text.snapshot import Snapshot
-from lsp_llm.workspace import search
+from lsp_llm.workspace import reading, search
 from lsp_llm.workspace.indexer import Indexer, source_of
+from lsp_llm.workspace.reloads import Reloads
 from lsp_llm.workspace.scope import Scope, path_of
 from lsp_llm.workspace.search import Chunk
 
@@ -37,6 +39,7 @@ class Workspace:
         self._notebooks: dict[str, list[str]] = {}
         self.edits = RecentEdits()
         self._started = False
+        self._reloads = Reloads()
         self._set_up(roots, settings)
 
     def configure(self, roots: Sequence[Path], settings: ContextSettings) -> None:
@@ -55,14 +58,28 @@ class Workspace:
         self.start()
         return self._indexer.wait_until_idle(timeout)
 
+    @property
+    def has_scanned(self) -> bool:
+        return self._indexer.has_scanned
+
     def close(self) -> None:
         self._indexer.close()
 
     def update(self, snapshot: Snapshot) -> None:
         self._documents[snapshot.uri] = snapshot
         self._indexer.edited(snapshot.uri, snapshot)
+        self._reloads.note(snapshot)
+
+    def record(self, change: Change) -> None:
+        """Adds a change to the recent edits, if the user made it. Call it before `update`."""
+        if self._reloads.is_reload(change):
+            self.edits.forget(change.after.uri)
+        else:
+            self.edits.record(change)
 
     def closed(self, uri: str) -> None:
+        self.edits.forget(uri)
+        self._reloads.forget(uri)
         self._documents.pop(uri, None)
         self._indexer.edited(uri, None)
 
@@ -88,6 +105,19 @@ class Workspace:
 
     def is_excluded(self, snapshot: Snapshot) -> bool:
         return self._scope.excludes(path_of(snapshot), snapshot.text)
+
+    def files_holding(self, word: str, limit: int) -> list[Snapshot]:
+        """Files with this word that are not excluded, the open ones first. Any thread may ask."""
+        index, opened = self._indexer.index, list(self._documents.values())
+        found = [each for each in opened if word in each.text and not self.is_excluded(each)]
+        passages = filter(None, map(index.passages.get, index.holding(word, 16 * limit)))
+        keys = {each.source.key for each in passages}
+        keys -= {source_of(each, self._scope).key for each in opened}
+        for path in map(Path, sorted(keys)[: max(limit - len(found), 0)]):
+            if path.is_absolute() and (text := reading.read_text(path)):
+                saved = Snapshot(path.as_uri(), text, 0, language_of(path.name).name, path)
+                found += [] if self.is_excluded(saved) else [saved]
+        return found[:limit]
 
     def locate(self, snapshot: Snapshot) -> tuple[str, str]:
         """The project's name and the path in it; outside every root, "" and the file's name."""

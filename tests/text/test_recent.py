@@ -11,11 +11,12 @@ class Typist:
     def __init__(self, text=TEXT):
         self.text, self.log = text, RecentEdits()
 
-    def change(self, *edits):
+    def change(self, *edits, whole=False):
         before = Snapshot("a.py", self.text)
         for edit in edits:
             self.text = edit.applied_to(self.text)
-        self.log.record(Change(before, Snapshot("a.py", self.text), edits))
+        cursor = None if whole else edits[-1].new_end
+        self.log.record(Change(before, Snapshot("a.py", self.text), edits, cursor))
 
     def retype(self, old, new):
         start = self.text.index(old)
@@ -69,6 +70,14 @@ def test_several_cursors_make_an_edit_each():
     assert typist.edits == [("a\n", "a()\n"), ("b\n", "b()\n")]
 
 
+def test_a_run_of_keys_may_come_in_one_change():
+    typist = Typist()
+    typist.change(
+        *(Edit(7 + at, "", key) for at, key in enumerate(" + sum(range(10)) + len(rows)"))
+    )
+    assert typist.edits == [("one = 1\n", "one = 1 + sum(range(10)) + len(rows)\n")]
+
+
 def test_formatting_is_left_out():
     typist = Typist("f('a',b)\nx = 1\n")
     typist.retype("x", "y")
@@ -83,13 +92,13 @@ def test_formatting_is_left_out():
     [
         [Edit(0, TEXT.replace("two", "zwei"), "import os\nprint(os.name)\n")],
         [Edit(0, "", "x = 1\n" * 1000)],
-        [Edit(27, "four", "vier"), Edit(17, "three", "drei"), Edit(0, "one", "eins")],
+        [Edit(0, "one", "ein"), Edit(27, "four", "vier")],
     ],
 )
 def test_another_version_of_the_file_ends_its_history(edits):
     typist = Typist()
     typist.retype("two", "zwei")
-    typist.change(*edits)
+    typist.change(*edits, whole=True)
     assert typist.edits == []
 
 

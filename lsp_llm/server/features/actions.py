@@ -17,6 +17,7 @@ from lsp_llm.server import chats, edits
 from lsp_llm.server.document import Document
 from lsp_llm.server.feature import Argument, Feature, command
 from lsp_llm.server.features.code_actions import command_action
+from lsp_llm.server.features.next_edit import HINT_SOURCE
 from lsp_llm.server.progress import ProgressBar
 from lsp_llm.server.session import Session
 from lsp_llm.text.snapshot import Span
@@ -56,7 +57,8 @@ def _offer(session: Session, params: lsp.CodeActionParams) -> list[lsp.CodeActio
     document = session.documents.get(params.text_document.uri)
     if document is None or is_chat(document.snapshot.uri, document.snapshot.text):
         return []
-    diagnostics = tuple(map(_describe, params.context.diagnostics[:_MAX_DIAGNOSTICS]))
+    faults = [each for each in params.context.diagnostics if each.source != HINT_SOURCE]
+    diagnostics = tuple(map(_describe, faults[:_MAX_DIAGNOSTICS]))
     offered = recipes(session.settings.actions)
     # Editors ask wherever the cursor rests, and show a light bulb if anything is offered.
     unasked = params.context.trigger_kind == lsp.CodeActionTriggerKind.Automatic

@@ -106,6 +106,9 @@ def _typed(protocol: Protocol, message_id: MessageId | None, message: dict[str, 
     if message_id is not None and kind.__name__.endswith("Notification"):
         raise JsonRpcMethodNotFound(f"{method} is a notification. Send it without an id.")
     try:
+        if message_id is None and method == lsp.WORKSPACE_EXECUTE_COMMAND:  # As copilot.el does.
+            params = protocol.structure(message.get("params"), lsp.ExecuteCommandParams)
+            return JsonRPCNotification(method=method, jsonrpc=protocol.VERSION, params=params)
         return protocol.structure(message, kind)
     except RequestError:
         raise JsonRpcInvalidParams(f"The parameters of {method} do not follow LSP.") from None

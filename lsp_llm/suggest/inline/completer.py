@@ -49,7 +49,7 @@ class Completer:
         self, snapshot: Snapshot, offset: int, *, invoked: bool, deadline: float | None = None
     ) -> str:
         """The text to insert at `offset`. A newer call makes an older one return nothing."""
-        if not self._serves(snapshot):
+        if not self.serves(snapshot):
             return ""
         attempt, task = self._attempt(snapshot, offset, invoked=invoked)
         try:
@@ -104,7 +104,7 @@ class Completer:
             self._lookahead.cancel()
         self._latest = self._lookahead = None
 
-    def _serves(self, snapshot: Snapshot) -> bool:
+    def serves(self, snapshot: Snapshot) -> bool:
         return (
             (not self._languages or snapshot.language.lower() in self._languages)
             and (not self._settings.files or self._matches_files(snapshot))
@@ -115,7 +115,7 @@ class Completer:
         return self._files.match_file(self._workspace.locate(snapshot)[1])
 
     def _works_ahead(self, snapshot: Snapshot) -> bool:
-        return self._settings.automatic and not self._settings.low_power and self._serves(snapshot)
+        return self._settings.automatic and not self._settings.low_power and self.serves(snapshot)
 
     def _loaded_sites(self) -> Sites | None:
         engine = self._engines.for_role("completion")

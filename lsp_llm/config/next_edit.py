@@ -1,0 +1,18 @@
+"""Settings of the proposals for the next edit."""
+
+from pydantic import Field
+
+from lsp_llm.config.section import Section
+
+
+class NextEditSettings(Section):
+    enabled: bool = True
+    """After an edit, propose the one that follows from it."""
+    confidence: float = Field(default=0.6, ge=0, le=1)
+    """A proposal is made only if it is at least this likely to be right."""
+    other_files: bool = True
+    """Propose edits in other files too."""
+    hints: bool = True
+    """In editors without our plugin, show the proposal as a hint with a quick fix."""
+    use_model: bool = True
+    """Let the completion model write what no rule can tell, such as a new argument."""

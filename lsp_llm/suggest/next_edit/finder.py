@@ -1,0 +1,168 @@
+"""Finds the candidates for the next edit from edits and syntax alone, with no model."""
+
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from functools import partial
+from typing import Protocol
+
+from lsp_llm.suggest.next_edit.candidate import Candidate
+from lsp_llm.suggest.next_edit.examples import Step
+from lsp_llm.suggest.next_edit.imports import missing_imports
+from lsp_llm.suggest.next_edit.page import Page
+from lsp_llm.suggest.next_edit.repeats import Habit, habits_of, repeats
+from lsp_llm.suggest.next_edit.siblings import extended_lists, newcomer
+from lsp_llm.suggest.next_edit.signatures import changed_signature, mended_calls
+from lsp_llm.suggest.next_edit.spellings import usual_spellings
+from lsp_llm.suggest.next_edit.tokens import depth_change, is_name
+from lsp_llm.syntax.code import Code
+from lsp_llm.text.edit import Edit
+from lsp_llm.text.recent import RecentEdit
+from lsp_llm.text.snapshot import Snapshot, Span
+
+_MAX_OTHER_PAGES, _KEPT_PAGES = 8, 16
+# For how many edits a new name is followed up, and its import.
+_SIBLING_STEPS, _IMPORT_STEPS = 8, 3
+
+
+class Project(Protocol):
+    """The files that a search may reach."""
+
+    def files_holding(self, word: str, limit: int) -> list[Snapshot]: ...
+
+    def locate(self, snapshot: Snapshot) -> tuple[str, str]: ...
+
+
+@dataclass(frozen=True)
+class Situation:
+    """Where the user is, and what they did last."""
+
+    snapshot: Snapshot
+    cursor: int
+    edits: Sequence[RecentEdit]
+    """The newest first."""
+    documents: Mapping[str, Snapshot]
+    """Those that the edits were made in."""
+
+
+@dataclass(frozen=True)
+class _Lead:
+    """A reason to change something: how to search a page, and the words that lead to others."""
+
+    search: Callable[[Page], Iterable[Candidate]]
+    words: Sequence[str] = ()
+
+
+class Finder:
+    """Keeps the pages that it has read, so that each is parsed again only where it changed."""
+
+    def __init__(self) -> None:
+        self._pages: dict[str, Page] = {}
+
+    def search(self, situation: Situation, project: Project) -> "Search":
+        return Search(situation, project, self._page)
+
+    def _page(self, snapshot: Snapshot, around: int) -> Page:
+        page = self._pages.pop(snapshot.uri, None)
+        is_whole = page is not None and page.window == (0, len(snapshot.text))
+        if not (page and is_whole and page.snapshot == snapshot):
+            page = Page(snapshot, around, page)
+        self._pages[snapshot.uri] = page
+        if len(self._pages) > _KEPT_PAGES:
+            del self._pages[next(iter(self._pages))]
+        return page
+
+
+class Search:
+    """One look for candidates. They come in small batches, so that a key can stop it at once."""
+
+    def __init__(
+        self, situation: Situation, project: Project, read: Callable[[Snapshot, int], Page]
+    ) -> None:
+        self._project, self._read = project, read
+        self.page = read(situation.snapshot, situation.cursor)
+        self._pages = {situation.snapshot.uri: self.page}
+        self.steps: list[Step] = []
+        for edit in situation.edits:
+            if edit.uri not in self._pages:
+                self._pages[edit.uri] = read(situation.documents[edit.uri], edit.span.start)
+            if all(map((page := self._pages[edit.uri]).holds, edit.span)):
+                self.steps.append(Step.of(edit, page, len(self.steps)))
+        self._cursor = self.page.offset_of(situation.cursor)
+        self._leads: list[_Lead] = []
+
+    def here(self) -> Iterator[list[Candidate]]:
+        """The candidates on the page that the user is at."""
+        if not self.steps or _is_unfinished(self.steps[0]):
+            return
+        for lead in self._find_leads():
+            if lead:
+                self._leads.append(lead)
+            yield list(lead.search(self.page)) if lead else []
+
+    def elsewhere(self) -> Iterator[list[Candidate]]:
+        """After `here`, the candidates in other files, and far away in a large one."""
+        searched: set[Page] = set()
+        for lead in self._leads:
+            for page in dict.fromkeys(p for word in lead.words for p in self._others_with(word)):
+                if page in searched or len(searched) < _MAX_OTHER_PAGES:
+                    searched.add(page)
+                    yield list(lead.search(page))
+
+    def near(self, page: Page) -> int:
+        """Where on a page the work goes on from."""
+        newest = self.steps[0]
+        if page is newest.page:
+            return newest.examples[0].span.start if newest.examples else newest.span.start
+        return self._cursor if page is self.page else 0
+
+    def _find_leads(self) -> Iterator[_Lead | None]:
+        for habit in habits_of(self.steps):
+            yield _Lead(partial(self._repeats, habit), _words_of(habit))
+        for step in self.steps:
+            if change := changed_signature(step):
+                yield _Lead(partial(mended_calls, change, self.steps), [change.new.name])
+            elif step.age < _SIBLING_STEPS and (new := newcomer(step)):
+                yield _Lead(partial(extended_lists, new), new.siblings[:1])
+            if step.age < _IMPORT_STEPS and step.page is self.page:
+                yield _Lead(partial(self._imports, step))
+            yield None
+
+    def _repeats(self, habit: Habit, page: Page) -> Iterator[Candidate]:
+        return repeats(habit, self.steps, page, self.near(page))
+
+    def _imports(self, step: Step, _page: Page) -> Iterator[Candidate]:
+        return missing_imports(
+            step, self._others_with, lambda p: self._project.locate(p.snapshot)[1]
+        )
+
+    def _others_with(self, word: str) -> Iterator[Page]:
+        text, window = self.page.snapshot.text, self.page.window
+        beyond = text.find(word, window.end), text.rfind(word, 0, window.start)
+        yield from (Page(self.page.snapshot, at) for at in beyond if at >= 0)
+        for snapshot in self._project.files_holding(word, _MAX_OTHER_PAGES):
+            if snapshot.uri not in self._pages:
+                self._pages[snapshot.uri] = self._read(snapshot, snapshot.text.find(word))
+            page = self._pages[snapshot.uri]
+            if page is not self.page and page.code.language.is_akin_to(self.page.code.language):
+                yield page
+
+
+def _words_of(habit: Habit) -> list[str]:
+    """What another file must hold for a habit to go on there. One example is seldom enough."""
+    rename = habit.rename
+    if rename and rename.mention.declares:
+        return usual_spellings(rename.old)
+    names = [item for item in habit.rule.pattern if isinstance(item, str) and is_name(item)]
+    return [max(names, key=len)] if names and len(habit.examples) > 1 and not habit.age else []
+
+
+def _is_unfinished(step: Step) -> bool:
+    """Whether the user is still in the middle of an edit, as far as the syntax shows."""
+    if depth_change(step.old.texts) != depth_change(step.new.texts):
+        return step.page.code.root is None or step.page.code.errors_in(step.span) > 0
+    code = step.page.code
+    if not step.is_intact or not (errors := code.errors_in(step.span)):
+        return False
+    undo = Edit(step.span.start, step.after, step.before)
+    earlier = Code(code.language, undo.applied_to(code.text), code)
+    return errors > earlier.errors_in(Span(undo.start, undo.new_end))

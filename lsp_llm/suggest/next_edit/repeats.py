@@ -1,0 +1,254 @@
+"""Candidates that do again what the user has just done: renames and other repeated changes."""
+
+import math
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+from functools import cached_property
+
+from rapidfuzz.distance import Indel
+
+from lsp_llm.suggest.next_edit.candidate import LIKELY, SURE, Candidate, weighed
+from lsp_llm.suggest.next_edit.examples import Example, Step
+from lsp_llm.suggest.next_edit.matches import Match, matches
+from lsp_llm.suggest.next_edit.page import Page
+from lsp_llm.suggest.next_edit.renames import Relation, Rename
+from lsp_llm.suggest.next_edit.rules import Rule, rules_of
+from lsp_llm.suggest.next_edit.spellings import parts_of, respelled, spellings_in
+from lsp_llm.suggest.next_edit.tokens import is_name, is_word, tokens_of
+from lsp_llm.syntax import scopes
+
+_MAX_HABITS, _MAX_SPELLINGS, _MAX_WEIGHED = 12, 6, 6
+_MAX_AGE = 8
+
+
+@dataclass
+class Habit:
+    """A rule, with the examples that follow it, the newest first."""
+
+    rule: Rule
+    examples: list[Example] = field(default_factory=list)
+
+    @cached_property
+    def rename(self) -> Rename | None:
+        is_rename = self.examples[0].is_rename and self.rule.form != "affix"
+        return Rename(self.examples) if is_rename else None
+
+    @property
+    def age(self) -> int:
+        return self.examples[0].step.age
+
+
+def habits_of(steps: list[Step]) -> list[Habit]:
+    """What the user has been doing, the latest first."""
+    habits: dict[object, Habit] = {}
+    for step in steps:
+        for example in step.examples:
+            for rule in rules_of(example):
+                key = _key(rule), example.is_whole_lines
+                habits.setdefault(key, Habit(rule)).examples.append(example)
+    alive = (h for h in habits.values() if h.age <= _MAX_AGE * len(h.examples))
+    return list(alive)[:_MAX_HABITS]
+
+
+def repeats(habit: Habit, steps: list[Step], page: Page, near: int) -> Iterator[Candidate]:
+    """Where on a page the habit may go on. `near` is where the user is, or would arrive."""
+    for rule in (habit.rule, *_other_spellings(habit, page)):
+        found = [
+            m for m in matches(rule, habit.examples, page, near) if not _is_own_work(m, steps, page)
+        ]
+        survey = _Survey(habit, rule, steps, page, near, found)
+        for match in survey.shortlist():
+            if candidate := survey.candidate(match):
+                yield candidate
+
+
+def _key(rule: Rule) -> object:
+    template = (tokens_of(i).texts if isinstance(i, str) else i for i in rule.template)
+    return rule.pattern, tuple(template)
+
+
+def _other_spellings(habit: Habit, page: Page) -> Iterator[Rule]:
+    if (rename := habit.rename) and rename.is_distinct:
+        for word in spellings_in(page.text, rename.old)[:_MAX_SPELLINGS]:
+            new = respelled(word, rename.old, rename.new)
+            is_done = len(rename.new) > len(rename.old) and respelled(word, rename.new, rename.old)
+            if new and word != rename.old and not is_done:
+                yield Rule((word,), (new,), "spelling")
+
+
+def _is_own_work(match: Match, steps: list[Step], page: Page) -> bool:
+    """Whether the edit would change what the user just wrote, or undo a change of theirs."""
+    edit = match.edit
+    undone = tokens_of(edit.new).texts, tokens_of(edit.old).texts
+    return any(
+        (example.old, example.new) == undone
+        or (
+            step.page is page
+            and edit.start <= example.span.end
+            and example.span.start <= edit.old_end
+            and (example.new or not edit.old)
+        )
+        for step in steps
+        for example in step.examples
+    )
+
+
+@dataclass
+class _Survey:
+    """All matches of one rule on one page. Each is weighed in the light of the others."""
+
+    habit: Habit
+    rule: Rule
+    steps: list[Step]
+    page: Page
+    near: int
+    found: list[Match]
+
+    def shortlist(self) -> list[Match]:
+        """The nearest and the most alike, since weighing one asks the parser."""
+        ahead = sorted(self.found, key=lambda m: (m.start < self.near, abs(m.start - self.near)))
+        alike = sorted(ahead, key=lambda match: -match.shape)
+        if self.habit.rename:
+            ahead.sort(key=lambda match: self._relation(match) != "same")
+        return list({id(m): m for m in ahead[:_MAX_WEIGHED] + alike[:_MAX_WEIGHED]}.values())
+
+    def candidate(self, match: Match) -> Candidate | None:
+        evidence = self._of_rule(match) | self._of_likeness(match) | self._of_place(match)
+        if not (rename := self.habit.rename):
+            return Candidate(self.page, match.edit, "repeat", weighed(evidence), evidence)
+        relation = self._relation(match)
+        if relation == "shadowed" and rename.is_certain and not rename.is_spreading:
+            return None
+        if rename.is_certain and relation == "same":
+            return Candidate(self.page, match.edit, "rename", SURE)
+        evidence |= _of_rename(rename, relation)
+        confidence = weighed(evidence)
+        is_other_style = parts_of(match.edit.old) == parts_of(rename.old) != (rename.old,)
+        if rename.mention.declares and is_other_style and match.edit.old != rename.old:
+            confidence = max(confidence, LIKELY)
+        return Candidate(self.page, match.edit, "rename", confidence, evidence)
+
+    def _relation(self, match: Match) -> Relation:
+        assert self.habit.rename
+        return self.habit.rename.relation(self.page, match.start, match.edit.old.strip())
+
+    @cached_property
+    def _visited(self) -> range:
+        """The stretch that the user has worked through since the habit began."""
+        since = self.steps[: 1 + self.steps.index(self.habit.examples[-1].step)]
+        places = [step.span.start for step in since if step.page is self.page]
+        return range(min(places, default=0), max(places, default=0))
+
+    def _of_rule(self, match: Match) -> dict[str, float]:
+        example, count = match.example, len(self.habit.examples)
+        action = "inserts" if not example.old else "replaces" if example.new else "deletes"
+        what = "name" if self.habit.rename else "lines" if example.is_whole_lines else "tokens"
+        words = [item for item in self.rule.pattern if isinstance(item, str) and is_word(item)]
+        varied = len({example.old for example in self.habit.examples}) > 1
+        return {
+            "base": 1,
+            f"{action} {what}": 1,
+            f"{self.rule.form} rule": 1,
+            "second example": len({example.step for example in self.habit.examples}) > 1,
+            "examples": math.log(count),
+            "varied examples": varied,
+            "age": math.log1p(self.habit.age),
+            "not the last edit": self.habit.age > 0,
+            "words in the pattern": math.log1p(len(words)),
+            "length of the pattern": math.log1p(sum(map(len, words))) / 2,
+            "only marks in the pattern": bool(example.old) and not words,
+            "changes a number": any(word.isdigit() for word in words),
+            "changes in the edit": math.log(len(example.step.examples)),
+            "length of the new text": math.log1p(len(example.new)),
+            "carries names": match.carries_names,
+            "brings foreign names": self._brings_foreign_names(match),
+        }
+
+    def _of_likeness(self, match: Match) -> dict[str, float]:
+        left, right, example, page = match.left, match.right, match.example, self.page
+        line = _similarity(example.line, page.line_at(match.start))
+        start = page.line_start(match.start)
+        end = (
+            start
+            if example.is_whole_lines and not example.old
+            else page.line_end(max(match.edit.old_end - 1, start))
+        )
+        above = _similarity(example.step.above, page.text[page.line_start(start, 2) : start])
+        below = _similarity(example.step.below, page.text[end : page.line_end(end, 1)])
+        roles = [example.step.page.code.role_at(example.span.start), page.code.role_at(match.start)]
+        side = "pattern" if any(isinstance(item, str) for item in self.rule.pattern) else "gap"
+        return {
+            f"{side}: left shape": left.shape,
+            f"{side}: right shape": right.shape,
+            f"{side}: worse shape": min(left.shape, right.shape),
+            f"{side}: same tokens": math.log1p(left.same + right.same),
+            f"{side}: same words": math.log1p(left.same_words + right.same_words),
+            f"{side}: line": line,
+            f"{side}: same line": line == 1,
+            f"{side}: lines around": (above + below) / 2,
+            "same left neighbour": left.same > 0,
+            "same right neighbour": right.same > 0,
+            "lacks what the examples share": self._lacks_shared_context(match),
+            "other role": roles[0] != roles[1],
+            "example is text": roles[0] != "code",
+        }
+
+    def _of_place(self, match: Match) -> dict[str, float]:
+        page, start = self.page, match.start
+        peers = [m for m in self.found if m is not match and m.shape >= match.shape - 0.1]
+        passed = sum(m.start in self._visited for m in peers)
+        if not any(step.page is page for step in self.steps[:1]):
+            return {"other file": 1, "matches": math.log(len(self.found))}
+        lines = page.text.count("\n", *sorted((start, self.near)))
+        function = scopes.function_at(page.code, self.near)
+        return {
+            "matches": math.log(len(self.found)),
+            "better matches": math.log1p(sum(m.shape > match.shape + 0.1 for m in peers)),
+            "peers passed over": math.log1p(passed),
+            "peers above": math.log1p(sum(m.start < self._visited.start for m in peers)),
+            "matches between": math.log1p(sum(self.near < m.start < start for m in self.found)),
+            "passed over": start in self._visited,
+            "above": start < self.near and lines > 0,
+            "lines away": math.log1p(lines) / 2,
+            "on the same line": lines == 0,
+            "in the same function": function is not None and function.start <= start < function.end,
+        }
+
+    def _lacks_shared_context(self, match: Match) -> bool:
+        """Whether all the examples have a neighbour in common that this place has not."""
+        examples = self.habit.examples
+        return len(examples) > 1 and (
+            (len({e.left[:1] for e in examples}) == 1 and not match.left.same)
+            or (len({e.right[:1] for e in examples}) == 1 and not match.right.same)
+        )
+
+    def _brings_foreign_names(self, match: Match) -> bool:
+        """Whether the new text uses a variable of the example's function that is unknown here."""
+        example = match.example
+        names = [name for name in tokens_of(match.edit.new).texts[:12] if is_name(name)]
+        code = example.step.page.code
+        return any(
+            at < example.span.end
+            and scopes.mention_at(code, at) == ("variable", False)
+            and scopes.scope_of(code, at, (name,))
+            and not scopes.scope_of(self.page.code, match.start, (name,))
+            for name in names[:3]
+            for at in code.find(name, example.span)[:1]
+        )
+
+
+def _of_rename(rename: Rename, relation: Relation) -> dict[str, float]:
+    state = "declared" if rename.mention.declares else "fresh" if rename.is_fresh else "known"
+    return {
+        f"rename: {relation}": 1,
+        f"rename: {state}, {relation}": 1,
+        f"rename: of a {rename.mention.kind}": 1,
+        "rename: old name still declared": rename.old_is_declared,
+        "rename: distinct": rename.is_distinct,
+        "rename: spreading": rename.is_spreading,
+        "rename: similar names": _similarity(rename.old.lower(), rename.new.lower()),
+    }
+
+
+def _similarity(one: str, other: str) -> float:
+    return Indel.normalized_similarity(" ".join(one.split()), " ".join(other.split()))

@@ -1,0 +1,184 @@
+"""A change as a rule that can be applied elsewhere, with holes for the parts that may differ."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from difflib import SequenceMatcher
+from typing import Literal
+
+from lsp_llm.suggest.next_edit.examples import Example
+from lsp_llm.suggest.next_edit.spellings import part_starts
+from lsp_llm.suggest.next_edit.tokens import (
+    CLOSERS,
+    OPENERS,
+    QUOTES,
+    group_end,
+    is_balanced,
+    is_name,
+    is_word,
+)
+from lsp_llm.text.snapshot import Span
+from lsp_llm.text.strings import shared_ends
+
+_JOINERS = (".", "::", "->")
+
+
+@dataclass(frozen=True)
+class Hole:
+    """Any expression. With `affixes`, any name that begins and ends so; it holds the stem."""
+
+    number: int
+    affixes: tuple[str, str] | None = None
+    takes_commas: bool = False
+
+
+@dataclass(frozen=True)
+class Rule:
+    """Tokens and holes to look for, and the text and holes to put in their place."""
+
+    pattern: tuple[str | Hole, ...]
+    template: tuple[str | Hole, ...]
+    form: Literal["literal", "holes", "affix", "spelling"] = "literal"
+
+    def match(self, tokens: Sequence[str], start: int) -> tuple[int, dict[int, Span]] | None:
+        """Where a match that begins at `start` ends, and which tokens fill each hole."""
+        filled, at = {}, start
+        for index, item in enumerate(self.pattern):
+            if at >= len(tokens):
+                return None
+            if isinstance(item, str):
+                if tokens[at] != item:
+                    return None
+                at += 1
+                continue
+            if not (end := self._hole_end(tokens, at, index, item)):
+                return None
+            filled[item.number], at = Span(at, end), end
+        return at, filled
+
+    def _hole_end(self, tokens: Sequence[str], start: int, index: int, hole: Hole) -> int | None:
+        if hole.affixes:
+            word, (prefix, suffix) = tokens[start], hole.affixes
+            fits = is_name(word) and word.startswith(prefix) and word.endswith(suffix)
+            return start + 1 if fits and len(word) > len(prefix) + len(suffix) else None
+        following = self.pattern[index + 1 : index + 3]
+        stop = tuple(following[: 1 + all(isinstance(item, str) for item in following)])
+        if index == 0 and start and tokens[start - 1] in _JOINERS:
+            return None
+        is_at_edge, at = index == 0 or not stop, start
+        while at < len(tokens):
+            if at > start and stop and tuple(tokens[at : at + len(stop)]) == stop:
+                return at
+            ends = tokens[at] in (*CLOSERS, "\n", ";") or (
+                tokens[at] == "," and not hole.takes_commas
+            )
+            if ends or (is_at_edge and not _goes_on(tokens, start, at)):
+                break
+            at = group_end(tokens, at)
+        return at if at > start and not stop else None
+
+
+def rules_of(example: Example) -> Iterator[Rule]:
+    """The change as it was made, and then the ways to read it more widely."""
+    yield _rule(example, [], "literal")
+    if example.is_rename:
+        yield from _affix_rule(*example.old, *example.new)
+    elif not example.new:
+        yield from _deletion_rule(example.old)
+    elif kept := _kept_runs(example.old, example.new):
+        yield _rule(example, kept, "holes")
+
+
+def _goes_on(tokens: Sequence[str], start: int, at: int) -> bool:
+    """Whether a token continues an operand such as `self.rows[0].get(key)`."""
+    token = tokens[at]
+    if at == start or tokens[at - 1] in _JOINERS:
+        return is_word(token) or token in QUOTES or token in ("(", "[", "$", "@")
+    return token in _JOINERS or token in ("(", "[") or tokens[at - 1] in ("$", "@")
+
+
+def _rule(
+    example: Example, kept: list[tuple[Span, Span]], form: Literal["literal", "holes"]
+) -> Rule:
+    pattern: list[str | Hole] = list(example.old)
+    holes = {
+        old: Hole(number, takes_commas="," in _top_level(example.old[slice(*old)]))
+        for number, (old, _) in enumerate(sorted(kept))
+    }
+    for old in sorted(holes, reverse=True):
+        pattern[slice(*old)] = [holes[old]]
+    if not example.new:
+        return Rule(tuple(pattern), (), form)
+    tokens, text, (first, last) = example.step.new, example.step.after, example.hunk.new
+    template: list[str | Hole] = []
+    at = tokens.starts[first]
+    for old, new in sorted(kept, key=lambda pair: pair[1]):
+        template += text[at : tokens.starts[first + new.start]], holes[old]
+        at = tokens.end(first + new.end - 1)
+    return Rule(tuple(pattern), (*template, text[at : tokens.end(last - 1)]), form)
+
+
+def _top_level(tokens: Sequence[str]) -> Iterator[str]:
+    at = 0
+    while at < len(tokens):
+        yield tokens[at]
+        at = group_end(tokens, at)
+
+
+def _kept_runs(old: tuple[str, ...], new: tuple[str, ...]) -> list[tuple[Span, Span]]:
+    """The expressions that the change carried over, with where each was and where it went."""
+    kept: list[tuple[Span, Span]] = []
+    left: list[object] = list(old)
+    right: list[object] = list(new)
+    while (run := SequenceMatcher(None, left, right, autojunk=False).find_longest_match()).size:
+        start, end = _expression_in(old[run.a : run.a + run.size])
+        if start < end:
+            kept.append((Span(run.a + start, run.a + end), Span(run.b + start, run.b + end)))
+        else:
+            start, end = 0, run.size
+        left[run.a + start : run.a + end] = [object() for _ in range(start, end)]
+        right[run.b + start : run.b + end] = [object() for _ in range(start, end)]
+    ends = {old.end for old, _ in kept}
+    return [pair for pair in kept if pair[0].start not in ends]
+
+
+def _expression_in(run: tuple[str, ...]) -> tuple[int, int]:
+    """The longest part of a run that could stand alone."""
+    starts = [at for at, token in enumerate(run) if is_word(token) or token in QUOTES]
+    ends = [at + 1 for at, token in enumerate(run) if is_word(token) or token in QUOTES + CLOSERS]
+    parts = [(start, end) for start in starts[:4] for end in ends[-6:] if start < end]
+    sound = (part for part in parts if is_balanced(run[slice(*part)]))
+    whole = (part for part in sound if "\n" not in _top_level(run[slice(*part)]))
+    return max(whole, key=lambda part: part[1] - part[0], default=(0, 0))
+
+
+def _affix_rule(old: str, new: str) -> Iterator[Rule]:
+    """`get_rows` to `fetch_rows` may mean `get_` to `fetch_`, and `rows` to `_rows` any name."""
+    head, tail = shared_ends(old, new)
+    bounds = [0, *part_starts(old), len(old)]
+    head = max(at for at in bounds if at <= head)
+    tail = max(len(old) - at for at in bounds if len(old) - at <= tail)
+    if old in new:
+        prefix, _, suffix = new.partition(old)
+        yield Rule((hole := Hole(0, ("", "")),), (prefix, hole, suffix), "affix")
+    elif tail > max(head, 1):
+        yield Rule((hole := Hole(0, (old[:-tail], "")),), (new[:-tail], hole), "affix")
+    elif head > 1:
+        head = len(old[:head].rstrip("_"))
+        yield Rule((hole := Hole(0, ("", old[head:])),), (hole, new[head:]), "affix")
+
+
+def _deletion_rule(old: tuple[str, ...]) -> Iterator[Rule]:
+    """Who deletes `print(rows)` or `, debug=True` may not care for what is printed or passed."""
+    pattern: list[str | Hole] = []
+    at = 0
+    while at < len(old):
+        end = group_end(old, at)
+        if old[at] in OPENERS and end - at > 2 and "\n" not in old[at:end]:
+            pattern += old[at], Hole(at, takes_commas=True), old[end - 1]
+        elif at > 1 and old[at - 1] in ("=", ":") and set(old[end:]) <= {",", ";", "\n"}:
+            pattern.append(Hole(at))
+        else:
+            pattern += old[at:end]
+        at = end
+    if tuple(pattern) != old and any(isinstance(item, str) and is_word(item) for item in pattern):
+        yield Rule(tuple(pattern), (), "holes")

@@ -1,0 +1,149 @@
+"""The parameters of a function, and the arguments that its calls give."""
+
+import re
+from dataclasses import dataclass
+from typing import NamedTuple
+
+from tree_sitter import Node
+
+from lsp_llm.syntax import trees
+from lsp_llm.syntax.code import Code
+from lsp_llm.syntax.definitions import FUNCTIONS, definition_at
+from lsp_llm.text.snapshot import Span
+
+_CONSTRUCTORS = ("__init__", "constructor")
+_RECEIVERS = ("self", "cls", "this")
+_CALLS = re.compile(
+    r"call|.*call_expression|.*invocation.*|function_call|new_expression|object_c.*"
+)
+_OPTIONAL = re.compile(r"\?\s*:|(?<![=!<>])=(?![=>])")
+_REST = re.compile(r"^\*|\.\.\.|^params\b")
+_WORD = re.compile(r"\$?[^\W\d]\w*")
+_LABEL = re.compile(r"(\w+)\s*(?:=(?![=>])|:(?!:))\s*")
+
+
+class Parameter(NamedTuple):
+    name: str
+    optional: bool
+    labelled: bool
+    """A call must name it."""
+
+
+@dataclass(frozen=True)
+class Signature:
+    name: str
+    """What calls say. For a constructor, that is the name of its class."""
+    start: int
+    parameters: tuple[Parameter, ...]
+    """Without the receiver, and without those that gather the rest."""
+    is_method: bool
+    takes_rest: bool
+
+
+class Argument(NamedTuple):
+    span: Span
+    label: str
+    value: Span
+
+
+@dataclass(frozen=True)
+class Call:
+    inside: Span
+    """What the parentheses hold."""
+    arguments: tuple[Argument, ...]
+    spreads: bool
+    """One argument stands for any number."""
+
+
+def signature_in(code: Code, span: Span) -> Signature | None:
+    """The first function whose list of parameters the span touches."""
+    line = span.of(code.text)
+    places = [span.start + found.start() for found in re.finditer(r"[(),]", line)][:12]
+    for place in (*places, span.start, max(span.start - 1, 0)):
+        for node in trees.ancestors(code.node_at(place)):
+            if node.type in FUNCTIONS and (listed := _parameter_list(node)):
+                if listed.start_byte <= place < listed.end_byte and not listed.has_error:
+                    return _signature(code, node, listed)
+                break
+    return None
+
+
+def call_at(code: Code, offset: int) -> Call | None:
+    """The call whose callee ends with the name at `offset`."""
+    name = code.node_at(offset)
+    for node in list(trees.ancestors(name))[1:4]:
+        listed = node.child_by_field_name("arguments") if _CALLS.fullmatch(node.type) else None
+        if name and listed and code.text[name.end_byte : listed.start_byte + 1] == "(":
+            return None if listed.has_error else _call(code, listed)
+    return None
+
+
+def callee_around(code: Code, offset: int) -> str:
+    """The name of what the innermost call around a place calls."""
+    for node in trees.ancestors(code.node_at(offset)):
+        if _CALLS.fullmatch(node.type) and (listed := node.child_by_field_name("arguments")):
+            return str(["", *_WORD.findall(code.text[node.start_byte : listed.start_byte])][-1])
+    return ""
+
+
+def labelled(code: Code, label: str, value: str) -> str | None:
+    """An argument that names its parameter, if the language has such."""
+    mark = {"python": "=", "ruby": ": ", "csharp": ": "}.get(code.language.name)
+    return mark and f"{label}{mark}{value}"
+
+
+def _parameter_list(function: Node) -> Node | None:
+    node: Node | None = function
+    while node and not node.child_by_field_name("parameters"):
+        node = node.child_by_field_name("declarator")
+    return node and node.child_by_field_name("parameters")
+
+
+def _signature(code: Code, function: Node, listed: Node) -> Signature | None:
+    if not (definition := definition_at(function, code.text)):
+        return None
+    parameters: list[Parameter] = []
+    takes_rest = must_label = False
+    for node in _items(listed):
+        spelled = code.text_of(node)
+        if _REST.search(spelled):
+            must_label, takes_rest = spelled.startswith("*"), takes_rest or spelled != "*"
+        else:
+            optional = bool(_OPTIONAL.search(spelled)) or node.type == "optional_parameter"
+            is_labelled = must_label or node.type == "keyword_parameter"
+            parameters += (Parameter(name, optional, is_labelled) for name in _names(code, node))
+    if parameters and parameters[0].name in _RECEIVERS:
+        del parameters[0]
+    constructs = definition.name in (*_CONSTRUCTORS, definition.owner) and bool(definition.owner)
+    name = definition.owner if constructs else definition.name
+    is_method = bool(definition.owner) and not constructs
+    return Signature(name, function.start_byte, tuple(parameters), is_method, takes_rest)
+
+
+def _names(code: Code, parameter: Node) -> list[str]:
+    """Go gives several names one type."""
+    spelled = code.text_of(parameter)
+    if parameter.type == "self_parameter":
+        return ["self"]
+    for field in ("name", "pattern", "declarator"):
+        if named := parameter.children_by_field_name(field):
+            return [(_WORD.findall(code.text_of(node)) or ["_"])[-1] for node in named]
+    return [] if spelled == "void" else _WORD.findall(spelled)[:1]
+
+
+def _call(code: Code, listed: Node) -> Call:
+    arguments, spreads = [], listed.type == "generator_expression"
+    for node in _items(listed):
+        label = _LABEL.match(spelled := code.text_of(node))
+        is_labelled = label and node.type in ("keyword_argument", "pair", "argument")
+        span = trees.span_of(node)
+        if label and is_labelled:
+            arguments.append(Argument(span, label[1], Span(span.start + label.end(), span.end)))
+        else:
+            arguments.append(Argument(span, "", span))
+        spreads |= "splat" in node.type or spelled.startswith("...") or spelled.endswith("...")
+    return Call(Span(listed.start_byte + 1, listed.end_byte - 1), tuple(arguments), spreads)
+
+
+def _items(listed: Node) -> list[Node]:
+    return [node for node in listed.named_children if node.type not in trees.COMMENTS]

@@ -1,0 +1,188 @@
+"""How each language imports a name, and where a new import goes."""
+
+import posixpath
+import re
+import sys
+from pathlib import PurePath
+
+from tree_sitter import Node
+
+from lsp_llm.syntax import scopes, trees
+from lsp_llm.syntax.code import Code
+from lsp_llm.text.edit import Edit
+
+_STATEMENTS = (
+    *("import_statement", "import_from_statement", "future_import_statement"),
+    *("import_declaration", "use_declaration"),
+)
+_HEADINGS = ("package_clause", "package_declaration", "inner_attribute_item", "hash_bang_line")
+_GO_PACKAGES = {
+    posixpath.basename(path): path
+    for path in re.findall(
+        r"\S+",
+        """bufio bytes context errors flag fmt io log maps math net os reflect regexp runtime
+        slices sort strconv strings sync testing time unicode encoding/base64 encoding/hex
+        encoding/json log/slog net/http net/http/httptest net/url os/exec path/filepath
+        sync/atomic unicode/utf8""",
+    )
+}
+_RUST_MODULES = {
+    "collections": "BTreeMap BTreeSet BinaryHeap HashMap HashSet VecDeque",
+    "path": "Path PathBuf",
+    "sync": "Arc Mutex RwLock",
+    "rc": "Rc",
+    "cell": "Cell RefCell",
+    "borrow": "Cow",
+    "time": "Duration Instant",
+}
+_PYTHON_MODULES = {
+    "collections": "Counter OrderedDict defaultdict deque namedtuple",
+    "dataclasses": "dataclass",
+    "enum": "Enum IntEnum",
+    "functools": "cached_property lru_cache partial wraps",
+    "pathlib": "Path",
+    "typing": "Any Literal NamedTuple Optional Protocol TypeVar Union",
+}
+_ANYTHING = re.compile(r"import\s+\*(?!\s*as\b)|(?:::|\.)\*\s*;")
+
+
+def is_missing(code: Code, name: str, offset: int) -> bool:
+    """Whether the name that is used at `offset` is neither declared nor imported."""
+    if not code.root or scopes.mention_at(code, offset) != ("variable", False):
+        return False
+    imports = [code.text_of(node) for node in _imports(code)]
+    if any(_ANYTHING.search(text) or name in re.findall(r"\w+", text) for text in imports):
+        return False
+    if scopes.scope_of(code, offset, (name,)) or scopes.is_declared(code, name, None):
+        return False
+    return not any(scopes.is_in_import(code, at) for at in code.find(name)[:16])
+
+
+def standard_import(code: Code, name: str, offset: int) -> str | None:
+    """The statement that imports a name of the language's own library."""
+    is_qualifier = bool(re.match(r"\.\w", code.text[offset + len(name) : offset + len(name) + 2]))
+    match code.language.name:
+        case "python" if is_qualifier and name in sys.stdlib_module_names and name != "this":
+            return f"import {name}"
+        case "python" if module := _module_of(name, _PYTHON_MODULES):
+            return f"from {module} import {name}"
+        case "go" if is_qualifier and name in _GO_PACKAGES:
+            return f'import "{_GO_PACKAGES[name]}"'
+        case "rust" if module := _module_of(name, _RUST_MODULES):
+            return f"use std::{module}::{name};"
+    return None
+
+
+def borrowed_import(name: str, other: Code, *, is_neighbour: bool) -> str | None:
+    """The statement by which another file imports the name, cut down to that name.
+
+    A relative one holds only for a neighbour, which is a file in the same folder.
+    """
+    word = re.escape(name)
+    forms = {
+        "python": (
+            (rf"(import (?:[\w.]+ as )?{word})$", r"\1"),
+            (rf"(from \S+ import)\s.*?((?:\w+ as |\b){word})\b(?! as).*", r"\1 \2"),
+        ),
+        "js": (
+            (rf"(import (?:\* as )?{word})\b.*?( from .*)", r"\1\2"),
+            (
+                rf"(import (?:type )?).*?(\{{ ?).*?\b{word}\b(?! as).*?( ?\}} from .*)",
+                rf"\1\2{name}\3",
+            ),
+        ),
+        "go": ((rf'.*?((?:\b{word} "[^"\s]+|"(?:[^"\s]+/)?{word})").*', r"import \1"),),
+        "rust": (
+            (rf"(?:pub )?(use [\w:]+::{word};)", r"\1"),
+            (rf"(?:pub )?(use [\w:]+::)\{{(?:[^{{}}]*[\s,])?{word}\s*[,}}].*", rf"\1{name};"),
+        ),
+        "java": ((rf"(import [\w. ]+\.{word};)", r"\1"),),
+    }.get(other.language.family or other.language.name, ())
+    for node in _imports(other):
+        for form, cut in forms:
+            if found := re.fullmatch(form, other.text_of(node), re.DOTALL):
+                statement = found.expand(cut)
+                is_relative = re.search(r"""from ["']?\.|use (?:super|self)::""", statement)
+                return statement if is_neighbour or not is_relative else None
+    return None
+
+
+def import_from(name: str, other: Code, path: PurePath, other_path: PurePath) -> str | None:
+    """The statement that imports a name from the file that defines it. Paths are the project's."""
+    places = [at for at in other.find(name)[:16] if not scopes.is_in_import(other, at)]
+    if not any(scopes.mention_at(other, at).declares for at in places):
+        return None
+    word = re.escape(name)
+    module = other_path.with_suffix("")
+    if other.language.name == "python":
+        if not re.search(rf"^(?:(?:async )?def |class ){word}\b|^{word}\b *[:=]", other.text, re.M):
+            return None
+        parts = [part for part in module.parts if part not in ("src", "__init__")]
+        return f"from {'.'.join(parts)} import {name}" if parts else None
+    if other.language.family == "js" and re.search(
+        rf"export (?!default)[\w ]+ {word}\b", other.text
+    ):
+        relative = posixpath.relpath(f"/{module.as_posix()}", f"/{path.parent.as_posix()}")
+        return f'import {{ {name} }} from "{"" if relative[0] == "." else "./"}{relative}";'
+    return None
+
+
+def adding(code: Code, statement: str) -> Edit:
+    """Puts an import among those of the file, into one of the same module if there is such."""
+    imports = _imports(code)
+    for node in imports:
+        if edit := _joined(code, node, statement):
+            return edit
+    if imports:
+        alike = [n for n in imports if code.text_of(n).split()[0] == statement.split()[0]]
+        earlier = [node for node in alike if code.text_of(node) < statement]
+        if alike and not earlier and "__future__" not in code.text_of(alike[0]):
+            return Edit(alike[0].start_byte, "", f"{statement}\n")
+        return Edit(_line_end(code, (earlier or imports)[-1]), "", f"\n{statement}")
+    if heading := _heading(code):
+        return Edit(_line_end(code, heading), "", f"\n\n{statement}")
+    return Edit(int(code.text.startswith("\ufeff")), "", f"{statement}\n\n")
+
+
+def _joined(code: Code, node: Node, statement: str) -> Edit | None:
+    text = code.text_of(node)
+    if text.startswith("import (\n"):
+        path = statement.removeprefix("import ")
+        specs = re.finditer(r'^\t(?:\w+ )?(".*")|^\)?$', text, re.MULTILINE)
+        later = next((spec for spec in specs if not spec[1] or spec[1] > path), None)
+        return later and Edit(node.start_byte + later.start(), "", f"\t{path}\n")
+    source, _, name = statement.partition(" import ")
+    if name and re.fullmatch(rf"{re.escape(source)} import [\w, ]+", text):
+        return Edit(node.end_byte, "", f", {name}")
+    braced = r"""import \{ ?([\w, ]*\w) ?\} from ["'](.*)["'];?"""
+    old, new = re.fullmatch(braced, text), re.fullmatch(braced, statement)
+    if old and new and old[2] == new[2]:
+        return Edit(node.start_byte + old.end(1), "", f", {new[1]}")
+    return None
+
+
+def _imports(code: Code) -> list[Node]:
+    return [node for node in code.root.children if node.type in _STATEMENTS] if code.root else []
+
+
+def _heading(code: Code) -> Node | None:
+    """The last of what must stay above the imports: a package clause, a docstring, a licence."""
+    last = None
+    for node in code.root.named_children if code.root else ():
+        is_docstring = code.language.docstrings and code.role_at(node.start_byte) == "string"
+        stands_apart = code.text.startswith("\n\n", _line_end(code, node))
+        is_preamble = stands_apart or code.text_of(node).startswith("#!")
+        if node.type in _HEADINGS or is_docstring or (node.type in trees.COMMENTS and is_preamble):
+            last = node
+        elif node.type not in trees.COMMENTS:
+            break
+    return last
+
+
+def _line_end(code: Code, node: Node) -> int:
+    end = code.text.find("\n", node.end_byte - 1)
+    return len(code.text) if end < 0 else end
+
+
+def _module_of(name: str, modules: dict[str, str]) -> str | None:
+    return next((module for module, names in modules.items() if name in names.split()), None)

@@ -1,0 +1,79 @@
+"""Lists of like things, such as fields, cases, functions and elements, and the items in them."""
+
+import re
+from collections.abc import Iterator
+from typing import NamedTuple
+
+from tree_sitter import Node
+
+from lsp_llm.syntax import trees
+from lsp_llm.syntax.code import Code
+from lsp_llm.syntax.scopes import mention_at
+from lsp_llm.text.snapshot import Span
+
+_WORD = re.compile(r"[^\W\d]\w*")
+_NEIGHBOURS = 3
+_NAME_REACH = 80
+_MAX_ITEM_LENGTH = 400
+_PASSED_OVER = trees.COMMENTS | {"attribute_item", "decorator"}
+
+
+class Item(NamedTuple):
+    """One item of a list, with its nearest neighbours on each side, the nearest first."""
+
+    span: Span
+    earlier: tuple[Span, ...]
+    later: tuple[Span, ...]
+
+
+def item_spanning(code: Code, span: Span) -> Item | None:
+    """The last item that lies wholly in the span, if it has neighbours."""
+    stripped = span.of(code.text).rstrip(" \t\n,;")
+    inside = [
+        node
+        for node in trees.ancestors(code.node_at(span.start + len(stripped) - 1))
+        if stripped
+        and span.start <= node.start_byte
+        and node.end_byte <= span.end
+        and node.is_named
+    ]
+    return _item(inside[-1]) if inside else None
+
+
+def items_around(code: Code, offset: int) -> Iterator[Item]:
+    """The short items that hold a place, the innermost first."""
+    for node in trees.ancestors(code.node_at(offset)):
+        if node.end_byte - node.start_byte > _MAX_ITEM_LENGTH:
+            return
+        if node.is_named and (item := _item(node)):
+            yield item
+
+
+def declared_name(code: Code, item: Span) -> str:
+    """The field, case, constant or function that an item declares, if any."""
+    for word in _WORD.finditer(code.text, item.start, min(item.end, item.start + _NAME_REACH)):
+        around = trees.ancestors(code.node_at(word.start()))
+        is_receiver = any(
+            node.parent and node.parent.child_by_field_name("receiver") == node for node in around
+        )
+        if not is_receiver and mention_at(code, word.start()).declares:
+            return word[0]
+    return ""
+
+
+def _item(node: Node) -> Item | None:
+    earlier, later = (
+        _neighbours(node, "prev_named_sibling"),
+        _neighbours(node, "next_named_sibling"),
+    )
+    return Item(trees.span_of(node), earlier, later) if earlier or later else None
+
+
+def _neighbours(node: Node, direction: str) -> tuple[Span, ...]:
+    found: list[Span] = []
+    other = getattr(node, direction)
+    while other and len(found) < _NEIGHBOURS:
+        if other.type not in _PASSED_OVER:
+            found.append(trees.span_of(other))
+        other = getattr(other, direction)
+    return tuple(found)

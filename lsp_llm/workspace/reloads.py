@@ -1,0 +1,27 @@
+"""Tells the user's own changes from those that came from the disk, as after a switch of branch."""
+
+from lsp_llm.text.edit import Change
+from lsp_llm.text.snapshot import Snapshot
+from lsp_llm.text.strings import unix_lines
+from lsp_llm.workspace import reading
+
+
+class Reloads:
+    def __init__(self) -> None:
+        self._stamps: dict[str, tuple[int, ...] | None] = {}
+
+    def note(self, snapshot: Snapshot) -> None:
+        """Remembers the state of a document's file."""
+        self._stamps[snapshot.uri] = reading.stamp_of(snapshot.path) if snapshot.path else None
+
+    def forget(self, uri: str) -> None:
+        self._stamps.pop(uri, None)
+
+    def is_reload(self, change: Change) -> bool:
+        """Whether the file has changed since it was noted, and the document now reads the same."""
+        path, text = change.after.path, change.after.text
+        is_key = all(len(edit.old) + len(edit.new) == 1 for edit in change.edits)
+        if is_key or not path or reading.stamp_of(path) == self._stamps.get(change.after.uri):
+            return False
+        saved = reading.read_text(path)
+        return saved is not None and unix_lines(saved).rstrip() == unix_lines(text).rstrip()
