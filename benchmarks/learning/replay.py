@@ -1,7 +1,7 @@
 """The typing replay without the waiting: the model reads each passage once, as it really is.
 
 Every system's suggestions then come from those logits, through the product's own healing, n-gram
-and confidence cut. A suggestion that leaves the real text ends with its first wrong token.
+and choice of an ending. A suggestion that leaves the real text ends with its first wrong token.
 """
 
 from bisect import bisect_right
@@ -20,9 +20,12 @@ from lsp_llm.engine.protocol import Guess
 from lsp_llm.evaluation.tally import pooled
 from lsp_llm.evaluation.typist import Draft, Habits, retype
 from lsp_llm.learning.adapter import Adapter
-from lsp_llm.suggest.confidence import confident_text
-
-THRESHOLD = CompletionSettings().confidence
+from lsp_llm.learning.taste import Taste
+from lsp_llm.suggest.cleanup.place import place_at
+from lsp_llm.suggest.inline.forecast import Forecast
+from lsp_llm.suggest.policy.choice import Moment
+from lsp_llm.suggest.policy.judge import Judge
+from lsp_llm.text.snapshot import Snapshot
 
 Counts = dict[str, Any]
 
@@ -58,7 +61,7 @@ def replay(transcript: Transcript, vocabulary: Vocabulary, adapter: Adapter | No
         healing = Healing(vocabulary.index, tokens[:whole] + vocabulary.parse(begun, glued=True))
         while (position := healing.next_position()) is not None and position <= whole:
             healing.weigh(after(position))
-        path, piece, probability = healing.result()
+        path, piece, probability = healing.results()[0]
         while True:
             text, line_end, _ = piece.decode(errors="replace").partition("\n")
             if text:
@@ -70,8 +73,13 @@ def replay(transcript: Transcript, vocabulary: Vocabulary, adapter: Adapter | No
             token = int(row.argmax())
             path, piece, probability = (*path, token), vocabulary.pieces[token], float(row[token])
 
-    def suggest(line: Line, after: Callable[[int], Scores], draft: Draft, _paused: bool) -> str:
-        return confident_text([*guesses(line.start + len(draft.typed), after)], THRESHOLD).text
+    def suggest(line: Line, after: Callable[[int], Scores], draft: Draft, paused: bool) -> str:
+        place = place_at(Snapshot("untitled:line", draft.typed), len(draft.typed))
+        forecast = Forecast(Judge(place, CompletionSettings(), Taste(), lambda *_: False))
+        for guess in guesses(line.start + len(draft.typed), after):
+            forecast.add(guess)
+        verdict = forecast.verdict(Moment.PAUSE if paused else Moment.TYPING)
+        return verdict.text if verdict else ""
 
     tallies = (
         retype(line.text, Habits(), partial(suggest, line, cache(partial(distribution, line))))

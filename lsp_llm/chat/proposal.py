@@ -48,7 +48,7 @@ async def propose(
     info = await engine.load()
     part, room = target, info.n_ctx * CHARACTERS_PER_TOKEN // 2
     while True:
-        request, begun = _request(recipe, part, room, settings, prefill=not info.remote)
+        request, begun = _request(recipe, part, room, settings, prefill=info.continues_answers)
         try:
             answer = await engine.generate(request, on_text)
             break

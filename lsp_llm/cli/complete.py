@@ -107,7 +107,7 @@ async def _suggest(settings: Settings, root: Path | None, snapshot: Snapshot, of
         async with loaded_engines(settings, "completion") as engines:
             completer = Completer(engines, workspace, settings)
             try:
-                return await completer.suggest(snapshot, offset, invoked=True)
+                return "".join(each.text for each in await completer.on_request(snapshot, offset))
             finally:
                 await completer.close()
     finally:

@@ -78,7 +78,7 @@ def train(
 
 
 def stats(config: options.Config = None, as_json: options.Json = False) -> None:
-    """Show how many suggestions were shown and accepted, and how soon they came."""
+    """Show how many suggestions were shown and accepted, what they saved and how soon."""
     recording = options.load_settings(config).learning.record
     figures: dict[str, Any] = history.statistics() | {"recording": recording}
     if as_json:
@@ -87,6 +87,9 @@ def stats(config: options.Config = None, as_json: options.Json = False) -> None:
     rate, latency = figures["acceptance_rate"], figures["latency_ms"]
     print(f"shown     {figures['shown']}")
     print(f"accepted  {figures['accepted']}" + ("" if rate is None else f" ({rate:.0%})"))
+    if saved := figures["characters_saved"]:
+        by_language = ", ".join(f"{language} {count:,}" for language, count in saved.items())
+        print(f"saved     {sum(saved.values()):,} characters: {by_language}")
     if latency["p50"] is not None:
         print(f"latency   {latency['p50']} ms median, {latency['p95']} ms at the 95th percentile")
     print(f"examples  {figures['examples']} in {figures['history_file']}")

@@ -120,7 +120,9 @@ class CompletionSettings(Section):
     max_lines: int = Field(default=16, ge=1, le=200)
     """The most lines in one suggestion."""
     confidence: float = Field(default=0.4, ge=0, le=1)
-    """An automatic suggestion is shown only if it is at least this likely to be right."""
+    """Higher is quieter. While you type, a suggestion needs this chance of being taken."""
+    prose: bool = True
+    """Suggest in comments, docstrings and documents that are not code."""
     context_tokens: int | None = Field(default=None, ge=64, le=1 << 16)
     """About how much code the model reads when the cursor arrives somewhere. By default, 300
     tokens for each core, from 600 to 2,000; with a GPU or a remote model, 2,000."""

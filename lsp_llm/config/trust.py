@@ -33,6 +33,7 @@ WORKSPACE_KEYS: dict[Key, Callable[[Any, Any], bool]] = {
     ("completion", "layout"): _any_value,
     ("completion", "low_power"): _any_value,
     ("completion", "max_lines"): _any_value,
+    ("completion", "prose"): _no_more,
     ("context", "exclude"): _any_value,
     ("context", "workspace"): _no_more,
     ("next_edit", "confidence"): _any_value,

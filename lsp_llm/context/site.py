@@ -9,21 +9,30 @@ from lsp_llm.text.snapshot import Snapshot
 from lsp_llm.text.strings import unix_lines
 from lsp_llm.workspace.workspace import Stamp
 
-LONGEST_LINE = 240
-"""Of a longer line, only about this much before the cursor counts as typed."""
+LEAD_LINES = 3
+"""`benchmarks.context` weighs this again."""
+MOST_TYPED = 240
+"""On arrival, at most this much before the cursor counts as typed."""
 MOST_UNREAD = 400
 """Following the cursor may cost the model this many new characters; a longer way is a jump."""
 LEAST_PREFIX = 200
 MOST_DRIFT = 1500
 
+_LINE_END = re.compile(r"\r\n|\r|\n")
 _CLOSERS = re.compile(r"""[\s)\]}>"'`]*""")
 _CLOSERS_TO_LINE_END = re.compile(r"""[ \t)\]}>"'`]{0,40}(?=[\r\n]|\Z)""")
 
 
 def anchor_offset(text: str, offset: int) -> int:
-    """The start of the cursor's line, so that a backspace stays within the typed text."""
-    floor = max(offset - LONGEST_LINE, 0)
-    return max(text.rfind("\n", floor, offset) + 1, text.rfind("\r", floor, offset) + 1, floor)
+    """Where the typed text starts: a few lines above the cursor, or else at its line's start.
+
+    A fill-in-the-middle model reads that text last, and goes on best from lines it has just read.
+    A backspace stays within it, too.
+    """
+    floor = max(offset - MOST_TYPED, 0)
+    starts = [found.end() for found in _LINE_END.finditer(text, floor, offset)]
+    starts = starts if floor and starts else [floor, *starts]
+    return starts[-1 - LEAD_LINES :][0]
 
 
 def suffix_at(text: str, offset: int, size: int) -> str:

@@ -30,7 +30,7 @@ class Sites:
 
     def quickest(self, snapshot: Snapshot, offset: int) -> Site:
         """The site to answer a keystroke from."""
-        if self.model.remote:
+        if not self.model.works_ahead:
             return self.fullest(snapshot, offset)
         if site := self._recall(snapshot, offset):
             return site

@@ -24,7 +24,7 @@ REFERENCE_PIECE = 4000
 
 def default_tokens(model: ModelInfo) -> int:
     """As much as the machine reads in a few seconds. A longer prompt slows every key, too."""
-    if model.remote or model.device != "CPU":
+    if model.device != "CPU":
         return MOST_CONTEXT_TOKENS
     return min(max(TOKENS_PER_CORE * model.threads, FEWEST_CONTEXT_TOKENS), MOST_CONTEXT_TOKENS)
 

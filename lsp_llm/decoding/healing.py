@@ -8,9 +8,10 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from lsp_llm.decoding.arrays import Scores, TokenArray, Tokens
+from lsp_llm.decoding.arrays import Scores, TokenArray, Tokens, likeliest
 
 MOST_TOKENS_TAKEN_BACK = 4
+CHOICES = 4
 NEGLIGIBLE = 0.1
 """A later boundary is not worth a run of the model if it can add only this share of probability."""
 
@@ -37,7 +38,7 @@ class Healing:
         self._first = self._position = self._earliest_boundary()
         self._reach = 1.0  # The probability of the typed tokens up to the position.
         self._total = 0.0
-        self._best = (-1.0, 0, 0)  # Weight, position, token.
+        self._best: list[tuple[float, int, int]] = []  # Weight, position, token.
 
     def next_position(self) -> int | None:
         """After how many tokens `weigh` wants the next probabilities; None when it has enough."""
@@ -48,18 +49,23 @@ class Healing:
         position = self._position
         if len(candidates := self._index.starting_with(self._typed(position))):
             weights = probabilities[candidates].astype(np.float64) * self._reach
-            best = weights.argmax()
-            self._best = max(self._best, (float(weights[best]), position, int(candidates[best])))
+            best = likeliest(weights, CHOICES)
+            self._best += ((float(weights[n]), position, int(candidates[n])) for n in best)
             self._total += float(weights.sum())
         if position < len(self._tokens):
             self._reach *= float(probabilities[self._tokens[position]])
         self._position += 1
 
-    def result(self) -> tuple[Tokens, bytes, float]:
-        """The likeliest tokens, what they add to the typed text, and their probability given it."""
-        weight, position, token = self._best
-        added = self._index.pieces[token][len(self._typed(position)) :]
-        return (*self._tokens[:position], token), added, weight / (self._total or 1)
+    def results(self) -> list[tuple[Tokens, bytes, float]]:
+        """The likeliest first: tokens, what they add to the typed text, and their probability."""
+        return [
+            (
+                (*self._tokens[:position], token),
+                self._index.pieces[token][len(self._typed(position)) :],
+                weight / (self._total or 1),
+            )
+            for weight, position, token in sorted(self._best, reverse=True)[:CHOICES]
+        ]
 
     def _typed(self, position: int) -> bytes:
         return b"".join(self._index.pieces[token] for token in self._tokens[position:])

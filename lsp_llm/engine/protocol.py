@@ -123,6 +123,8 @@ class Prediction:
     priority: Priority = Priority.KEYSTROKE
     automatic: bool = False
     """The user did not ask for it, so a remote engine may hold it back."""
+    branch: int = 0
+    """0 is the likeliest text. 1, 2 and so on leave its first line, in order of likelihood."""
 
 
 @dataclass(frozen=True)
@@ -132,10 +134,14 @@ class Guess:
     text: str
     """Empty when the model ends the text."""
     probability: float
+    joins: float = 0.0
+    """If it holds a line break: the chance that the suffix follows there, and not more text."""
 
 
 @dataclass(frozen=True)
 class ModelInfo:
+    """What a loaded model is, and what it can be asked."""
+
     name: str
     location: str
     """The GGUF file's path."""
@@ -146,7 +152,16 @@ class ModelInfo:
     """"CPU", or the GPU's name."""
     threads: int
     remote: bool = False
-    """Its requests may cost money, so nothing is asked of it ahead of need."""
+
+    @property
+    def works_ahead(self) -> bool:
+        """Whether it may be asked what nobody needs yet. A service's requests may cost money."""
+        return not self.remote
+
+    @property
+    def continues_answers(self) -> bool:
+        """Whether it surely goes on from the start of an answer that we wrote for it."""
+        return not self.remote
 
 
 @dataclass(frozen=True)

@@ -18,6 +18,8 @@ from lsp_llm.errors import UserError
 VERSION = 1
 MAX_BYTES = 16 << 20
 LOCK_WAIT_SECONDS = 5.0
+SAVED = "saved:"
+"""Followed by a language, the name of the count of characters that suggestions spared."""
 
 _SCHEMA = (
     "CREATE TABLE examples (id INTEGER PRIMARY KEY, key TEXT UNIQUE, prefix TEXT, completion TEXT)",
@@ -88,14 +90,22 @@ def entries(after: int = 0) -> dict[int, Entry]:
     return {id_: Entry(prefix, completion) for id_, prefix, completion in rows}
 
 
+def counts() -> dict[str, int]:
+    """By name, the largest first."""
+    return dict(_query("SELECT name, count FROM counts ORDER BY count DESC"))
+
+
 def statistics() -> dict[str, object]:
-    counts = dict(_query("SELECT name, count FROM counts"))
+    counted = counts()
     latencies = _query("SELECT ms, count FROM latencies ORDER BY ms")
-    shown, accepted = counts.get("shown", 0), counts.get("accepted", 0)
+    shown, accepted = counted.get("shown", 0), counted.get("accepted", 0)
     return {
         "shown": shown,
         "accepted": accepted,
         "acceptance_rate": round(accepted / shown, 3) if shown else None,
+        "characters_saved": {
+            name.removeprefix(SAVED): n for name, n in counted.items() if name.startswith(SAVED)
+        },
         "latency_ms": {f"p{rank}": _percentile(latencies, rank) for rank in (50, 95)},
         "examples": sum(count for (count,) in _query("SELECT count(*) FROM examples")),
         "history_file": str(history_file()),

@@ -4,11 +4,15 @@ import asyncio
 from collections import deque
 from collections.abc import Callable
 from concurrent import futures
+from contextlib import suppress
+from typing import NamedTuple
 
 from lsp_llm.errors import UserError
 from lsp_llm.learning import history
 from lsp_llm.learning.history import Batch, HistoryBusyError, HistorySetAsideError
+from lsp_llm.learning.taste import Bet, Taste
 from lsp_llm.learning.tracking import AcceptanceTracker
+from lsp_llm.syntax.languages import language_of
 from lsp_llm.text.edit import Change
 from lsp_llm.text.snapshot import Snapshot
 
@@ -16,6 +20,12 @@ SETTLE_SECONDS = 3.0
 LONGEST_DELAY_SECONDS = 30.0
 SECONDS_TO_FINISH = 0.8
 BACKLOG = 1000
+
+
+class _OpenBet(NamedTuple):
+    id: str
+    bet: Bet
+    tracker: AcceptanceTracker
 
 
 class Recorder:
@@ -31,6 +41,8 @@ class Recorder:
         self._on_accepted = on_accepted
         self._on_problem = on_problem
         self._trackers: dict[str, AcceptanceTracker] = {}
+        self.taste = Taste()
+        self._open_bet: _OpenBet | None = None
         self._batch = Batch()
         self._backlog: deque[Batch] = deque(maxlen=BACKLOG)
         self._timer: asyncio.TimerHandle | None = None
@@ -38,15 +50,31 @@ class Recorder:
         self._thread = futures.ThreadPoolExecutor(1, "history")
         self._writing: futures.Future[None] | None = None
 
-    def offered(self, snapshot: Snapshot, offset: int, text: str, seconds: float) -> None:
+    def restore_taste(self) -> None:
+        """Starts to read what all editors have learned of the user's taste."""
+
+        def read() -> None:
+            with suppress(UserError):  # The next write reports it.
+                self.taste.restore(history.counts())
+
+        self._thread.submit(read)
+
+    def offered(
+        self, snapshot: Snapshot, offset: int, text: str, seconds: float, id_: str, bet: Bet | None
+    ) -> None:
+        """Notes what the editor was given. A new suggestion settles the bet on the last one."""
         tracker = self._trackers.setdefault(snapshot.uri, AcceptanceTracker(snapshot))
-        if tracker.offered(offset, text) and self._may_record(snapshot):
+        is_new = tracker.offered(id_, offset, text)
+        if self._open_bet and self._open_bet.id != id_:
+            self._settle(self._open_bet)
+        self._open_bet = _OpenBet(id_, bet, tracker) if bet else None
+        if is_new and self._may_record(snapshot):
             self._batch.counts["shown"] += 1
             self._batch.latencies[int(float(f"{1000 * seconds:.2g}"))] += 1
             self._flush_soon()
 
-    def confirmed(self, uri: str, version: object) -> None:
-        if (tracker := self._trackers.get(uri)) and tracker.confirmed(version):
+    def confirmed(self, uri: str, id_: object, version: object) -> None:
+        if (tracker := self._trackers.get(uri)) and tracker.confirmed(id_, version):
             self._count_acceptance(tracker)
             self._flush_soon()
 
@@ -89,8 +117,16 @@ class Recorder:
     async def discard(self) -> None:
         """Drops what is not stored yet."""
         self._trackers.clear()
+        self._open_bet = None
+        self.taste.restore({})
         self._batch = Batch()
         await asyncio.wrap_future(self._thread.submit(self._backlog.clear))
+
+    def _settle(self, open_bet: _OpenBet) -> None:
+        id_, bet, tracker = open_bet
+        change = self.taste.learn(bet, taken=tracker.was_accepted(id_))
+        if self._may_record(tracker.snapshot):
+            self._batch.counts.update(change)
 
     def _count_acceptance(self, tracker: AcceptanceTracker) -> None:
         if self._may_record(tracker.snapshot):
@@ -108,8 +144,11 @@ class Recorder:
         self._timer = loop.call_at(min(loop.time() + SETTLE_SECONDS, self._due_at), self.flush)
 
     def _collect(self, tracker: AcceptanceTracker) -> None:
-        if tracker.taken and not self._may_record(tracker.snapshot):
+        saved, tracker.characters_saved = tracker.characters_saved, 0
+        if (tracker.taken or saved) and not self._may_record(tracker.snapshot):
             tracker.taken.clear()
+        elif saved:
+            self._batch.counts[history.SAVED + language_of(tracker.snapshot).name] += saved
         for taken in tracker.taken:
             entry = tracker.entry(taken)
             if taken.stored and entry != taken.stored:

@@ -11,7 +11,7 @@ from lsp_llm.text.edit import Change, Edit
 from lsp_llm.text.snapshot import Snapshot, Span
 from lsp_llm.text.strings import unix_lines
 
-OFFERS = 4
+OFFERS = 8
 FOLLOWED = 16
 PREFIX_CHARACTERS = 160
 LONGEST_LINE = 400
@@ -24,10 +24,10 @@ _LINE_END = re.compile(r"\r\n?|\n")
 
 @dataclass
 class _Offer:
+    id: str
     version: int
     offset: int
     text: str
-    counted: bool = False
 
 
 @dataclass(eq=False)
@@ -46,23 +46,31 @@ class AcceptanceTracker:
         self.snapshot = snapshot
         self.taken: list[Taken] = []
         self._offers: deque[_Offer] = deque(maxlen=OFFERS)  # The newest first.
+        self._accepted: deque[str] = deque(maxlen=OFFERS)
+        self.characters_saved = 0
+        """What accepting has spared the user from typing. Whoever counts it sets it back."""
 
-    def offered(self, offset: int, text: str) -> bool:
-        """Notes an offer. False if the editor has only asked again."""
-        version = self.snapshot.version
-        if any((o.version, o.offset, o.text) == (version, offset, text) for o in self._offers):
-            return False
-        self._offers.appendleft(_Offer(version, offset, text))
-        return True
+    def offered(self, id_: str, offset: int, text: str) -> bool:
+        """Notes an offer. False if that suggestion was shown before, whether shorter or longer."""
+        is_new = all(offer.id != id_ for offer in self._offers)
+        if (offer := _Offer(id_, self.snapshot.version, offset, text)) not in self._offers:
+            self._offers.appendleft(offer)
+        return is_new
 
-    def confirmed(self, version: object) -> bool:
-        """Notes the editor's word that an offer was accepted. True if that is news."""
-        offers = [offer for offer in self._offers if offer.version == version]
-        if not offers or any(offer.counted for offer in offers):
+    def was_accepted(self, id_: str) -> bool:
+        return id_ in self._accepted
+
+    def confirmed(self, id_: object, version: object) -> bool:
+        """Notes the editor's word that an offer was accepted. True if that is news.
+
+        A client that builds the command itself may give only the version.
+        """
+        named = (o for o in self._offers if o.id == id_ or (id_ is None and o.version == version))
+        if not (offer := next(named, None)) or self.was_accepted(offer.id):
             return False
-        offer = offers[0]
-        offer.counted = True
+        self._accepted.append(offer.id)
         if self.snapshot.text.startswith(offer.text, offer.offset):
+            self.characters_saved += _characters(offer.text)
             self._take(offer.offset, offer.offset + len(offer.text))
         return True
 
@@ -102,10 +110,12 @@ class AcceptanceTracker:
         for later in change.edits[index + 1 :]:
             span = later.moved(span)
         self._take(*span)
-        news = not accepted[0].counted
-        for offer in accepted:
-            offer.counted = True
-        return news
+        written = edit.new[max(accepted[0].offset - edit.start, 0) :]
+        self.characters_saved += min(_characters(written), _characters(accepted[0].text))
+        if self.was_accepted(accepted[0].id):
+            return False
+        self._accepted.append(accepted[0].id)
+        return True
 
     def _take(self, start: int, end: int) -> None:
         text = self.snapshot.text
@@ -132,6 +142,11 @@ def _accepts(offer: _Offer, edit: Edit, text: str) -> bool:
     at_once = written[len(before) : len(offered)]
     agrees = offered.startswith(written) or written.startswith(offered)
     return agrees and not _ONE_KEY.fullmatch(at_once)
+
+
+def _characters(text: str) -> int:
+    """The keys that a text takes, with each line break and its indentation as one."""
+    return len(re.sub(r"(?:\r\n?|\n)[ \t]*", "\n", text))
 
 
 def _squeezed(text: str) -> str:

@@ -21,6 +21,7 @@ from lsp_llm.server.document import Document
 from lsp_llm.server.progress import ProgressBar
 from lsp_llm.server.session import Session
 from lsp_llm.text.snapshot import Snapshot, Span
+from lsp_llm.text.strings import with_line_ends
 from lsp_llm.text.tracked import Tracked
 
 SECONDS_BETWEEN_EDITS = 0.1
@@ -174,6 +175,6 @@ class _Stream:
         span = await edits.replace(self._session, self._document, self._place, new + after)
         if not span:
             return False
-        end = span.start + len(edits.with_line_ends(new, self._document.snapshot.text))
+        end = span.start + len(with_line_ends(new, self._document.snapshot.text))
         self._written, self._place = markdown, self._document.track(Span(end, end))
         return True

@@ -1,7 +1,6 @@
 """Changes that we make to the user's documents, never at the cost of what the user typed."""
 
 import asyncio
-import re
 from collections.abc import Callable
 from contextlib import suppress
 
@@ -11,6 +10,7 @@ from pygls.exceptions import JsonRpcException
 from lsp_llm.server.document import Document
 from lsp_llm.server.session import Session
 from lsp_llm.text.snapshot import Span
+from lsp_llm.text.strings import with_line_ends
 from lsp_llm.text.tracked import Tracked
 
 SECONDS_TO_REPORT = 30
@@ -78,12 +78,6 @@ async def send_edit(
             )
         return isinstance(reply, dict) and reply.get("applied") is True
     return False
-
-
-def with_line_ends(text: str, document_text: str) -> str:
-    """Gives a text with line feeds the document's line ends."""
-    line_end = re.search(r"\r\n|\r|\n", document_text)
-    return text.replace("\n", line_end[0]) if line_end else text
 
 
 async def wait_until(condition: Callable[[], bool], seconds: float) -> bool:

@@ -67,6 +67,9 @@ class Feature:
     def cursor_rested(self, document: Document, offset: int) -> None:
         """The cursor stopped here. Only our own plugins say so."""
 
+    def suggestion_ready(self, document: Document, offset: int) -> None:
+        """Asking again at this place would give a new or a longer suggestion."""
+
     def settings_changed(self) -> None:
         """The settings were read again, and may differ."""
 

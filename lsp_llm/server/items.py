@@ -5,6 +5,7 @@ import re
 from lsprotocol import types as lsp
 
 from lsp_llm.server.document import Document
+from lsp_llm.suggest.suggestion import Suggestion
 from lsp_llm.text.strings import line_start, unix_lines
 
 ACCEPTED = "lsp-llm.accepted"
@@ -13,25 +14,27 @@ _LONGEST_REPLACED_LINE = 2000
 _LONGEST_LABEL = 80
 
 
-def inline_item(document: Document, offset: int, text: str) -> lsp.InlineCompletionItem:
+def inline_item(document: Document, suggestion: Suggestion) -> lsp.InlineCompletionItem:
     """Ghost text. It has line feeds, which editors convert to the document's line ends."""
-    cursor = document.position(offset)
+    cursor, text = document.position(suggestion.span.start), suggestion.text
     return lsp.InlineCompletionItem(
-        unix_lines(text), range=lsp.Range(cursor, cursor), command=_on_accept(document)
+        unix_lines(text), range=lsp.Range(cursor, cursor), command=_on_accept(document, suggestion)
     )
 
 
 def extending_item(
-    document: Document, selected: lsp.SelectedCompletionInfo, text: str
+    document: Document, selected: lsp.SelectedCompletionInfo, suggestion: Suggestion
 ) -> lsp.InlineCompletionItem:
     """Ghost text that extends the popup's selected item: VS Code shows no other meanwhile."""
-    whole = selected.text + unix_lines(text)
-    return lsp.InlineCompletionItem(whole, range=selected.range, command=_on_accept(document))
+    whole = selected.text + unix_lines(suggestion.text)
+    return lsp.InlineCompletionItem(
+        whole, range=selected.range, command=_on_accept(document, suggestion)
+    )
 
 
-def popup_item(document: Document, offset: int, text: str, snippets: bool) -> lsp.CompletionItem:
+def popup_item(document: Document, suggestion: Suggestion, snippets: bool) -> lsp.CompletionItem:
     """A popup item. It starts at column 0, so no editor filters it out or indents its lines."""
-    source = document.snapshot.text
+    source, offset, text = document.snapshot.text, suggestion.span.start, suggestion.text
     start = line_start(source, offset)
     word = _last_word(source[max(start, offset - _LONGEST_REPLACED_LINE) : offset])
     if offset - start > _LONGEST_REPLACED_LINE:
@@ -52,13 +55,13 @@ def popup_item(document: Document, offset: int, text: str, snippets: bool) -> ls
         text_edit=lsp.TextEdit(
             lsp.Range(document.position(start), document.position(offset)), new_text
         ),
-        command=_on_accept(document),
+        command=_on_accept(document, suggestion),
     )
 
 
-def _on_accept(document: Document) -> lsp.Command:
+def _on_accept(document: Document, suggestion: Suggestion) -> lsp.Command:
     snapshot = document.snapshot
-    argument = {"uri": snapshot.uri, "version": snapshot.version}
+    argument = {"uri": snapshot.uri, "version": snapshot.version, "id": suggestion.id}
     return lsp.Command("Suggestion accepted", ACCEPTED, arguments=[argument])
 
 

@@ -55,8 +55,11 @@ class Session:
 
         self.engines = Engines(self.settings, self._model_changed)
         self.workspace = Workspace(self.roots, self.settings.context)
-        self.completer = Completer(self.engines, self.workspace, self.settings)
         self.recorder = Recorder(self._may_record, self._accepted, connection.show_error_once)
+        self.recorder.restore_taste()
+        self.completer = Completer(
+            self.engines, self.workspace, self.settings, self.recorder.taste, self._suggestion_ready
+        )
         self.features = [feature(self) for feature in features]
 
     @property
@@ -188,6 +191,11 @@ class Session:
     def _model_changed(self, name: str, news: Status | Notice) -> None:
         for feature in self.features:
             feature.model_changed(name, news)
+
+    def _suggestion_ready(self, snapshot: Snapshot, offset: int) -> None:
+        if (document := self.documents.get(snapshot.uri)) and document.snapshot is snapshot:
+            for feature in self.features:
+                feature.suggestion_ready(document, offset)
 
     def _may_record(self, snapshot: Snapshot) -> bool:
         return self.settings.learning.record and not self.workspace.is_excluded(snapshot)

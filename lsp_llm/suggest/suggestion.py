@@ -4,6 +4,7 @@ import uuid
 from dataclasses import dataclass, field, replace
 from typing import Self
 
+from lsp_llm.learning.taste import Bet
 from lsp_llm.text.edit import Edit
 from lsp_llm.text.snapshot import Span
 
@@ -16,6 +17,8 @@ class Suggestion:
     span: Span
     text: str
     id: str = field(default_factory=lambda: uuid.uuid4().hex)
+    bet: Bet | None = None
+    """Why it is shown unasked. What becomes of it teaches when to show the next."""
 
     def after(self, edit: Edit) -> Self | None:
         """What is left to offer once `edit` is made; None if the edit overrules it."""

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from functools import cache
 from pathlib import PurePosixPath
 
+from lsp_llm.syntax.delimiters import Delimiter
 from lsp_llm.text.snapshot import Snapshot
 
 _DEFINITION_START = re.compile(
@@ -44,6 +45,11 @@ class Language:
 
     def is_akin_to(self, other: "Language") -> bool:
         return self.lineage == other.lineage
+
+    def is_commentary(self, opener: Delimiter) -> bool:
+        """Whether it opens a comment or a docstring."""
+        is_docstring = self.docstrings and opener.kind == "string" and len(opener.closer) == 3
+        return opener.kind == "comment" or is_docstring
 
     def starts_definition(self, line: str) -> bool:
         """Judges a line that may be half written, which no parser can, by its first words."""

@@ -1,6 +1,9 @@
 """Operations on text and token sequences that every layer needs."""
 
+import re
 from collections.abc import Sequence
+
+_LINE_END = re.compile(r"\r\n|\r|\n")
 
 
 def unix_lines(text: str) -> str:
@@ -29,3 +32,9 @@ def shared_ends(old: str, new: str) -> tuple[int, int]:
     """How much of the start, and then of the end, a replacement leaves as it was."""
     head = shared_length(old, new)
     return head, shared_length(old[head:][::-1], new[head:][::-1])
+
+
+def with_line_ends(text: str, document_text: str) -> str:
+    """Gives a text with line feeds the document's line ends."""
+    line_end = _LINE_END.search(document_text) if "\n" in text else None
+    return text.replace("\n", line_end[0]) if line_end else text

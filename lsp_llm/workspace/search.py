@@ -50,7 +50,9 @@ def similar(index: Index, asker: Source, text: str, offset: int, limit: int) -> 
     for _, passage in sorted(ranked):
         if len(chunks) >= limit:
             break
-        chunks.setdefault(passage.text, Chunk(passage.source.key, passage.source.path, passage.text))
+        chunks.setdefault(
+            passage.text, Chunk(passage.source.key, passage.source.path, passage.text)
+        )
     return list(chunks.values())
 
 

@@ -44,7 +44,7 @@ def run(action, case, answer, language="python"):
     [
         (
             "python",
-            "class A:\n«    @cache\n    def f():\n        if x:\n            $0a()\n\n        b»\nc",
+            "class A:\n«    @lru\n    def f():\n        if x:\n            $0a()\n\n        b»\nc",
         ),
         ("python", "«def f(\n    a,\n) -> int:\n    $0return a»\ndef g(): ..."),
         ("python", "«def f():\n    a()\n$0\n    b()»\n"),

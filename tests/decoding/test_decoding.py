@@ -49,7 +49,7 @@ def heal(tokens, rows):
     healing = Healing(PieceIndex([b"", b"re", b"t", b"return", b"try", b"x"]), tokens)
     while (position := healing.next_position()) is not None:
         healing.weigh(np.array(rows[position]))
-    return healing.result()
+    return healing.results()[0]
 
 
 def test_healing_weighs_every_boundary_that_can_reach_the_cursor():

@@ -15,7 +15,7 @@ class Typing:
     def __init__(self, text, offer):
         self.at = text.index("$0")
         self.tracker = AcceptanceTracker(Snapshot("file:///a.py", text.replace("$0", ""), 1))
-        self.tracker.offered(self.at, offer)
+        self.tracker.offered("first", self.at, offer)
         self.accepted = 0
 
     def replace(self, start, end, new):
@@ -45,13 +45,13 @@ class Typing:
 def test_an_acceptance_seen_twice_counts_once():
     typing = Typing("a = 1\nb = $0\nc = 3\n", "len(rows)")
     typing.insert("len(rows)")
-    assert not typing.tracker.confirmed(1)
+    assert not typing.tracker.confirmed("first", 1)
     assert (typing.accepted, typing.entries()) == (1, [Entry("a = 1\n", "b = len(rows)")])
 
 
 def test_a_command_that_overtakes_the_edit():
     typing = Typing("b = $0", "len(rows)")
-    assert typing.tracker.confirmed(1)
+    assert typing.tracker.confirmed("first", 1)
     typing.insert("len(rows)")
     assert (typing.accepted, typing.completions()) == (0, ["b = len(rows)"])
 
@@ -66,7 +66,7 @@ def test_typing_and_pasting_are_no_acceptance(keys):
 def test_words_taken_one_by_one_and_a_second_offer_make_one_example():
     typing = Typing("b = $0", "len(rows)")
     typing.insert("len", "(rows", ")", " ")
-    typing.tracker.offered(typing.at, "+ extra")
+    typing.tracker.offered("second", typing.at, "+ extra")
     typing.insert("+ extra", ";")
     assert (typing.accepted, typing.completions()) == (2, ["b = len(rows) + extra;"])
 

@@ -12,6 +12,7 @@ from hypothesis import strategies as st
 from lsp_llm.suggest.cleanup import clean_up
 from lsp_llm.suggest.cleanup.place import place_at
 from lsp_llm.text.snapshot import Snapshot
+from lsp_llm.text.strings import with_line_ends
 
 CASES = [
     case
@@ -25,7 +26,7 @@ def clean(document, raw, file="a.py", max_lines=16, finished=False):
     snapshot = Snapshot(f"file:///{file}", before + after)
     place = place_at(snapshot, len(before))
     cleaned = clean_up(raw, place, max_lines=max_lines, finished=finished)
-    return replace(cleaned, text=cleaned.text.replace("\n", place.line_end))
+    return replace(cleaned, text=with_line_ends(cleaned.text, snapshot.text))
 
 
 @pytest.mark.parametrize("case", CASES, ids=lambda case: case["name"])

@@ -16,11 +16,10 @@ from lsp_llm.engine.remote.gate import Pace
 from lsp_llm.errors import RequestError, UserError
 from lsp_llm.server.configuration import UserLayers
 from lsp_llm.server.document import Document
-from lsp_llm.server.edits import with_line_ends
 from lsp_llm.server.feature import Feature, Json, handles
 from lsp_llm.server.session import Session
 from lsp_llm.text.snapshot import Snapshot, Span
-from lsp_llm.text.strings import line_start, unix_lines
+from lsp_llm.text.strings import line_start, unix_lines, with_line_ends
 
 _EXCERPTS = 3
 
@@ -132,7 +131,8 @@ class LspAi(Feature):
             if task.messages or "post_process" in task.use.model_fields_set:
                 text = await self._answer(task, snapshot, Span(offset, offset))
             else:
-                text = await self.session.completer.suggest(snapshot, offset, invoked=True)
+                found = await self.session.completer.on_request(snapshot, offset)
+                text = found[0].text if found else ""
         except UserError as error:
             self.connection.show_error_once(str(error))
             return []

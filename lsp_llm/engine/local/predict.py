@@ -6,12 +6,13 @@ walking a known path again, after a key that was foreseen or a backspace, runs n
 
 from dataclasses import replace
 
-from lsp_llm.decoding.arrays import Scores, Tokens, softmax
-from lsp_llm.decoding.healing import MOST_TOKENS_TAKEN_BACK, Healing
+from lsp_llm.decoding.arrays import Tokens
+from lsp_llm.decoding.healing import MOST_TOKENS_TAKEN_BACK
 from lsp_llm.decoding.ngram import Corpus
 from lsp_llm.decoding.text import utf8_decoder
 from lsp_llm.engine.local.job import Job, Steps
 from lsp_llm.engine.local.model import Model
+from lsp_llm.engine.local.walk import Walk
 from lsp_llm.engine.protocol import Anchor, Glued, Guess, Prediction
 
 ROOM_TO_ANSWER = 256
@@ -30,24 +31,27 @@ def predict(job: Job, model: Model, request: Prediction) -> Steps[None]:
         yield from model.evaluator.checkpoint(job, fixed)
 
     corpus = yield from _read_references(model, request.references)
-    tokens, piece, probability = yield from _first_token(job, model, corpus, tokens)
+    walk = Walk(job, model, corpus)
+    step = yield from walk.first_step(tokens)
     job.start_decoding()
+    if request.branch:
+        forks = yield from walk.forks(step)
+        if len(forks) < request.branch:
+            return
+        step = forks[request.branch - 1]
 
     utf8, unsaid, overall = utf8_decoder(), 1.0, 1.0
-    while job.decoded_tokens < request.max_tokens and len(tokens) <= model.n_ctx:
+    while job.decoded_tokens < request.max_tokens and len(step.tokens) <= model.n_ctx:
         if job.decoded_tokens:
-            row = yield from _distribution(job, model, corpus, tokens)
-            token = int(row.argmax())
-            tokens += (token,)
-            piece, probability = model.vocabulary.pieces[token], float(row[token])
+            step = yield from walk.next_step(step.tokens)
         job.decoded_tokens += 1
-        unsaid *= probability
-        overall *= probability
-        if tokens[-1] in model.ends or not model.vocabulary.pieces[tokens[-1]]:
+        unsaid *= step.probability
+        overall *= step.probability
+        if walk.is_end(step):
             yield Guess("", unsaid)
             return
-        if text := utf8.decode(piece):
-            yield Guess(text, unsaid)
+        if text := utf8.decode(step.piece):
+            yield Guess(text, unsaid, step.joins)
             unsaid = 1.0
         if overall < request.min_probability:
             return
@@ -83,22 +87,3 @@ def _read_references(model: Model, references: tuple[str, ...]) -> Steps[Corpus]
         texts.append(model.vocabulary.reference_tokens(text))
         yield None
     return Corpus(texts)
-
-
-def _first_token(
-    job: Job, model: Model, corpus: Corpus, tokens: Tokens
-) -> Steps[tuple[Tokens, bytes, float]]:
-    """The healed sequence, the bytes that it adds to the typed text, and their probability."""
-    healing = Healing(model.vocabulary.index, tokens)
-    while (position := healing.next_position()) is not None:
-        context, rest = tokens[:position], tokens[position:]
-        healing.weigh((yield from _distribution(job, model, corpus, context, rest)))
-    return healing.result()
-
-
-def _distribution(
-    job: Job, model: Model, corpus: Corpus, tokens: Tokens, ahead: Tokens = ()
-) -> Steps[Scores]:
-    """The next token's probabilities."""
-    logits = yield from model.evaluator.kept_logits(job, tokens, ahead)
-    return corpus.mix(softmax(model.adapted(logits, tokens)), tokens)

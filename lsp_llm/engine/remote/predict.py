@@ -5,11 +5,13 @@ from contextlib import aclosing
 from dataclasses import replace
 
 from lsp_llm.engine.fim import commented
-from lsp_llm.engine.protocol import Guess, Prediction
+from lsp_llm.engine.protocol import Guess, Prediction, Sampling
 from lsp_llm.engine.remote import healing, prompts
 from lsp_llm.engine.remote.faults import ServiceError
 from lsp_llm.engine.remote.link import Known, Link
 from lsp_llm.engine.remote.service import MOST_STOPS, Mode, Outcome, Query
+
+BRANCH_TEMPERATURE = 0.8
 
 
 async def predict(link: Link, known: Known, request: Prediction) -> AsyncGenerator[Guess, None]:
@@ -45,9 +47,15 @@ async def read_ahead(link: Link, known: Known, request: Prediction) -> None:
                 pass
 
 
+def _sampling(request: Prediction) -> Sampling:
+    """A service cannot be made to take its second choice, so a branch is left to chance."""
+    return Sampling(BRANCH_TEMPERATURE, seed=request.branch) if request.branch else Sampling()
+
+
 def _query(known: Known, request: Prediction, mode: Mode) -> Query:
     anchor, typed = request.anchor, request.typed
     query = Query(min(request.max_tokens, known.info.n_ctx // 4), probabilities=True)
+    query = replace(query, sampling=_sampling(request))
     if mode == "suffix":
         prompt, suffix = map(prompts.defused, (commented(anchor) + typed, anchor.suffix))
         return replace(query, prompt=prompt, suffix=suffix)
@@ -96,7 +104,9 @@ async def _through_chat(link: Link, request: Prediction) -> AsyncGenerator[Guess
     """One guess, since only the whole answer shows whether it is wrapped in a fence."""
     messages = prompts.asking_for_completion(request.anchor, request.typed)
     outcome = Outcome()
-    pieces = link.pieces(Query(request.max_tokens, messages=messages), outcome)
+    pieces = link.pieces(
+        Query(request.max_tokens, messages=messages, sampling=_sampling(request)), outcome
+    )
     answer = "".join([piece.text async for piece in pieces])
     if text := prompts.unfenced(answer).replace(prompts.BREAK, ""):
         yield Guess(text, 1.0)

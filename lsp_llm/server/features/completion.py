@@ -3,7 +3,7 @@
 import asyncio
 import contextlib
 import time
-from dataclasses import dataclass, replace
+from dataclasses import replace
 
 from lsprotocol import types as lsp
 
@@ -12,6 +12,7 @@ from lsp_llm.server.document import Document
 from lsp_llm.server.feature import Argument, Feature, command, handles
 from lsp_llm.server.items import ACCEPTED, extending_item, inline_item, popup_item
 from lsp_llm.server.session import Session
+from lsp_llm.suggest.suggestion import Suggestion
 from lsp_llm.text.edit import Change
 
 # Without options, pygls advertises `{}`, which the multiplexer rass takes for "no completion".
@@ -19,23 +20,18 @@ _POPUP_OPTIONS = lsp.CompletionOptions(trigger_characters=list(".([{,:= "), reso
 _MODELS_SHARE_OF_DEADLINE = 0.9
 
 
-@dataclass(frozen=True)
-class _Found:
-    document: Document
-    offset: int
-    text: str
-
-
 class Completion(Feature):
     @handles(lsp.TEXT_DOCUMENT_INLINE_COMPLETION, lsp.InlineCompletionOptions())
     async def inline(self, params: lsp.InlineCompletionParams) -> list[lsp.InlineCompletionItem]:
         invoked = params.context.trigger_kind == lsp.InlineCompletionTriggerKind.Invoked
         selected = params.context.selected_completion_info
-        found = await _suggest(self.session, params, invoked=invoked, selected=selected)
-        if found and selected:
-            return [extending_item(found.document, selected, found.text)]
         # Never null: on null, Neovim keeps showing the old suggestion.
-        return [inline_item(found.document, found.offset, found.text)] if found else []
+        if not (document := self.session.documents.get(params.text_document.uri)):
+            return []
+        found = await _suggest(self.session, document, params, invoked=invoked, selected=selected)
+        if selected:
+            return [extending_item(document, selected, suggestion) for suggestion in found]
+        return [inline_item(document, suggestion) for suggestion in found]
 
     @handles(lsp.TEXT_DOCUMENT_COMPLETION, _POPUP_OPTIONS)
     async def popup(self, params: lsp.CompletionParams) -> lsp.CompletionList:
@@ -43,23 +39,28 @@ class Completion(Feature):
         for feature in session.features:
             if own := await feature.own_popup(params):
                 return own
-        found = None
+        items = []
         with contextlib.suppress(TimeoutError):
             async with asyncio.timeout(session.settings.completion.popup_deadline_ms / 1000):
-                found = await _suggest(session, params, invoked=False)
-        if not found:
-            return lsp.CompletionList(is_incomplete=True, items=[])
-        item = popup_item(found.document, found.offset, found.text, session.editor.snippets)
-        return lsp.CompletionList(is_incomplete=True, items=[item])
+                if document := session.documents.get(params.text_document.uri):
+                    found = await _suggest(session, document, params, invoked=False)
+                    items = [popup_item(document, each, session.editor.snippets) for each in found]
+        return lsp.CompletionList(is_incomplete=True, items=items)
 
     @command(ACCEPTED)
     async def accepted(self, argument: Argument) -> None:
         if argument and isinstance(uri := argument.get("uri"), str):
-            self.session.recorder.confirmed(uri, argument.get("version"))
+            self.session.recorder.confirmed(uri, argument.get("id"), argument.get("version"))
 
     def document_changed(self, document: Document, change: Change) -> None:
-        if change.cursor is not None and self._may_work_ahead() and not document.being_answered:
-            self.session.completer.typed(change.after, change.cursor)
+        may_start = self._may_work_ahead() and not document.being_answered
+        self.session.completer.changed(change, may_start=may_start)
+
+    def suggestion_ready(self, document: Document, offset: int) -> None:
+        if self.session.editor.suggestion_ready and not self.session.paused:
+            name = {"uri": document.snapshot.uri, "version": document.snapshot.version}
+            params = {"textDocument": name, "position": document.position(offset)}
+            self.connection.protocol.notify("lsp-llm/suggestionReady", params)
 
     def cursor_rested(self, document: Document, offset: int) -> None:
         if self._may_work_ahead():
@@ -71,16 +72,16 @@ class Completion(Feature):
 
 async def _suggest(
     session: Session,
+    document: Document,
     params: lsp.InlineCompletionParams | lsp.CompletionParams,
     *,
     invoked: bool,
     selected: lsp.SelectedCompletionInfo | None = None,
-) -> _Found | None:
+) -> list[Suggestion]:
     """The text for the cursor, or what would follow the item `selected` in the editor's popup."""
     asked_at = time.monotonic()
-    document = session.documents.get(params.text_document.uri)
-    if document is None or session.paused or document.being_answered:
-        return None
+    if session.paused or document.being_answered:
+        return []
     snapshot, offset = document.snapshot, document.offset(params.position)
     assumed = snapshot
     if selected:
@@ -96,21 +97,26 @@ async def _suggest(
     settings = (await session.current_settings()).completion
     in_popup = isinstance(params, lsp.CompletionParams)
     if not is_current() or (in_popup and not settings.popup):
-        return None
+        return []
     if not (settings.automatic or _is_asked_for(params)):
-        return None
+        return []
     deadline = _MODELS_SHARE_OF_DEADLINE * settings.popup_deadline_ms / 1000 if in_popup else None
     session.counters["requests"] += 1
     try:
-        text = await session.completer.suggest(assumed, offset, invoked=invoked, deadline=deadline)
+        if invoked:
+            found = await session.completer.on_request(assumed, offset, alternatives=True)
+        else:
+            found = await session.completer.suggest(assumed, offset, deadline=deadline)
     except UserError as error:
         session.connection.show_error_once(str(error))
-        return None
-    if not text or not is_current() or session.paused:
-        return None
+        return []
+    if not found or not is_current() or session.paused:
+        return []
     session.counters["shown"] += 1
-    session.recorder.offered(snapshot, offset, text, time.monotonic() - asked_at)
-    return _Found(document, offset, text)
+    seconds = time.monotonic() - asked_at
+    for each in reversed(found):
+        session.recorder.offered(snapshot, offset, each.text, seconds, each.id, each.bet)
+    return found
 
 
 def _is_asked_for(params: lsp.InlineCompletionParams | lsp.CompletionParams) -> bool:

@@ -28,7 +28,6 @@ class Place:
     snapshot: Snapshot
     offset: int
     vicinity: Vicinity
-    line_end: str
     above: list[str]
     head: str
     """The cursor's line up to the cursor."""
@@ -55,6 +54,31 @@ class Place:
         return next((each for each in self.enclosures[-1:] if each.opener.is_text), None)
 
     @property
+    def in_prose(self) -> bool:
+        """Whether the cursor is in a comment, a docstring or a document that is not code."""
+        inside = self.inside
+        return self.language.prose or bool(inside and self.language.is_commentary(inside.opener))
+
+    @property
+    def is_empty_body(self) -> bool:
+        """Whether the cursor is alone in a block, but for a docstring."""
+        previous = self.previous_line
+        is_first = self.language.opens_block(previous) or previous.endswith(('"""', "'''"))
+        depth_below = len(indentation("".join(self.below[:1])))
+        return self._is_on_empty_line and is_first and depth_below < len(self.head)
+
+    @property
+    def is_under_comment(self) -> bool:
+        marker = self.language.comment[:2].strip()
+        above = "".join(self.above[-1:]).strip()
+        is_comment = bool(marker) and (above.startswith(marker) or above.endswith("*/"))
+        return self._is_on_empty_line and is_comment and not above.startswith("#!")
+
+    @property
+    def _is_on_empty_line(self) -> bool:
+        return not (self.head.strip() or self.mid_line or self.inside or self.language.prose)
+
+    @property
     def previous_line(self) -> str:
         """The nearest line above that is not blank."""
         return next((line for line in reversed(self.above) if line.strip()), "")
@@ -63,7 +87,6 @@ class Place:
 def place_at(snapshot: Snapshot, offset: int) -> Place:
     before = snapshot.text[max(offset - _BEFORE, 0) : offset]
     after = snapshot.text[offset : offset + _AFTER]
-    line_end = re.search(r"\r\n|\n|\r(?=.)", after) or re.search(r"\r\n|\n|\r", before)
     *above, head = unix_lines(before).split("\n")
     rest, *below = unix_lines(after).split("\n")
     vicinity = vicinity_of(snapshot, offset)
@@ -71,7 +94,6 @@ def place_at(snapshot: Snapshot, offset: int) -> Place:
         snapshot=snapshot,
         offset=offset,
         vicinity=vicinity,
-        line_end=line_end[0] if line_end else "\n",
         above=above,
         head=head,
         rest=rest,

@@ -1,40 +1,92 @@
-"""One run of the model at one place, whose best suggestion so far can be taken at any time."""
+"""The work on one place of one version of a document, and the suggestions that it has found."""
 
 import asyncio
-from collections.abc import AsyncGenerator
-from contextlib import aclosing
+from collections.abc import Callable, Coroutine
+from contextlib import suppress
+from dataclasses import replace
+from typing import Any
 
-from lsp_llm.engine.protocol import Guess
-from lsp_llm.suggest.cleanup import clean_up
-from lsp_llm.suggest.cleanup.place import place_at
-from lsp_llm.suggest.confidence import confident_text
-from lsp_llm.text.snapshot import Snapshot
+from lsp_llm.learning.taste import Bet
+from lsp_llm.suggest.suggestion import Suggestion
+from lsp_llm.text.snapshot import Snapshot, Span
+from lsp_llm.text.strings import with_line_ends
 
 
 class Attempt:
-    def __init__(self, snapshot: Snapshot, offset: int, *, invoked: bool) -> None:
+    """Every request at the same place and version shares one. Its first answer may later grow."""
+
+    def __init__(self, snapshot: Snapshot, offset: int, standing: Suggestion | None = None) -> None:
         self.snapshot = snapshot
         self.offset = offset
-        self.invoked = invoked
-        self.text = ""
-        self.worth_showing = asyncio.Event()
+        self.suggestions = [standing] if standing else []
+        self.answered: list[Suggestion] | None = None
+        """What the editor was last given; None until it has asked."""
+        self.has_text = asyncio.Event()
+        self.has_answer = asyncio.Event()
+        """The model has said all that it would say to a quick typist."""
+        self.is_wanted = asyncio.Event()
+        self.waiters = 0
+        self.has_alternatives = False
+        self.is_continued = standing is not None
+        """The rest of an earlier suggestion is on the screen."""
+        self._shown = standing
+        self._task: asyncio.Task[None] | None = None
+        if standing:
+            self.has_text.set()
 
-    def is_for(self, snapshot: Snapshot, offset: int, *, invoked: bool) -> bool:
-        return (offset, invoked, snapshot) == (self.offset, self.invoked, self.snapshot)
+    def is_at(self, snapshot: Snapshot, offset: int) -> bool:
+        return (offset, snapshot) == (self.offset, self.snapshot)
 
-    async def follow(
-        self, stream: AsyncGenerator[Guess, None], *, threshold: float, max_lines: int
-    ) -> None:
-        """Reads guesses until no more of them could change the suggestion."""
-        guesses: list[Guess] = []
-        place = place_at(self.snapshot, self.offset)
-        async with aclosing(stream):
-            async for guess in stream:
-                guesses.append(guess)
-                cut = confident_text(guesses, threshold)
-                cleaned = clean_up(cut.text, place, max_lines=max_lines, finished=not guess.text)
-                self.text = cleaned.text.replace("\n", place.line_end)
-                if self.text:
-                    self.worth_showing.set()
-                if cut.final or cleaned.complete:
-                    return
+    def start(self, work: Callable[["Attempt"], Coroutine[Any, Any, None]]) -> None:
+        self.has_answer.clear()
+        self._task = asyncio.create_task(work(self))
+        self._task.add_done_callback(self._ended)
+
+    def cancel(self) -> None:
+        if self._task:
+            self._task.cancel()
+
+    @property
+    def is_cancelled(self) -> bool:
+        return bool(self._task and (self._task.cancelling() or self._task.cancelled()))
+
+    @property
+    def failure(self) -> BaseException | None:
+        is_over = self._task and self._task.done() and not self._task.cancelled()
+        return self._task.exception() if self._task and is_over else None
+
+    async def answer_within(self, seconds: float) -> None:
+        with suppress(TimeoutError):
+            await asyncio.wait_for(self.has_answer.wait(), seconds)
+
+    def propose(self, text: str, bet: Bet | None = None) -> None:
+        """Makes `text` the suggestion. One that has been shown only ever gets longer."""
+        text, shown = with_line_ends(text, self.snapshot.text), self._shown
+        if shown and text.startswith(shown.text) and text != shown.text:
+            self.suggestions = [replace(shown, text=text, bet=bet)]
+        elif shown:
+            self.suggestions = [shown]
+        else:
+            self.suggestions = [self._new(text, bet)] if text else []
+        if self.suggestions:
+            self.has_text.set()
+
+    def add_alternative(self, text: str) -> None:
+        text = with_line_ends(text, self.snapshot.text)
+        if text.strip() and text.split() not in [each.text.split() for each in self.suggestions]:
+            self.suggestions = [*self.suggestions, self._new(text, None)]
+
+    def answer(self) -> list[Suggestion]:
+        self.answered = self.suggestions
+        self._shown = next(iter(self.suggestions), None)
+        return self.suggestions
+
+    def _new(self, text: str, bet: Bet | None) -> Suggestion:
+        return Suggestion(self.snapshot.uri, Span(self.offset, self.offset), text, bet=bet)
+
+    def _ended(self, task: asyncio.Task[None]) -> None:
+        # Nobody may ever ask for this attempt, and the engine reports its own failures.
+        if not task.cancelled():
+            task.exception()
+        self.has_text.set()
+        self.has_answer.set()

@@ -1,43 +1,55 @@
-"""Turns a place in a document into a suggestion, and keeps the model one step ahead of the user."""
+"""Answers requests for a suggestion at the cursor, and starts on them before they come."""
 
 import asyncio
+from collections.abc import Awaitable, Callable
 from contextlib import suppress
-from dataclasses import replace
+from functools import partial
 
 from pathspec import GitIgnoreSpec
 
 from lsp_llm.config.settings import Settings
-from lsp_llm.context.site import Site
-from lsp_llm.context.sites import Sites, run_in_background
+from lsp_llm.context.sites import Sites
 from lsp_llm.context.windows import default_tokens
 from lsp_llm.engine.pool import Engines
-from lsp_llm.engine.protocol import Prediction
-from lsp_llm.suggest.confidence import SHORTEST
+from lsp_llm.learning.taste import Taste
+from lsp_llm.suggest.cleanup.place import place_at
 from lsp_llm.suggest.inline.attempt import Attempt
-from lsp_llm.suggest.inline.offer import Offer
+from lsp_llm.suggest.inline.predictor import Predictor
+from lsp_llm.suggest.inline.standing import Standing
+from lsp_llm.suggest.suggestion import Suggestion
+from lsp_llm.text.edit import Change
 from lsp_llm.text.snapshot import Snapshot
-from lsp_llm.text.strings import unix_lines
 from lsp_llm.workspace.workspace import Workspace
 
 PATIENCE_SECONDS = 0.09
 """After this long, an automatic request takes what there is and does not wait for more of it."""
-REMOTE_BURST_SECONDS = 0.03
+TYPE_THROUGH_SECONDS = 0.03
+"""The same where the rest of a suggestion is on the screen already."""
+BURST_SECONDS = 0.03
 """A service far away is slow to start and then quick, so the rest is worth a moment."""
-INDEX_WAIT_SECONDS = 3.0
-TOKENS_PER_LINE = 24
-LOOKAHEAD_TOKENS = 10
-LOOKAHEAD_PROBABILITY = 0.15
-SIMILAR_LINES = 12
 
 
 class Completer:
-    def __init__(self, engines: Engines, workspace: Workspace, settings: Settings) -> None:
+    """Works on one place at a time: a request elsewhere, or a change, ends what went before."""
+
+    def __init__(
+        self,
+        engines: Engines,
+        workspace: Workspace,
+        settings: Settings,
+        taste: Taste | None = None,
+        on_ready: Callable[[Snapshot, int], None] = lambda _snapshot, _offset: None,
+    ) -> None:
+        """`on_ready` hears of a place where asking again would give a new or longer suggestion."""
         self._engines = engines
         self._workspace = workspace
-        self._sites: Sites | None = None
-        self._latest: tuple[Attempt, asyncio.Task[None]] | None = None
-        self._lookahead: asyncio.Task[None] | None = None
-        self._offer: Offer | None = None
+        self._taste = taste or Taste()
+        self._on_ready = on_ready
+        self._predictor: Predictor | None = None
+        self._unasked: Attempt | None = None
+        self._asked: Attempt | None = None
+        self._standing = Standing()
+        self._announced: list[Suggestion] = []
         self._apply(settings)
 
     def configure(self, settings: Settings) -> None:
@@ -46,41 +58,62 @@ class Completer:
             self._apply(settings)
 
     async def suggest(
-        self, snapshot: Snapshot, offset: int, *, invoked: bool, deadline: float | None = None
-    ) -> str:
-        """The text to insert at `offset`. A newer call makes an older one return nothing."""
-        if not self.serves(snapshot):
-            return ""
-        attempt, task = self._attempt(snapshot, offset, invoked=invoked)
-        try:
-            with suppress(TimeoutError):
-                async with asyncio.timeout(deadline):
-                    await self._wait_for(attempt, task)
-        except asyncio.CancelledError:
-            task.cancel()
-            raise
-        if task.cancelled() or not self._latest or self._latest[0] is not attempt:
-            return ""
-        if task.done():
-            task.result()
-        self._offer = Offer(snapshot, offset, attempt.text)
-        return attempt.text
+        self, snapshot: Snapshot, offset: int, *, deadline: float | None = None
+    ) -> list[Suggestion]:
+        """What to show unasked, if anything. With a `deadline`, nobody will ask a second time."""
+        if not self._serves_at(snapshot, offset):
+            return []
+        attempt = self._unasked_at(snapshot, offset)
+        attempt.is_wanted.set()
+        await self._waiting(attempt, self._patience(attempt, deadline))
+        return self._answer(attempt)
 
-    def typed(self, snapshot: Snapshot, offset: int) -> None:
-        """Starts on the suggestion before the editor asks for it."""
-        model = self._engines.for_role("completion").status.info
-        if self._works_ahead(snapshot) and not (model and model.remote):
-            self._attempt(snapshot, offset, invoked=False)
+    async def on_request(
+        self, snapshot: Snapshot, offset: int, *, alternatives: bool = False
+    ) -> list[Suggestion]:
+        """The whole suggestion. With `alternatives`, a second request also gets others."""
+        if not self._serves_at(snapshot, offset):
+            return []
+        attempt = self._asked
+        if not (attempt and self._is_usable(attempt, snapshot, offset)):
+            self._stop()
+            attempt = self._asked = Attempt(snapshot, offset)
+            attempt.start(partial(self._run, Predictor.on_request))
+        elif alternatives and attempt.answered is not None and not attempt.has_alternatives:
+            attempt.has_alternatives = True
+            attempt.start(partial(self._run, Predictor.alternatives))
+        await self._waiting(attempt, attempt.has_answer.wait())
+        return self._answer(attempt)
+
+    def changed(self, change: Change, *, may_start: bool) -> None:
+        """Carries what is shown over a change, and starts on the next suggestion at its end."""
+        self._standing.follow(change)
+        self._stop()
+        model = self._engines.for_role("completion").status.info if may_start else None
+        if change.cursor is None or not may_start or (model and not model.works_ahead):
+            return
+        if self._works_ahead and self._serves_at(change.after, change.cursor):
+            self._unasked_at(change.after, change.cursor)
 
     def rested(self, snapshot: Snapshot, offset: int) -> None:
         """Reads the context at the cursor, if the model is loaded."""
-        if self._works_ahead(snapshot) and (sites := self._loaded_sites()):
+        if self._unasked and self._unasked.is_at(snapshot, offset):
+            return
+        if (
+            self._works_ahead
+            and self._serves_at(snapshot, offset)
+            and (predictor := self._loaded())
+        ):
             self._workspace.start()
-            self._look_ahead(sites, snapshot, offset, "")
+            if self._unasked:
+                self._unasked.cancel()
+            predictor.look_ahead(snapshot, offset, "")
 
     def closed(self, uri: str) -> None:
-        if self._sites:
-            self._sites.forget(uri)
+        if any(each and each.snapshot.uri == uri for each in (self._unasked, self._asked)):
+            self._stop()
+        if self._predictor:
+            self._predictor.sites.forget(uri)
 
     async def close(self) -> None:
         self._reset()
@@ -90,124 +123,105 @@ class Completer:
         self._settings = settings.completion
         self._languages = {language.lower() for language in self._settings.languages}
         self._files = GitIgnoreSpec.from_lines(self._settings.files or ["*"])
+        self._works_ahead = self._settings.automatic and not self._settings.low_power
 
     def _reset(self) -> None:
-        self._stop_predicting()
-        if self._sites:
-            self._sites.stop_reading()
-        self._sites = self._offer = None
+        self._stop()
+        if self._predictor:
+            self._predictor.sites.stop_reading()
+        self._predictor, self._standing = None, Standing()
 
-    def _stop_predicting(self) -> None:
-        if self._latest:
-            self._latest[1].cancel()
-        if self._lookahead:
-            self._lookahead.cancel()
-        self._latest = self._lookahead = None
+    def _stop(self) -> None:
+        for attempt in filter(None, (self._unasked, self._asked)):
+            attempt.cancel()
+        if self._predictor:
+            self._predictor.stop_looking_ahead()
+        self._unasked = self._asked = None
 
     def serves(self, snapshot: Snapshot) -> bool:
+        """Whether the settings let a document have suggestions."""
+        path = self._workspace.locate(snapshot)[1] if self._settings.files else ""
         return (
             (not self._languages or snapshot.language.lower() in self._languages)
-            and (not self._settings.files or self._matches_files(snapshot))
+            and (not self._settings.files or self._files.match_file(path))
             and not self._workspace.is_excluded(snapshot)
         )
 
-    def _matches_files(self, snapshot: Snapshot) -> bool:
-        return self._files.match_file(self._workspace.locate(snapshot)[1])
+    def _serves_at(self, snapshot: Snapshot, offset: int) -> bool:
+        return self.serves(snapshot) and (
+            self._settings.prose or not place_at(snapshot, offset).in_prose
+        )
 
-    def _works_ahead(self, snapshot: Snapshot) -> bool:
-        return self._settings.automatic and not self._settings.low_power and self.serves(snapshot)
-
-    def _loaded_sites(self) -> Sites | None:
+    def _loaded(self) -> Predictor | None:
         engine = self._engines.for_role("completion")
         if (model := engine.status.info) is None:
             return None
         # A model that was loaded again has read nothing.
-        if self._sites is None or self._sites.model is not model:
+        if self._predictor is None or self._predictor.sites.model is not model:
             tokens = self._settings.context_tokens or default_tokens(model)
-            self._sites = Sites(engine, model, self._workspace, tokens)
-        return self._sites
+            sites = Sites(engine, model, self._workspace, tokens)
+            self._predictor = Predictor(
+                sites, self._workspace, self._settings, self._taste, self._announce
+            )
+        return self._predictor
 
-    def _attempt(
-        self, snapshot: Snapshot, offset: int, *, invoked: bool
-    ) -> tuple[Attempt, asyncio.Task[None]]:
-        if self._latest:
-            attempt, task = self._latest
-            failed = task.cancelling() or (task.done() and task.exception())
-            if attempt.is_for(snapshot, offset, invoked=invoked) and not failed:
-                return self._latest
-        self._stop_predicting()
-        attempt = Attempt(snapshot, offset, invoked=invoked)
-        task = asyncio.create_task(self._run(attempt))
-        # Nobody may ever ask for this attempt, and the engine reports its own failures.
-        task.add_done_callback(lambda done: done.cancelled() or done.exception())
-        task.add_done_callback(lambda _: attempt.worth_showing.set())
-        self._latest = attempt, task
-        return self._latest
+    def _is_usable(self, attempt: Attempt, snapshot: Snapshot, offset: int) -> bool:
+        return attempt.is_at(snapshot, offset) and not (attempt.is_cancelled or attempt.failure)
 
-    async def _wait_for(self, attempt: Attempt, task: asyncio.Task[None]) -> None:
-        if attempt.invoked:
-            await asyncio.wait([task])
-        elif sites := self._loaded_sites():
-            await asyncio.wait([task], timeout=PATIENCE_SECONDS)
-            await attempt.worth_showing.wait()
-            if sites.model.remote:
-                await asyncio.wait([task], timeout=REMOTE_BURST_SECONDS)
+    def _unasked_at(self, snapshot: Snapshot, offset: int) -> Attempt:
+        if self._unasked and self._is_usable(self._unasked, snapshot, offset):
+            return self._unasked
+        asked = self._asked if self._asked and self._asked.is_at(snapshot, offset) else None
+        self._asked = None if asked else self._asked
+        self._stop()
+        attempt = Attempt(snapshot, offset, self._standing.at(snapshot, offset))
+        self._unasked, self._asked = attempt, asked
+        accepted = self._standing.was_accepted(snapshot, offset)
+        attempt.start(partial(self._run, partial(Predictor.unasked, accepted=accepted)))
+        return attempt
 
-    async def _run(self, attempt: Attempt) -> None:
-        snapshot, offset = attempt.snapshot, attempt.offset
+    async def _run(
+        self, work: Callable[[Predictor, Attempt], Awaitable[None]], attempt: Attempt
+    ) -> None:
         self._workspace.start()
-        while not (sites := self._loaded_sites()):
+        while not (predictor := self._loaded()):
             await self._engines.for_role("completion").load()
+        await work(predictor, attempt)
 
-        if attempt.invoked:
-            await asyncio.to_thread(self._workspace.wait_until_indexed, INDEX_WAIT_SECONDS)
-            await self._predict(sites, sites.fullest(snapshot, offset), attempt, threshold=0)
+    async def _patience(self, attempt: Attempt, deadline: float | None) -> None:
+        """Waits for as long as an automatic answer may take. While a model loads, not at all."""
+        if not (predictor := self._loaded()) or (attempt.answered is not None and not deadline):
             return
+        seconds = TYPE_THROUGH_SECONDS if attempt.is_continued else deadline or PATIENCE_SECONDS
+        with suppress(TimeoutError):
+            async with asyncio.timeout(deadline):
+                await attempt.answer_within(seconds)
+                await attempt.has_text.wait()
+                if not predictor.sites.model.works_ahead:
+                    await attempt.answer_within(BURST_SECONDS)
 
-        rest = self._offer.rest_at(snapshot, offset) if self._offer else ""
-        if len(rest) >= SHORTEST:
-            attempt.text = rest
-        else:
-            site = sites.quickest(snapshot, offset)
-            await self._predict(sites, site, attempt, threshold=self._settings.confidence)
-        if self._works_ahead(snapshot):
-            self._look_ahead(sites, snapshot, offset, attempt.text)
-        elif not self._settings.low_power:
-            sites.widen(snapshot, offset)
+    async def _waiting(self, attempt: Attempt, wait: Awaitable[object]) -> None:
+        """Work that nobody waits for any more is stopped."""
+        attempt.waiters += 1
+        try:
+            await wait
+        except asyncio.CancelledError:
+            if attempt.waiters == 1:
+                attempt.cancel()
+            raise
+        finally:
+            attempt.waiters -= 1
 
-    async def _predict(self, sites: Sites, site: Site, attempt: Attempt, threshold: float) -> None:
-        max_lines = self._settings.max_lines
-        request = self._request(
-            site, attempt.snapshot, attempt.offset, max_lines * TOKENS_PER_LINE, threshold
-        )
-        stream = sites.engine.predict(replace(request, automatic=not attempt.invoked))
-        await attempt.follow(stream, threshold=threshold, max_lines=max_lines)
+    def _answer(self, attempt: Attempt) -> list[Suggestion]:
+        if attempt not in (self._unasked, self._asked):
+            return []
+        if attempt.failure:
+            raise attempt.failure
+        self._standing.show(attempt.snapshot, suggestions := attempt.answer())
+        return suggestions
 
-    def _look_ahead(self, sites: Sites, snapshot: Snapshot, offset: int, accepted: str) -> None:
-        """Has the model work out the suggestion that is due once `accepted` is in the document."""
-
-        async def guess() -> None:
-            site = sites.quickest(snapshot, offset)
-            site = replace(site, typed=site.typed + unix_lines(accepted))
-            request = self._request(site, snapshot, offset, LOOKAHEAD_TOKENS, LOOKAHEAD_PROBABILITY)
-            await run_in_background(sites.engine, request)
-
-        async def run() -> None:
-            await guess()
-            if await sites.widened():
-                await guess()
-
-        if self._lookahead:
-            self._lookahead.cancel()
-        sites.widen(snapshot, offset)
-        if not sites.model.remote:
-            self._lookahead = asyncio.create_task(run())
-
-    def _request(
-        self, site: Site, snapshot: Snapshot, offset: int, max_tokens: int, threshold: float
-    ) -> Prediction:
-        if self._settings.layout == "plain":
-            anchor = replace(site.anchor, prefix=site.anchor.prefix + site.typed)
-            site = replace(site, anchor=anchor, typed="")
-        similar = self._workspace.lines_like(snapshot, offset, limit=SIMILAR_LINES)
-        return site.prediction(max_tokens, threshold, similar)
+    def _announce(self, attempt: Attempt) -> None:
+        found = attempt.suggestions
+        if attempt.answered is not None and found not in (attempt.answered, self._announced):
+            self._announced = found
+            self._on_ready(attempt.snapshot, attempt.offset)

@@ -1,0 +1,93 @@
+"""Walking a model's likeliest text a token at a time, with the n-gram bias and the adapter."""
+
+from typing import NamedTuple
+
+from lsp_llm.decoding.arrays import Scores, Tokens, likeliest, softmax
+from lsp_llm.decoding.healing import Healing
+from lsp_llm.decoding.ngram import Corpus
+from lsp_llm.engine.local.job import Job, Steps
+from lsp_llm.engine.local.model import Model
+
+FORKS_WITHIN_TOKENS = 12
+WORTH_ASKING_IF_IT_JOINS = 0.02
+"""Finding out takes a run of the model, so the join must be able to reach this chance."""
+
+
+class Step(NamedTuple):
+    """One more token of a prediction."""
+
+    tokens: Tokens
+    """The prompt and all that was predicted, up to this token."""
+    piece: bytes
+    """What it adds to the text."""
+    probability: float
+    joins: float = 0.0
+
+
+class Walk:
+    """Every row of logits is kept, so a path that was walked before runs no model."""
+
+    def __init__(self, job: Job, model: Model, corpus: Corpus) -> None:
+        self._job = job
+        self._model = model
+        self._corpus = corpus
+        self._ends = list(model.ends)
+        self._first_steps: list[Step] = []
+
+    def is_end(self, step: Step) -> bool:
+        token = step.tokens[-1]
+        return token in self._model.ends or not self._model.vocabulary.pieces[token]
+
+    def first_step(self, tokens: Tokens) -> Steps[Step]:
+        """The first token, which heals the last ones of the prompt."""
+        healing = Healing(self._model.vocabulary.index, tokens)
+        while (position := healing.next_position()) is not None:
+            healing.weigh((yield from self._distribution(tokens[:position], tokens[position:])))
+        self._first_steps = [Step(*result) for result in healing.results()]
+        return self._first_steps[0]
+
+    def next_step(self, tokens: Tokens) -> Steps[Step]:
+        row = yield from self._distribution(tokens)
+        step = self._step(tokens, row, int(row.argmax()))
+        line, line_break, _ = step.piece.partition(b"\n")
+        if not line_break:
+            return step
+        # The end of a line is spelled in several ways, whose probabilities all count for the line.
+        index = self._model.vocabulary.index
+        goes_on = float(row[index.starting_with(line + line_break)].sum())
+        ends = float(row[self._ends].sum()) if not line else 0.0
+        for token in index.starting_with(line)[:1].tolist() if line else ():
+            is_alone = self._model.vocabulary.pieces[token] == line
+            if (
+                is_alone
+                and self._model.layout.name
+                and row[token] > WORTH_ASKING_IF_IT_JOINS * goes_on
+            ):
+                after = yield from self._distribution((*tokens, token))
+                ends = float(row[token] * after[self._ends].sum())
+        return step._replace(probability=goes_on + ends, joins=ends / (goes_on + ends))
+
+    def forks(self, first: Step) -> Steps[list[Step]]:
+        """The likeliest ways to leave the first line, each as one step from the cursor."""
+        forks, step = self._first_steps[1:], first
+        written, probability = first.piece, first.probability
+        while len(step.tokens) - len(first.tokens) < FORKS_WITHIN_TOKENS and not self.is_end(step):
+            if b"\n" in written.lstrip():
+                break
+            row = yield from self._distribution(step.tokens)
+            step, other = (self._step(step.tokens, row, token) for token in likeliest(row, 2))
+            if other.piece.strip() != step.piece.strip():
+                forks.append(
+                    Step(other.tokens, written + other.piece, probability * other.probability)
+                )
+            written, probability = written + step.piece, probability * step.probability
+        forks = [fork for fork in forks if not self.is_end(fork)]
+        return sorted(forks, key=lambda fork: fork.probability, reverse=True)
+
+    def _step(self, tokens: Tokens, row: Scores, token: int) -> Step:
+        return Step((*tokens, token), self._model.vocabulary.pieces[token], float(row[token]))
+
+    def _distribution(self, tokens: Tokens, ahead: Tokens = ()) -> Steps[Scores]:
+        """The next token's probabilities."""
+        logits = yield from self._model.evaluator.kept_logits(self._job, tokens, ahead)
+        return self._corpus.mix(softmax(self._model.adapted(logits, tokens)), tokens)

@@ -1,0 +1,182 @@
+"""Runs the model for an attempt: quickly while the user types, and further once they stop."""
+
+import asyncio
+import time
+from collections.abc import Callable
+from contextlib import aclosing
+from dataclasses import replace
+from functools import partial
+
+from lsp_llm.config.settings import CompletionSettings
+from lsp_llm.context.site import Site
+from lsp_llm.context.sites import Sites, run_in_background
+from lsp_llm.engine.protocol import Prediction
+from lsp_llm.learning.taste import Taste
+from lsp_llm.suggest.cleanup.place import place_at
+from lsp_llm.suggest.inline.attempt import Attempt
+from lsp_llm.suggest.inline.forecast import Forecast, least_probability
+from lsp_llm.suggest.policy.choice import Moment
+from lsp_llm.suggest.policy.judge import Judge
+from lsp_llm.text.snapshot import Snapshot
+from lsp_llm.text.strings import unix_lines
+from lsp_llm.workspace.workspace import Workspace
+
+PAUSE_SECONDS = 0.4
+"""The user has stopped once this long has passed without a key."""
+INDEX_WAIT_SECONDS = 3.0
+TOKENS_PER_LINE = 24
+LOOKAHEAD_TOKENS = 16
+SIMILAR_LINES = 12
+MOST_ALTERNATIVES = 3
+MOST_BRANCHES = 5
+
+
+class Predictor:
+    """The ways to ask one loaded model, under one set of settings."""
+
+    def __init__(
+        self,
+        sites: Sites,
+        workspace: Workspace,
+        settings: CompletionSettings,
+        taste: Taste,
+        announce: Callable[[Attempt], None],
+    ) -> None:
+        self.sites = sites
+        self._workspace = workspace
+        self._settings = settings
+        self._taste = taste
+        self._announce = announce
+        self._lookahead: asyncio.Task[None] | None = None
+
+    @property
+    def works_ahead(self) -> bool:
+        return self._settings.automatic and not self._settings.low_power
+
+    def stop_looking_ahead(self) -> None:
+        if self._lookahead:
+            self._lookahead.cancel()
+
+    async def unasked(self, attempt: Attempt, *, accepted: bool) -> None:
+        """Finds the suggestion for a typist, and then lets it grow for as long as no key comes."""
+        snapshot, offset, sites = attempt.snapshot, attempt.offset, self.sites
+        pause_at = time.monotonic() + (0 if accepted else PAUSE_SECONDS)
+
+        def moment() -> Moment:
+            has_paused = self.works_ahead and time.monotonic() >= pause_at
+            return Moment.PAUSE if has_paused or not self._settings.automatic else Moment.TYPING
+
+        forecast = self._forecast(attempt)
+        is_free = self.works_ahead and sites.model.works_ahead
+        if is_free or not attempt.suggestions:
+            await self._follow(attempt, forecast, sites.quickest(snapshot, offset), moment)
+        self._conclude(attempt)
+        if not self.works_ahead:
+            if not self._settings.low_power:
+                sites.widen(snapshot, offset)
+            return
+        self.look_ahead(snapshot, offset, "".join(each.text for each in attempt.suggestions))
+        await asyncio.sleep(pause_at - time.monotonic())
+        await attempt.is_wanted.wait()
+        self._show(attempt, forecast, Moment.PAUSE)
+        self._announce(attempt)
+
+        place = forecast.judge.place
+        at_block = place.is_empty_body or place.is_under_comment
+        has_widened = is_free and await sites.widened()
+        if at_block or has_widened:
+            last = Moment.BLOCK if at_block else Moment.PAUSE
+            site = sites.quickest(snapshot, offset)
+            await self._follow(attempt, self._forecast(attempt), site, lambda: last)
+            self._announce(attempt)
+        self.look_ahead(snapshot, offset, "".join(each.text for each in attempt.suggestions))
+
+    async def on_request(self, attempt: Attempt) -> None:
+        await asyncio.to_thread(self._workspace.wait_until_indexed, INDEX_WAIT_SECONDS)
+        attempt.propose(await self._whole_text(attempt, branch=0))
+
+    async def alternatives(self, attempt: Attempt) -> None:
+        for branch in range(1, MOST_BRANCHES + 1):
+            if len(attempt.suggestions) < MOST_ALTERNATIVES:
+                attempt.add_alternative(await self._whole_text(attempt, branch))
+
+    def look_ahead(self, snapshot: Snapshot, offset: int, accepted: str) -> None:
+        """Has the model work out the suggestion that is due once `accepted` is in the document."""
+        sites = self.sites
+
+        async def guess() -> None:
+            site = sites.quickest(snapshot, offset)
+            site = replace(site, typed=site.typed + unix_lines(accepted))
+            least = least_probability(Moment.PAUSE, self._settings.confidence)
+            request = self._request(site, snapshot, offset, LOOKAHEAD_TOKENS, least)
+            await run_in_background(sites.engine, request)
+
+        async def run() -> None:
+            await guess()
+            if await sites.widened():
+                await guess()
+
+        self.stop_looking_ahead()
+        sites.widen(snapshot, offset)
+        if sites.model.works_ahead:
+            self._lookahead = asyncio.create_task(run())
+
+    async def _follow(
+        self, attempt: Attempt, forecast: Forecast, site: Site, moment: Callable[[], Moment]
+    ) -> None:
+        """Reads guesses until no more of them could change what is shown, now or in a pause."""
+        furthest = Moment.PAUSE if self.works_ahead and moment() is Moment.TYPING else moment()
+        confidence, is_block = self._settings.confidence, furthest is Moment.BLOCK
+        least = 0 if is_block else least_probability(furthest, confidence)
+        request = self._request(site, attempt.snapshot, attempt.offset, self._most_tokens, least)
+        async with aclosing(self.sites.engine.predict(replace(request, automatic=True))) as stream:
+            async for guess in stream:
+                had_a_line = forecast.has_a_line
+                forecast.add(guess)
+                self._show(attempt, forecast, now := moment())
+                if forecast.is_enough_for(furthest):
+                    return
+                is_new_line = forecast.has_a_line and not had_a_line
+                if is_new_line or (now is Moment.TYPING and forecast.is_enough_for(now)):
+                    self._conclude(attempt, is_final=not is_new_line)
+
+    async def _whole_text(self, attempt: Attempt, branch: int) -> str:
+        snapshot, offset, forecast = attempt.snapshot, attempt.offset, self._forecast(attempt)
+        request = self._request(
+            self.sites.fullest(snapshot, offset), snapshot, offset, self._most_tokens, 0
+        )
+        async with aclosing(self.sites.engine.predict(replace(request, branch=branch))) as stream:
+            async for guess in stream:
+                forecast.add(guess)
+                if forecast.is_complete:
+                    break
+        return forecast.on_request()
+
+    def _show(self, attempt: Attempt, forecast: Forecast, moment: Moment) -> None:
+        verdict = forecast.verdict(moment)
+        attempt.propose(*((verdict.text, verdict.bet) if verdict else ("", None)))
+
+    def _conclude(self, attempt: Attempt, *, is_final: bool = True) -> None:
+        """Lets whoever waits have what there is, and tells an editor that has stopped waiting."""
+        if is_final:
+            attempt.has_text.set()
+            attempt.has_answer.set()
+        self._announce(attempt)
+
+    def _forecast(self, attempt: Attempt) -> Forecast:
+        place = place_at(attempt.snapshot, attempt.offset)
+        lacks_member = partial(self._workspace.lacks_member, attempt.snapshot)
+        return Forecast(Judge(place, self._settings, self._taste, lacks_member))
+
+    @property
+    def _most_tokens(self) -> int:
+        return self._settings.max_lines * TOKENS_PER_LINE
+
+    def _request(
+        self, site: Site, snapshot: Snapshot, offset: int, max_tokens: int, least: float
+    ) -> Prediction:
+        if self._settings.layout == "plain":
+            anchor = replace(site.anchor, prefix=site.anchor.prefix + site.typed)
+            site = replace(site, anchor=anchor, typed="")
+        similar = self._workspace.lines_like(snapshot, offset, limit=SIMILAR_LINES)
+        return site.prediction(max_tokens, least, similar)

@@ -1,0 +1,38 @@
+"""Type-through: a suggestion that is on the screen stays until its last character is typed."""
+
+from lsp_llm.suggest.suggestion import Suggestion
+from lsp_llm.text.edit import Change
+from lsp_llm.text.snapshot import Snapshot
+
+
+class Standing:
+    """What the editor was last given, carried over what the user has typed since."""
+
+    def __init__(self) -> None:
+        self._snapshot: Snapshot | None = None
+        self._suggestions: list[Suggestion] = []
+        self._accepted_at: int | None = None
+
+    def show(self, snapshot: Snapshot, suggestions: list[Suggestion]) -> None:
+        if snapshot is not self._snapshot:
+            self._accepted_at = None
+        self._snapshot, self._suggestions = snapshot, suggestions
+
+    def follow(self, change: Change) -> None:
+        if change.before is not self._snapshot:
+            return
+        left = self._suggestions
+        for edit in change.edits:
+            left = [rest for each in left if (rest := each.after(edit))]
+        at_once = sum(len(edit.new.strip()) for edit in change.edits)
+        self._accepted_at = left[0].span.start if left and at_once > 1 else None
+        self._snapshot = change.after
+        self._suggestions = [each for each in left if each.text.strip()]
+
+    def at(self, snapshot: Snapshot, offset: int) -> Suggestion | None:
+        here = (each for each in self._suggestions if each.span.start == offset)
+        return next(here, None) if snapshot is self._snapshot else None
+
+    def was_accepted(self, snapshot: Snapshot, offset: int) -> bool:
+        """Whether the change that made this version took a suggestion, or a part of one."""
+        return snapshot is self._snapshot and offset == self._accepted_at

@@ -1,0 +1,1 @@
+"""When to show a suggestion, and how much of it."""

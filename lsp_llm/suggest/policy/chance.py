@@ -1,0 +1,42 @@
+"""The chance that a suggestion is taken: a logistic model over what is known of it."""
+
+import math
+
+from lsp_llm.suggest.cleanup.place import Place
+from lsp_llm.suggest.policy.endings import Ending
+
+# `benchmarks.policy` fits these again. A language or a kind that is not named has 0.
+WEIGHTS = {
+    "always": 0.0,
+    "log odds": 1.0,
+}
+_SUREST = 0.999
+
+
+def features(ending: Ending, place: Place) -> dict[str, float]:
+    return {
+        "always": 1,
+        "log odds": log_odds(ending.probability),
+        "log length": math.log(ending.keys),
+        "finishes its line": ending.finishes_line,
+        "starts its line": not place.head.strip(),
+        "starts the next line": ending.text.startswith("\n"),
+        ending.kind: 1,
+        place.language.lineage: 1,
+    }
+
+
+def chance_of(ending: Ending, place: Place) -> float:
+    """For a user who takes whatever is right."""
+    score = sum(WEIGHTS.get(name, 0) * value for name, value in features(ending, place).items())
+    return leaned(0.5, score)
+
+
+def leaned(chance: float, leaning: float) -> float:
+    """The chance with `leaning` added to its log odds."""
+    return 1 / (1 + math.exp(-log_odds(chance) - leaning))
+
+
+def log_odds(probability: float) -> float:
+    probability = min(max(probability, 1 - _SUREST), _SUREST)
+    return math.log(probability / (1 - probability))

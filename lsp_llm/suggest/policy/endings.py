@@ -1,0 +1,90 @@
+"""The places at which a model's text may end, each with the probability that it is right so far.
+
+A suggestion ends with an expression, a statement or a block. It leaves nothing open, since editors
+close only what is typed, and it never stops at an operator, a keyword or half of a name.
+"""
+
+import re
+from bisect import bisect_left
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from itertools import accumulate
+from operator import mul
+
+from lsp_llm.engine.protocol import Guess
+from lsp_llm.learning.taste import Kind
+from lsp_llm.suggest.cleanup import Cleaned
+from lsp_llm.suggest.cleanup.draft import Draft
+from lsp_llm.suggest.cleanup.structure import whole_until
+
+_PIECE = re.compile(r"\w+|[^\w\s]")
+_WORD = re.compile(r"\w+|[^\w\s]+")
+_INDENTATION = re.compile(r"(?<=\n)[ \t]+")
+_ENDS_AN_EXPRESSION = ")]}\"'`;"
+
+
+@dataclass(frozen=True)
+class Ending:
+    """One way to cut a model's text."""
+
+    text: str
+    probability: float
+    finishes_line: bool
+    kind: Kind
+
+    @property
+    def keys(self) -> int:
+        """What typing it takes. The editor supplies the indentation."""
+        return len(_INDENTATION.sub("", self.text))
+
+    @property
+    def words(self) -> int:
+        return len(_WORD.findall(self.text))
+
+    @property
+    def lines(self) -> int:
+        return self.text.strip().count("\n") + 1
+
+
+def endings(guesses: Sequence[Guess], cleaned: Cleaned, *, finished: bool) -> Iterator[Ending]:
+    """The shortest first. `finished` says that nothing follows the guesses."""
+    text, written, draft = cleaned.text, cleaned.written, cleaned.draft
+    is_final = finished or cleaned.complete
+    starts = list(accumulate((len(guess.text) for guess in guesses), initial=0))
+    running = list(accumulate((guess.probability for guess in guesses), mul, initial=1.0))
+    kind = _kind(cleaned)
+    dropped = starts[-1] - len(written)
+    for piece in _PIECE.finditer(text):
+        end = piece.end()
+        following = written[end:] if end == len(text) else text[end:]
+        is_last = is_final and not text[end:].strip()
+        finishes_line = is_last or following.lstrip(" \t").startswith("\n")
+        opened = draft.open_at(end) if written.startswith(text[:end]) or not is_last else []
+        if opened or not (finishes_line or _ends_a_thought(piece, following, draft)):
+            continue
+        probability = running[min(bisect_left(starts, end + dropped), len(guesses))]
+        cut = text if is_last else text[:end]
+        yield Ending(cut, probability, finishes_line, kind)
+
+
+def _ends_a_thought(piece: re.Match[str], following: str, draft: Draft) -> bool:
+    mark, end = piece[0], piece.end()
+    if whole_until(end + len(following.partition("\n")[0]), draft) < end:
+        return False
+    if mark[0].isalnum() or mark[0] == "_":
+        is_prefix = following[:1] in ('"', "'") and not draft.is_in_text(end)
+        return bool(following) and not is_prefix and not draft.is_keyword(end - 1)
+    return mark in _ENDS_AN_EXPRESSION or (draft.is_in_text(end) and following[:1].isspace())
+
+
+def _kind(cleaned: Cleaned) -> Kind:
+    """What the suggestion is for, by what it starts in or with."""
+    place = cleaned.draft.place
+    if place.language.prose:
+        return "prose"
+    first = len(cleaned.text) - len(cleaned.text.lstrip())
+    leading = (opener for opener, _ in cleaned.draft.pairs if opener.start <= first)
+    opener = place.inside.opener if place.inside else next(leading, None)
+    if opener and place.language.is_commentary(opener):
+        return "comment"
+    return "string" if place.inside else "code"

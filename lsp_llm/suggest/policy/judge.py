@@ -1,0 +1,89 @@
+"""Decides what to show of a model's text at one place, for this user."""
+
+import re
+import zlib
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field
+from functools import cached_property
+
+from lsp_llm.config.settings import CompletionSettings
+from lsp_llm.learning.taste import Bet, Taste
+from lsp_llm.suggest.cleanup import Cleaned
+from lsp_llm.suggest.cleanup.place import Place
+from lsp_llm.suggest.policy.chance import chance_of, leaned
+from lsp_llm.suggest.policy.choice import Moment, Option, ranked
+from lsp_llm.suggest.policy.endings import Ending
+from lsp_llm.syntax.members import member_uses
+
+TRIAL_EVERY = 12
+"""On one line in this many, suggestions are shown even where the user has been ignoring them."""
+MOST_PARSED = 4
+
+
+@dataclass(frozen=True)
+class Verdict:
+    text: str
+    bet: Bet
+
+
+@dataclass
+class Judge:
+    """Weighs each ending by its chance, and holds back what would break the code."""
+
+    place: Place
+    settings: CompletionSettings
+    taste: Taste
+    lacks_member: Callable[[str, str], bool]
+    """Whether a type, by its name, surely has no such member."""
+    _breaks: dict[str, bool] = field(default_factory=dict)
+
+    def verdict(
+        self, endings: Sequence[Ending], cleaned: Cleaned, moment: Moment
+    ) -> Verdict | None:
+        """What to show unasked, if anything."""
+        limit = self._limit(cleaned, moment)
+        options = [
+            Option(ending, leaned(chance_of(ending, self.place), self._leaning(ending)))
+            for ending in endings
+            if len(ending.text) <= limit and (self.settings.prose or ending.kind != "comment")
+        ]
+        for ending in ranked(options, moment, self.settings.confidence)[:MOST_PARSED]:
+            if not self.adds_errors(ending.text):
+                bet = Bet(ending.kind, self.place.language.name, chance_of(ending, self.place))
+                return Verdict(ending.text, bet)
+        return None
+
+    def adds_errors(self, text: str) -> bool:
+        if text not in self._breaks:
+            unclosed = [each.opener for each in self.place.enclosures if not each.closed]
+            closers = "".join(opener.closer for opener in reversed(unclosed))
+            self._breaks[text] = self.place.vicinity.adds_errors(text, closers)
+        return self._breaks[text]
+
+    def _limit(self, cleaned: Cleaned, moment: Moment) -> int:
+        """How much of the text may be shown at all."""
+        place, text = self.place, cleaned.text
+        limits = [len(text)]
+        for use in member_uses(place.vicinity.before, cleaned.written):
+            is_new = use.member not in place.vicinity.before + place.vicinity.after
+            is_whole = use.end < len(cleaned.written) or cleaned.complete
+            is_code = not cleaned.draft.is_in_text(use.end)
+            if is_new and is_whole and is_code and self.lacks_member(use.kind, use.member):
+                limits.append(use.start)
+        if not self.settings.prose:
+            openers = (opener for opener, _ in cleaned.draft.pairs)
+            limits += (each.start for each in openers if place.language.is_commentary(each))
+        if moment is Moment.BLOCK and not place.is_empty_body:
+            paragraph = re.search(rf"\n\n{place.head}\S", text)
+            limits += [paragraph.start()] if paragraph else []
+        return min(limits)
+
+    def _leaning(self, ending: Ending) -> float:
+        leaning = self.taste.leaning(ending.kind, self.place.language.name)
+        return max(leaning, 0) if self._is_trial else leaning
+
+    @cached_property
+    def _is_trial(self) -> bool:
+        """Without these, a user could never show that they have changed their mind."""
+        line_start = self.place.offset - len(self.place.head)
+        return zlib.crc32(f"{self.place.previous_line}{line_start}".encode()) % TRIAL_EVERY == 0
