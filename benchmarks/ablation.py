@@ -27,7 +27,7 @@ def main() -> None:
     replay = [sys.executable, "-m", "benchmarks.typing_replay", "--set", "tuning"]
     for technique in options.techniques:
         name = f"without {technique}"
-        arguments = [f"waiting={options.holes}", "--name", name, "--systems", name]
+        arguments = [f"timed={options.holes}", "--name", name, "--systems", name]
         if technique in PATCHES:
             arguments += ["--command", f"'{sys.executable}' -m benchmarks.patched {technique}"]
         else:

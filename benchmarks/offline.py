@@ -6,11 +6,13 @@ from dataclasses import dataclass
 from itertools import groupby
 from pathlib import Path
 
-from benchmarks.projects import Hole, Kind, scratch_copy
+from benchmarks.projects import Hole as ProjectHole
+from benchmarks.projects import scratch_copy
 from lsp_llm.config.settings import FEWEST_CONTEXT_TOKENS, ContextSettings
 from lsp_llm.context.site import Site
 from lsp_llm.context.windows import wide_site
 from lsp_llm.engine.protocol import ModelInfo
+from lsp_llm.evaluation.holes import Hole, Kind
 from lsp_llm.text.snapshot import Snapshot
 from lsp_llm.workspace.workspace import Workspace
 
@@ -35,7 +37,7 @@ class Visit:
         return wide_site(*self.after(""), self.workspace, model, tokens)
 
 
-def visits(holes: Iterable[Hole], kind: Kind) -> Iterator[Visit]:
+def visits(holes: Iterable[ProjectHole], kind: Kind) -> Iterator[Visit]:
     in_order = sorted(holes, key=lambda hole: hole.project.name)
     for project, its_holes in groupby(in_order, key=lambda hole: hole.project):
         with (

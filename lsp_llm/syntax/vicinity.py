@@ -9,6 +9,7 @@ from collections import deque
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from functools import lru_cache, partial
+from itertools import chain
 
 from tree_sitter import Node
 
@@ -125,7 +126,7 @@ def vicinity_of(snapshot: Snapshot, offset: int) -> Vicinity:
 
 
 def _frame(language: Language, text: str, offset: int) -> _Frame:
-    start, end = _reach(text, offset, _PARSED_REACH if language.grammar else _LEXED_REACH)
+    start, end = _reach(language, text, offset)
     near = Span(max(offset - _NEAR, start), min(offset + _NEAR, end))
     prelude = "<?php\n" if start and language.name == "php" else ""
     code, shift = prelude + text[start:end], start - len(prelude)
@@ -137,16 +138,23 @@ def _frame(language: Language, text: str, offset: int) -> _Frame:
     return _Frame(language, near.start, len(text) - near.end, above, below, lead, trail)
 
 
-def _reach(text: str, offset: int, reach: int) -> Span:
-    """At most `reach` to each side. It ends at top-level statements if it can, or else at lines."""
+def _reach(language: Language, text: str, offset: int) -> Span:
+    """The part of a long text that is read. It starts and ends between statements if it can."""
+    reach = _PARSED_REACH if language.grammar else _LEXED_REACH
     start, end = max(offset - reach, 0), min(offset + reach, len(text))
     if start:
-        found = _TOP_LEVEL.search(text, start, offset) or _LINE_END.search(text, start, offset)
-        start = found.end() if found else offset - _LEXED_REACH
+        start = _boundary(language, text, Span(start, offset)) or offset - _LEXED_REACH
     if end < len(text):
-        found = _TOP_LEVEL.search(text, offset + reach // 3, end)
-        end = found.end() if found else offset + reach // 3
+        end = _boundary(language, text, Span(offset + reach // 3, end)) or offset + reach // 3
     return Span(start, end)
+
+
+def _boundary(language: Language, text: str, within: Span) -> int | None:
+    """The start of a line. A definition is the best, since any other line may be in a string."""
+    starts = [found.end() for found in _TOP_LEVEL.finditer(text, *within)]
+    definitions = (at for at in starts if language.starts_definition(text[at : at + _NEAR]))
+    lines = (found.end() for found in _LINE_END.finditer(text, *within))
+    return next(chain(definitions, starts, lines), None)
 
 
 def _far_statements(language: Language, code: str, near: Span) -> Iterator[Span]:

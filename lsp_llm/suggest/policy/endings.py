@@ -74,7 +74,12 @@ def _ends_a_thought(piece: re.Match[str], following: str, draft: Draft) -> bool:
     if mark[0].isalnum() or mark[0] == "_":
         is_prefix = following[:1] in ('"', "'") and not draft.is_in_text(end)
         return bool(following) and not is_prefix and not draft.is_keyword(end - 1)
-    return mark in _ENDS_AN_EXPRESSION or (draft.is_in_text(end) and following[:1].isspace())
+    ends_a_pair = any(pair.end == end for pair in draft.pairs)
+    return (
+        ends_a_pair
+        or mark in _ENDS_AN_EXPRESSION
+        or (draft.is_in_text(end) and following[:1].isspace())
+    )
 
 
 def _kind(cleaned: Cleaned) -> Kind:

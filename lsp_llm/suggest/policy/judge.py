@@ -47,7 +47,9 @@ class Judge:
             for ending in endings
             if len(ending.text) <= limit and (self.settings.prose or ending.kind != "comment")
         ]
-        for ending in ranked(options, moment, self.settings.confidence)[:MOST_PARSED]:
+        best = ranked(options, moment, self.settings.confidence)
+        # If the best is wrong, only lines before the faulty one are worth anything.
+        for ending in [*best[:1], *(each for each in best[1:] if each.finishes_line)][:MOST_PARSED]:
             if not self.adds_errors(ending.text):
                 bet = Bet(ending.kind, self.place.language.name, chance_of(ending, self.place))
                 return Verdict(ending.text, bet)

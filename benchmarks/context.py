@@ -1,0 +1,144 @@
+"""What each part of the prompt is worth: how well the model foresees the text of the tuning holes.
+
+    python -m benchmarks.context [--holes N] [--commits REPOSITORY ...] [VARIANT ...]
+
+The model reads each prompt and the true text once. A difference is from the first row, hole by
+hole, with its standard error. Recent edits need a history, so they are weighed on commits: the
+first changes of a file are made, and the new text of its last change is the hole.
+"""
+
+import argparse
+import sys
+from collections.abc import Callable, Iterator
+from contextlib import AbstractContextManager, closing, nullcontext
+from dataclasses import replace
+from functools import partial
+from pathlib import Path
+from unittest.mock import patch
+
+import numpy as np
+
+from benchmarks import product
+from benchmarks.markdown import table
+from benchmarks.next_edit.commits import Case, cases, changes
+from benchmarks.offline import Visit, visits
+from benchmarks.projects import holes
+from lsp_llm.config.settings import ContextSettings
+from lsp_llm.context.site import Site
+from lsp_llm.decoding.arrays import softmax
+from lsp_llm.decoding.ngram import Corpus
+from lsp_llm.engine import fim
+from lsp_llm.engine.local.job import Job
+from lsp_llm.engine.local.model import Model
+from lsp_llm.evaluation.holes import Hole
+from lsp_llm.text.edit import Change, Edit
+from lsp_llm.text.snapshot import Snapshot
+from lsp_llm.text.strings import shared_length
+from lsp_llm.workspace.workspace import Workspace
+from tests.support.local_model import local_model
+
+AS_IT_IS = "as it is"
+Variant = Callable[[Model], AbstractContextManager[object]]
+
+
+def _without(source: str) -> Variant:
+    return lambda _: patch(f"lsp_llm.context.sources.{source}", lambda *_: [])
+
+
+VARIANTS: dict[str, Variant] = {
+    AS_IT_IS: lambda _: nullcontext(),
+    "no-definitions": _without("definitions"),
+    "no-similar-code": _without("similar_code"),
+    "no-lead-lines": lambda _: patch("lsp_llm.context.site.LEAD_LINES", 0),
+    "suffix-first": lambda model: patch.object(model, "layout", fim.FAMILIES["granite-spm"]),
+    "no-suffix": lambda model: patch.object(model, "layout", fim.CONTINUATION),
+}
+ON_COMMITS = {AS_IT_IS: VARIANTS[AS_IT_IS], "no-recent-edits": _without("recent_edits")}
+
+
+def score(model: Model, site: Site, text: str) -> tuple[float, int, int]:
+    """The loss in nats, the tokens that were the model's first choice, and all tokens."""
+    prompt, whole = (
+        model.vocabulary.encode(model.layout.arrange(site.anchor, site.typed + more))
+        for more in ("", text)
+    )
+    start = shared_length(prompt, whole)
+    corpus = Corpus(list(map(model.vocabulary.reference_tokens, site.prediction(0).references)))
+    batches = model.evaluator.read_once(Job(), whole[:-1], len(whole) - start)
+    loss = right = 0
+    for position, logits in enumerate((row for batch in batches for row in batch), start):
+        probabilities = corpus.mix(softmax(logits), whole[:position])
+        loss -= np.log(probabilities[whole[position]])
+        right += probabilities.argmax() == whole[position]
+    return float(loss), int(right), len(whole) - start
+
+
+def last_changes(repositories: list[Path], count: int) -> Iterator[Visit]:
+    for repository in repositories:
+        found = cases(repository, 3 * count // len(repositories), several_files=False)
+        usable = [case for case in found if _last_change(case).new.strip()]
+        for case in usable[: count // len(repositories)]:
+            with closing(Workspace([], ContextSettings())) as workspace:
+                yield Visit(_after_the_first_changes(case, workspace), workspace, Path("/project"))
+
+
+def _last_change(case: Case) -> Edit:
+    [(old, new)] = zip(case.before.values(), case.after.values(), strict=True)
+    return changes(old, new)[-1]
+
+
+def _after_the_first_changes(case: Case, workspace: Workspace) -> Hole:
+    [(name, old)] = case.before.items()
+    path, growth = Path("/project", name), 0
+    snapshot = Snapshot(path.as_uri(), old, path=path)
+    *first, last = changes(old, case.after[name])
+    for edit in first:
+        moved = replace(edit, start=edit.start + growth)
+        after = replace(snapshot, text=moved.applied_to(snapshot.text))
+        workspace.record(Change(snapshot, after, (moved.narrowed(),)))
+        snapshot, growth = after, growth + len(edit.new) - len(edit.old)
+    workspace.update(snapshot)
+    margin = last.new[: len(last.new) - len(last.new.lstrip())]
+    before, after = snapshot.text[: last.start + growth], snapshot.text[last.old_end + growth :]
+    return Hole(name, "", before + margin, last.new.strip(), "\n" + after)
+
+
+def weigh(model: Model, places: Iterator[Visit], variants: dict[str, Variant], title: str) -> str:
+    scores: dict[str, list[tuple[float, int, int]]] = {name: [] for name in variants}
+    for number, visit in enumerate(places, 1):
+        for name, variant in variants.items():
+            with variant(model):
+                scores[name].append(score(model, visit.site(model.layout.name), visit.hole.text))
+        print(f"{title}: {number}", file=sys.stderr)
+    first = np.array(scores[AS_IT_IS])
+
+    def row(name: str) -> tuple[str, ...]:
+        loss, right, tokens = np.array(scores[name]).T
+        error = np.std(loss - first[:, 0]) * np.sqrt(len(loss)) / tokens.sum()
+        worse = f"{(loss.sum() - first[:, 0].sum()) / tokens.sum():+.3f} ± {error:.3f}"
+        return name, f"{right.sum() / tokens.sum():.3f}", f"{loss.sum() / tokens.sum():.3f}", worse
+
+    header = (f"{len(first)} holes", "tokens foreseen", "loss, nats a token", "difference")
+    return table(title, header, map(row, variants))
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(
+        description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter
+    )
+    parser.add_argument("variants", nargs="*", help=f"of {', '.join(VARIANTS)}")
+    parser.add_argument("--holes", type=int, default=24)
+    parser.add_argument("--commits", type=Path, nargs="+", metavar="REPOSITORY")
+    parser.add_argument("--model", default=product.MODEL)
+    options = parser.parse_args()
+    chosen = {name: VARIANTS[name] for name in (AS_IT_IS, *(options.variants or VARIANTS))}
+    with local_model(product.pull(options.model), flash_attention=True) as model:
+        run = partial(weigh, model)
+        if options.commits:
+            print(run(last_changes(options.commits, options.holes), ON_COMMITS, "Commits"))
+        else:
+            print(run(visits(holes("tuning", options.holes), "lines"), chosen, "Five lines"))
+
+
+if __name__ == "__main__":
+    main()
