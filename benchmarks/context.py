@@ -8,10 +8,11 @@ first changes of a file are made, and the new text of its last change is the hol
 """
 
 import argparse
+import itertools
 import sys
 from collections.abc import Callable, Iterator
 from contextlib import AbstractContextManager, closing, nullcontext
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
 from unittest.mock import patch
@@ -25,7 +26,7 @@ from benchmarks.offline import Visit, visits
 from benchmarks.projects import holes
 from lsp_llm.config.settings import ContextSettings
 from lsp_llm.context.site import Site
-from lsp_llm.decoding.arrays import softmax
+from lsp_llm.decoding.arrays import Scores, Tokens, softmax
 from lsp_llm.decoding.ngram import Corpus
 from lsp_llm.engine import fim
 from lsp_llm.engine.local.job import Job
@@ -38,6 +39,8 @@ from lsp_llm.workspace.workspace import Workspace
 from tests.support.local_model import local_model
 
 AS_IT_IS = "as it is"
+Score = tuple[float, int, int]
+"""The loss in nats, the tokens that were the first choice, and all tokens."""
 Variant = Callable[[Model], AbstractContextManager[object]]
 
 
@@ -56,8 +59,24 @@ VARIANTS: dict[str, Variant] = {
 ON_COMMITS = {AS_IT_IS: VARIANTS[AS_IT_IS], "no-recent-edits": _without("recent_edits")}
 
 
-def score(model: Model, site: Site, text: str) -> tuple[float, int, int]:
-    """The loss in nats, the tokens that were the model's first choice, and all tokens."""
+@dataclass(frozen=True)
+class Reading:
+    """A prompt and the true text, with the model's probabilities before each token of that text."""
+
+    tokens: Tokens
+    rows: list[Scores]
+    corpus: Corpus
+
+    def score(self) -> Score:
+        loss = right = 0
+        for position, row in enumerate(self.rows, len(self.tokens) - len(self.rows)):
+            probabilities = self.corpus.mix(row, self.tokens[:position])
+            loss -= np.log(probabilities[self.tokens[position]])
+            right += probabilities.argmax() == self.tokens[position]
+        return float(loss), int(right), len(self.rows)
+
+
+def read(model: Model, site: Site, text: str) -> Reading:
     prompt, whole = (
         model.vocabulary.encode(model.layout.arrange(site.anchor, site.typed + more))
         for more in ("", text)
@@ -65,12 +84,7 @@ def score(model: Model, site: Site, text: str) -> tuple[float, int, int]:
     start = shared_length(prompt, whole)
     corpus = Corpus(list(map(model.vocabulary.reference_tokens, site.prediction(0).references)))
     batches = model.evaluator.read_once(Job(), whole[:-1], len(whole) - start)
-    loss = right = 0
-    for position, logits in enumerate((row for batch in batches for row in batch), start):
-        probabilities = corpus.mix(softmax(logits), whole[:position])
-        loss -= np.log(probabilities[whole[position]])
-        right += probabilities.argmax() == whole[position]
-    return float(loss), int(right), len(whole) - start
+    return Reading(whole, [softmax(row) for batch in batches for row in batch], corpus)
 
 
 def last_changes(repositories: list[Path], count: int) -> Iterator[Visit]:
@@ -104,12 +118,27 @@ def _after_the_first_changes(case: Case, workspace: Workspace) -> Hole:
 
 
 def weigh(model: Model, places: Iterator[Visit], variants: dict[str, Variant], title: str) -> str:
-    scores: dict[str, list[tuple[float, int, int]]] = {name: [] for name in variants}
+    scores: dict[str, list[Score]] = {name: [] for name in variants}
     for number, visit in enumerate(places, 1):
         for name, variant in variants.items():
             with variant(model):
-                scores[name].append(score(model, visit.site(model.layout.name), visit.hole.text))
+                site = visit.site(model.layout.name)
+                scores[name].append(read(model, site, visit.hole.text).score())
         print(f"{title}: {number}", file=sys.stderr)
+    return _table(title, scores)
+
+
+def weigh_ngrams(model: Model, places: Iterator[Visit]) -> str:
+    readings = [read(model, each.site(model.layout.name), each.hole.text) for each in places]
+    scores = {AS_IT_IS: [reading.score() for reading in readings]}
+    for weight, boost in itertools.product((0, 0.002, 0.004, 0.008, 0.016), (0, 1, 2, 4)):
+        with patch.multiple("lsp_llm.decoding.ngram", MATCH_WEIGHT=weight, FAMILIAR_BOOST=boost):
+            name = f"MATCH_WEIGHT = {weight}, FAMILIAR_BOOST = {boost}"
+            scores[name] = [reading.score() for reading in readings]
+    return _table("N-grams", scores)
+
+
+def _table(title: str, scores: dict[str, list[Score]]) -> str:
     first = np.array(scores[AS_IT_IS])
 
     def row(name: str) -> tuple[str, ...]:
@@ -119,7 +148,7 @@ def weigh(model: Model, places: Iterator[Visit], variants: dict[str, Variant], t
         return name, f"{right.sum() / tokens.sum():.3f}", f"{loss.sum() / tokens.sum():.3f}", worse
 
     header = (f"{len(first)} holes", "tokens foreseen", "loss, nats a token", "difference")
-    return table(title, header, map(row, variants))
+    return table(title, header, map(row, scores))
 
 
 def main() -> None:
@@ -129,6 +158,7 @@ def main() -> None:
     parser.add_argument("variants", nargs="*", help=f"of {', '.join(VARIANTS)}")
     parser.add_argument("--holes", type=int, default=24)
     parser.add_argument("--commits", type=Path, nargs="+", metavar="REPOSITORY")
+    parser.add_argument("--ngrams", action="store_true", help="try other n-gram weights")
     parser.add_argument("--model", default=product.MODEL)
     options = parser.parse_args()
     chosen = {name: VARIANTS[name] for name in (AS_IT_IS, *(options.variants or VARIANTS))}
@@ -136,6 +166,8 @@ def main() -> None:
         run = partial(weigh, model)
         if options.commits:
             print(run(last_changes(options.commits, options.holes), ON_COMMITS, "Commits"))
+        elif options.ngrams:
+            print(weigh_ngrams(model, visits(holes("tuning", options.holes), "lines")))
         else:
             print(run(visits(holes("tuning", options.holes), "lines"), chosen, "Five lines"))
 

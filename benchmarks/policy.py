@@ -23,6 +23,7 @@ from lsp_llm.engine.local.job import Job
 from lsp_llm.engine.local.model import Model
 from lsp_llm.engine.local.predict import predict
 from lsp_llm.engine.protocol import Guess
+from lsp_llm.evaluation.tally import Tally, pooled
 from lsp_llm.evaluation.typist import Draft, Habits, retype
 from lsp_llm.learning.taste import Taste
 from lsp_llm.suggest.cleanup.place import place_at
@@ -39,11 +40,11 @@ RECORD = CACHE / "policy-guesses.jsonl"
 LEAST_PROBABILITY = 0.05
 MOST_TOKENS = 28
 """About what a pause has time for."""
-SHRINKAGE = 3.0
+SHRINKAGE = 10.0
 CHOICES = {
-    "choice.KEYS_LOST_BY_A_WRONG_ONE": (0, 2, 4, 8),
-    "choice.LEAST_GAIN": (1, 2, 3, 4, 6),
-    "choice.PAUSE_BOLDNESS": (1, 1.5, 2, 2.5),
+    "choice.KEYS_LOST_BY_A_WRONG_ONE": (0, 2, 4),
+    "choice.LEAST_GAIN": (0, 1, 3),
+    "choice.PAUSE_BOLDNESS": (1, 2, 2.5, 3),
 }
 Record = dict[str, list[list[str | float]]]
 """One hole's guesses, by how many of its characters are typed."""
@@ -85,7 +86,11 @@ class Replay:
         self.forecasts = {int(n): self._forecast(int(n), each) for n, each in guesses.items()}
         self._typed = self._proposed = ""
 
-    def look(self, draft: Draft, after_pause: bool) -> str:
+    def tally(self) -> Tally:
+        self._typed = self._proposed = ""
+        return retype(self.hole.text, Habits(), self._look)
+
+    def _look(self, draft: Draft, after_pause: bool) -> str:
         typed, forecast = draft.typed, self.forecasts[len(draft.typed)]
         has_accepted = len(typed[len(self._typed) :].strip()) > 1 and typed.startswith(self._typed)
         verdict = forecast.verdict(Moment.PAUSE if after_pause or has_accepted else Moment.TYPING)
@@ -131,16 +136,8 @@ def fitted_weights(replays: list[Replay]) -> dict[str, float]:
 
 
 def figures(replays: list[Replay]) -> tuple[str, str, str]:
-    tallies = [retype(replay.hole.text, Habits(), replay.look) for replay in replays]
-
-    def total(name: str) -> int:
-        return sum(getattr(tally, name) for tally in tallies)
-
-    return (
-        f"{1 - total('keys') / total('characters'):.3f}",
-        f"{total('right') / sum(len(tally.lengths) for tally in tallies):.2f}",
-        f"{total('characters_taken') / total('taken'):.1f}",
-    )
+    total = pooled(replay.tally() for replay in replays)
+    return f"{total.saved:.3f}", f"{total.precision:.2f}", f"{total.characters_a_time:.1f}"
 
 
 def rows(replays: list[Replay]) -> Iterator[tuple[str, ...]]:

@@ -119,7 +119,7 @@ class CompletionSettings(Section):
     """Gitignore patterns of the files that get suggestions; empty means all."""
     max_lines: int = Field(default=16, ge=1, le=200)
     """The most lines in one suggestion."""
-    confidence: float = Field(default=0.4, ge=0, le=1)
+    confidence: float = Field(default=0.5, ge=0, le=1)
     """Higher is quieter. While you type, a suggestion needs this chance of being taken."""
     prose: bool = True
     """Suggest in comments, docstrings and documents that are not code."""

@@ -11,7 +11,7 @@ from lsp_llm.workspace.index import IDENTIFIER
 from lsp_llm.workspace.workspace import Chunk, Workspace
 
 SIMILAR_CHUNKS = 40
-RECENT_EDITS = 3
+RECENT_EDITS = 6
 _IMPORTS_REACH = 3000
 _NAMES_BEFORE, _NAMES_AFTER = 1500, 200
 _CELL_CHARACTERS = 1200
@@ -31,19 +31,11 @@ def similar_code(snapshot: Snapshot, offset: int, workspace: Workspace) -> list[
 
 
 def recent_edits(snapshot: Snapshot, window: Span, workspace: Workspace) -> Iterator[Chunk]:
-    """What the user just did, as comments that hold a diff. New lines in `window` speak alone."""
-    marker, _, closer = language_of(snapshot).comment.partition(" ")
-    for document, edit in workspace.recent_edits(RECENT_EDITS + 1):
+    """The lines that the user just changed outside `window`. What they removed stays out."""
+    for document, edit in workspace.recent_edits(RECENT_EDITS):
         in_window = document.uri == snapshot.uri and window.start <= edit.span.start <= window.end
-        if in_window and not edit.before.strip():
-            continue
-        lines = [
-            f"{marker} {sign} {line.strip()} {closer}".strip() + "\n"
-            for sign, text in (("-", edit.before), ("+", edit.after))
-            for line in text.split("\n")
-            if line.strip()
-        ]
-        yield workspace.chunk_of(document, "".join(lines))
+        if not in_window and (lines := unix_lines(edit.span.of(document.text)).rstrip()):
+            yield workspace.chunk_of(document, lines + "\n")
 
 
 def other_cells(snapshot: Snapshot, workspace: Workspace) -> list[Chunk]:

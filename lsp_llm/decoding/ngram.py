@@ -7,7 +7,7 @@ import numpy as np
 from lsp_llm.decoding.arrays import Scores, TokenArray, Tokens
 
 LONGEST_MATCH = 12
-# Fitted for the least loss on the tuning projects of the typing replay.
+# Fitted for the least loss on the tuning projects. `benchmarks.context --ngrams` fits them again.
 MATCH_WEIGHT = 0.008
 FAMILIAR_BOOST = 4.0
 _BREAK = np.array([-1] * LONGEST_MATCH, dtype=np.int32)

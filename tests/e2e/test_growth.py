@@ -137,9 +137,16 @@ def test_the_prompt_has_definitions_and_follows_their_file(service, tmp_path):
         other = client.open(tmp_path / "herd.py", source)
         client.edit(other, source.index("stripes"), source.index("=3"), "spots")
         prompt = prompt_for(client, service, uri)
-    assert "# - def reckon(herd, stripes=3):\n# + def reckon(herd, spots=3):\n" in prompt
-    assert "\ndef reckon(herd, spots=3):\n" in prompt
-    assert "\ndef reckon(herd, stripes=3):" not in prompt
+    assert "def reckon(herd, spots=3):\n" in prompt
+    assert "stripes" not in prompt
+
+
+def test_the_prompt_has_what_the_user_just_changed(service):
+    with Client() as client:
+        start(client, service)
+        other = client.open("untitled:other", "zebra = 1\n")
+        client.edit(other, 0, 5, "quagga")
+        assert "quagga = 1\n" in prompt_for(client, service, client.open("untitled:a", "x = "))
 
 
 def test_the_prompt_has_a_notebooks_other_cells(service):

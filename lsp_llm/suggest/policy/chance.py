@@ -7,8 +7,18 @@ from lsp_llm.suggest.policy.endings import Ending
 
 # `benchmarks.policy` fits these again. A language or a kind that is not named has 0.
 WEIGHTS = {
-    "always": 0.0,
-    "log odds": 1.0,
+    "always": -0.0,
+    "log odds": 1.1,
+    "log words": 0.23,
+    "finishes its line": -0.17,
+    "starts in a word": -0.08,
+    "code": 0.16,
+    "string": 0.28,
+    "comment": -0.45,
+    "python": 0.33,
+    "js": -0.24,
+    "go": -0.07,
+    "rust": -0.02,
 }
 _SUREST = 0.999
 
@@ -17,10 +27,9 @@ def features(ending: Ending, place: Place) -> dict[str, float]:
     return {
         "always": 1,
         "log odds": log_odds(ending.probability),
-        "log length": math.log(ending.keys),
         "finishes its line": ending.finishes_line,
-        "starts its line": not place.head.strip(),
-        "starts the next line": ending.text.startswith("\n"),
+        "starts in a word": place.head[-1:].isalnum() and ending.text[0].isalnum(),
+        "log words": math.log(ending.words),
         ending.kind: 1,
         place.language.lineage: 1,
     }

@@ -10,10 +10,10 @@ from lsp_llm.suggest.policy.endings import Ending
 KEYS_TO_TAKE = 3
 KEYS_TO_START_ON_WORDS = 2
 # `benchmarks.policy` fits these again.
-KEYS_LOST_BY_A_WRONG_ONE = 4.0
-LEAST_GAIN = 2.0
-PAUSE_BOLDNESS = 2.0
-BLOCK_BOLDNESS = 3.5
+KEYS_LOST_BY_A_WRONG_ONE = 2.0
+LEAST_GAIN = 1.0
+PAUSE_BOLDNESS = 2.5
+BLOCK_BOLDNESS = 4.5
 
 
 class Moment(Enum):

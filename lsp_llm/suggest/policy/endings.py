@@ -1,6 +1,6 @@
 """The places at which a model's text may end, each with the probability that it is right so far.
 
-A suggestion ends with an expression, a statement or a block. It leaves nothing open, since editors
+A suggestion ends with an expression, or else with a whole line. It leaves nothing open, since editors
 close only what is typed, and it never stops at an operator, a keyword or half of a name.
 """
 
@@ -41,10 +41,6 @@ class Ending:
     def words(self) -> int:
         return len(_WORD.findall(self.text))
 
-    @property
-    def lines(self) -> int:
-        return self.text.strip().count("\n") + 1
-
 
 def endings(guesses: Sequence[Guess], cleaned: Cleaned, *, finished: bool) -> Iterator[Ending]:
     """The shortest first. `finished` says that nothing follows the guesses."""
@@ -60,7 +56,10 @@ def endings(guesses: Sequence[Guess], cleaned: Cleaned, *, finished: bool) -> It
         is_last = is_final and not text[end:].strip()
         finishes_line = is_last or following.lstrip(" \t").startswith("\n")
         opened = draft.open_at(end) if written.startswith(text[:end]) or not is_last else []
-        if opened or not (finishes_line or _ends_a_thought(piece, following, draft)):
+        is_first_line = "\n" not in text[:end].lstrip()
+        if opened or not (
+            finishes_line or (is_first_line and _ends_a_thought(piece, following, draft))
+        ):
             continue
         probability = running[min(bisect_left(starts, end + dropped), len(guesses))]
         cut = text if is_last else text[:end]
