@@ -18,6 +18,9 @@ It returns a list: the modes, the project, the class, the contact and more.")
 (defconst lsp-llm-eglot-request-function 'eglot--request
   "The function that sends a server a method and parameters, and waits.")
 
+(defconst lsp-llm-eglot-changes-function 'eglot--signal-textDocument/didChange
+  "The function that sends the changes that Eglot holds, and then forgets them.")
+
 (defun lsp-llm-eglot-servers ()
   "Return the servers of all projects."
   (apply #'append (hash-table-values eglot--servers-by-project)))
@@ -26,9 +29,13 @@ It returns a list: the modes, the project, the class, the contact and more.")
   "Return the program and arguments that SERVER was started with."
   (process-command (jsonrpc--process server)))
 
+(defun lsp-llm-eglot-commands (server)
+  "Return the names of the commands that SERVER offered when it started."
+  (plist-get (plist-get (eglot--capabilities server) :executeCommandProvider) :commands))
+
 (defun lsp-llm-eglot-send-changes ()
   "Tell the current buffer's server of the changes that Eglot still holds."
-  (eglot--signal-textDocument/didChange))
+  (funcall lsp-llm-eglot-changes-function))
 
 (defun lsp-llm-eglot-document ()
   "Return the current buffer as an LSP TextDocumentIdentifier."

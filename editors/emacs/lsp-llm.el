@@ -101,6 +101,22 @@ Emacs 30's Eglot leaves it as bytes, and so loses files with accented names."
   (or (cl-find-if #'lsp-llm--ours-p (cons (eglot-current-server) (lsp-llm-eglot-servers)))
       (user-error "lsp-llm is not running.  Open a file and run M-x eglot")))
 
+(defvar lsp-llm--restarted nil
+  "Non-nil if the last server to connect had to be started again.")
+
+(defun lsp-llm--restart-if-left-out (server)
+  "Start SERVER again, once, if rass went on without lsp-llm.
+rass waits only 3 seconds for the slower server, which a cold start can exceed."
+  (cond ((or (not (lsp-llm--ours-p server))
+             (seq-contains-p (lsp-llm-eglot-commands server) "lsp-llm.status"))
+         (setq lsp-llm--restarted nil))
+        (lsp-llm--restarted
+         (setq lsp-llm--restarted nil)
+         (display-warning 'lsp-llm "It started too slowly for rass.  Try M-x eglot-reconnect."))
+        (t
+         (setq lsp-llm--restarted t)
+         (run-with-timer 0 nil #'eglot-reconnect server t))))
+
 (defun lsp-llm--ask-at-every-key ()
   "Keep Eglot from reusing a list of completions as a word grows.
 rass calls the merged list complete if the other server's part is."
@@ -114,6 +130,13 @@ would leave the item's label in the buffer in place of its text."
   (if (and (eq method :completionItem/resolve) (equal (plist-get params :detail) "lsp-llm"))
       params
     (apply request server method params options)))
+
+(defun lsp-llm--send-once (send &rest arguments)
+  "Call SEND with ARGUMENTS, and let no key interrupt it.
+A key ends the completion preview's request.  Changes that Eglot had sent but
+not yet forgotten would be sent again, and would garble the server's text."
+  (let ((inhibit-quit t))
+    (apply send arguments)))
 
 ;;;; The resting cursor
 
@@ -136,14 +159,18 @@ would leave the item's label in the buffer in place of its text."
   (setq lsp-llm--rest-timer
         (and lsp-llm-mode (run-with-idle-timer lsp-llm--rest-seconds t #'lsp-llm--send-cursor)))
   (cond (lsp-llm-mode
+         (add-hook 'eglot-connect-hook #'lsp-llm--restart-if-left-out)
          (add-hook 'eglot-managed-mode-hook #'lsp-llm--ask-at-every-key)
          (advice-add lsp-llm-eglot-guess-function :around #'lsp-llm--guess-contact)
          (advice-add lsp-llm-eglot-request-function :around #'lsp-llm--skip-resolve)
+         (advice-add lsp-llm-eglot-changes-function :around #'lsp-llm--send-once)
          (advice-add 'eglot-uri-to-path :filter-return #'lsp-llm--decode-path))
         (t
+         (remove-hook 'eglot-connect-hook #'lsp-llm--restart-if-left-out)
          (remove-hook 'eglot-managed-mode-hook #'lsp-llm--ask-at-every-key)
          (advice-remove lsp-llm-eglot-guess-function #'lsp-llm--guess-contact)
          (advice-remove lsp-llm-eglot-request-function #'lsp-llm--skip-resolve)
+         (advice-remove lsp-llm-eglot-changes-function #'lsp-llm--send-once)
          (advice-remove 'eglot-uri-to-path #'lsp-llm--decode-path))))
 
 ;;;; Commands

@@ -7,6 +7,7 @@ from pathlib import Path
 
 import pytest
 
+from tests.conftest import COMMAND
 from tests.editors.drivers import Emacs
 from tests.editors.steps import CALLS, load_model, saved
 from tests.editors.terminal import program
@@ -17,7 +18,9 @@ BOTH = '("env" "--log-level" "warn" "--" "cat" "-u" "--" "true"'
 
 def batch(*arguments):
     emacs = [program("emacs", "emacs"), "-Q", "--batch", *arguments]
-    return subprocess.run(emacs, capture_output=True, text=True, check=True)
+    result = subprocess.run(emacs, capture_output=True, text=True, check=False)
+    assert result.returncode == 0, result.stderr
+    return result
 
 
 def contact(usual, multiplexer="env"):
@@ -71,3 +74,23 @@ def test_a_language_with_no_other_server(start, project):
     editor.see("paused")
     editor.command("lsp-llm-status")
     editor.see(r"paused, small, \d+ of \d+ accepted")
+
+
+def test_a_start_that_is_too_slow_for_rass_is_tried_again(tmp_path):
+    programs, late = Path(COMMAND).parent, tmp_path / "late-once"
+    late.write_text(
+        f'#!/bin/sh\nmkdir "$0.started" && {{ cat >/dev/null; exit; }}\nexec "{COMMAND}"\n'
+    )
+    late.chmod(0o755)
+    script = f"""(progn
+      (setq lsp-llm-program "{late}" lsp-llm-multiplexer "{programs / "rass"}"
+            eglot-server-programs '((text-mode "{programs / "pylsp"}")))
+      (lsp-llm-mode)
+      (add-hook 'eglot-connect-hook (lambda (server) (push server connected)))
+      (setq connected nil)
+      (find-file "{tmp_path / "notes.txt"}")
+      (call-interactively #'eglot)
+      (with-timeout (60) (while (not (cdr connected)) (accept-process-output nil 0.1)))
+      (dolist (server (reverse connected))
+        (print (seq-contains-p (lsp-llm-eglot-commands server) "lsp-llm.status"))))"""
+    assert batch("-L", PACKAGE, "-l", "lsp-llm", "--eval", script).stdout.split() == ["nil", "t"]
