@@ -33,6 +33,9 @@ endpoint = "{url}"
 
 [completion]
 model = "scripted"
+
+[chat]
+model = "scripted"
 """
 
 

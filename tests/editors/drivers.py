@@ -111,7 +111,9 @@ class OldNeovim(Neovim):
 
 class Helix(Terminal):
     def __init__(self, project, file, environment):
-        write_config("helix/languages.toml", lsp_llm("setup", "helix"))
+        printed = lsp_llm("setup", "helix")
+        write_config("helix/languages.toml", printed)
+        write_config("helix/config.toml", "\n".join(re.findall(r"(?m)^#   (.*)", printed)))
         super().__init__([program("helix", "hx"), file], project, environment)
         self.see(f"NOR .*{file}")
 

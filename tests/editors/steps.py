@@ -14,8 +14,11 @@ TASKS = "".join(
 )
 TASKS += "def task_4():\n    beg\n"
 MORE_LINES = " …"
-REACTION_SECONDS = 0.3
-"""Tab takes nothing that came by itself less than this long ago."""
+
+
+def react():
+    """Waits as a person would: Tab takes nothing that has only just appeared by itself."""
+    time.sleep(0.3)
 
 
 def server_log():

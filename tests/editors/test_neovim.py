@@ -65,6 +65,9 @@ def test_only_the_users_settings_and_the_resting_cursor_are_sent(start, project,
     assert params["workspace/didChangeConfiguration"]["settings"] == {
         "lsp-llm": {"completion": {"max_lines": 2, "popup": False}}
     }
+    assert params["initialize"]["capabilities"]["experimental"] == {
+        "lsp-llm": {"suggestionReady": True, "nextEdit": True}
+    }
 
 
 def test_a_key_keeps_its_earlier_mapping():

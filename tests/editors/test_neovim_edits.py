@@ -3,13 +3,12 @@
 import json
 import re
 import sys
-import time
 from pathlib import Path
 
 import pytest
 
 from tests.editors.drivers import Neovim, OldNeovim, neovim_config
-from tests.editors.steps import REACTION_SECONDS, saved
+from tests.editors.steps import react, saved
 
 SERVER = Path(__file__).with_name("scripted_server.py")
 TEXT = "first\n😀 old one\n\tsecond\nthird\n"
@@ -97,7 +96,7 @@ def test_tab_leads_through_edits_that_are_each_one_undo_step(proposing, path, lo
         keys="accept = '<Tab>'",
     )
     editor.see("oldnew")
-    time.sleep(REACTION_SECONDS)
+    react()
     for shown in (
         r"new one.*\[Tab: next edit in line 104\]",
         "farnear",
@@ -151,7 +150,7 @@ def test_an_edit_is_not_applied_to_other_text(proposing, path, log):
 def test_a_tab_typed_straight_after_a_change_is_a_tab(proposing, path):
     editor = proposing(edit(path, (1, 3), (1, 6), "old", "new"), keys="accept = '<Tab>'")
     editor.see("oldnew")
-    time.sleep(REACTION_SECONDS)
+    react()
     editor.type("?\t")
     assert saved(editor, path, lambda text: "?" in text) == TEXT.replace("first", "first!?\t")
 
@@ -164,7 +163,8 @@ def test_a_snippet_keeps_tab(proposing, path):
     )
     editor.press("F2", "a")
     editor.see(r"\(a, \)")
-    time.sleep(2 * REACTION_SECONDS)
+    react()
+    react()
     editor.press("Tab")
     editor.see(r"\b1,11\b")
     assert "new" not in editor.screen()
