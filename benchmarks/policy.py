@@ -28,7 +28,7 @@ from lsp_llm.evaluation.typist import Draft, Habits, retype
 from lsp_llm.learning.taste import Taste
 from lsp_llm.suggest.cleanup.place import place_at
 from lsp_llm.suggest.inline.forecast import Forecast
-from lsp_llm.suggest.inline.predictor import SIMILAR_LINES
+from lsp_llm.suggest.inline.forecaster import SIMILAR_LINES
 from lsp_llm.suggest.policy import chance
 from lsp_llm.suggest.policy.choice import Moment
 from lsp_llm.suggest.policy.judge import Judge
@@ -68,7 +68,7 @@ def recorded(model: str, chosen: list[Hole], path: Path) -> dict[str, Record]:
     known = dict(map(json.loads, lines))
     if missing := [hole for hole in chosen if hole.name not in known]:
         with (
-            patch("lsp_llm.engine.local.evaluator.KEPT_LOGITS_BYTES", 128 << 20),
+            patch("lsp_llm.engine.local.evaluator.KEPT_ROWS", 300),
             local_model(product.pull(model)) as loaded,
             path.open("a", encoding="utf-8") as file,
         ):

@@ -55,7 +55,7 @@ PRESETS = {
         _smol("1.7B", "Q4_0", 3400),
     )
 }
-FALLBACK = PRESETS["smollm2-360m"]
+FALLBACK = PRESETS["granite-4.0-350m"]
 
 # Largest first, each with the CPU cores that it needs to be quick enough; None takes a GPU.
 # A suggestion is wanted within a keystroke, while a chat answer may arrive at reading speed.

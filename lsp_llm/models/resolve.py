@@ -81,7 +81,7 @@ def _earlier_choice(role: Role, report: Report) -> Path | None:
         return None
     path = cached(LocalModel(source=choice.preset))
     if path and choice.refused:
-        report(_fallback_notice(choice.refused, role))
+        report(_fallback_notice(choice.refused, presets.PRESETS[choice.preset], role))
     return path
 
 
@@ -104,7 +104,7 @@ def _choose(role: Role, report: Report) -> Path:
     try:
         path = _resolve_named(model, report)
     except RefusedError:
-        report(_fallback_notice(preset.name, role))
+        report(_fallback_notice(preset.name, presets.FALLBACK, role))
         path = _resolve_named(LocalModel(source=presets.FALLBACK.name), report)
         choice = store.AutoChoice(preset=presets.FALLBACK.name, refused=preset.name)
     store.remember_auto_choice(role, choice)
@@ -116,8 +116,8 @@ def _fits(preset: presets.Preset) -> bool:
     return needed <= hardware.available_memory() or needed <= hardware.usable_gpu_memory()
 
 
-def _fallback_notice(refused: str, role: Role) -> Notice:
-    fallback = presets.FALLBACK.source.partition(":")[0]
+def _fallback_notice(refused: str, instead: presets.Preset, role: Role) -> Notice:
+    fallback = instead.source.partition(":")[0]
     retry = "lsp-llm pull auto" + (" --role chat" if role == "chat" else "")
     return Notice(
         f"The hub refused {refused}, so {role} falls back to {fallback}, a weaker model. "

@@ -14,7 +14,7 @@ from tests.support.tiny_models import tiny_gguf
 
 GB = 10**9
 SMALL, MEDIUM = (f"ggml-org/Qwen2.5-Coder-{size}-Q8_0-GGUF" for size in ("0.5B", "1.5B"))
-SMOL = "HuggingFaceTB/SmolLM2-360M-Instruct"
+FALLBACK = "ibm-granite/granite-4.0-350m"
 
 
 def test_a_file_by_any_of_its_names(get, tmp_path, monkeypatch):
@@ -103,12 +103,12 @@ def notices(events):
 def test_auto_falls_back_aloud_and_retries_only_when_asked(
     get, hub, published, machine, events, tmp_path
 ):
-    write_checkpoint(tmp_path / "smol")
-    hub.publish(SMOL, tmp_path / "smol")
+    write_checkpoint(tmp_path / "fallback")
+    hub.publish(FALLBACK, tmp_path / "fallback")
     fallback = get("auto")
     choice, announcement = notices(events)
     assert "qwen2.5-coder-0.5b" in choice and "530 MB" in choice
-    assert SMOL in announcement
+    assert FALLBACK in announcement
 
     hub.publish(SMALL, tmp_path / "tiny")
     events.clear()

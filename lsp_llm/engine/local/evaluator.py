@@ -11,7 +11,8 @@ from lsp_llm.engine.local.pace import StepSize
 from lsp_llm.engine.local.sequences import Sequences, Slot
 from lsp_llm.engine.protocol import Priority
 
-KEPT_LOGITS_BYTES = 16 << 20
+KEPT_ROWS = 80
+"""Enough for a line, the one after it, and a few paths that keys have left."""
 ABORTABLE_FROM = 8
 AWAITED_ABORTABLE_FROM = 64
 """For a batch that the user waits for, such as the next turn of a chat."""
@@ -110,5 +111,5 @@ class Evaluator:
     def _keep(self, tokens: Tokens, row: Scores) -> None:
         row.flags.writeable = False
         self._kept[tokens] = row
-        if len(self._kept) * row.nbytes > KEPT_LOGITS_BYTES:
+        if len(self._kept) > KEPT_ROWS:
             self._kept.popitem(last=False)

@@ -14,7 +14,7 @@ from lsp_llm.engine.pool import Engines
 from lsp_llm.learning.taste import Taste
 from lsp_llm.suggest.cleanup.place import place_at
 from lsp_llm.suggest.inline.attempt import Attempt
-from lsp_llm.suggest.inline.predictor import Predictor
+from lsp_llm.suggest.inline.forecaster import Forecaster
 from lsp_llm.suggest.inline.standing import Standing
 from lsp_llm.suggest.suggestion import Suggestion
 from lsp_llm.text.edit import Change
@@ -45,7 +45,7 @@ class Completer:
         self._workspace = workspace
         self._taste = taste or Taste()
         self._on_ready = on_ready
-        self._predictor: Predictor | None = None
+        self._forecaster: Forecaster | None = None
         self._unasked: Attempt | None = None
         self._asked: Attempt | None = None
         self._standing = Standing()
@@ -78,10 +78,10 @@ class Completer:
         if not (attempt and self._is_usable(attempt, snapshot, offset)):
             self._stop()
             attempt = self._asked = Attempt(snapshot, offset)
-            attempt.start(partial(self._run, Predictor.on_request))
+            attempt.start(partial(self._run, Forecaster.on_request))
         elif alternatives and attempt.answered is not None and not attempt.has_alternatives:
             attempt.has_alternatives = True
-            attempt.start(partial(self._run, Predictor.alternatives))
+            attempt.start(partial(self._run, Forecaster.alternatives))
         await self._waiting(attempt, attempt.has_answer.wait())
         return self._answer(attempt)
 
@@ -102,18 +102,18 @@ class Completer:
         if (
             self._works_ahead
             and self._serves_at(snapshot, offset)
-            and (predictor := self._loaded())
+            and (forecaster := self._loaded())
         ):
             self._workspace.start()
             if self._unasked:
                 self._unasked.cancel()
-            predictor.look_ahead(snapshot, offset, "")
+            forecaster.look_ahead(snapshot, offset, "")
 
     def closed(self, uri: str) -> None:
         if any(each and each.snapshot.uri == uri for each in (self._unasked, self._asked)):
             self._stop()
-        if self._predictor:
-            self._predictor.sites.forget(uri)
+        if self._forecaster:
+            self._forecaster.sites.forget(uri)
 
     async def close(self) -> None:
         self._reset()
@@ -127,15 +127,15 @@ class Completer:
 
     def _reset(self) -> None:
         self._stop()
-        if self._predictor:
-            self._predictor.sites.stop_reading()
-        self._predictor, self._standing = None, Standing()
+        if self._forecaster:
+            self._forecaster.sites.stop_reading()
+        self._forecaster, self._standing = None, Standing()
 
     def _stop(self) -> None:
         for attempt in filter(None, (self._unasked, self._asked)):
             attempt.cancel()
-        if self._predictor:
-            self._predictor.stop_looking_ahead()
+        if self._forecaster:
+            self._forecaster.stop_looking_ahead()
         self._unasked = self._asked = None
 
     def serves(self, snapshot: Snapshot) -> bool:
@@ -152,18 +152,18 @@ class Completer:
             self._settings.prose or not place_at(snapshot, offset).in_prose
         )
 
-    def _loaded(self) -> Predictor | None:
+    def _loaded(self) -> Forecaster | None:
         engine = self._engines.for_role("completion")
         if (model := engine.status.info) is None:
             return None
         # A model that was loaded again has read nothing.
-        if self._predictor is None or self._predictor.sites.model is not model:
+        if self._forecaster is None or self._forecaster.sites.model is not model:
             tokens = self._settings.context_tokens or default_tokens(model)
             sites = Sites(engine, model, self._workspace, tokens)
-            self._predictor = Predictor(
+            self._forecaster = Forecaster(
                 sites, self._workspace, self._settings, self._taste, self._announce
             )
-        return self._predictor
+        return self._forecaster
 
     def _is_usable(self, attempt: Attempt, snapshot: Snapshot, offset: int) -> bool:
         return attempt.is_at(snapshot, offset) and not (attempt.is_cancelled or attempt.failure)
@@ -177,27 +177,27 @@ class Completer:
         attempt = Attempt(snapshot, offset, self._standing.at(snapshot, offset))
         self._unasked, self._asked = attempt, asked
         accepted = self._standing.was_accepted(snapshot, offset)
-        attempt.start(partial(self._run, partial(Predictor.unasked, accepted=accepted)))
+        attempt.start(partial(self._run, partial(Forecaster.unasked, accepted=accepted)))
         return attempt
 
     async def _run(
-        self, work: Callable[[Predictor, Attempt], Awaitable[None]], attempt: Attempt
+        self, work: Callable[[Forecaster, Attempt], Awaitable[None]], attempt: Attempt
     ) -> None:
         self._workspace.start()
-        while not (predictor := self._loaded()):
+        while not (forecaster := self._loaded()):
             await self._engines.for_role("completion").load()
-        await work(predictor, attempt)
+        await work(forecaster, attempt)
 
     async def _patience(self, attempt: Attempt, deadline: float | None) -> None:
         """Waits for as long as an automatic answer may take. While a model loads, not at all."""
-        if not (predictor := self._loaded()) or (attempt.answered is not None and not deadline):
+        if not (forecaster := self._loaded()) or (attempt.answered is not None and not deadline):
             return
         seconds = TYPE_THROUGH_SECONDS if attempt.is_continued else deadline or PATIENCE_SECONDS
         with suppress(TimeoutError):
             async with asyncio.timeout(deadline):
                 await attempt.answer_within(seconds)
                 await attempt.has_text.wait()
-                if not predictor.sites.model.works_ahead:
+                if not forecaster.sites.model.works_ahead:
                     await attempt.answer_within(BURST_SECONDS)
 
     async def _waiting(self, attempt: Attempt, wait: Awaitable[object]) -> None:

@@ -1,7 +1,7 @@
 """The places at which a model's text may end, each with the probability that it is right so far.
 
-A suggestion ends with an expression, or else with a whole line. It leaves nothing open, since editors
-close only what is typed, and it never stops at an operator, a keyword or half of a name.
+A suggestion ends with an expression, or else with a whole line. It leaves nothing open, since
+editors close only what is typed, and it never stops at an operator, a keyword or half of a name.
 """
 
 import re

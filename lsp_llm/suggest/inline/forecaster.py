@@ -31,7 +31,7 @@ MOST_ALTERNATIVES = 3
 MOST_BRANCHES = 5
 
 
-class Predictor:
+class Forecaster:
     """The ways to ask one loaded model, under one set of settings."""
 
     def __init__(
