@@ -12,7 +12,7 @@ from lsp_llm.syntax.definitions import FUNCTIONS, definition_at
 from lsp_llm.text.snapshot import Span
 
 _CONSTRUCTORS = ("__init__", "constructor")
-_RECEIVERS = ("self", "cls", "this")
+RECEIVERS = ("self", "cls", "this")
 _CALLS = re.compile(
     r"call|.*call_expression|.*invocation.*|function_call|new_expression|object_c.*"
 )
@@ -112,7 +112,7 @@ def _signature(code: Code, function: Node, listed: Node) -> Signature | None:
             optional = bool(_OPTIONAL.search(spelled)) or node.type == "optional_parameter"
             is_labelled = must_label or node.type == "keyword_parameter"
             parameters += (Parameter(name, optional, is_labelled) for name in _names(code, node))
-    if parameters and parameters[0].name in _RECEIVERS:
+    if parameters and parameters[0].name in RECEIVERS:
         del parameters[0]
     constructs = definition.name in (*_CONSTRUCTORS, definition.owner) and bool(definition.owner)
     name = definition.owner if constructs else definition.name

@@ -3,6 +3,7 @@
 import re
 import time
 from functools import cached_property
+from itertools import islice
 from typing import Literal
 
 from tree_sitter import Node, Parser, Tree
@@ -65,6 +66,12 @@ class Code:
             if node.type in _CODE_IN_STRINGS or node.type in trees.BLOCKS:
                 break
         return "code"
+
+    def constructs_around(self, span: Span) -> list[str]:
+        """The kinds of the two smallest nodes that hold more than the span."""
+        node = self.root.descendant_for_byte_range(*span) if self.root else None
+        outer = (each for each in trees.ancestors(node) if trees.span_of(each) != span)
+        return [each.type for each in islice(outer, 2)]
 
     def errors_in(self, span: Span) -> int:
         """How many places that the parser cannot make sense of touch the span."""

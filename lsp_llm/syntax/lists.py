@@ -7,11 +7,13 @@ from typing import NamedTuple
 from tree_sitter import Node
 
 from lsp_llm.syntax import trees
+from lsp_llm.syntax.calls import RECEIVERS
 from lsp_llm.syntax.code import Code
 from lsp_llm.syntax.scopes import mention_at
 from lsp_llm.text.snapshot import Span
 
 _WORD = re.compile(r"[^\W\d]\w*")
+_PARENTHESES = re.compile(r".*(?:argument|parameter)(?:s|_list)")
 _NEIGHBOURS = 3
 _NAME_REACH = 80
 _MAX_ITEM_LENGTH = 400
@@ -24,6 +26,8 @@ class Item(NamedTuple):
     span: Span
     earlier: tuple[Span, ...]
     later: tuple[Span, ...]
+    is_in_parentheses: bool
+    """It is a parameter, or an argument that goes by its position."""
 
 
 def item_spanning(code: Code, span: Span) -> Item | None:
@@ -56,7 +60,7 @@ def declared_name(code: Code, item: Span) -> str:
         is_receiver = any(
             node.parent and node.parent.child_by_field_name("receiver") == node for node in around
         )
-        if not is_receiver and mention_at(code, word.start()).declares:
+        if not is_receiver and word[0] not in RECEIVERS and mention_at(code, word.start()).declares:
             return word[0]
     return ""
 
@@ -66,7 +70,9 @@ def _item(node: Node) -> Item | None:
         _neighbours(node, "prev_named_sibling"),
         _neighbours(node, "next_named_sibling"),
     )
-    return Item(trees.span_of(node), earlier, later) if earlier or later else None
+    is_listed = node.parent is not None and bool(_PARENTHESES.fullmatch(node.parent.type))
+    is_positional = is_listed and node.type != "keyword_argument"
+    return Item(trees.span_of(node), earlier, later, is_positional) if earlier or later else None
 
 
 def _neighbours(node: Node, direction: str) -> tuple[Span, ...]:

@@ -1,19 +1,14 @@
 """An edit that might be the next one, and how sure of it we are."""
 
-import json
-import math
-from collections.abc import Mapping
 from dataclasses import dataclass, field
-from functools import cache
-from importlib.resources import files
 from typing import Literal
 
 from lsp_llm.suggest.next_edit.page import Page
+from lsp_llm.suggest.next_edit.weighing import Evidence
 from lsp_llm.text.edit import Edit
 from lsp_llm.text.snapshot import Span
 
-Kind = Literal["rename", "repeat", "signature", "sibling", "import"]
-Evidence = Mapping[str, float]
+Kind = Literal["rename", "repeat", "signature", "sibling", "import", "leftover"]
 
 SURE, LIKELY = 0.95, 0.8
 
@@ -32,15 +27,3 @@ class Candidate:
     def overlaps(self, other: "Candidate") -> bool:
         one, two = self.edit, other.edit
         return self.page is other.page and one.start <= two.old_end and two.start <= one.old_end
-
-
-def weighed(evidence: Evidence) -> float:
-    """The chance that the user wants an edit, by logistic regression."""
-    weights = fitted_weights()
-    return 1 / (1 + math.exp(-sum(weights.get(name, 0) * x for name, x in evidence.items())))
-
-
-@cache
-def fitted_weights() -> dict[str, float]:
-    """`python -m benchmarks.next_edit.fit` fits them again."""
-    return dict(json.loads(files(__package__).joinpath("weights.json").read_text("utf-8")))

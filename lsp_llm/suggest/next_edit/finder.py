@@ -8,6 +8,7 @@ from typing import Protocol
 from lsp_llm.suggest.next_edit.candidate import Candidate
 from lsp_llm.suggest.next_edit.examples import Step
 from lsp_llm.suggest.next_edit.imports import missing_imports
+from lsp_llm.suggest.next_edit.leftovers import leftovers
 from lsp_llm.suggest.next_edit.page import Page
 from lsp_llm.suggest.next_edit.repeats import Habit, habits_of, repeats
 from lsp_llm.suggest.next_edit.siblings import extended_lists, newcomer
@@ -19,7 +20,7 @@ from lsp_llm.text.edit import Edit
 from lsp_llm.text.recent import RecentEdit
 from lsp_llm.text.snapshot import Snapshot, Span
 
-_MAX_OTHER_PAGES, _KEPT_PAGES = 8, 16
+_MAX_PROPOSALS, _MAX_OTHER_PAGES, _KEPT_PAGES = 3, 8, 16
 # For how many edits a new name is followed up, and its import.
 _SIBLING_STEPS, _IMPORT_STEPS = 8, 3
 
@@ -92,7 +93,7 @@ class Search:
 
     def here(self) -> Iterator[list[Candidate]]:
         """The candidates on the page that the user is at."""
-        if not self.steps or _is_unfinished(self.steps[0]):
+        if not self.steps or _is_unfinished(self.steps[0]) or _is_on_its_way(self.steps):
             return
         for lead in self._find_leads():
             if lead:
@@ -121,10 +122,11 @@ class Search:
         for step in self.steps:
             if change := changed_signature(step):
                 yield _Lead(partial(mended_calls, change, self.steps), [change.new.name])
-            elif step.age < _SIBLING_STEPS and (new := newcomer(step)):
+            if step.age < _SIBLING_STEPS and (new := newcomer(step)):
                 yield _Lead(partial(extended_lists, new), new.siblings[:1])
             if step.age < _IMPORT_STEPS and step.page is self.page:
                 yield _Lead(partial(self._imports, step))
+                yield _Lead(partial(leftovers, step, self.near(self.page)))
             yield None
 
     def _repeats(self, habit: Habit, page: Page) -> Iterator[Candidate]:
@@ -147,6 +149,24 @@ class Search:
                 yield page
 
 
+def best(
+    search: Search, found: Iterable[Candidate], confidence: float, *, with_blanks: bool = False
+) -> list[Candidate]:
+    """Those that are sure enough and do not overlap, in the order that the user comes to them."""
+    chosen: list[Candidate] = []
+    for candidate in sorted(found, key=lambda each: -each.confidence):
+        is_worth_it = candidate.confidence >= confidence or (with_blanks and candidate.blank)
+        if is_worth_it and not any(map(candidate.overlaps, chosen)):
+            chosen.append(candidate)
+
+    def order(candidate: Candidate) -> tuple[bool, str, bool, int]:
+        page, start = candidate.page, candidate.edit.start
+        is_behind = start < page.line_start(search.near(page)) and candidate.kind != "import"
+        return candidate.confidence < confidence, page.snapshot.uri, is_behind, start
+
+    return sorted(chosen, key=order)[:_MAX_PROPOSALS]
+
+
 def _words_of(habit: Habit) -> list[str]:
     """What another file must hold for a habit to go on there. One example is seldom enough."""
     rename = habit.rename
@@ -154,6 +174,17 @@ def _words_of(habit: Habit) -> list[str]:
         return usual_spellings(rename.old)
     names = [item for item in habit.rule.pattern if isinstance(item, str) and is_name(item)]
     return [max(names, key=len)] if names and len(habit.examples) > 1 and not habit.age else []
+
+
+def _is_on_its_way(steps: list[Step]) -> bool:
+    """Whether the newest edit has typed only the start of what an earlier one put in its place."""
+    return any(
+        one.old == other.old != () and "".join(other.new)[:-1].startswith("".join(one.new))
+        for one in steps[0].examples
+        for step in steps[1:3]
+        for other in step.examples
+        if one.new and other.new
+    )
 
 
 def _is_unfinished(step: Step) -> bool:

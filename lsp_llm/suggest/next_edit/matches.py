@@ -15,7 +15,7 @@ from lsp_llm.text.edit import Edit
 from lsp_llm.text.snapshot import Span
 
 # How many places of an anchor are looked at, above and below where the user is.
-_ABOVE, _BELOW = 10, 20
+_ABOVE, _BELOW = 8, 20
 _ANCHOR_REACH = 12
 
 
@@ -45,7 +45,7 @@ def matches(rule: Rule, examples: list[Example], page: Page, near: int) -> Itera
         for place in places[max(middle - _ABOVE, 0) : middle + _BELOW]:
             lines.update(page.line_start(place, up) for up in range(min(height, 6) + 1))
             if not rule.pattern and height:
-                lines.add(page.line_end(place))
+                lines.update(page.line_end(place, down) for down in range(CONTEXT_LINES))
     for line in sorted(lines):
         yield from _in_line(rule, examples, page, line, height)
 
@@ -55,14 +55,19 @@ def anchors(rule: Rule, example: Example, page: Page) -> list[str]:
     literals = [
         item if isinstance(item, str) else "".join(item.affixes or ()) for item in rule.pattern
     ]
+    lines = [example.line.strip()]
     if needed := {literal for literal in literals if literal.strip()}:
-        return [min(sorted(needed)[:12], key=page.text.count)]
+        return [min(sorted(needed)[:12], key=page.text.count), *filter(None, lines)]
+    if example.is_whole_lines:
+        above, below = example.step.above.strip(), example.step.below.strip()
+        lines = [above.rpartition("\n")[2].strip(), below.partition("\n")[0].strip()]
     sides = (side[:_ANCHOR_REACH] for side in (example.left, example.right))
-    return list(dict.fromkeys(word for side in sides for word in [*filter(is_word, side)][:2]))
+    words = (word for side in sides for word in [*filter(is_word, side)][:2])
+    return list(dict.fromkeys((*words, *filter(None, lines))))
 
 
 def _places(page: Page, anchor: str, *, whole: bool) -> list[int]:
-    if whole and is_word(anchor):
+    if whole and anchor.isidentifier():
         return page.code.find(anchor)
     return [found.start() for found in re.finditer(re.escape(anchor), page.text)]
 
@@ -83,7 +88,7 @@ def _in_line(
         left, right = (*tokens.texts[:start][::-1], "\n"), tokens.texts[found[0] :]
         fitting = [
             (likeness(example.left, left, backwards=True), likeness(example.right, right), example)
-            for example in examples[:4]
+            for example in examples[: 1 if rule.form == "copies" else 4]
             if not needs_neighbour or _has_neighbours_of(example, left, right)
         ]
         if fitting:
@@ -94,6 +99,8 @@ def _in_line(
 
 def _has_neighbours_of(example: Example, left: tuple[str, ...], right: tuple[str, ...]) -> bool:
     pairs = [(a[0], b[0]) for a, b in ((example.left, left), (example.right, right)) if a and b]
+    if left[:2] == example.left[:2] and is_word(left[0]):
+        return not right or not is_word(right[0])
     return any(a == b for a, b in pairs) and all(
         a == b or (is_word(a) or a in ")]\"'") == (is_word(b) or b in ")]\"'") for a, b in pairs
     )

@@ -1,25 +1,25 @@
-"""Chooses the next edit to propose, and remembers which proposals the user has dismissed."""
+"""Chooses the next edit to propose, from what the finder finds and the model writes."""
 
 import asyncio
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 from lsp_llm.config.next_edit import NextEditSettings
 from lsp_llm.engine.protocol import Engine
 from lsp_llm.errors import UserError
 from lsp_llm.suggest.next_edit.candidate import Candidate
-from lsp_llm.suggest.next_edit.finder import Finder, Search, Situation
+from lsp_llm.suggest.next_edit.finder import Finder, Search, Situation, best
+from lsp_llm.suggest.next_edit.verdicts import Verdicts
 from lsp_llm.suggest.next_edit.writer import written
 from lsp_llm.suggest.suggestion import Suggestion
-from lsp_llm.text.edit import Change
+from lsp_llm.text.edit import Change, Edit
+from lsp_llm.text.recent import RecentEdit
 from lsp_llm.text.snapshot import Snapshot
 from lsp_llm.workspace.workspace import Workspace
 
 RECENT_EDITS = 32
-_MAX_PROPOSALS, _MAX_DISMISSED = 3, 256
-_DISMISSALS_TO_END_A_CHANGE = 2
 _MODEL_SECONDS, _INDEX_SECONDS = 1.5, 0.5
 
 
@@ -29,16 +29,12 @@ class Proposal:
 
     snapshot: Snapshot
     suggestion: Suggestion
-    draft: str
-    """Its text before a model wrote a part of it, by which it is known if found again."""
+    draft: Edit
+    """As it was found, before a model wrote any of it."""
 
     @property
     def old(self) -> str:
         return self.suggestion.span.of(self.snapshot.text)
-
-    def is_like(self, other: "Proposal") -> bool:
-        """Whether both make the same change, wherever they make it."""
-        return (self.old, self.draft) == (other.old, other.draft)
 
 
 class Predictor:
@@ -48,8 +44,7 @@ class Predictor:
         self._workspace = workspace
         self._finder = Finder()
         self._thread = ThreadPoolExecutor(1, "next-edit")
-        self._dismissed: list[Suggestion] = []
-        self._refused_changes: list[tuple[str, str]] = []
+        self._verdicts = Verdicts()
 
     async def propose(
         self,
@@ -69,46 +64,46 @@ class Predictor:
         situation = Situation(snapshot, cursor, edits, {each.uri: each for each, _ in recent})
         search = self._finder.search(situation, self._workspace)
         for batches in (search.here(), self._elsewhere(search)):
-            found = [
-                candidate
-                for candidate in await self._gathered(batches)
-                if (other_files or candidate.page.snapshot.uri == snapshot.uri)
-                and not self._is_dismissed(candidate)
-            ]
-            may_write = engine is not None
-            chosen = best(search, found, settings.confidence, with_blanks=may_write)
-            drafts = [candidate.edit.new for candidate in chosen]
-            if engine and chosen and chosen[0].blank:
-                path = self._workspace.locate(chosen[0].page.snapshot)[1]
-                with suppress(TimeoutError, UserError):
-                    async with asyncio.timeout(_MODEL_SECONDS):
-                        chosen[0] = await written(engine, chosen[0], path, edits)
-            if proposals := [
-                Proposal(candidate.page.snapshot, candidate.page.suggestion(candidate.edit), draft)
-                for candidate, draft in zip(chosen, drafts, strict=True)
+            found = await self._gathered(batches)
+            found = [c for c in found if other_files or c.page.snapshot.uri == snapshot.uri]
+            found = self._verdicts.applied_to(found, search.steps[0]) if found else []
+            drafts = best(search, found, settings.confidence, with_blanks=engine is not None)
+            filled = list(drafts)
+            if engine and drafts and drafts[0].blank:
+                filled[0] = await self._written(engine, drafts[0], edits)
+            sure = [
+                (candidate, draft)
+                for candidate, draft in zip(filled, drafts, strict=True)
                 if candidate.confidence >= settings.confidence
-            ]:
-                return proposals
+            ]
+            if drafts:
+                self._verdicts.shown(drafts[0], search.steps[0])
+            if sure:
+                return [
+                    Proposal(c.page.snapshot, c.page.suggestion(c.edit), d.edit) for c, d in sure
+                ]
         return []
 
     def dismiss(self, proposal: Proposal) -> None:
-        self._dismissed.append(replace(proposal.suggestion, text=proposal.draft))
-        self._refused_changes.append((proposal.old, proposal.draft))
-        del self._dismissed[:-_MAX_DISMISSED], self._refused_changes[:-_MAX_DISMISSED]
+        self._verdicts.dismiss(proposal.suggestion, proposal.draft)
 
     def follow(self, change: Change) -> None:
-        """Keeps each dismissal at its place."""
-        self._dismissed = [
-            replace(each, span=change.followed(each.span)[0])
-            if each.uri == change.after.uri
-            else each
-            for each in self._dismissed
-        ]
+        self._verdicts.follow(change)
 
     def _elsewhere(self, search: Search) -> Iterator[list[Candidate]]:
         if not self._workspace.has_scanned:
             self._workspace.wait_until_indexed(_INDEX_SECONDS)
         yield from search.elsewhere()
+
+    async def _written(
+        self, engine: Engine, draft: Candidate, edits: list[RecentEdit]
+    ) -> Candidate:
+        """The engine reports its own faults, and the draft is then all that there is."""
+        path = self._workspace.locate(draft.page.snapshot)[1]
+        with suppress(TimeoutError, UserError):
+            async with asyncio.timeout(_MODEL_SECONDS):
+                return await written(engine, draft, path, edits)
+        return draft
 
     async def _gathered(self, batches: Iterator[list[Candidate]]) -> list[Candidate]:
         found: list[Candidate] = []
@@ -116,29 +111,3 @@ class Predictor:
         while (batch := await run(self._thread, next, batches, None)) is not None:
             found += batch
         return found
-
-    def _is_dismissed(self, candidate: Candidate) -> bool:
-        edit, new = candidate.edit, candidate.page.suggestion(candidate.edit)
-        if self._refused_changes.count((edit.old, edit.new)) >= _DISMISSALS_TO_END_A_CHANGE:
-            return True
-        return any(
-            (d.uri, d.span, d.text) == (new.uri, new.span, edit.new) for d in self._dismissed
-        )
-
-
-def best(
-    search: Search, found: Iterable[Candidate], confidence: float, *, with_blanks: bool = False
-) -> list[Candidate]:
-    """Those that are sure enough and do not overlap, in the order that the user comes to them."""
-    chosen: list[Candidate] = []
-    for candidate in sorted(found, key=lambda each: -each.confidence):
-        is_worth_it = candidate.confidence >= confidence or (with_blanks and candidate.blank)
-        if is_worth_it and not any(map(candidate.overlaps, chosen)):
-            chosen.append(candidate)
-
-    def order(candidate: Candidate) -> tuple[bool, str, bool, int]:
-        page, start = candidate.page, candidate.edit.start
-        is_behind = start < page.line_start(search.near(page)) and candidate.kind != "import"
-        return candidate.confidence < confidence, page.snapshot.uri, is_behind, start
-
-    return sorted(chosen, key=order)[:_MAX_PROPOSALS]

@@ -1,5 +1,6 @@
 """Whether another mention of a renamed word means the same thing, and so should follow."""
 
+import re
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Literal
@@ -34,11 +35,12 @@ class Rename:
     def origin(self) -> Example:
         """The example that says most about what was renamed: a declaration, or at least code."""
 
-        def rank(example: Example) -> tuple[bool, bool]:
+        def rank(example: Example) -> tuple[bool, bool, bool]:
             mention = _mention_of(example)
-            return mention.declares, mention.kind != "text"
+            is_import = scopes.is_in_import(example.step.page.code, example.span.start)
+            return mention.declares, mention.kind != "text", not is_import
 
-        return max(self.examples[:3] + self.examples[-3:], key=rank)
+        return max(self.examples[:-4:-1] + self.examples[:3], key=rank)
 
     @cached_property
     def mention(self) -> Mention:
@@ -58,7 +60,23 @@ class Rename:
 
     @cached_property
     def old_is_declared(self) -> bool:
-        return scopes.is_declared(self._page.code, self.old, self.scope, self.mention.kind)
+        return scopes.is_declared(
+            self._page.code, self.old, self._owner or self.scope, self.mention.kind
+        )
+
+    @cached_property
+    def begins_a_known_name(self) -> bool:
+        """The user may be on the way to typing that one."""
+        return (
+            re.search(rf"{re.escape(self.new)}(?<!\w.{{{len(self.new)}}})\w", self._page.text)
+            is not None
+        )
+
+    @cached_property
+    def is_begun_at_a_use(self) -> bool:
+        """Whether a use has the new name, which nothing declares, and the declaration the old."""
+        is_use = self.mention == ("variable", False) and self.old_is_declared
+        return is_use and self.is_fresh and not self.begins_a_known_name
 
     @cached_property
     def is_certain(self) -> bool:
@@ -72,13 +90,21 @@ class Rename:
         return len(parts_of(self.old)) > 1 or len(self.old) >= _MIN_DISTINCT_LENGTH
 
     @cached_property
+    def _spread(self) -> set[Relation]:
+        """How the places that the user has changed stand to the rename."""
+        return {self.relation(e.step.page, e.span.start, self.old) for e in self.examples[:6]}
+
+    @property
     def is_spreading(self) -> bool:
-        """Whether the user has made the change outside the scope too, and so means it widely."""
-        return self.scope is not None and any(
-            example.step.page is not self._page or not _holds(self.scope, example.span.start)
-            for example in self.examples
-            if _mention_of(example).kind == "variable"
-        )
+        """Whether the user has changed a namesake too, and so means the word and not the thing."""
+        return not self._spread.isdisjoint(("other", "shadowed"))
+
+    def rules_out(self, relation: Relation) -> bool:
+        """A rename of one thing leaves its namesakes alone, and a common word in prose."""
+        if not self.is_certain or self.is_spreading:
+            return False
+        is_chance = relation in ("prose", "related") and not (self.is_distinct or self.scope)
+        return relation in ("other", "shadowed") or (is_chance and relation not in self._spread)
 
     def relation(self, page: Page, offset: int, word: str) -> Relation:
         """How the word at a place, which is some spelling of the old name, stands to the rename."""
@@ -104,11 +130,19 @@ class Rename:
     def _page(self) -> Page:
         return self.origin.step.page
 
+    @cached_property
+    def _owner(self) -> Span | None:
+        """The class whose member was renamed."""
+        code, offset = self._page.code, self.origin.span.start
+        is_own = self.mention.kind == "member" and scopes.is_own_member(code, offset)
+        return scopes.class_at(code, offset) if is_own else None
+
     def _member_relation(self, page: Page, offset: int) -> Relation:
         if not scopes.is_own_member(page.code, offset):
-            return "same" if self.is_distinct else "related"
-        owner = scopes.class_at(self._page.code, self.origin.span.start)
-        if page is self._page and owner and _holds(owner, offset):
+            has_a_namesake = scopes.is_declared(page.code, self.old, None, "member")
+            is_plain = self.is_distinct or page is self._page
+            return "same" if is_plain and not has_a_namesake else "related"
+        if page is self._page and self._owner and _holds(self._owner, offset):
             return "same"
         other = scopes.class_at(page.code, offset)
         has_its_own = other and scopes.is_declared(page.code, self.old, other, "member")

@@ -2,23 +2,27 @@
 
 import math
 from collections.abc import Iterator
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 
 from rapidfuzz.distance import Indel
 
-from lsp_llm.suggest.next_edit.candidate import LIKELY, SURE, Candidate, weighed
+from lsp_llm.suggest.next_edit.candidate import LIKELY, SURE, Candidate
 from lsp_llm.suggest.next_edit.examples import Example, Step
 from lsp_llm.suggest.next_edit.matches import Match, matches
 from lsp_llm.suggest.next_edit.page import Page
 from lsp_llm.suggest.next_edit.renames import Relation, Rename
 from lsp_llm.suggest.next_edit.rules import Rule, rules_of
 from lsp_llm.suggest.next_edit.spellings import parts_of, respelled, spellings_in
-from lsp_llm.suggest.next_edit.tokens import is_name, is_word, tokens_of
+from lsp_llm.suggest.next_edit.tokens import QUOTES, is_name, is_word, tokens_of
+from lsp_llm.suggest.next_edit.weighing import PLAIN, weighed
 from lsp_llm.syntax import scopes
+from lsp_llm.text.snapshot import Span
+from lsp_llm.text.strings import shared_length
 
 _MAX_HABITS, _MAX_SPELLINGS, _MAX_WEIGHED = 12, 6, 6
 _MAX_AGE = 8
+_ALIKE = 0.7
 
 
 @dataclass
@@ -37,6 +41,12 @@ class Habit:
     def age(self) -> int:
         return self.examples[0].step.age
 
+    @property
+    def is_alive(self) -> bool:
+        """Whether it is worth a search. That new text copies names shows only in two examples."""
+        is_shown = self.rule.form != "copies" or len({each.new for each in self.examples}) > 1
+        return is_shown and self.age <= _MAX_AGE * len(self.examples)
+
 
 def habits_of(steps: list[Step]) -> list[Habit]:
     """What the user has been doing, the latest first."""
@@ -46,8 +56,21 @@ def habits_of(steps: list[Step]) -> list[Habit]:
             for rule in rules_of(example):
                 key = _key(rule), example.is_whole_lines
                 habits.setdefault(key, Habit(rule)).examples.append(example)
-    alive = (h for h in habits.values() if h.age <= _MAX_AGE * len(h.examples))
+            if masked := _without_copies(example):
+                rule = replace(next(rules_of(example)), form="copies")
+                key = (example.old, masked), example.is_whole_lines
+                habits.setdefault((key, rule.form), Habit(rule)).examples.append(example)
+    alive = (habit for habit in habits.values() if habit.is_alive)
     return list(alive)[:_MAX_HABITS]
+
+
+def _without_copies(example: Example) -> tuple[str, ...]:
+    """The new tokens, blank where they repeat a name nearby. Empty if none does."""
+    nearby = {
+        parts_of(t) for side in (example.left, example.right) for t in side[:12] if is_name(t)
+    }
+    masked = tuple("" if is_name(t) and parts_of(t) in nearby else t for t in example.new)
+    return masked if masked != example.new and not example.is_rename else ()
 
 
 def repeats(habit: Habit, steps: list[Step], page: Page, near: int) -> Iterator[Candidate]:
@@ -114,19 +137,30 @@ class _Survey:
 
     def candidate(self, match: Match) -> Candidate | None:
         evidence = self._of_rule(match) | self._of_likeness(match) | self._of_place(match)
+        evidence[PLAIN] = self._is_plain(match, evidence)
         if not (rename := self.habit.rename):
             return Candidate(self.page, match.edit, "repeat", weighed(evidence), evidence)
         relation = self._relation(match)
-        if relation == "shadowed" and rename.is_certain and not rename.is_spreading:
+        is_same_name = parts_of(match.edit.old) == parts_of(rename.old) != (rename.old.lower(),)
+        if rename.is_certain and is_same_name and match.edit.old != rename.old:
+            return Candidate(self.page, match.edit, "rename", LIKELY)
+        if rename.rules_out(relation):
             return None
-        if rename.is_certain and relation == "same":
-            return Candidate(self.page, match.edit, "rename", SURE)
+        if relation == "same" and (rename.is_certain or rename.is_begun_at_a_use):
+            return Candidate(self.page, match.edit, "rename", SURE if rename.is_certain else LIKELY)
         evidence |= _of_rename(rename, relation)
-        confidence = weighed(evidence)
-        is_other_style = parts_of(match.edit.old) == parts_of(rename.old) != (rename.old,)
-        if rename.mention.declares and is_other_style and match.edit.old != rename.old:
-            confidence = max(confidence, LIKELY)
-        return Candidate(self.page, match.edit, "rename", confidence, evidence)
+        return Candidate(self.page, match.edit, "rename", weighed(evidence), evidence)
+
+    def _is_plain(self, match: Match, evidence: dict[str, float]) -> bool:
+        """Whether this is simply the next place for a change that was made twice, or is telling."""
+        doubts = "above", "other file", "other role", "not the last edit", "peers passed over"
+        if any(evidence.get(doubt) for doubt in (*doubts, "peers between", "brings foreign names")):
+            return False
+        if evidence["second example"]:
+            has_pattern = evidence["words in the pattern"] or match.shape > _ALIKE
+            return bool(has_pattern) and not evidence["lacks what the examples share"]
+        signs = "holes rule", "replaces tokens", "words in the pattern", "only change in the edit"
+        return all(map(evidence.get, signs)) and not evidence["example is text"]
 
     def _relation(self, match: Match) -> Relation:
         assert self.habit.rename
@@ -152,6 +186,13 @@ class _Survey:
             "second example": len({example.step for example in self.habit.examples}) > 1,
             "examples": math.log(count),
             "varied examples": varied,
+            "holes, one example": self.rule.form == "holes" and count == 1,
+            "holes, unvaried": self.rule.form != "literal" and not varied and count > 1,
+            "only change in the edit": len(example.step.examples) == 1,
+            "share of the recent edits": self._share_of_recent_edits,
+            "keeps old words": bool(example.old)
+            and set(filter(is_word, example.old)) <= set(example.new),
+            "length of the old text": math.log1p(len(example.old)),
             "age": math.log1p(self.habit.age),
             "not the last edit": self.habit.age > 0,
             "words in the pattern": math.log1p(len(words)),
@@ -176,6 +217,13 @@ class _Survey:
         above = _similarity(example.step.above, page.text[page.line_start(start, 2) : start])
         below = _similarity(example.step.below, page.text[end : page.line_end(end, 1)])
         roles = [example.step.page.code.role_at(example.span.start), page.code.role_at(match.start)]
+        constructs = [
+            example.step.page.code.constructs_around(example.span),
+            page.code.constructs_around(Span(match.start, max(match.edit.old_end, match.start))),
+        ]
+        adds_a_string = example.new[:1] != example.old[:1] and not set(example.new[:1]).isdisjoint(
+            QUOTES
+        )
         side = "pattern" if any(isinstance(item, str) for item in self.rule.pattern) else "gap"
         return {
             f"{side}: left shape": left.shape,
@@ -189,8 +237,12 @@ class _Survey:
             "same left neighbour": left.same > 0,
             "same right neighbour": right.same > 0,
             "lacks what the examples share": self._lacks_shared_context(match),
-            "other role": roles[0] != roles[1],
+            "other role": roles[0] != roles[1] and not adds_a_string,
             "example is text": roles[0] != "code",
+            "same construct": constructs[0][:1] == constructs[1][:1],
+            "same constructs": constructs[0] == constructs[1],
+            f"{side}: rare neighbours": self._rarity(match),
+            f"{side}: context that the examples share": self._shared_context(match),
         }
 
     def _of_place(self, match: Match) -> dict[str, float]:
@@ -207,12 +259,34 @@ class _Survey:
             "peers passed over": math.log1p(passed),
             "peers above": math.log1p(sum(m.start < self._visited.start for m in peers)),
             "matches between": math.log1p(sum(self.near < m.start < start for m in self.found)),
+            "peers between": math.log1p(sum(self.near < m.start < start for m in peers)),
             "passed over": start in self._visited,
             "above": start < self.near and lines > 0,
             "lines away": math.log1p(lines) / 2,
             "on the same line": lines == 0,
             "in the same function": function is not None and function.start <= start < function.end,
         }
+
+    @cached_property
+    def _share_of_recent_edits(self) -> float:
+        following = {example.step for example in self.habit.examples}
+        return sum(step in following for step in self.steps[:4]) / 4
+
+    def _rarity(self, match: Match) -> float:
+        """How few other matches have as much in common with the example on one side."""
+        left = sum(m.left.same >= match.left.same for m in self.found)
+        right = sum(m.right.same >= match.right.same for m in self.found)
+        return math.log(len(self.found) / min(left, right))
+
+    def _shared_context(self, match: Match) -> float:
+        """How much this place has of what stands around all the examples. Less if it lacks some."""
+        first, *others = self.habit.examples[:4]
+        if not others:
+            return 0
+        left = min(shared_length(first.left[:8], other.left) for other in others)
+        right = min(shared_length(first.right[:8], other.right) for other in others)
+        has = min(left, match.left.same) + min(right, match.right.same)
+        return math.log1p(has) - math.log1p(left + right - has)
 
     def _lacks_shared_context(self, match: Match) -> bool:
         """Whether all the examples have a neighbour in common that this place has not."""
@@ -244,6 +318,7 @@ def _of_rename(rename: Rename, relation: Relation) -> dict[str, float]:
         f"rename: {state}, {relation}": 1,
         f"rename: of a {rename.mention.kind}": 1,
         "rename: old name still declared": rename.old_is_declared,
+        "rename: begins a known name": rename.begins_a_known_name,
         "rename: distinct": rename.is_distinct,
         "rename: spreading": rename.is_spreading,
         "rename: similar names": _similarity(rename.old.lower(), rename.new.lower()),

@@ -37,7 +37,7 @@ class Rule:
 
     pattern: tuple[str | Hole, ...]
     template: tuple[str | Hole, ...]
-    form: Literal["literal", "holes", "affix", "spelling"] = "literal"
+    form: Literal["literal", "holes", "affix", "spelling", "copies"] = "literal"
 
     def match(self, tokens: Sequence[str], start: int) -> tuple[int, dict[int, Span]] | None:
         """Where a match that begins at `start` ends, and which tokens fill each hole."""
@@ -143,7 +143,7 @@ def _kept_runs(old: tuple[str, ...], new: tuple[str, ...]) -> list[tuple[Span, S
 
 def _expression_in(run: tuple[str, ...]) -> tuple[int, int]:
     """The longest part of a run that could stand alone."""
-    starts = [at for at, token in enumerate(run) if is_word(token) or token in QUOTES]
+    starts = [at for at, token in enumerate(run) if is_word(token) or token in (*QUOTES, "[")]
     ends = [at + 1 for at, token in enumerate(run) if is_word(token) or token in QUOTES + CLOSERS]
     parts = [(start, end) for start in starts[:4] for end in ends[-6:] if start < end]
     sound = (part for part in parts if is_balanced(run[slice(*part)]))

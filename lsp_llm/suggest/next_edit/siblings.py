@@ -8,7 +8,7 @@ from lsp_llm.suggest.next_edit.examples import Step
 from lsp_llm.suggest.next_edit.page import Page, indent_of
 from lsp_llm.suggest.next_edit.spellings import respelled_text, spellings_in
 from lsp_llm.suggest.next_edit.tokens import is_word, tokens_of
-from lsp_llm.syntax import lists
+from lsp_llm.syntax import lists, scopes
 from lsp_llm.syntax.lists import Item
 from lsp_llm.text.edit import Edit
 from lsp_llm.text.snapshot import Span
@@ -27,6 +27,8 @@ class Newcomer:
     siblings: tuple[str, ...]
     """The nearest first."""
     is_first: bool
+    function: Span | None
+    """For a parameter, its function. No list outside it matters."""
 
 
 def newcomer(step: Step) -> Newcomer | None:
@@ -38,8 +40,11 @@ def newcomer(step: Step) -> Newcomer | None:
         if item and (name := lists.declared_name(code, item.span)):
             names = (lists.declared_name(code, span) for span in item.earlier + item.later)
             siblings = tuple(dict.fromkeys(each for each in names if each and each != name))
-            if len(siblings) > 1:
-                return Newcomer(step, name, siblings, is_first=not item.earlier)
+            at = code.find(name, item.span)[0]
+            is_variable = scopes.mention_at(code, at).kind == "variable"
+            function = scopes.scope_of(code, at, (name,)) if is_variable else None
+            if len(siblings) > 1 and (not function or item.is_in_parentheses):
+                return Newcomer(step, name, siblings, not item.earlier, function)
     return None
 
 
@@ -48,6 +53,8 @@ def extended_lists(new: Newcomer, page: Page) -> Iterator[Candidate]:
     spellings = spellings_in(page.text, new.siblings[0])[:4]
     places = sorted(at for word in spellings for at in page.code.find(word))[:_MAX_MENTIONS]
     for at in places:
+        if new.function and not (page is new.step.page and at in range(*new.function)):
+            continue
         for item in lists.items_around(page.code, at):
             if any(spellings_in(item.span.of(page.text), name) for name in new.siblings[1:]):
                 break
@@ -59,7 +66,10 @@ def extended_lists(new: Newcomer, page: Page) -> Iterator[Candidate]:
 def _beside(new: Newcomer, page: Page, item: Item) -> Candidate | None:
     model, text = new.siblings[0], item.span.of(page.text)
     neighbours = [span.of(page.text) for span in item.earlier + item.later]
-    if any(spellings_in(neighbour, new.name) for neighbour in neighbours):
+    if item.is_in_parentheses or any(spellings_in(each, new.name) for each in neighbours):
+        return None
+    nearest = [span.of(page.text) for span in item.earlier[:1] + item.later[:1]]
+    if not any(spellings_in(each, new.siblings[1]) for each in nearest):
         return None
     # What each neighbour that names a sibling would read if it named the model instead.
     versions = [
@@ -69,14 +79,15 @@ def _beside(new: Newcomer, page: Page, item: Item) -> Candidate | None:
         if spellings_in(neighbour, name)
     ]
     alike = [version for version in versions if _shape(version) == _shape(text)]
-    if not alike or len(versions) < min(len(new.siblings) - 1, 2):
+    if not alike or len(versions) < min(len(new.siblings) - 1, len(neighbours), 2):
         return None
     if (separator := _separator(page, item)) is None:
         return None
     written, blank = respelled_text(text, model, new.name), None
     lead = 0 if new.is_first else len(separator)
-    if text not in alike:
-        head, tail = _shared_tokens(written, respelled_text(alike[0], model, new.name))
+    if any(version != text for version in alike):
+        other = next(version for version in alike if version != text)
+        head, tail = _shared_tokens(written, respelled_text(other, model, new.name))
         if not spellings_in(written[:head], new.name):
             return None
         blank = Span(lead + head, lead + len(written) - tail)

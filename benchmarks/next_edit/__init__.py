@@ -1,0 +1,1 @@
+"""How many of the changes in real commits are made for the user, and how often rightly."""

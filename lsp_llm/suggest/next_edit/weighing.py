@@ -1,0 +1,37 @@
+"""Turns the evidence for an edit into the chance that the user wants it, with a tiny network."""
+
+import json
+from collections.abc import Mapping
+from functools import cache
+from pathlib import Path
+
+import numpy as np
+from numpy.typing import NDArray
+
+Evidence = Mapping[str, float]
+
+WEIGHTS = Path(__file__).with_name("weights.json")
+"""A row for each kind of evidence: its direct weight, then one for each hidden unit.
+
+`python -m benchmarks.next_edit.fit` fits them again.
+"""
+BIAS, OUTPUT = "(bias)", "(output)"
+PLAIN, IGNORED = "plain case", "its like was ignored"
+_PLAIN_CHANCE = 0.7
+"""Plain cases are right about this often, and a user expects each of them to be proposed."""
+
+
+def weighed(evidence: Evidence) -> float:
+    rows = _rows()
+    known = [name for name in evidence if name in rows]
+    sums = rows[BIAS] + np.array([evidence[n] for n in known], float) @ [rows[n] for n in known]
+    log_odds = sums[0] + np.maximum(sums[1:], 0) @ rows[OUTPUT]
+    chance = float(1 / (1 + np.exp(-log_odds)))
+    return (
+        max(chance, _PLAIN_CHANCE) if evidence.get(PLAIN) and not evidence.get(IGNORED) else chance
+    )
+
+
+@cache
+def _rows() -> dict[str, NDArray[np.float64]]:
+    return {name: np.array(row) for name, row in json.loads(WEIGHTS.read_text("utf-8")).items()}
