@@ -115,6 +115,7 @@ export class Server {
   private async quietly<Result>(
     request: (client: lsp.LanguageClient) => Promise<Result>,
   ): Promise<Result | undefined> {
+    await this.starting;
     if (!this.client?.isRunning()) return undefined;
     try {
       return await request(this.client);

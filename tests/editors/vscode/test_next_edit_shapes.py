@@ -1,33 +1,27 @@
 """How VS Code draws and applies next edits of every shape, which a scripted server proposes."""
 
 import json
-import shlex
+import os
 import sys
 from pathlib import Path
 
 import pytest
 from playwright.sync_api import expect
 
+from tests.editors.vscode.wire import served_by
 from tests.editors.vscode.workbench import eventually, write
 
-SERVER = Path(__file__).with_name("scripted_server.py")
+SERVER = Path(__file__).parents[1] / "scripted_server.py"
 
 
 @pytest.fixture(scope="module")
-def script(session):
-    path = write(session.home / "edits.json", "[]")
-    command = shlex.join([sys.executable, str(SERVER), str(path)])
-    program = write(session.home / "scripted", f"#!/bin/sh\nexec {command}\n")
-    program.chmod(0o755)
-    settings = session.home / "vscode/Machine/settings.json"
-    write(settings, json.dumps({"lsp-llm.server.path": str(program)}))
-    eventually(lambda: "a script" in session.status.get_attribute("aria-label"))
-    yield path
-    write(settings, "{}")
-    expect(session.status).to_have_text("lsp-llm")
+def wire(session):
+    script = write(session.home / "edits.json", "[]")
+    with served_by(session, sys.executable, SERVER, script, os.devnull) as wire:
+        yield wire
 
 
-def propose(script, path, before, old, new):
+def propose(wire, path, before, old, new):
     """Scripts the edit that turns `old`, which follows the text `before`, into `new`."""
 
     def end_of(text):
@@ -40,9 +34,10 @@ def propose(script, path, before, old, new):
         "old": old,
         "range": {"start": end_of(before), "end": end_of(before + old)},
         "textDocument": {"uri": path.as_uri(), "version": None},
-        "command": {"title": "", "command": "lsp-llm.accepted"},
+        "command": {"title": "", "command": "lsp-llm.accepted", "arguments": [{"id": "1"}]},
     }
-    write(script, json.dumps([edit]))
+    write(wire.editor.home / "edits.json", json.dumps([edit]))
+    wire.restart()
 
 
 MARKUP = r"""'\"; } <b>$1</b>"""
@@ -56,14 +51,13 @@ SHAPES = {
 
 
 @pytest.mark.parametrize("shape", SHAPES)
-def test_an_edit_is_drawn_and_is_one_undo_step_in_a_crlf_file(editor, script, shape):
+def test_an_edit_is_drawn_and_is_one_undo_step_in_a_crlf_file(editor, wire, shape):
     before, old, new, after, struck, added = SHAPES[shape]
     file = editor.open(f"{shape}.txt", f"{before}{old}{after}\n".replace("\n", "\r\n"))
-    propose(script, file, before, old, new)
+    propose(wire, file, before, old, new)
     editor.keyboard.type("#")
     editor.expect_next_edit(struck, added)
 
-    write(script, "[]")
     editor.keyboard.press("Tab")
     editor.expect_next_edit("", [])
     assert editor.saved(file) == f"{before}{new}{after}\n#".replace("\n", "\r\n")
@@ -72,9 +66,9 @@ def test_an_edit_is_drawn_and_is_one_undo_step_in_a_crlf_file(editor, script, sh
     assert editor.saved(file) == f"{before}{old}{after}\n#".replace("\n", "\r\n")
 
 
-def test_tab_goes_to_an_edit_off_the_screen_and_then_takes_it(editor, script):
+def test_tab_goes_to_an_edit_off_the_screen_and_then_takes_it(editor, wire):
     file = editor.open("far.txt", "old" + "\n" * 200)
-    propose(script, file, "", "old", "new")
+    propose(wire, file, "", "old", "new")
     editor.keyboard.type("#")
     editor.expect_next_edit("", ["Tab: next edit at line 1"])
     editor.keyboard.press("Tab")
@@ -82,12 +76,13 @@ def test_tab_goes_to_an_edit_off_the_screen_and_then_takes_it(editor, script):
     editor.keyboard.press("Tab")
     editor.expect_next_edit("", [])
     assert editor.saved(file) == "new" + "\n" * 200 + "#"
+    assert eventually(wire.commands) == ["lsp-llm.accepted"]
 
 
-def test_an_edit_is_not_applied_to_a_file_that_has_changed(editor, script):
+def test_an_edit_is_not_applied_to_a_file_that_has_changed(editor, wire):
     other = write(editor.project / "changed.txt", "old\n")
     editor.open("origin.txt", "")
-    propose(script, other, "", "old", "new")
+    propose(wire, other, "", "old", "new")
     editor.keyboard.type("#")
     editor.expect_next_edit("", ["Tab: next edit in changed.txt:1"])
     write(other, "odd\n")
@@ -98,9 +93,9 @@ def test_an_edit_is_not_applied_to_a_file_that_has_changed(editor, script):
     assert other.read_text() == "odd\n"
 
 
-def test_tab_indents_a_selection_and_after_escape(editor, script):
+def test_tab_indents_a_selection_and_after_escape(editor, wire):
     file = editor.open("keys.txt", "old\n")
-    propose(script, file, "", "old", "new")
+    propose(wire, file, "", "old", "new")
     editor.keyboard.type("#")
     editor.expect_next_edit("old", ["new"])
     editor.keyboard.press("Shift+Home")
@@ -113,3 +108,4 @@ def test_tab_indents_a_selection_and_after_escape(editor, script):
     editor.expect_next_edit("", [])
     editor.keyboard.press("Tab")
     assert editor.saved(file) == "old\n        #"
+    assert eventually(wire.commands) == ["lsp-llm.dismissEdit"]

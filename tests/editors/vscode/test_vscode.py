@@ -71,6 +71,15 @@ def test_ghost_text_extends_the_item_that_typescript_offers(editor):
     expect(selected).to_be_visible()
 
 
+def test_a_suggestion_appears_once_the_model_has_loaded(editor):
+    editor.run("lsp-llm: Restart Server")
+    expect(editor.status).to_have_text("lsp-llm")
+    editor.open("loading.ts", DAYS.rstrip())
+    editor.keyboard.type(" ")
+    expect(editor.ghost.first).to_be_visible()
+    assert editor.ghost_text().startswith('"Thursday"')
+
+
 def test_untitled_file(editor):
     editor.run("File: New Untitled Text File")
     expect(editor.page.locator(".monaco-editor.focused[data-uri^='untitled']")).to_be_visible()
