@@ -28,16 +28,23 @@ def save_chat(text: str, root: Path | None) -> Path:
 
 def _save(text: str, folder: Path) -> Path:
     folder.mkdir(mode=0o700, parents=True, exist_ok=True)
-    _create(folder / ".gitignore", "*\n")
+    ignore_file = folder / ".gitignore"
+    if not _create(ignore_file, "*\n") and not ignore_file.lstat().st_size:  # A full disk left it.
+        ignore_file.unlink()
+        _create(ignore_file, "*\n")
     stamp = f"{datetime.now():%Y-%m-%d-%H%M%S}"
     names = itertools.chain([stamp], (f"{stamp}-{number}" for number in itertools.count(2)))
     return next(path for name in names if _create(path := folder / (name + SUFFIX), text))
 
 
 def _create(path: Path, text: str) -> bool:
+    """Writes a new file whole or not at all. False if there is one of that name."""
     try:
         with path.open("xb") as file:
             file.write(text.encode(errors="replace"))
     except FileExistsError:
         return False
+    except OSError:
+        path.unlink(missing_ok=True)
+        raise
     return True

@@ -25,7 +25,11 @@ def register(app: typer.Typer) -> None:
     app.command()(stats)
     groups = (
         ("adapter", "Inspect, undo or remove what was learned.", (show, rollback, reset)),
-        ("history", "Export or erase the lines that were recorded.", (export, forget)),
+        (
+            "history",
+            "Export, clean or erase the lines that were recorded.",
+            (export, scrub, forget),
+        ),
     )
     for name, summary, commands in groups:
         group = typer.Typer(help=summary, rich_markup_mode=None)
@@ -134,6 +138,26 @@ def export(config: options.Config = None) -> None:
     options.load_settings(config)
     for entry in history.entries().values():
         print(json.dumps(dataclasses.asdict(entry)))
+
+
+def scrub(
+    rebuild: Annotated[bool, typer.Option("--rebuild", help="Then train on what is left.")] = False,
+    config: options.Config = None,
+    model: options.Model = None,
+) -> None:
+    """Remove the recorded lines that hold a secret, and the adapters that may have learned them."""
+    removed = asyncio.run(retrain.scrub(options.load_settings(config).learning))
+    if not removed:
+        print("The history holds no secret.")
+        return
+    examples = f"{removed} example{'s' * (removed != 1)}"
+    print(f"Removed {examples}, and all that was learned from the history.")
+    if not history.entries():
+        return
+    if rebuild:
+        train(config=config, model=model)
+    else:
+        print("`lsp-llm train` learns the rest again.")
 
 
 def forget(

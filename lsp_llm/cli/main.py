@@ -16,6 +16,7 @@ from lsp_llm.cli import (
     learning,
     models,
     options,
+    preview,
     pull,
     serve,
     setup,
@@ -31,6 +32,7 @@ app = typer.Typer(
 )
 app.command()(serve.serve)
 app.command()(complete.complete)
+app.command()(preview.preview)
 app.command()(generate.generate)
 app.command()(pull.pull)
 app.command()(models.models)

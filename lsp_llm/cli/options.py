@@ -11,9 +11,9 @@ from typing import Annotated, Any
 import typer
 
 from lsp_llm.compat.lsp_ai.detection import is_lsp_ai
-from lsp_llm.config.layers import Problem, merge
+from lsp_llm.config.layers import Problem, failing_closed, merge
 from lsp_llm.config.settings import Role, Settings
-from lsp_llm.config.sources import Layer, user_layer, workspace_layer
+from lsp_llm.config.sources import Layer, user_layer, workspace_layers
 from lsp_llm.engine.parameters import GenerationParameters
 from lsp_llm.errors import UserError
 from lsp_llm.text.encoding import decode_text
@@ -100,7 +100,7 @@ def load_settings(
         for note in translation.notes:
             log.warning("%s", Problem(translation.layer, note))
     if root:
-        layers.append(workspace_layer(root))
+        layers += workspace_layers(root)
     if model is not None:
         layers.append(Layer("--model", {role: {"model": model}}))
     settings, problems = merge(layers)
@@ -108,7 +108,7 @@ def load_settings(
         if problem.layer.trusted:
             raise UserError(str(problem))
         log.warning("%s", problem)
-    return settings
+    return failing_closed(settings, problems)
 
 
 def argument_text(argument: str) -> str:

@@ -10,12 +10,14 @@ from typing import Any
 from pydantic import ValidationError
 from pydantic_core import ErrorDetails
 
+from lsp_llm.config.exclusions import is_valid_pattern, pattern_below, plain_pattern
 from lsp_llm.config.keys import Key, closest_key, known_keys
 from lsp_llm.config.settings import Settings
 from lsp_llm.config.sources import Layer
 from lsp_llm.config.trust import WORKSPACE_KEYS
 
 _EXCLUDE = ("context", "exclude")
+_FILES = ("completion", "files")
 _MAX_DEPTH = 8
 _MAX_KEYS = 1000
 
@@ -25,11 +27,16 @@ Entries = dict[Key, Any]
 
 @dataclass(frozen=True)
 class Problem:
+    """A mistake in a layer, as the user is told of it."""
+
     layer: Layer
     detail: str
+    hides_exclusions: bool = False
 
     def __str__(self) -> str:
         line = f"{self.layer.origin}: {self.detail}"
+        if self.hides_exclusions:
+            line += " Until it is corrected, nothing goes to a remote model or the history."
         return "".join(c if c.isprintable() else "?" for c in line)
 
 
@@ -38,27 +45,36 @@ def merge(layers: Iterable[Layer]) -> tuple[Settings, list[Problem]]:
     merged: Entries = {}
     problems: list[Problem] = []
     for layer in layers:
-        details = [layer.problem] if layer.problem else []
-        merged = _apply(layer, merged, details)
-        problems += (Problem(layer, detail) for detail in details)
+        if layer.problem:
+            problems.append(Problem(layer, layer.problem, hides_exclusions=True))
+        merged = _apply(layer, merged, problems)
     return _validate(merged), problems
 
 
-def _apply(layer: Layer, below: Entries, problems: list[str]) -> Entries:
+def failing_closed(settings: Settings, problems: Iterable[Problem]) -> Settings:
+    """The settings, with a note of each layer whose exclusions are not known."""
+    unread = tuple(dict.fromkeys(each.layer.origin for each in problems if each.hides_exclusions))
+    return settings.model_copy(update={"context": settings.context.with_unread(unread)})
+
+
+def _apply(layer: Layer, below: Entries, problems: list[Problem]) -> Entries:
     entries = dict(_flatten(layer.values))
     if len(entries) > _MAX_KEYS:
-        problems.append(f"has more than {_MAX_KEYS} keys, so it is ignored. Correct or remove it.")
+        detail = f"has more than {_MAX_KEYS} keys, so it is ignored. Correct or remove it."
+        problems.append(Problem(layer, detail, hides_exclusions=True))
         return below
+    problems += _mend_exclusions(entries, layer)
+    if layer.is_above:
+        entries.pop(_FILES, None)  # Its patterns are not relative to the folder that is open.
+    details = list(_drop_bad_file_patterns(entries))
     if not layer.trusted:
-        problems += _drop_forbidden(entries)
-    problems += _drop_invalid(entries, below)
+        details += _drop_forbidden(entries)
+    details += _drop_invalid(entries, below)
     if not layer.trusted:
-        problems += _drop_widening(entries, below)
+        details += _drop_widening(entries, below)
+    problems += (Problem(layer, detail) for detail in details)
     if patterns := entries.pop(_EXCLUDE, None):
-        if any(pattern.startswith("!") for pattern in patterns):
-            problems.append("context.exclude cannot be negated. Remove the patterns with a '!'.")
-        added = [pattern for pattern in patterns if not pattern.startswith("!")]
-        entries[_EXCLUDE] = list(dict.fromkeys([*below.get(_EXCLUDE, ()), *added]))
+        entries[_EXCLUDE] = list(dict.fromkeys([*below.get(_EXCLUDE, ()), *patterns]))
     merged = _overlay(below, entries)
     if layer.folder:
         names = _validate(merged).models
@@ -68,6 +84,35 @@ def _apply(layer: Layer, below: Entries, problems: list[str]) -> Entries:
             elif key[0] == "models" and key[2:] == ("chat_template",):
                 merged[key] = _locate_template(value, layer.folder)
     return merged
+
+
+def _mend_exclusions(entries: Entries, layer: Layer) -> Iterator[Problem]:
+    """Leaves a list of the patterns that can be used, each as it was plainly meant."""
+    if (given := entries.get(_EXCLUDE)) is None:
+        return
+    patterns = []
+    for each in given if isinstance(given, list | tuple) else [given]:
+        if not isinstance(each, str) or not is_valid_pattern(pattern := plain_pattern(each)):
+            detail = f'context.exclude has {each!r:.80}, which is not a pattern such as "data/".'
+            yield Problem(layer, detail, hides_exclusions=True)
+        elif pattern.startswith("!"):
+            yield Problem(
+                layer, "context.exclude cannot be negated. Remove the patterns with a '!'."
+            )
+        elif pattern:
+            folder = layer.folder if layer.is_above else None
+            patterns.append(pattern_below(folder, pattern) if folder else pattern)
+    entries[_EXCLUDE] = patterns
+
+
+def _drop_bad_file_patterns(entries: Entries) -> Iterator[str]:
+    if isinstance(given := entries.get(_FILES), list | tuple):
+        bad = [each for each in given if isinstance(each, str) and not is_valid_pattern(each)]
+        for pattern in bad:
+            yield f"completion.files has '{pattern}', which is not a pattern. Part folders with /."
+        entries[_FILES] = [each for each in given if each not in bad]
+        if bad and not entries[_FILES]:
+            del entries[_FILES]
 
 
 def locate(model: str, folder: Path) -> str:

@@ -137,6 +137,17 @@ class ContextSettings(Section):
     """Use the workspace's files as context, and not only the open ones."""
     exclude: tuple[str, ...] = ()
     """Gitignore patterns, added to the built-in list of secret files."""
+    _unread: tuple[str, ...] = PrivateAttr(default=())
+
+    @property
+    def unread(self) -> tuple[str, ...]:
+        """The layers whose exclusions could not be read, so that `exclude` may lack some."""
+        return self._unread
+
+    def with_unread(self, origins: tuple[str, ...]) -> Self:
+        settings = self.model_copy()
+        settings._unread = origins
+        return settings
 
 
 class Settings(Section):

@@ -1,9 +1,10 @@
 """Where settings come from: files, flags and the editor."""
 
 import json
+import os
 import tomllib
 from collections.abc import Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
 
@@ -27,6 +28,8 @@ class Layer:
     trusted: bool = True
     problem: str | None = None
     """Why the layer could not be read."""
+    is_above: bool = False
+    """It is a workspace's file from above the folder that is open."""
 
 
 def user_layer(config: Path | None = None) -> Layer:
@@ -37,6 +40,22 @@ def user_layer(config: Path | None = None) -> Layer:
 
 def workspace_layer(root: Path) -> Layer:
     return _file_layer(root / WORKSPACE_FILE, trusted=False, required=False)
+
+
+def workspace_layers(root: Path) -> list[Layer]:
+    """The layers of the folders above a workspace folder, the outermost first, and its own."""
+    above = [replace(workspace_layer(folder), is_above=True) for folder in folders_above(root)]
+    return [*above, workspace_layer(root)]
+
+
+def folders_above(root: Path) -> list[Path]:
+    """Those up to the top of the repository. Outside of one, those that have a settings file."""
+    real = Path(os.path.realpath(root))
+    folders = [real, *real.parents]
+    for index, folder in enumerate(folders):
+        if os.path.lexists(folder / ".git"):
+            return folders[index:0:-1]
+    return [each for each in folders[:0:-1] if os.path.lexists(each / WORKSPACE_FILE)]
 
 
 def editor_layer(origin: str, values: object) -> Layer:

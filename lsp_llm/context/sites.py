@@ -79,12 +79,19 @@ class Sites:
 
     def _is_fresh(self, site: Site, snapshot: Snapshot) -> bool:
         """False once an excerpt's file has changed, or the index has finished."""
-        return site.stamp is None or site.stamp == self._workspace.stamp(snapshot, site.stamp.files)
+        return site.stamp is None or self._workspace.is_fresh(snapshot, site.stamp)
+
+    def _is_withdrawn(self, site: Site) -> bool:
+        """A site that is only stale serves until the next is read, but this one may not."""
+        return site.stamp is not None and self._workspace.has_withdrawn(site.stamp)
 
     def _recall(self, snapshot: Snapshot, offset: int) -> Site | None:
-        followed = (site.follow(snapshot, offset) for site in self._read)
-        site = next(filter(None, followed), None)
-        return site and self._remember(site)
+        for old in list(self._read):
+            if site := old.follow(snapshot, offset):
+                if not self._is_withdrawn(site):
+                    return self._remember(site)
+                self._read.remove(old)
+        return None
 
     def _remember(self, site: Site) -> Site:
         others = [old for old in self._read if not site.replaces(old)]
@@ -93,7 +100,8 @@ class Sites:
 
     def _follow_upcoming(self, snapshot: Snapshot, offset: int) -> Site | None:
         site = self._upcoming and self._upcoming.follow(snapshot, offset)
-        return site if site and self._is_fresh(site, snapshot) else None
+        is_good = site and self._is_fresh(site, snapshot) and not self._is_withdrawn(site)
+        return site if is_good else None
 
     def _wide(self, snapshot: Snapshot, offset: int) -> Site:
         return self._follow_upcoming(snapshot, offset) or wide_site(
@@ -102,7 +110,8 @@ class Sites:
 
     async def _read_upcoming(self) -> None:
         while site := self._upcoming:
-            if not await run_in_background(self.engine, site.prediction(max_tokens=0)):
+            request = site.prediction(max_tokens=0)
+            if self._is_withdrawn(site) or not await run_in_background(self.engine, request):
                 self._upcoming = None
             elif self._upcoming.size - site.size <= CAUGHT_UP:
                 self._remember(self._upcoming)

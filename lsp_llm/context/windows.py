@@ -113,7 +113,7 @@ def _site(
             excerpts.append(Excerpt(chunk.path, chunk.text))
     anchor = Anchor(project, path, prefix, suffix, tuple(excerpts))
     typed = unix_lines(text[split:offset])
-    stamp = workspace.stamp(snapshot, {chunk.file for chunk in chunks}) if wide else None
+    stamp = workspace.stamp(snapshot, chunks) if wide else None
     return Site(snapshot.uri, start, offset, anchor, typed, references, suffix_size, stamp)
 
 

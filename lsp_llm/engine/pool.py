@@ -12,13 +12,24 @@ from lsp_llm.engine.local.engine import LocalEngine
 from lsp_llm.engine.local.host import Host
 from lsp_llm.engine.protocol import Engine, Status
 from lsp_llm.models.progress import Notice
+from lsp_llm.workspace.gate import Gate
+from lsp_llm.workspace.scope import Scope
 
 _Key = tuple[str, Role | SecretStr | None]
 _AT_REST = ("idle", "ready", "error")
 
 
 class Engines:
-    def __init__(self, settings: Settings, on_change: Callable[[str, Status | Notice], None]):
+    """Makes each engine when it is first wanted, and retires it when it no longer is."""
+
+    def __init__(
+        self,
+        settings: Settings,
+        on_change: Callable[[str, Status | Notice], None],
+        gate: Callable[[], Gate] | None = None,
+    ) -> None:
+        """`gate` gives that of a workspace. Without one, remote engines go by the settings."""
+        self._gate = gate or self._gate_of_settings
         self._settings = settings
         self._on_change = on_change
         self.host = Host()
@@ -65,7 +76,11 @@ class Engines:
             )
         from lsp_llm.engine.remote.engine import RemoteEngine
 
-        return RemoteEngine(name, model, partial(self._on_change, name))
+        return RemoteEngine(name, model, partial(self._on_change, name), self._gate)
+
+    def _gate_of_settings(self) -> Gate:
+        context = self._settings.context
+        return Gate(Scope((), context.exclude), unread_settings=context.unread)
 
     def _role_models(self) -> dict[Role, str]:
         return {"completion": self._settings.completion.model, "chat": self._settings.chat.model}

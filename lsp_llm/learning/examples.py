@@ -2,6 +2,7 @@
 
 import json
 import re
+from collections.abc import Iterable
 from pathlib import Path
 
 from pydantic import Field
@@ -10,6 +11,7 @@ from lsp_llm.config.parameters import Parameters
 from lsp_llm.errors import RequestError
 from lsp_llm.learning.training import Example, Question
 from lsp_llm.text.encoding import decode_text
+from lsp_llm.workspace.gate import secrets_in, without_secrets
 
 MAX_EXAMPLES = 20_000
 MAX_FILE_BYTES = 64 << 20
@@ -68,6 +70,22 @@ def read_examples(path: Path) -> list[Example]:
             raise RequestError(f"{place} is not valid JSON. Put one object on each line.") from None
         examples.append(parse_example(value, place))
     return examples
+
+
+def admitted(examples: Iterable[Example]) -> tuple[Example, ...]:
+    """Those whose answers hold no secret, with none left in their prompts."""
+    kept = []
+    for example in examples:
+        prompt = example.prompt
+        lead = prompt if isinstance(prompt, str) else ""
+        if any(span.end > len(lead) for span in secrets_in(lead + example.answer)):
+            continue
+        if isinstance(prompt, Question):
+            prompt = Question(without_secrets(prompt.user), without_secrets(prompt.system))
+        else:
+            prompt = without_secrets(prompt)
+        kept.append(Example(prompt, example.answer))
+    return tuple(kept)
 
 
 def check_count(count: int) -> None:

@@ -3,6 +3,7 @@
 It uses a rollback journal and holds no connection open, since WAL fails on a network folder.
 """
 
+import os
 import sqlite3
 import time
 from collections import Counter
@@ -14,6 +15,7 @@ from typing import Any
 
 from lsp_llm.config.paths import data_dir
 from lsp_llm.errors import UserError
+from lsp_llm.workspace.gate import secrets_in
 
 VERSION = 1
 MAX_BYTES = 16 << 20
@@ -34,14 +36,24 @@ class HistoryBusyError(UserError):
     """Another process holds the file."""
 
 
+class HistoryUnwritableError(UserError):
+    """The disk is full, or the file may not be written."""
+
+
 class HistorySetAsideError(UserError):
     """The file was corrupt. The next call starts a new one."""
 
 
 @dataclass(frozen=True)
 class Entry:
+    """Lines in which a suggestion was accepted, and the text before them."""
+
     prefix: str
     completion: str
+
+    @property
+    def holds_secret(self) -> bool:
+        return bool(secrets_in(self.prefix + self.completion))
 
 
 @dataclass
@@ -65,6 +77,8 @@ def history_file() -> Path:
 def store(batch: Batch) -> None:
     with _transaction() as db:
         for key, entry in batch.added.items():
+            if entry.holds_secret:
+                continue
             # An id from the clock stays above those that adapters remember from an erased file.
             db.execute(
                 "INSERT INTO examples "
@@ -72,7 +86,7 @@ def store(batch: Batch) -> None:
                 (time.time_ns() // 1000, key, entry.prefix, entry.completion),
             )
         for key, revision in batch.revised.items():
-            if revision:
+            if revision and not revision.holds_secret:
                 values = (revision.prefix, revision.completion, key)
                 db.execute("UPDATE examples SET prefix = ?, completion = ? WHERE key = ?", values)
             else:
@@ -115,15 +129,43 @@ def statistics() -> dict[str, object]:
 def erase() -> None:
     """Leaves nothing of the text in the file's free pages, or in a file that was set aside."""
     path = history_file()
-    with suppress(HistorySetAsideError):
-        if path.exists():
-            with _transaction() as db:
-                for table in ("examples", "counts", "latencies"):
-                    db.execute(f"DELETE FROM {table}")
-                db.execute("COMMIT")
-                db.execute("VACUUM")
-    for damaged in path.parent.glob(f"{path.name}.corrupt-*"):
-        damaged.unlink()
+    try:
+        with suppress(HistorySetAsideError):
+            if path.exists():
+                with _transaction() as db:
+                    for table in ("examples", "counts", "latencies"):
+                        db.execute(f"DELETE FROM {table}")
+                    db.execute("COMMIT")
+                    db.execute("VACUUM")
+    except HistoryUnwritableError:
+        # SQLite needs room for a journal even to delete, and the file itself needs none.
+        for file in (path, path.with_name(f"{path.name}-journal")):
+            _destroy(file)
+    _destroy_set_aside()
+
+
+def remove_secrets() -> int:
+    """Removes the entries that would not be stored today, and returns how many there were."""
+    refused = [(id_,) for id_, entry in entries().items() if entry.holds_secret]
+    if refused:
+        with _transaction() as db:
+            db.executemany("DELETE FROM examples WHERE id = ?", refused)
+    _destroy_set_aside()
+    return len(refused)
+
+
+def _destroy_set_aside() -> None:
+    for damaged in history_file().parent.glob(f"{history_file().name}.corrupt-*"):
+        _destroy(damaged)
+
+
+def _destroy(path: Path) -> None:
+    # A file system that copies on write cannot overwrite without room.
+    with suppress(OSError), path.open("r+b") as file:
+        file.write(bytes(path.stat().st_size))
+        file.flush()
+        os.fsync(file.fileno())
+    path.unlink(missing_ok=True)
 
 
 def _query(sql: str, *values: object) -> list[Any]:
@@ -172,7 +214,7 @@ def _explain(error: OSError | sqlite3.Error, path: Path) -> UserError:
                 f"The history was corrupt. It is now {aside}, and a new one begins."
             )
     cause = error.strerror if isinstance(error, OSError) else error
-    return UserError(
+    return HistoryUnwritableError(
         f"Cannot use the history {path}: {cause}. Free some space, or make its folder writable."
     )
 

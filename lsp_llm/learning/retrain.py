@@ -2,7 +2,7 @@
 
 import asyncio
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from typing import Any
 
@@ -13,7 +13,7 @@ from lsp_llm.config.parameters import Parameters
 from lsp_llm.config.paths import data_dir
 from lsp_llm.errors import RequestError, UserError
 from lsp_llm.learning import adapter_folder, history
-from lsp_llm.learning.examples import MAX_EXAMPLES
+from lsp_llm.learning.examples import MAX_EXAMPLES, admitted
 from lsp_llm.learning.training import Example, Trainable, Trained, Training
 
 HISTORY_BYTES_AT_ONCE = 240_000
@@ -65,16 +65,16 @@ async def retrain(
         mark = 0
         if examples is None:
             learned = await engine.learned()
-            entries = await asyncio.to_thread(
-                history.entries, learned.history_mark if learned else 0
-            )
+            entries = await asyncio.to_thread(_unlearned, learned.history_mark if learned else 0)
             if not entries and learned and learned.history_mark:
                 active = str(await engine.adapter_folder() / adapter_folder.ACTIVE)
                 message = "The adapter has already learned the whole history."
                 return Outcome(active, 0, 0, learned.vocab, False, None, None, message)
             examples, mark = _next_part(entries, parameters.max_examples)
 
-        chosen = tuple(examples[: parameters.max_examples])
+        given = examples[: parameters.max_examples]
+        if not (chosen := await asyncio.to_thread(admitted, given)):
+            raise RequestError("Every example holds a secret, so none was learned. Give others.")
         names = TrainingParameters.model_fields.keys() - {"max_examples"}
         options = parameters.model_dump(include=names)
         trained = await engine.train(Training(chosen, history_mark=mark, **options), on_progress)
@@ -91,7 +91,8 @@ async def retrain(
         activated=activated,
         loss_before=round(trained.loss_before, 4),
         loss_after=round(trained.loss_after, 4),
-        message=_sentence(trained, len(chosen), activated=activated),
+        message=_sentence(trained, len(chosen), activated=activated)
+        + (f" Left out {left} that held a secret." if (left := len(given) - len(chosen)) else ""),
     )
 
 
@@ -114,13 +115,41 @@ async def reset(engine: Trainable) -> str:
 
 async def forget(settings: LearningSettings) -> str:
     def erase() -> None:
-        history.erase()
-        for folder in adapter_folder.all_folders(settings):
-            adapter_folder.forget_history(folder)
+        try:
+            history.erase()
+        finally:
+            _forget_adapters(settings)
 
     with _exclusively():
         await _to_the_end(erase)
     return "The history is erased, with all that was learned from it."
+
+
+async def scrub(settings: LearningSettings) -> int:
+    """Removes the history's entries that hold a secret and, with any, all that it has taught."""
+
+    def remove() -> int:
+        # The adapters go first: if this fails midway, the entries are still there to be found.
+        if any(entry.holds_secret for entry in history.entries().values()):
+            _forget_adapters(settings)
+        return history.remove_secrets()
+
+    with _exclusively():
+        return int(await _to_the_end(remove))
+
+
+def _forget_adapters(settings: LearningSettings) -> None:
+    """A full disk can keep an earlier adapter from returning, but must spare no other folder."""
+    folders = adapter_folder.all_folders(settings)
+    for folder in folders:
+        with suppress(OSError):
+            adapter_folder.forget_history(folder)
+    for folder in folders:  # Fails only where something could not be deleted.
+        adapter_folder.forget_history(folder)
+
+
+def _unlearned(mark: int) -> dict[int, history.Entry]:
+    return {id_: entry for id_, entry in history.entries(mark).items() if not entry.holds_secret}
 
 
 def _next_part(entries: dict[int, history.Entry], most: int) -> tuple[list[Example], int]:

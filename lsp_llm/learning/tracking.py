@@ -5,11 +5,11 @@ import uuid
 from collections import deque
 from dataclasses import dataclass, field
 
-from lsp_llm.learning.credentials import looks_secret
 from lsp_llm.learning.history import Entry
 from lsp_llm.text.edit import Change, Edit
 from lsp_llm.text.snapshot import Snapshot, Span
 from lsp_llm.text.strings import unix_lines
+from lsp_llm.workspace.gate import secrets_in
 
 OFFERS = 8
 FOLLOWED = 16
@@ -93,9 +93,12 @@ class AcceptanceTracker:
         start, end = lines
         completion = unix_lines(text[start:end]).rstrip()
         undone = not any(text[a:b].strip() for a, b in taken.spans)
-        if undone or any(map(looks_secret, completion.split("\n"))):
+        reach = max(start - PREFIX_CHARACTERS - LONGEST_LINE, 0)
+        secrets = secrets_in(text[reach:end], self.snapshot.uri)
+        last_secret_end = reach + secrets[-1].end if secrets else -1
+        if undone or last_secret_end > start:
             return None
-        return Entry(_storable(_prefix(text, start)), _storable(completion))
+        return Entry(_storable(_prefix(text, start, last_secret_end)), _storable(completion))
 
     def stop_following_old_lines(self) -> None:
         self.taken = [taken for taken in self.taken if taken.spans][-FOLLOWED:]
@@ -169,12 +172,14 @@ def _lines_around(text: str, start: int, end: int) -> Span | None:
     )
 
 
-def _prefix(text: str, start: int) -> str:
+def _prefix(text: str, start: int, last_secret_end: int) -> str:
     """The end of the text before a line. It is judged by whole lines, and stops at a secret."""
-    *lines, _ = _LINE_END.split(text[max(start - PREFIX_CHARACTERS - LONGEST_LINE, 0) : start])
+    reach = max(start - PREFIX_CHARACTERS - LONGEST_LINE, 0)
+    *lines, _ = _LINE_END.split(text[max(reach, last_secret_end) : start])
     prefix = "\n" if lines else ""
-    for line in reversed(lines):
-        if len(prefix) > PREFIX_CHARACTERS or len(line) >= LONGEST_LINE or looks_secret(line):
+    for index, line in reversed(list(enumerate(lines))):
+        holds_secret = index == 0 and last_secret_end >= 0
+        if len(prefix) > PREFIX_CHARACTERS or len(line) >= LONGEST_LINE or holds_secret:
             return prefix[-PREFIX_CHARACTERS:]
         prefix = f"\n{line}{prefix}"
     return prefix[1:][-PREFIX_CHARACTERS:]

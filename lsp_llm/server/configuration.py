@@ -5,9 +5,15 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 
 from lsp_llm.config import paths
-from lsp_llm.config.layers import Problem, merge
+from lsp_llm.config.layers import Problem, failing_closed, merge
 from lsp_llm.config.settings import Settings
-from lsp_llm.config.sources import WORKSPACE_FILE, Layer, user_layer, workspace_layer
+from lsp_llm.config.sources import (
+    WORKSPACE_FILE,
+    Layer,
+    folders_above,
+    user_layer,
+    workspace_layers,
+)
 
 Stamp = tuple[int, int, int] | None
 
@@ -31,6 +37,7 @@ class Configuration:
         self._flags = flags
         self.initialization_options = Layer("initializationOptions")
         self.editor_section = Layer("editor settings")
+        self._files_above: list[Path] = []
         self._stamps: list[Stamp] = []
         self._last_readable: dict[str, Layer] = {}
 
@@ -46,13 +53,17 @@ class Configuration:
         roots: Sequence[Path],
         translate: Callable[[UserLayers], UserLayers] = lambda layers: layers,
     ) -> tuple[Settings, list[Problem]]:
+        self._files_above = [each / WORKSPACE_FILE for r in roots for each in folders_above(r)]
         self._stamps = self._stamp_files(roots)
-        files = [self.read_user_file(), *map(workspace_layer, roots)]
+        files = [
+            self.read_user_file(),
+            *(each for root in roots for each in workspace_layers(root)),
+        ]
         user_file, *workspace_files = map(self._or_last_readable, files)
         user = translate(UserLayers(user_file, self.initialization_options, self.editor_section))
         editors = [user.initialization_options, *_split_off_workspace(user.editor_section)]
         settings, problems = merge([user.file, *workspace_files, self._flags, *editors])
-        return settings, [*user.problems, *problems]
+        return failing_closed(settings, problems), [*user.problems, *problems]
 
     def files_changed(self, roots: Sequence[Path]) -> bool:
         return self._stamp_files(roots) != self._stamps
@@ -61,10 +72,12 @@ class Configuration:
         """Keeps a file's last good values, so that a half-made edit does not lift `exclude`."""
         if layer.problem is None:
             self._last_readable[layer.origin] = layer
-        return replace(self._last_readable.get(layer.origin, layer), problem=layer.problem)
+        readable = self._last_readable.get(layer.origin, layer)
+        return replace(readable, problem=layer.problem, is_above=layer.is_above)
 
     def _stamp_files(self, roots: Sequence[Path]) -> list[Stamp]:
-        return [_stamp(path) for path in (self.user_file, *(r / WORKSPACE_FILE for r in roots))]
+        own = (root / WORKSPACE_FILE for root in roots)
+        return [_stamp(path) for path in (self.user_file, *self._files_above, *own)]
 
 
 def _split_off_workspace(section: Layer) -> tuple[Layer, Layer]:

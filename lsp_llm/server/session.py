@@ -53,8 +53,8 @@ class Session:
         """Await it before using a model, or the default one may load in place of the user's."""
         self._problems_shown: set[str] = set()
 
-        self.engines = Engines(self.settings, self._model_changed)
         self.workspace = Workspace(self.roots, self.settings.context)
+        self.engines = Engines(self.settings, self._model_changed, lambda: self.workspace.gate)
         self.recorder = Recorder(self._may_record, self._accepted, connection.show_error_once)
         self.recorder.restore_taste()
         self.completer = Completer(
@@ -198,7 +198,7 @@ class Session:
                 feature.suggestion_ready(document, offset)
 
     def _may_record(self, snapshot: Snapshot) -> bool:
-        return self.settings.learning.record and not self.workspace.is_excluded(snapshot)
+        return self.settings.learning.record and self.workspace.may_record(snapshot)
 
     def _accepted(self) -> None:
         self.counters["accepted"] += 1

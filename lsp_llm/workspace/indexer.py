@@ -4,17 +4,19 @@ import logging
 import os
 import threading
 import time
-from collections.abc import Sequence
-from itertools import islice
+from collections import deque
+from collections.abc import Hashable, Iterable, Sequence
+from dataclasses import dataclass
 from pathlib import Path, PurePath
 
 from lsp_llm.syntax.languages import language_of
 from lsp_llm.text.snapshot import Snapshot
 from lsp_llm.workspace import reading
+from lsp_llm.workspace.gate import without_secrets
 from lsp_llm.workspace.index import Index, Source
 from lsp_llm.workspace.patterns import IgnoreRules
 from lsp_llm.workspace.scope import Scope, path_of, real_path
-from lsp_llm.workspace.walking import may_enter, walk
+from lsp_llm.workspace.walking import Folder, list_folder, may_enter
 from lsp_llm.workspace.watching import Watch
 
 logger = logging.getLogger(__name__)
@@ -29,12 +31,26 @@ class _ClosedError(Exception):
     """Unwinds the thread from wherever it is."""
 
 
+@dataclass
+class _Known:
+    """A folder that is indexed and watched."""
+
+    rules: IgnoreRules
+    inode: int
+    files: set[str]
+    children: set[Path]
+
+
 class Indexer:
+    """Builds the index, and then does work in proportion to each change."""
+
     def __init__(self, roots: Sequence[Path], scope: Scope) -> None:
         self.index = Index()
         self.has_scanned = False
         """Whether every file has been read once."""
-        self._roots, self._scope = roots, scope
+        self.roots, self._scope = roots, scope
+        self._indexed: dict[str, Snapshot | tuple[reading.FileStamp, IgnoreRules]] = {}
+        """By a source's key, what its text in the index was taken from."""
         self._thread = threading.Thread(target=self._run, name="workspace-index", daemon=True)
         # Shared with other threads, under `_wake`.
         self._wake = threading.Condition()
@@ -43,9 +59,8 @@ class Indexer:
         self._busy, self._closed = True, False
         # The thread's own.
         self._open: dict[str, Source] = {}
-        self._stamps: dict[str, tuple[int, ...]] = {}
-        self._folders: dict[Path, IgnoreRules] = {}
-        self._watch: Watch | None = None
+        self._folders: dict[Path, _Known] = {}
+        self._watch = Watch(self._changed)
         self._slice_start = 0.0
 
     def start(self) -> None:
@@ -70,6 +85,16 @@ class Indexer:
                 lambda: self._closed or not (self._busy or self._edits or self._changes), timeout
             )
 
+    def state_of(self, key: str) -> Hashable:
+        """The document that was indexed, or the stamps of the file and of its ignore files."""
+        origin = self._indexed.get(key)
+        return (origin[0], origin[1].stamps) if isinstance(origin, tuple) else origin
+
+    def rules_for(self, key: str) -> IgnoreRules | None:
+        """The ignore rules under which a file was indexed."""
+        origin = self._indexed.get(key)
+        return origin[1] if isinstance(origin, tuple) else None
+
     def _changed(self, paths: set[Path]) -> None:
         with self._wake:
             self._changes |= paths
@@ -78,7 +103,7 @@ class Indexer:
     def _run(self) -> None:
         try:
             self._index_edits()
-            self._scan()
+            self._survey(self.roots)
             self.has_scanned = True
             while True:
                 self._apply(self._wait_for_work())
@@ -89,8 +114,7 @@ class Indexer:
             logger.exception("Indexing the workspace stopped")
         finally:
             self.close()
-            if self._watch:
-                self._watch.stop()
+            self._watch.stop()
 
     def _wait_for_work(self) -> set[Path]:
         with self._wake:
@@ -119,49 +143,91 @@ class Indexer:
         for uri, snapshot in edits:
             if snapshot:
                 source = self._open[uri] = source_of(snapshot, self._scope)
-                self._stamps.pop(source.key, None)
+                self._indexed.pop(source.key, None)
                 self._put(source, path_of(snapshot), snapshot.text)
+                self._indexed[source.key] = snapshot
             elif closed := self._open.pop(uri, None):
+                self._indexed.pop(closed.key, None)
                 self.index.put(closed, "", self._pause)
                 self._index_file(Path(closed.key))
 
     def _apply(self, changes: set[Path]) -> None:
-        if any(map(self._reshapes_tree, changes)):
-            self._scan(rewatch=not changes.isdisjoint(self._folders))
-            return
+        folders = set()
         for path in sorted(changes):
             if os.path.islink(path):  # noqa: PTH114 (Path.is_symlink can raise)
                 self._follow_secret(path)
+            if path.name == ".gitignore":
+                folders.add(path.parent)
+            if path in self._folders or reading.is_folder(path):
+                folders.add(path)
             self._index_file(path)
+        self._survey(sorted(folders))
 
-    def _reshapes_tree(self, path: Path) -> bool:
-        self._pause()
-        if path.name == ".gitignore" or path in self._folders:
-            return True
-        rules = self._folders.get(path.parent)
-        return rules is not None and reading.is_folder(path) and may_enter(path, rules, self._scope)
+    def _survey(self, folders: Sequence[Path]) -> None:
+        """Lists these again, and what is new below them. New watches call for a second pass."""
+        fresh = {*self._list(folders), *(each for each in folders if each in self._folders)}
+        while fresh:
+            self._watch.add(fresh)
+            fresh = self._list(sorted(fresh))
 
-    def _scan(self, *, rewatch: bool = False) -> None:
-        """Reads only what changed. New watches call for a second pass, for what they missed."""
-        while True:
-            watched, self._folders = self._folders, {}
-            gone = set(self._stamps)
-            for folder in islice(walk(self._roots, self._scope), _MAX_FOLDERS):
-                self._folders[folder.path] = folder.rules
-                self._pause()
-                for name in folder.links:
-                    self._follow_secret(folder.path / name)
-                for name in folder.files:
-                    self._index_edits()
-                    self._index_file(path := folder.path / name)
-                    gone.discard(str(path))
-            for key in gone:
-                self._index_file(Path(key))
-            if not rewatch and self._folders.keys() == watched.keys():
-                return
-            if self._watch:
-                self._watch.stop()
-            self._watch, rewatch = Watch(list(self._folders), self._changed), False
+    def _list(self, folders: Iterable[Path]) -> set[Path]:
+        """Goes breadth first, so that every root has its share of the cap. Returns what is new."""
+        waiting, seen, fresh = deque(folders), set(), set()
+        while waiting:
+            if (path := waiting.popleft()) in seen:
+                continue
+            seen.add(path)
+            self._pause()
+            if not (folder := self._read_folder(path)):
+                self._drop(path)
+                continue
+            old = self._folders.get(path)
+            if old is None or old.inode != folder.inode:
+                fresh.add(path)
+            is_same = old and path not in fresh and old.rules.stamps == folder.rules.stamps
+            self._take_in(folder)
+            waiting += (
+                each for each in folder.children if not is_same or each not in self._folders
+            )
+        return fresh
+
+    def _read_folder(self, path: Path) -> Folder | None:
+        """None for a folder that is not to be indexed."""
+        if path not in self._folders and len(self._folders) >= _MAX_FOLDERS:
+            return None
+        if path in self.roots:
+            return list_folder(path, IgnoreRules.above(path), self._scope)
+        parent = self._folders.get(path.parent)
+        if parent is None or not may_enter(path, parent.rules, self._scope):
+            return None
+        parent.children.add(path)
+        return list_folder(path, parent.rules, self._scope)
+
+    def _take_in(self, folder: Folder) -> None:
+        path = folder.path
+        known = self._folders.setdefault(path, _Known(folder.rules, folder.inode, set(), set()))
+        known.rules, known.inode = folder.rules, folder.inode
+        for child in known.children.difference(folder.children):
+            self._drop(child)
+        for name in folder.links:
+            self._follow_secret(path / name)
+        for name in (*known.files.difference(folder.files), *folder.files):
+            self._index_edits()
+            self._index_file(path / name)
+
+    def _drop(self, top: Path) -> None:
+        """Takes a folder and all below it out of the index."""
+        if parent := self._folders.get(top.parent):
+            parent.children.discard(top)
+        waiting, dropped = [top], set()
+        while waiting:
+            if known := self._folders.pop(path := waiting.pop(), None):
+                dropped.add(path)
+                waiting += known.children
+                for name in known.files:
+                    self._index_file(path / name)
+        if dropped:
+            self._watch.remove(dropped)
 
     def _follow_secret(self, link: Path) -> None:
         if target := self._scope.note_link(link):
@@ -169,26 +235,33 @@ class Indexer:
 
     def _index_file(self, path: Path) -> None:
         self._pause()
-        key, rules = str(path), self._folders.get(path.parent)
+        key, folder = str(path), self._folders.get(path.parent)
         if any(source.key == key for source in self._open.values()):
             return
-        wanted = rules is not None and not rules.ignores(path, is_folder=False)
+        wanted = folder is not None and not folder.rules.ignores(path, is_folder=False)
         stamp = reading.stamp_of(path) if wanted else None
-        if stamp == self._stamps.get(key):
-            return
-        known = self._stamps.pop(key, None)
-        text = None
-        if stamp and self.index.size < MEMORY_CAP:
-            self._stamps[key] = stamp
-            if not reading.is_skipped_file(path.name) and not self._scope.excludes(path):
-                text = reading.read_text(path) if real_path(path) == path else None
-        if text or known:
-            self._put(_source(key, path, self._scope), path, text or "")
+        origin = self._indexed.get(key)
+        known = origin[0] if isinstance(origin, tuple) else None
+        if stamp != known:
+            self._indexed.pop(key, None)
+            stamp = stamp if self.index.size < MEMORY_CAP else None
+            if (text := self._read(path) if stamp else None) or known:
+                self._put(_source(key, path, self._scope), path, text or "")
+        if folder and stamp:
+            self._indexed[key] = stamp, folder.rules
+            folder.files.add(path.name)
+        elif folder:
+            folder.files.discard(path.name)
+
+    def _read(self, path: Path) -> str | None:
+        if reading.is_skipped_file(path.name) or self._scope.excludes(path):
+            return None
+        return reading.read_text(path) if real_path(path) == path else None
 
     def _put(self, source: Source, path: PurePath, text: str) -> None:
         fit = not reading.is_skipped_file(path.name) and reading.looks_authored(text)
         kept = text if fit and not self._scope.excludes(path, text) else ""
-        self.index.put(source, kept, self._pause)
+        self.index.put(source, without_secrets(kept, path.name, self._scope), self._pause)
 
 
 def source_of(snapshot: Snapshot, scope: Scope) -> Source:

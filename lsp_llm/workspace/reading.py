@@ -9,6 +9,8 @@ from lsp_llm.text.encoding import decode_text
 
 MAX_FILE_BYTES = 512 * 1024
 
+FileStamp = tuple[int, ...] | None
+
 _SKIPPED_FOLDERS = re.compile(
     r"\.(?:git|hg|svn|jj|venv|tox|nox|next|nuxt|gradle|idea|terraform|hypothesis|\w*cache)"
     r"|node_modules|bower_components|__pycache__|site-packages|.*\.(?:egg|dist)-info"
@@ -48,11 +50,11 @@ def looks_authored(text: str) -> bool:
     )
 
 
-def stamp_of(path: Path) -> tuple[int, ...] | None:
+def stamp_of(path: Path | str) -> FileStamp:
     """Changes whenever the file does. None unless it is a regular file of a fit size."""
     try:
-        status = path.lstat()
-    except OSError:
+        status = os.lstat(path)
+    except (OSError, ValueError):
         return None
     if not stat.S_ISREG(status.st_mode) or status.st_size > MAX_FILE_BYTES:
         return None

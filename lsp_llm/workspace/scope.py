@@ -2,11 +2,13 @@
 
 import os
 import re
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from pathlib import Path, PurePath, PurePosixPath
 from urllib.parse import unquote
 
+from lsp_llm.config.exclusions import ABSOLUTE, plain_pattern
 from lsp_llm.text.snapshot import Snapshot
+from lsp_llm.workspace.credentials import is_source
 from lsp_llm.workspace.patterns import compile_patterns
 
 _SECRET_PATH = re.compile(
@@ -17,12 +19,21 @@ _SECRET_PATH = re.compile(
     r"(?:\.(?:json|bak|backup|old|orig|local))?~?$"
 )
 _SUSPECT_PATH = re.compile(
-    r"(?:^|[/._-])(?:secrets?|credentials?|passwords?|api[_-]?keys?|service[_-]?account)(?![a-z])"
+    r"(?<![a-z])(?:secrets?|credentials?|creds|passwords?|passwd|(?:api|private|access)[ _-]?keys?"
+    r"|service[ _-]?account)(?![a-z])"
 )
-_SOURCE_SUFFIX = re.compile(
-    r"\.(?:pyi?|[cm]?[jt]sx?|go|rs|java|kt|scala|swift|rb|php|c|cc|cpp|h|hpp|cs|lua|exs?|dart"
-    r"|vue|svelte|html|css|md|rst)$"
+_WORD_START = re.compile(r"(?<=[a-z])(?=[A-Z])|(?<=[A-Z])(?=[A-Z][a-z]{2})")
+_DOCUMENTATION = (".md", ".rst")
+# What editors, Git and people add to the name of a file when they copy it.
+_COPY_MARKS = re.compile(
+    r"^#(.*)#$|^\.#(.*)|^\.(.*)\.(?:sw[a-p]|un~|kate-swp)$"
+    r"|(.*?)(?:\.~\d+~|~[\w.-]*|\.(?:bak|backup|old|orig|rej|save|tmp|copy|base|local|remote)(?:\.?\d+)?)$"
+    r"|(.*?)(?:[._](?:backup|base|local|remote)[._]\d+|[ _-]+copy(?: \d+)?| \((?:\d+|copy)\))"
+    r"(\.[^.]*)?$",
+    re.IGNORECASE,
 )
+_IN_FUGITIVE = re.compile(r"/\.git(?:/[^/]+)*?//?(?:[0-9a-f]{40,64}|[0-3])(?=/)")
+_MOST_MARKS = 4
 _PRIVATE_KEY = re.compile(r"PRIVATE KEY(?: BLOCK)?-----(?:\s|\\[rn])+(?:[\w+/]{20}|[\w-]+: )")
 _SECRET_LITERAL = re.compile(
     r"""(?:key|token|secret|pass(?:word|wd)?)["']?(?:: *\w+)? *[:=]+ *["'`][^"'`\s]{4}""",
@@ -32,17 +43,21 @@ _HEAD = 16_384
 
 
 class Scope:
+    """Decides which files no model may read, and says why."""
+
     def __init__(self, roots: Sequence[Path], exclude: Sequence[str]) -> None:
         given = [root.expanduser().absolute() for root in roots]
         self._real_roots = list(dict.fromkeys(map(real_path, given)))
         # Innermost first, and under both names where a root is reached through a link.
         self._roots = sorted({*given, *self._real_roots}, key=lambda root: (-len(root.parts), root))
-        self._exclude = compile_patterns(p.lower() for p in exclude if not p.startswith("!"))
+        patterns = [plain_pattern(each).lower() for each in exclude if not each.startswith("!")]
+        self._exclude = compile_patterns(each for each in patterns if not each.startswith(ABSOLUTE))
+        self._absolute = compile_patterns(p[1:] for p in patterns if p.startswith(ABSOLUTE))
         self._linked_secrets: set[PurePath] = set()
 
     def note_link(self, link: Path) -> Path | None:
         """What `.env` links to is secret under its own name too. Returns such a file."""
-        if not self._excludes_name(link, ""):
+        if not self._objection_to_name(link, ""):
             return None
         self._linked_secrets.add(target := real_path(link))
         return target
@@ -60,31 +75,57 @@ class Scope:
         return "", path.name
 
     def excludes(self, path: PurePath, text: str = "") -> bool:
-        """Goes by the file's name, by the name that a link leads to, and by how `text` starts."""
+        return self.objection(path, text) is not None
+
+    def objection(self, path: PurePath, text: str = "") -> str | None:
+        """Why a file is excluded: by its name, a link's target, its original or how it starts."""
         if _PRIVATE_KEY.search(text, 0, _HEAD):
-            return True
-        return any(self._excludes_name(name, text) for name in _names_of(path))
+            return "it holds a private key"
+        for name in _names_of(path):
+            if reason := self._objection_to_name(name, text):
+                return reason if name == path else f"it is a link to {name.name}, and {reason}"
+            for original in _originals(name):
+                if reason := self._objection_to_name(original, text):
+                    return f"it is a copy of {original.name}, and {reason}"
+        return None
+
+    def excludes_named(self, name: str) -> bool:
+        """For a path as a patch gives it: from a workspace folder, or from any folder above."""
+        bases = {base for root in self._real_roots for base in (root, *root.parents)}
+        paths = [PurePosixPath(name), *(PurePath(base, name) for base in bases)]
+        return any(map(self.excludes, paths))
 
     def excludes_folder(self, folder: Path) -> bool:
-        return bool(_SECRET_PATH.search(f"{folder.name.lower()}/")) or any(
-            self._exclude.match_file(f"{relative}/") for relative in self._relatives(folder)
+        return bool(
+            _SECRET_PATH.search(f"{folder.name.lower()}/")
+            or self._absolute.match_file(f"{folder.as_posix().lower()}/")
+            or any(self._exclude.match_file(f"{each.lower()}/") for each in self._relatives(folder))
         )
 
-    def _excludes_name(self, path: PurePath, text: str) -> bool:
+    def _objection_to_name(self, path: PurePath, text: str) -> str | None:
         whole, relatives = path.as_posix().lower(), self._relatives(path)
-        if _SECRET_PATH.search(whole) or path in self._linked_secrets:
-            return True
-        if any(map(self._exclude.match_file, relatives or [whole.lstrip("/")])):
-            return True
-        if not _SUSPECT_PATH.search(relatives[-1] if relatives else path.name.lower()):
-            return False
+        if _SECRET_PATH.search(whole):
+            return "its name is on the built-in list of secret files"
+        if path in self._linked_secrets:
+            return "a link with a secret name points to it"
+        matches = [(self._exclude, each.lower()) for each in relatives or [whole.lstrip("/")]]
+        for spec, name in (*matches, (self._absolute, whole)):
+            if (index := spec.check_file(name).index) is not None:
+                return (
+                    f"it matches {getattr(spec.patterns[index], 'pattern', '')} in context.exclude"
+                )
+        name = relatives[-1] if relatives else path.name
+        word = _SUSPECT_PATH.search(f"{name} {_WORD_START.sub(' ', name)}".lower())
         # `credentials.py` is mostly code that handles secrets, and only sometimes holds one.
-        return not _SOURCE_SUFFIX.search(whole) or bool(_SECRET_LITERAL.search(text, 0, _HEAD))
+        handles_secrets = is_source(whole) or whole.endswith(_DOCUMENTATION)
+        if not word or (handles_secrets and not _SECRET_LITERAL.search(text, 0, _HEAD)):
+            return None
+        return f'its path has the word "{word[0]}"'
 
     def _relatives(self, path: PurePath) -> list[str]:
         lowered = PurePath(str(path).lower())
         roots = (PurePath(str(root).lower()) for root in self._roots)
-        return [_below(root, lowered) for root in roots if _holds(root, lowered)]
+        return [_below(root, path) for root in roots if _holds(root, lowered)]
 
 
 def real_path(path: PurePath) -> Path:
@@ -98,7 +139,21 @@ def path_of(snapshot: Snapshot) -> PurePath:
     """Documents that are not on disk (`untitled:`, `git:`) go by the path in their URI."""
     if snapshot.path:
         return snapshot.path.absolute()
-    return PurePosixPath(unquote(re.split(r"[?#]", snapshot.uri.partition(":")[2])[0]))
+    name = unquote(re.split(r"[?#]", snapshot.uri.partition(":")[2])[0])
+    return PurePosixPath(re.sub("^/+", "/", _IN_FUGITIVE.sub("", name)))
+
+
+def _originals(path: PurePath) -> Iterator[PurePath]:
+    """The files that this one may be a copy of, such as `.env` for `#.env#`."""
+    name = path.name
+    for _ in range(_MOST_MARKS):
+        found = _COPY_MARKS.match(name)
+        if not found or (name := "".join(filter(None, found.groups()))) in ("", "."):
+            break
+        yield path.with_name(name)
+    # Emacs and Vim keep copies in one folder, with the whole path spelled out in the name.
+    if name.startswith(("!", "%")):
+        yield PurePosixPath(name.replace(name[0], "/"))
 
 
 def _names_of(path: PurePath) -> list[PurePath]:

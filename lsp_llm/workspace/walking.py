@@ -12,30 +12,53 @@ from lsp_llm.workspace.scope import Scope
 
 
 class Folder(NamedTuple):
+    """What a folder held when it was listed."""
+
     path: Path
     rules: IgnoreRules
     files: list[str]
     links: list[str]
+    children: list[Path]
+    """The folders in it that may be entered."""
+    inode: int
 
 
 def walk(roots: Sequence[Path], scope: Scope) -> Iterator[Folder]:
     """Goes breadth first, so that every root has its share of a cap. Follows no link."""
     waiting = deque((root, IgnoreRules.above(root)) for root in roots)
     while waiting:
-        folder, rules = waiting.popleft()
+        if folder := list_folder(*waiting.popleft(), scope):
+            yield folder
+            waiting += ((child, folder.rules) for child in folder.children if child not in roots)
+
+
+def list_folder(path: Path, rules_above: IgnoreRules, scope: Scope) -> Folder | None:
+    """None if it is gone or cannot be read."""
+    rules = rules_above.entering(path)
+    try:
+        inode = path.stat().st_ino
+        with os.scandir(path) as listing:
+            entries = sorted(listing, key=lambda entry: entry.name)
+        files = [entry.name for entry in entries if entry.is_file(follow_symlinks=False)]
+        folders = [path / entry.name for entry in entries if entry.is_dir(follow_symlinks=False)]
+        links = [entry.name for entry in entries if entry.is_symlink()]
+    except OSError:
+        return None
+    children = [each for each in folders if may_enter(each, rules, scope)]
+    return Folder(path, rules, files, links, children, inode)
+
+
+def is_ignored(path: Path, roots: Sequence[Path]) -> bool:
+    """Whether a file is outside the roots, or hidden by the ignore files as they are now."""
+    folders = list(path.parents)
+    if not (root := next((folder for folder in folders if folder in roots), None)):
+        return True
+    rules = IgnoreRules.above(root)
+    for folder in reversed(folders[: folders.index(root) + 1]):
+        if folder != root and rules.ignores(folder, is_folder=True):
+            return True
         rules = rules.entering(folder)
-        try:
-            with os.scandir(folder) as listing:
-                entries = sorted(listing, key=lambda entry: entry.name)
-            files = [entry.name for entry in entries if entry.is_file(follow_symlinks=False)]
-            children = [folder / e.name for e in entries if e.is_dir(follow_symlinks=False)]
-            links = [entry.name for entry in entries if entry.is_symlink()]
-        except OSError:
-            continue
-        yield Folder(folder, rules, files, links)
-        for child in children:
-            if child not in roots and may_enter(child, rules, scope):
-                waiting.append((child, rules))
+    return rules.ignores(path, is_folder=False)
 
 
 def may_enter(folder: Path, rules: IgnoreRules, scope: Scope) -> bool:

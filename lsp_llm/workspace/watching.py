@@ -1,69 +1,120 @@
 """Reports changes in a set of folders, through the operating system's notifications."""
 
 import logging
+import os
 import threading
-from collections.abc import Callable, Sequence
+import time
+from collections.abc import Callable, Collection, Sequence
 from pathlib import Path
 
 logger = logging.getLogger(__name__)
 
 # watchfiles holds the GIL while it sets up a batch of watches.
 _BATCH = 500
-_STEP_MS = 200
+_STEP_MS, _LONGEST_GATHERING_MS = 200, 1600
+_RETIRING_SECONDS = (_LONGEST_GATHERING_MS + 2 * _STEP_MS) / 1000
+
+Report = Callable[[set[Path]], None]
 
 
 class Watch:
     """Watches each folder on its own: a recursive watch would enter `node_modules`."""
 
-    def __init__(self, folders: Sequence[Path], report: Callable[[set[Path]], None]) -> None:
-        """Returns once the watches are in place."""
+    def __init__(self, report: Report) -> None:
         self._report = report
-        self._stopped = threading.Event()
-        for start in range(0, len(folders), _BATCH):
-            signal = _Signal(self._stopped)
-            # Not a daemon: native code that wakes up in a finalized interpreter aborts it.
-            threading.Thread(
-                target=self._run,
-                args=(folders[start : start + _BATCH], signal),
-                name="workspace-watch",
-                daemon=False,
-            ).start()
-            signal.asked.wait()
+        self._batches: list[_Batch] = []
+
+    def add(self, folders: Collection[Path]) -> None:
+        """Returns once the watches are in place. A folder that was made anew needs a new one."""
+        self.remove(folders)
+        # Each batch takes a thread, so one that has room is replaced by a fuller one.
+        smallest = min(self._batches, key=lambda batch: len(batch.folders), default=None)
+        replaced = smallest if smallest and len(smallest.folders) + len(folders) <= _BATCH else None
+        wanted = [*filter(_has_a_plain_name, folders), *(replaced.folders if replaced else ())]
+        for start in range(0, len(wanted), _BATCH):
+            self._batches.append(_Batch(wanted[start : start + _BATCH], self._report))
+        if replaced:
+            self._batches.remove(replaced)
+            replaced.retire()
+
+    def remove(self, folders: Collection[Path]) -> None:
+        for batch in list(self._batches):
+            batch.folders = batch.folders.difference(folders)
+            if not batch.folders:
+                self._batches.remove(batch)
+                batch.retire()
 
     def stop(self) -> None:
-        self._stopped.set()
+        for batch in self._batches:
+            batch.ends_at = 0
 
-    def _run(self, folders: Sequence[Path], signal: "_Signal") -> None:
+
+class _Batch:
+    """A thread that watches some folders. It is also what tells watchfiles when to stop."""
+
+    def __init__(self, folders: Sequence[Path], report: Report) -> None:
+        self.folders = frozenset(folders)
+        self.ends_at = float("inf")
+        self._report = report
+        self._in_place = threading.Event()
+        self._may_have_missed = False
+        # Not a daemon: native code that wakes up in a finalized interpreter aborts it.
+        threading.Thread(target=self._run, name="workspace-watch", daemon=False).start()
+        self._in_place.wait()
+
+    def retire(self) -> None:
+        """Ends once it has had the time to report what it has gathered."""
+        self.ends_at = time.monotonic() + _RETIRING_SECONDS
+
+    def is_set(self) -> bool:
+        """watchfiles asks this at each step, the first time when the watches are in place."""
+        self._in_place.set()
+        if self._may_have_missed:
+            self._may_have_missed = False
+            self._report(set(self.folders))
+        return time.monotonic() >= self.ends_at or not threading.main_thread().is_alive()
+
+    def _run(self) -> None:
         try:
-            from watchfiles import watch
+            while self._watch_until_fault():
+                self._may_have_missed = True
+        finally:
+            self._in_place.set()
 
+    def _watch_until_fault(self) -> bool:
+        """True if it is worth starting again."""
+        from watchfiles import watch
+
+        folders = self.folders
+        try:
             for changes in watch(
                 *folders,
                 watch_filter=None,
                 recursive=False,
+                debounce=_LONGEST_GATHERING_MS,
                 step=_STEP_MS,
                 rust_timeout=0,
-                stop_event=signal,
+                stop_event=self,
                 force_polling=False,
                 ignore_permission_denied=True,
             ):
                 self._report({Path(path) for _, path in changes})
-        except (OSError, RuntimeError, UnicodeError) as error:
-            if vanished := {folder for folder in folders if not folder.exists()}:
+        except (OSError, RuntimeError) as error:
+            if vanished := {folder for folder in folders if not os.path.isdir(folder)}:  # noqa: PTH112
+                self.folders -= vanished
                 self._report(vanished)
-            else:
-                logger.warning("Some folders are not watched for changes: %s", type(error).__name__)
-        finally:
-            signal.asked.set()
+                return bool(self.folders)
+            # watchfiles gives up at a name that is not UTF-8, and drops what it had gathered.
+            if "decode path" in str(error):
+                return True
+            logger.warning("Some folders are not watched for changes: %s", type(error).__name__)
+        return False
 
 
-class _Signal:
-    """Tells watchfiles when to stop. Its first question shows that the watches are in place."""
-
-    def __init__(self, stopped: threading.Event) -> None:
-        self._stopped = stopped
-        self.asked = threading.Event()
-
-    def is_set(self) -> bool:
-        self.asked.set()
-        return self._stopped.is_set() or not threading.main_thread().is_alive()
+def _has_a_plain_name(folder: Path) -> bool:
+    try:
+        str(folder).encode()
+    except UnicodeEncodeError:
+        logger.warning("A folder is not watched for changes, since its name is not UTF-8.")
+        return False
+    return True

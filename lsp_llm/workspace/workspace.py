@@ -1,7 +1,7 @@
 """What the rest of the server knows of the user's project."""
 
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 
 from lsp_llm.config.settings import ContextSettings
@@ -10,12 +10,19 @@ from lsp_llm.text.edit import Change
 from lsp_llm.text.recent import RecentEdit, RecentEdits
 from lsp_llm.text.snapshot import Snapshot
 from lsp_llm.workspace import reading, search
+from lsp_llm.workspace.credentials import is_source
+from lsp_llm.workspace.gate import Gate, secrets_in, without_secrets
+from lsp_llm.workspace.hunks import quoted_lines
 from lsp_llm.workspace.indexer import Indexer, source_of
+from lsp_llm.workspace.quotes import Quote, Quotes
 from lsp_llm.workspace.reloads import Reloads
 from lsp_llm.workspace.scope import Scope, path_of
 from lsp_llm.workspace.search import Chunk
 
 __all__ = ["Chunk", "Stamp", "Workspace"]
+
+_NAME_REACH = 200
+"""How far before an edit the name of a credential may stand."""
 
 
 @dataclass(frozen=True)
@@ -26,6 +33,7 @@ class Stamp:
     revisions: tuple[int | None, ...]
     cells: tuple[tuple[str, int], ...]
     has_scanned: bool
+    quotes: tuple[Quote, ...] = field(compare=False)
 
 
 class Workspace:
@@ -36,17 +44,21 @@ class Workspace:
 
     def __init__(self, roots: Sequence[Path], settings: ContextSettings) -> None:
         self._documents: dict[str, Snapshot] = {}
+        self._uris: dict[str, str] = {}
+        """By its key in the index, each open document."""
         self._notebooks: dict[str, list[str]] = {}
         self.edits = RecentEdits()
         self._started = False
         self._reloads = Reloads()
         self._set_up(roots, settings)
+        self._set_up_gate(settings)
 
     def configure(self, roots: Sequence[Path], settings: ContextSettings) -> None:
         """Starts from an empty index, so that a newly excluded file is gone at once."""
-        if (tuple(roots), settings) != self._configuration:
+        if (tuple(roots), settings.workspace, settings.exclude) != self._configuration:
             self._indexer.close()
             self._set_up(roots, settings)
+        self._set_up_gate(settings)
 
     def start(self) -> None:
         if not self._started:
@@ -66,6 +78,8 @@ class Workspace:
         self._indexer.close()
 
     def update(self, snapshot: Snapshot) -> None:
+        if snapshot.uri not in self._documents:
+            self._uris[source_of(snapshot, self._scope).key] = snapshot.uri
         self._documents[snapshot.uri] = snapshot
         self._indexer.edited(snapshot.uri, snapshot)
         self._reloads.note(snapshot)
@@ -81,6 +95,7 @@ class Workspace:
         self.edits.forget(uri)
         self._reloads.forget(uri)
         self._documents.pop(uri, None)
+        self._uris = {key: each for key, each in self._uris.items() if each != uri}
         self._indexer.edited(uri, None)
 
     def arrange_notebook(self, notebook_uri: str, cell_uris: Sequence[str]) -> None:
@@ -104,7 +119,19 @@ class Workspace:
         return [], []
 
     def is_excluded(self, snapshot: Snapshot) -> bool:
-        return self._scope.excludes(path_of(snapshot), snapshot.text)
+        return self.objection_to(snapshot) is not None
+
+    def objection_to(self, snapshot: Snapshot) -> str | None:
+        """Why no model may read a document, if none may."""
+        return self._scope.objection(path_of(snapshot), snapshot.text)
+
+    def may_record(self, snapshot: Snapshot) -> bool:
+        """Whether lines of a document may enter the history."""
+        return not (
+            self._has_unread_settings
+            or self.is_excluded(snapshot)
+            or self._quotes_excluded(snapshot)
+        )
 
     def files_holding(self, word: str, limit: int) -> list[Snapshot]:
         """Files with this word that are not excluded, the open ones first. Any thread may ask."""
@@ -126,11 +153,13 @@ class Workspace:
     def similar(self, snapshot: Snapshot, offset: int, *, limit: int) -> list[Chunk]:
         """Passages of other files that resemble the code around `offset`, best first."""
         asker = source_of(snapshot, self._scope)
-        return search.similar(self._indexer.index, asker, snapshot.text, offset, limit)
+        found = search.similar(self._indexer.index, asker, snapshot.text, offset, limit)
+        return self._quotes.current(found)
 
     def definitions(self, snapshot: Snapshot, names: Iterable[str]) -> list[Chunk]:
         """The functions and types that have these names, without their bodies."""
-        return search.definitions(self._indexer.index, source_of(snapshot, self._scope), names)
+        asker = source_of(snapshot, self._scope)
+        return self._quotes.current(search.definitions(self._indexer.index, asker, names))
 
     def lacks_member(self, snapshot: Snapshot, kind: str, member: str) -> bool:
         """Whether the workspace defines a type, and that type surely has no such member."""
@@ -138,31 +167,68 @@ class Workspace:
         return search.lacks_member(self._indexer.index, asker, kind, member, open_types=open_types)
 
     def recent_edits(self, limit: int) -> list[tuple[Snapshot, RecentEdit]]:
-        """The user's latest edits in documents that a model may read, the newest first."""
+        """The user's latest edits that a model may read, the newest first."""
         found = ((self._documents.get(edit.uri), edit) for edit in self.edits.newest(limit))
-        return [(each, edit) for each, edit in found if each and not self.is_excluded(each)]
+        return [(each, edit) for each, edit in found if each and not self._is_secret(each, edit)]
 
-    def chunk_of(self, snapshot: Snapshot, text: str) -> Chunk:
+    def chunk_of(self, snapshot: Snapshot, text: str, quoted: str | None = None) -> Chunk:
+        """Some text from a document, without its secrets."""
         source = source_of(snapshot, self._scope)
-        return Chunk(source.key, source.path, text)
+        text = without_secrets(text, source.path, self._scope)
+        return Chunk(source.key, source.path, text, quoted)
 
-    def stamp(self, snapshot: Snapshot, files: Iterable[str]) -> Stamp:
-        """For a prompt in this document that quotes these files. Its own changes do not count."""
-        others = tuple(sorted(set(files) - {source_of(snapshot, self._scope).key}))
-        revisions = tuple(map(self._indexer.index.revisions.get, others))
-        cells = tuple((c.uri, c.version) for side in self.cells_around(snapshot) for c in side)
-        return Stamp(others, revisions, cells, self._indexer.has_scanned)
+    def stamp(self, snapshot: Snapshot, chunks: Sequence[Chunk]) -> Stamp:
+        """For a prompt in this document that holds these chunks."""
+        others = {chunk.file for chunk in chunks} - {source_of(snapshot, self._scope).key}
+        return self._stamp(snapshot, tuple(sorted(others)), self._quotes.of(chunks))
+
+    def is_fresh(self, snapshot: Snapshot, stamp: Stamp) -> bool:
+        """False once another file that a prompt quotes has changed, or the index has finished."""
+        return stamp == self._stamp(snapshot, stamp.files, stamp.quotes)
+
+    def has_withdrawn(self, stamp: Stamp) -> bool:
+        """Whether a prompt holds text that has since been deleted, moved, ignored or edited out."""
+        return self._quotes.any_withdrawn(stamp.quotes)
 
     def lines_like(self, snapshot: Snapshot, offset: int, *, limit: int) -> list[str]:
         """Pairs of lines from other files that could continue the line at `offset`, best first."""
         asker = source_of(snapshot, self._scope)
         return search.lines_like(self._indexer.index, asker, snapshot.text, offset, limit)
 
+    def _stamp(
+        self, snapshot: Snapshot, files: tuple[str, ...], quotes: tuple[Quote, ...]
+    ) -> Stamp:
+        revisions = tuple(map(self._indexer.index.revisions.get, files))
+        cells = tuple((c.uri, c.version) for side in self.cells_around(snapshot) for c in side)
+        return Stamp(files, revisions, cells, self._indexer.has_scanned, quotes)
+
+    def _is_secret(self, document: Snapshot, edit: RecentEdit) -> bool:
+        if self.is_excluded(document) or self._quotes_excluded(document):
+            return True
+        lead = document.text[max(edit.span.start - _NAME_REACH, 0) : edit.span.start]
+        sides = (
+            secrets_in(lead + side, path_of(document).name) for side in (edit.before, edit.after)
+        )
+        return any(span.end > len(lead) for spans in sides for span in spans)
+
+    def _quotes_excluded(self, document: Snapshot) -> bool:
+        """Whether it is a patch with hunks of an excluded file."""
+        is_patch = not is_source(document.uri)
+        return is_patch and any(quoted_lines(document.text, self._scope.excludes_named))
+
+    def _opened(self, key: str) -> Snapshot | None:
+        return self._documents.get(self._uris.get(key, ""))
+
+    def _set_up_gate(self, settings: ContextSettings) -> None:
+        self._has_unread_settings = bool(settings.unread)
+        self.gate = Gate(self._scope, lambda: list(self._documents.values()), settings.unread)
+
     def _set_up(self, roots: Sequence[Path], settings: ContextSettings) -> None:
-        self._configuration = (tuple(roots), settings)
+        self._configuration = (tuple(roots), settings.workspace, settings.exclude)
         self._scope = Scope(roots, settings.exclude)
         indexed = self._scope.indexable_roots() if settings.workspace else []
         self._indexer = Indexer(indexed, self._scope)
+        self._quotes = Quotes(self._indexer, self._scope, self._opened)
         for uri, snapshot in self._documents.items():
             self._indexer.edited(uri, snapshot)
         if self._started:

@@ -5,7 +5,7 @@ import sys
 import pytest
 
 from lsp_llm import __version__
-from lsp_llm.cli.complete import offset_at
+from lsp_llm.cli.place import offset_at
 from tests.support.client import COMMAND
 
 CODE = "".join(f"print({n}, 'é', alphabet_soup)\n" for n in range(4)) + "print(4, 'é', alpha"

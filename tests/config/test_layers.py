@@ -9,6 +9,9 @@ from lsp_llm.config.layers import merge
 from lsp_llm.config.settings import Settings
 from lsp_llm.config.sources import Layer, editor_layer, user_layer, workspace_layer
 from lsp_llm.server.configuration import Configuration
+from lsp_llm.text.snapshot import Snapshot
+from lsp_llm.workspace.scope import Scope
+from lsp_llm.workspace.workspace import Workspace
 
 
 def merged(*values):
@@ -177,3 +180,29 @@ def test_a_template_file_is_relative_to_its_layer(tmp_path):
     settings, _ = merge([Layer("file", {"models": models}, tmp_path)])
     found = {name: model.chat_template for name, model in settings.models.items()}
     assert found == templates | {"a": str(tmp_path / "own.jinja")}
+
+
+@pytest.mark.parametrize(
+    "given",
+    ["./config/prod.yaml", ["config\\prod.yaml"], [".\\config\\*"], [" config//prod.yaml "]],
+)
+def test_an_exclusion_means_what_it_plainly_means(given):
+    settings, problems = merged({"context": {"exclude": given}})
+    scope = Scope([Path("/shop")], settings.context.exclude)
+    assert problems == []
+    assert scope.excludes(Path("/shop/config/prod.yaml"))
+    assert not scope.excludes(Path("/shop/prod.yaml"))
+
+
+def test_a_bad_pattern_is_named_and_the_rest_applies():
+    settings, [problem] = merged({"completion": {"files": ["src\\", "*.py"], "max_lines": 2}})
+    assert "'src\\'" in problem
+    assert (settings.completion.files, settings.completion.max_lines) == (("*.py",), 2)
+
+
+@pytest.mark.parametrize("text", ["context.exclude = [", "context.exclude = ['a', 1]"])
+def test_nothing_is_recorded_while_exclusions_cannot_be_read(tmp_path, text):
+    (tmp_path / ".lsp-llm.toml").write_text(text)
+    settings, [problem] = Configuration(None, Layer("--model")).read([tmp_path])
+    assert "nothing goes to a remote model or the history" in str(problem)
+    assert not Workspace([tmp_path], settings.context).may_record(Snapshot("untitled:a.py", ""))

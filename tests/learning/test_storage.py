@@ -1,5 +1,6 @@
 """The history and the adapter folder, on disks and in processes that fail."""
 
+import asyncio
 import json
 import multiprocessing
 import random
@@ -14,11 +15,16 @@ from pathlib import Path
 import numpy as np
 import pytest
 
+from lsp_llm.chat.storage import save_chat
+from lsp_llm.config.learning import LearningSettings
 from lsp_llm.errors import ModelError, UserError
 from lsp_llm.learning import adapter_folder, history
 from lsp_llm.learning.adapter_file import encode_adapter, read_adapter
 from lsp_llm.learning.adapter_folder import ACTIVE, KEPT, activate, roll_back
+from lsp_llm.learning.examples import admitted
 from lsp_llm.learning.history import Batch, Entry, history_file
+from lsp_llm.learning.retrain import scrub
+from lsp_llm.learning.training import Example
 
 FORMATS = Path(__file__).with_name("formats")
 PIECES = [b"a", b"b", b"c"]
@@ -181,3 +187,37 @@ def test_the_first_formats_still_open():
     shutil.copy(FORMATS / "history-1.sqlite3", history_file())
     assert list(history.entries().values()) == [Entry("import os\n", "print(os.sep)")]
     assert history.statistics()["accepted"] == 1
+
+
+def test_the_history_is_erased_on_a_full_disk():
+    add("private")
+    with full_disk():
+        history.erase()
+    assert list(history_file().parent.iterdir()) == []
+
+
+def test_a_chat_is_ignored_by_git_once_the_disk_has_room(tmp_path):
+    (folder := tmp_path / ".lsp-llm/chats").mkdir(parents=True)
+    (folder / ".gitignore").touch()
+    with full_disk(), pytest.raises(UserError, match="Cannot save a chat"):
+        save_chat("x" * 200, tmp_path)
+    assert save_chat("Hi", tmp_path).parent == folder
+    assert sorted(file.read_text() for file in folder.iterdir()) == ["*\n", "Hi"]
+
+
+def test_a_secret_is_not_stored_and_an_old_one_can_be_scrubbed():
+    secret = 'var password string = "HUNTER2xyz"'
+    add("kept", secret, "old")
+    assert stored() == ["kept", "old"]
+    with closing(sqlite3.connect(history_file())) as db, db:
+        db.execute("UPDATE examples SET completion = ? WHERE key = 'old'", (secret,))
+    activate(folder := history_file().parent / "adapters/model", b'{"history_mark": 7}')
+    assert stored() == ["kept", secret]
+    assert asyncio.run(scrub(LearningSettings())) == 1
+    assert (stored(), list(folder.iterdir())) == (["kept"], [])
+    assert b"HUNTER2xyz" not in history_file().read_bytes()
+
+
+def test_an_adapter_is_taught_no_secret():
+    given = [Example('pwd = "HUNTER2xyz"\n', "use(pwd)"), Example("pwd = ", '"HUNTER2xyz"')]
+    assert admitted(given) == (Example('pwd = ""\n', "use(pwd)"),)

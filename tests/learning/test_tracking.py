@@ -2,7 +2,6 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from lsp_llm.learning.credentials import looks_secret
 from lsp_llm.learning.history import Entry
 from lsp_llm.learning.tracking import AcceptanceTracker
 from lsp_llm.text.edit import Change, Edit
@@ -156,7 +155,7 @@ def test_an_example_is_always_a_part_of_the_document(edits):
     ],
 )
 def test_lines_that_look_secret(line):
-    assert looks_secret(line)
+    assert Entry("", line).holds_secret
 
 
 @pytest.mark.parametrize(
@@ -171,4 +170,4 @@ def test_lines_that_look_secret(line):
     ],
 )
 def test_ordinary_lines(line):
-    assert not looks_secret(line)
+    assert not Entry("", line).holds_secret

@@ -261,3 +261,32 @@ def test_a_process_that_never_closes_its_workspace_exits_cleanly(root):
     )
     result = subprocess.run([sys.executable, "-c", script, root], capture_output=True, timeout=120)
     assert (result.returncode, result.stderr) == (0, b"")
+
+
+@pytest.mark.parametrize("named", [False, True])
+def test_gits_global_ignore_file_counts(named, root, tmp_path, open_workspace, monkeypatch):
+    monkeypatch.setenv("HOME", str(tmp_path / "home"))
+    monkeypatch.delenv("XDG_CONFIG_HOME")
+    monkeypatch.delenv("GIT_CONFIG_GLOBAL", raising=False)
+    files = {".gitconfig": "[core]\nexcludesFile = ~/mine\n", "mine": "*.notes\n"}
+    write(tmp_path / "home", files if named else {".config/git/ignore": "*.notes\n"})
+    write(root, {"a.py": CODE, "b.notes": CODE, "c.notes": CODE, ".gitignore": "!c.notes\n"})
+    assert found(open_workspace(root)) == {"a.py", "c.notes"}
+
+
+def test_a_name_that_is_not_utf_8_does_not_end_the_watching(root, open_workspace):
+    (root / os.fsdecode(b"old\xff")).mkdir()
+    workspace = open_workspace(root)
+    write(root, {os.fsdecode(b"caf\xe9.txt"): b"", "a.py": CODE})
+    eventually_finds(workspace, {"a.py"})
+    write(root, {"b.py": CODE})
+    eventually_finds(workspace, {"a.py", "b.py"})
+
+
+def test_a_new_folder_is_the_only_one_listed(root, open_workspace, monkeypatch):
+    write(root, {"a.py": CODE, "old/b.py": CODE})
+    workspace, listed, scandir = open_workspace(root), set(), os.scandir
+    monkeypatch.setattr(os, "scandir", lambda path: listed.add(path) or scandir(path))
+    write(root, {"new/c.py": CODE})
+    eventually_finds(workspace, {"a.py", "old/b.py", "new/c.py"})
+    assert listed == {root / "new"}

@@ -12,7 +12,7 @@ from lsp_llm.compat.lsp_ai.translation import Translation, translate
 from lsp_llm.config.layers import Problem
 from lsp_llm.config.sources import Layer, user_layer
 from lsp_llm.engine.protocol import Anchor, Excerpt
-from lsp_llm.engine.remote.gate import Pace
+from lsp_llm.engine.remote.pacing import Pace
 from lsp_llm.errors import RequestError, UserError
 from lsp_llm.server.configuration import UserLayers
 from lsp_llm.server.document import Document

@@ -1,6 +1,8 @@
 """A model behind an endpoint as an `Engine`."""
 
+import asyncio
 import time
+from collections import deque
 from collections.abc import AsyncGenerator, Callable, Iterator
 from contextlib import aclosing, contextmanager
 from dataclasses import replace
@@ -12,6 +14,7 @@ from lsp_llm.engine.protocol import (
     Generated,
     Generation,
     Guess,
+    Message,
     ModelInfo,
     Prediction,
     Priority,
@@ -20,15 +23,30 @@ from lsp_llm.engine.protocol import (
 )
 from lsp_llm.engine.remote import prompts
 from lsp_llm.engine.remote.faults import ServiceError
-from lsp_llm.engine.remote.gate import Pace
 from lsp_llm.engine.remote.link import Link
+from lsp_llm.engine.remote.masking import Masks, masked_prediction
+from lsp_llm.engine.remote.pacing import Pace
 from lsp_llm.engine.remote.predict import predict, read_ahead
 from lsp_llm.engine.remote.service import MOST_STOPS, Outcome, Query
 from lsp_llm.errors import RequestError
+from lsp_llm.workspace.gate import Gate
+
+MOST_MESSAGES = 50_000
+_REMEMBERED_SECRETS = 256
 
 
 class RemoteEngine:
-    def __init__(self, name: str, settings: RemoteModel, on_change: Callable[[Status], None]):
+    """Every request passes the gate for secrets here, just before it goes out."""
+
+    def __init__(
+        self,
+        name: str,
+        settings: RemoteModel,
+        on_change: Callable[[Status], None],
+        gate: Callable[[], Gate] = Gate,
+    ) -> None:
+        self._gate = gate
+        self._answered_secrets: deque[str] = deque(maxlen=_REMEMBERED_SECRETS)
         self._link = Link(name, settings, on_change)
         service = self._link.service
         debounce_ms = service.debounce_ms if settings.debounce_ms is None else settings.debounce_ms
@@ -45,7 +63,16 @@ class RemoteEngine:
     async def generate(
         self, request: Generation, on_text: Callable[[str], None] | None = None
     ) -> Generated:
-        query, start, dropped = self._query(request, (await self.load()).n_ctx)
+        if (
+            isinstance(request.prompt, Conversation)
+            and len(request.prompt.messages) > MOST_MESSAGES
+        ):
+            raise RequestError(
+                f"The conversation has over {MOST_MESSAGES:,} messages. Send only the newest."
+            )
+        masks = Masks(self._gate(), self._answered_secrets)
+        n_ctx = (await self.load()).n_ctx
+        query, start, dropped = await asyncio.to_thread(self._query, request, n_ctx, masks)
         self._link.check_outage(automatic=False)
         echo = prompts.Echo(start, after_preamble=not self._link.service.continues_answers)
         stops, outcome = StopFilter(request.stop), Outcome()
@@ -62,10 +89,11 @@ class RemoteEngine:
             async with aclosing(self._link.pieces_or_chat(query, outcome)) as pieces:
                 async for piece in pieces:
                     arrivals.append(time.monotonic())
-                    say(stops.feed(echo.feed(piece.text)))
+                    say(stops.feed(masks.restore(echo.feed(piece.text))))
                     if stops.stopped:
                         break
-        say(stops.feed(echo.held) + stops.flush())
+        rest = "" if stops.stopped else masks.restore(echo.held, is_last=True)
+        say(stops.feed(rest) + stops.flush())
         usage = outcome.usage(len(arrivals))
         timings = _timings(began, arrivals or [time.monotonic()], usage.completion_tokens)
         cut_short = outcome.hit_limit and not stops.stopped
@@ -75,21 +103,27 @@ class RemoteEngine:
         link = self._link
         known = await link.known()
         if request.priority == Priority.BACKGROUND or not request.max_tokens:
-            if link.service.reads_ahead and link.status.state == "ready":
-                await read_ahead(link, known, request)
+            is_welcome = link.service.reads_ahead and link.status.state == "ready"
+            if is_welcome and (safe := await self._masked(request)):
+                await read_ahead(link, known, safe)
             return
         if request.automatic:
             await self._pace.turn()
         link.check_outage(automatic=request.automatic)
+        if not (safe := await self._masked(request)):
+            return
         with link.watched():
-            async with aclosing(predict(link, known, request)) as guesses:
+            async with aclosing(predict(link, known, safe)) as guesses:
                 async for guess in guesses:
                     yield guess
 
     async def close(self) -> None:
         await self._link.close()
 
-    def _query(self, request: Generation, n_ctx: int) -> tuple[Query, str, int]:
+    async def _masked(self, request: Prediction) -> Prediction | None:
+        return await asyncio.to_thread(masked_prediction, request, self._gate())
+
+    def _query(self, request: Generation, n_ctx: int, masks: Masks) -> tuple[Query, str, int]:
         """The query, the start of the answer if we gave one, and how many messages were dropped."""
         query = Query(
             request.max_tokens or min(request.default_max_tokens, n_ctx // 2),
@@ -100,10 +134,12 @@ class RemoteEngine:
         if not isinstance(request.prompt, Conversation):
             if not (prompt := prompts.spelled(request.prompt)):
                 raise RequestError("The prompt is empty. Give the model some text to continue.")
-            return replace(query, prompt=prompt), "", 0
+            return replace(query, prompt=masks.hide([prompt])[0]), "", 0
         service = self._link.service
         messages = prompts.newest_that_fit(request.prompt.messages, n_ctx - query.max_tokens)
         dropped = len(request.prompt.messages) - len(messages)
+        contents = masks.hide([message.content for message in messages])
+        messages = tuple(map(Message, (message.role for message in messages), contents))
         start = messages[-1].content if messages[1:] and messages[-1].role == "assistant" else ""
         if start:
             query = replace(query, stop=())  # One could match in the start, if it is repeated.

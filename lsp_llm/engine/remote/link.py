@@ -11,11 +11,11 @@ from lsp_llm.engine.protocol import ModelInfo, Status
 from lsp_llm.engine.remote import faults
 from lsp_llm.engine.remote.anthropic import Anthropic
 from lsp_llm.engine.remote.faults import ServiceError
-from lsp_llm.engine.remote.gate import Outage
 from lsp_llm.engine.remote.http import Endpoint, Json
 from lsp_llm.engine.remote.llama_server import LlamaServer
 from lsp_llm.engine.remote.ollama import Ollama
 from lsp_llm.engine.remote.openai import Mistral, OpenAi
+from lsp_llm.engine.remote.pacing import Outage
 from lsp_llm.engine.remote.prompts import asking_to_continue, defused, raw_layout
 from lsp_llm.engine.remote.service import Abilities, Mode, Outcome, Piece, Query, Service
 from lsp_llm.errors import ModelError

@@ -85,12 +85,13 @@ def asking_to_begin(messages: tuple[Message, ...]) -> tuple[Message, ...]:
 def newest_that_fit(messages: tuple[Message, ...], tokens: int) -> tuple[Message, ...]:
     """By an estimate. System messages and the last question stay, and a user speaks first."""
     questions = [index for index, message in enumerate(messages) if message.role == "user"]
-    kept = messages
-    for start in questions[1:]:
-        if sum(len(message.content) for message in kept) <= tokens * CHARACTERS_PER_TOKEN:
+    size, start = sum(len(message.content) for message in messages), 0
+    for question in questions[1:]:
+        if size <= tokens * CHARACTERS_PER_TOKEN:
             break
-        kept = (*(each for each in messages[:start] if each.role == "system"), *messages[start:])
-    return kept
+        size -= sum(len(each.content) for each in messages[start:question] if each.role != "system")
+        start = question
+    return *(each for each in messages[:start] if each.role == "system"), *messages[start:]
 
 
 class Echo:

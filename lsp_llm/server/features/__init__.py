@@ -11,6 +11,7 @@ from lsp_llm.server.features import (
     lifecycle,
     next_edit,
     notebooks,
+    preview,
     status,
     sync,
 )
@@ -27,4 +28,5 @@ FEATURES: tuple[type[Feature], ...] = (
     chat.Chats,
     actions.Actions,
     learning.Learning,
+    preview.Previews,
 )
