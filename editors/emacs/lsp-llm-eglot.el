@@ -29,10 +29,6 @@ It returns a list: the modes, the project, the class, the contact and more.")
   "Return the program and arguments that SERVER was started with."
   (process-command (jsonrpc--process server)))
 
-(defun lsp-llm-eglot-commands (server)
-  "Return the names of the commands that SERVER offered when it started."
-  (plist-get (plist-get (eglot--capabilities server) :executeCommandProvider) :commands))
-
 (defun lsp-llm-eglot-send-changes ()
   "Tell the current buffer's server of the changes that Eglot still holds."
   (funcall lsp-llm-eglot-changes-function))

@@ -40,6 +40,16 @@
 
 ;;;; Starting the server
 
+(defconst lsp-llm--rass-preset
+  (expand-file-name "rass_preset.py" (file-name-directory (or load-file-name buffer-file-name)))
+  "A file that has rass wait for a server that is slow to start.")
+
+(defun lsp-llm--presets ()
+  "Return the preset in a list, if it is installed and the multiplexer is rass."
+  (and (equal (file-name-base lsp-llm-multiplexer) "rass")
+       (file-exists-p lsp-llm--rass-preset)
+       (list lsp-llm--rass-preset)))
+
 (defun lsp-llm--installed-p (program)
   "Return non-nil if PROGRAM can be run, and otherwise tell the user."
   (or (executable-find program)
@@ -70,7 +80,7 @@
            (lsp-llm--installed-p lsp-llm-multiplexer))
       (let ((options (cl-member-if #'keywordp contact)))
         ;; By default rass logs every message, and with it the user's text.
-        `(,lsp-llm-multiplexer "--log-level" "warn"
+        `(,lsp-llm-multiplexer "--log-level" "warn" ,@(lsp-llm--presets)
                                "--" ,@(cl-ldiff contact options)
                                "--" ,lsp-llm-program ,@options))
     contact))
@@ -100,22 +110,6 @@ Emacs 30's Eglot leaves it as bytes, and so loses files with accented names."
   "Return the current buffer's server if it includes lsp-llm, else any that does."
   (or (cl-find-if #'lsp-llm--ours-p (cons (eglot-current-server) (lsp-llm-eglot-servers)))
       (user-error "lsp-llm is not running.  Open a file and run M-x eglot")))
-
-(defvar lsp-llm--restarted nil
-  "Non-nil if the last server to connect had to be started again.")
-
-(defun lsp-llm--restart-if-left-out (server)
-  "Start SERVER again, once, if rass went on without lsp-llm.
-rass waits only 3 seconds for the slower server, which a cold start can exceed."
-  (cond ((or (not (lsp-llm--ours-p server))
-             (seq-contains-p (lsp-llm-eglot-commands server) "lsp-llm.status"))
-         (setq lsp-llm--restarted nil))
-        (lsp-llm--restarted
-         (setq lsp-llm--restarted nil)
-         (display-warning 'lsp-llm "It started too slowly for rass.  Try M-x eglot-reconnect."))
-        (t
-         (setq lsp-llm--restarted t)
-         (run-with-timer 0 nil #'eglot-reconnect server t))))
 
 (defun lsp-llm--ask-at-every-key ()
   "Keep Eglot from reusing a list of completions as a word grows.
@@ -159,14 +153,12 @@ not yet forgotten would be sent again, and would garble the server's text."
   (setq lsp-llm--rest-timer
         (and lsp-llm-mode (run-with-idle-timer lsp-llm--rest-seconds t #'lsp-llm--send-cursor)))
   (cond (lsp-llm-mode
-         (add-hook 'eglot-connect-hook #'lsp-llm--restart-if-left-out)
          (add-hook 'eglot-managed-mode-hook #'lsp-llm--ask-at-every-key)
          (advice-add lsp-llm-eglot-guess-function :around #'lsp-llm--guess-contact)
          (advice-add lsp-llm-eglot-request-function :around #'lsp-llm--skip-resolve)
          (advice-add lsp-llm-eglot-changes-function :around #'lsp-llm--send-once)
          (advice-add 'eglot-uri-to-path :filter-return #'lsp-llm--decode-path))
         (t
-         (remove-hook 'eglot-connect-hook #'lsp-llm--restart-if-left-out)
          (remove-hook 'eglot-managed-mode-hook #'lsp-llm--ask-at-every-key)
          (advice-remove lsp-llm-eglot-guess-function #'lsp-llm--guess-contact)
          (advice-remove lsp-llm-eglot-request-function #'lsp-llm--skip-resolve)

@@ -76,21 +76,15 @@ def test_a_language_with_no_other_server(start, project):
     editor.see(r"paused, small, \d+ of \d+ accepted")
 
 
-def test_a_start_that_is_too_slow_for_rass_is_tried_again(tmp_path):
-    programs, late = Path(COMMAND).parent, tmp_path / "late-once"
-    late.write_text(
-        f'#!/bin/sh\nmkdir "$0.started" && {{ cat >/dev/null; exit; }}\nexec "{COMMAND}"\n'
-    )
+def test_rass_waits_for_a_slow_start(tmp_path):
+    programs, late = Path(COMMAND).parent, tmp_path / "late"
+    late.write_text(f'#!/bin/sh\nsleep 5\nexec "{COMMAND}"\n')
     late.chmod(0o755)
     script = f"""(progn
       (setq lsp-llm-program "{late}" lsp-llm-multiplexer "{programs / "rass"}"
-            eglot-server-programs '((text-mode "{programs / "pylsp"}")))
+            eglot-server-programs '((text-mode "{programs / "pylsp"}")) eglot-sync-connect t)
       (lsp-llm-mode)
-      (add-hook 'eglot-connect-hook (lambda (server) (push server connected)))
-      (setq connected nil)
       (find-file "{tmp_path / "notes.txt"}")
       (call-interactively #'eglot)
-      (with-timeout (60) (while (not (cdr connected)) (accept-process-output nil 0.1)))
-      (dolist (server (reverse connected))
-        (print (seq-contains-p (lsp-llm-eglot-commands server) "lsp-llm.status"))))"""
-    assert batch("-L", PACKAGE, "-l", "lsp-llm", "--eval", script).stdout.split() == ["nil", "t"]
+      (prin1 (eglot-server-capable :executeCommandProvider :commands)))"""
+    assert '"lsp-llm.status"' in batch("-L", PACKAGE, "-l", "lsp-llm", "--eval", script).stdout
