@@ -225,6 +225,19 @@ not yet forgotten would be sent again, and would garble the server's text."
   (lsp-llm--execute "lsp-llm.toggle"))
 
 ;;;###autoload
+(defun lsp-llm-preview ()
+  "Show what is sent to the model from point, or why nothing is."
+  (interactive)
+  (let ((place (lsp-llm-eglot-position)))
+    (lsp-llm--execute
+     "lsp-llm.preview"
+     (list :uri (plist-get (plist-get place :textDocument) :uri)
+           :position (plist-get place :position))
+     (lambda (result)
+       (with-help-window "*lsp-llm preview*"
+         (princ (plist-get result :text)))))))
+
+;;;###autoload
 (defun lsp-llm-status ()
   "Say what the model is doing."
   (interactive)

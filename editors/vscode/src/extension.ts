@@ -37,6 +37,7 @@ export function activate({ extensionUri, subscriptions }: vscode.ExtensionContex
     chooseModel,
     retrain: () => server.command("retrain"),
     stop: () => server.command("stop"),
+    preview: () => showPreview(server),
     showLog: () => showLog(server),
     restart: start,
   };
@@ -80,6 +81,20 @@ async function showMenu({ status }: Server): Promise<void> {
     { title: "lsp-llm", placeHolder: summary(status) },
   );
   if (picked) await vscode.commands.executeCommand(`lspLlm.${picked.command}`);
+}
+
+async function showPreview(server: Server): Promise<void> {
+  const editor = vscode.window.activeTextEditor;
+  if (!editor) throw new Error("Put the cursor in a file first.");
+  const { line, character } = editor.selection.active;
+  const place = { uri: editor.document.uri.toString(), position: { line, character } };
+  const { text } = await server.command<{ text: string }>("preview", place);
+  // A document would itself become context, and an output channel is saved to the disk.
+  const panel = vscode.window.createWebviewPanel("lspLlm.preview", "Sent from Here", {
+    viewColumn: vscode.ViewColumn.Beside,
+  });
+  const escaped = text.replaceAll("&", "&amp;").replaceAll("<", "&lt;");
+  panel.webview.html = `<pre>${escaped}</pre>`;
 }
 
 /** A server that could not start has no log of its own, only what it printed. */
