@@ -59,6 +59,8 @@ def sampled(folder: Path, root: Path, settings: Settings, count: int) -> Iterato
 
 def _read_files(folder: Path, root: Path, settings: Settings) -> dict[str, str]:
     """The files that the server would index, by their path from the root."""
+    if unread := settings.context.unread:
+        raise UserError(f"The exclusions in {unread[0]} cannot be read. Correct them first.")
     scope = Scope([root], settings.context.exclude)
     folders = list(islice(walk([folder], scope), MOST_FOLDERS))
     for each in folders:

@@ -76,7 +76,7 @@ class Quotes:
         if document := self._opened(key):
             return document
         if not (rules := self._indexer.rules_for(key)):
-            return False
+            return object()  # Not in the index just now, so only reading it can tell.
         return stamp_of(key), tuple((file, stamp_of(file)) for file, _ in rules.stamps)
 
     def _text(self, key: str) -> str | None:
@@ -101,6 +101,5 @@ class Quotes:
 
 
 def _lines(chunk: Chunk) -> dict[str, int]:
-    text = chunk.text if chunk.quoted is None else chunk.quoted
-    stripped = (line.strip(_ADDED_BY_SUMMARIES) for line in text.splitlines())
+    stripped = (line.strip(_ADDED_BY_SUMMARIES) for line in chunk.text.splitlines())
     return dict.fromkeys(filter(None, stripped), 0)

@@ -3,6 +3,7 @@
 import os
 import re
 from collections.abc import Iterator, Sequence
+from functools import lru_cache
 from pathlib import Path, PurePath, PurePosixPath
 from urllib.parse import unquote
 
@@ -34,6 +35,7 @@ _COPY_MARKS = re.compile(
 )
 _IN_FUGITIVE = re.compile(r"/\.git(?:/[^/]+)*?//?(?:[0-9a-f]{40,64}|[0-3])(?=/)")
 _MOST_MARKS = 4
+_REMEMBERED_NAMES = 4096
 _PRIVATE_KEY = re.compile(r"PRIVATE KEY(?: BLOCK)?-----(?:\s|\\[rn])+(?:[\w+/]{20}|[\w-]+: )")
 _SECRET_LITERAL = re.compile(
     r"""(?:key|token|secret|pass(?:word|wd)?)["']?(?:: *\w+)? *[:=]+ *["'`][^"'`\s]{4}""",
@@ -54,12 +56,14 @@ class Scope:
         self._exclude = compile_patterns(each for each in patterns if not each.startswith(ABSOLUTE))
         self._absolute = compile_patterns(p[1:] for p in patterns if p.startswith(ABSOLUTE))
         self._linked_secrets: set[PurePath] = set()
+        self._named = lru_cache(_REMEMBERED_NAMES)(self._excludes_named)
 
     def note_link(self, link: Path) -> Path | None:
         """What `.env` links to is secret under its own name too. Returns such a file."""
         if not self._objection_to_name(link, ""):
             return None
         self._linked_secrets.add(target := real_path(link))
+        self._named.cache_clear()
         return target
 
     def indexable_roots(self) -> list[Path]:
@@ -91,6 +95,9 @@ class Scope:
 
     def excludes_named(self, name: str) -> bool:
         """For a path as a patch gives it: from a workspace folder, or from any folder above."""
+        return self._named(name)
+
+    def _excludes_named(self, name: str) -> bool:
         bases = {base for root in self._real_roots for base in (root, *root.parents)}
         paths = [PurePosixPath(name), *(PurePath(base, name) for base in bases)]
         return any(map(self.excludes, paths))

@@ -26,8 +26,6 @@ class Chunk:
     path: str
     text: str
     """Whole lines, each ended by `\\n`."""
-    quoted: str | None = None
-    """The file's lines that it stands on, if it is not made of them as they are."""
 
 
 def similar(index: Index, asker: Source, text: str, offset: int, limit: int) -> list[Chunk]:

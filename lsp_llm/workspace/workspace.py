@@ -171,11 +171,11 @@ class Workspace:
         found = ((self._documents.get(edit.uri), edit) for edit in self.edits.newest(limit))
         return [(each, edit) for each, edit in found if each and not self._is_secret(each, edit)]
 
-    def chunk_of(self, snapshot: Snapshot, text: str, quoted: str | None = None) -> Chunk:
+    def chunk_of(self, snapshot: Snapshot, text: str) -> Chunk:
         """Some text from a document, without its secrets."""
         source = source_of(snapshot, self._scope)
         text = without_secrets(text, source.path, self._scope)
-        return Chunk(source.key, source.path, text, quoted)
+        return Chunk(source.key, source.path, text)
 
     def stamp(self, snapshot: Snapshot, chunks: Sequence[Chunk]) -> Stamp:
         """For a prompt in this document that holds these chunks."""
