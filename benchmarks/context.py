@@ -54,7 +54,9 @@ VARIANTS: dict[str, Variant] = {
     "no-similar-code": _without("similar_code"),
     "no-lead-lines": lambda _: patch("lsp_llm.context.site.LEAD_LINES", 0),
     "suffix-first": lambda model: patch.object(model, "layout", fim.FAMILIES["granite-spm"]),
-    "no-suffix": lambda model: patch.object(model, "layout", fim.CONTINUATION),
+    "more-excerpts": lambda _: patch("lsp_llm.context.windows.EXCERPT_SHARE", 0.5),
+    "less-suffix": lambda _: patch("lsp_llm.context.windows.SUFFIX_SHARE", 0.1),
+    "half-as-much-again": lambda _: patch("lsp_llm.context.windows.CHARACTERS_PER_TOKEN", 5),
 }
 ON_COMMITS = {AS_IT_IS: VARIANTS[AS_IT_IS], "no-recent-edits": _without("recent_edits")}
 
