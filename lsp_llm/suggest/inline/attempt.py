@@ -34,6 +34,11 @@ class Attempt:
         if standing:
             self.has_text.set()
 
+    @property
+    def text(self) -> str:
+        """Of the first suggestion, if there is one."""
+        return self.suggestions[0].text if self.suggestions else ""
+
     def is_at(self, snapshot: Snapshot, offset: int) -> bool:
         return (offset, snapshot) == (self.offset, self.snapshot)
 

@@ -75,21 +75,19 @@ class Forecaster:
             if not self._settings.low_power:
                 sites.widen(snapshot, offset)
             return
-        self.look_ahead(snapshot, offset, "".join(each.text for each in attempt.suggestions))
+        self.look_ahead(snapshot, offset, attempt.text)
         await asyncio.sleep(pause_at - time.monotonic())
         await attempt.is_wanted.wait()
         self._show(attempt, forecast, Moment.PAUSE)
         self._announce(attempt)
+        self.look_ahead(snapshot, offset, attempt.text)
 
         place = forecast.judge.place
         at_block = place.is_empty_body or place.is_under_comment
-        has_widened = is_free and await sites.widened()
-        if at_block or has_widened:
-            last = Moment.BLOCK if at_block else Moment.PAUSE
-            site = sites.quickest(snapshot, offset)
-            await self._follow(attempt, self._forecast(attempt), site, lambda: last)
-            self._announce(attempt)
-        self.look_ahead(snapshot, offset, "".join(each.text for each in attempt.suggestions))
+        if at_block:
+            await self._grow(attempt, Moment.BLOCK)
+        if is_free and await sites.widened():
+            await self._grow(attempt, Moment.BLOCK if at_block else Moment.PAUSE)
 
     async def on_request(self, attempt: Attempt) -> None:
         await asyncio.to_thread(self._workspace.wait_until_indexed, INDEX_WAIT_SECONDS)
@@ -120,6 +118,12 @@ class Forecaster:
         sites.widen(snapshot, offset)
         if sites.model.works_ahead:
             self._lookahead = asyncio.create_task(run())
+
+    async def _grow(self, attempt: Attempt, moment: Moment) -> None:
+        site = self.sites.quickest(attempt.snapshot, attempt.offset)
+        await self._follow(attempt, self._forecast(attempt), site, lambda: moment)
+        self._announce(attempt)
+        self.look_ahead(attempt.snapshot, attempt.offset, attempt.text)
 
     async def _follow(
         self, attempt: Attempt, forecast: Forecast, site: Site, moment: Callable[[], Moment]
