@@ -10,7 +10,7 @@ SETTINGS = """
 [completion]
 model = {model}
 confidence = 0
-max_lines = 3
+max_lines = 6
 
 [chat]
 model = {model}

@@ -10,7 +10,7 @@ from playwright.sync_api import expect
 from tests.conftest import COMMAND
 from tests.editors.vscode.workbench import ROOT, workbench, write
 
-MODEL = "granite-4.0-350m"
+MODEL = "smollm2-360m"
 PICTURE = ROOT / "docs/images/vscode.png"
 LOOKS = {
     "breadcrumbs.enabled": False,
