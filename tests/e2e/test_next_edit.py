@@ -184,3 +184,11 @@ def test_a_loaded_model_writes_the_new_argument(client, tmp_path, monkeypatch):
         retype(client, uri, "):", ", unit):")
         assert ask(client, uri)[0]["text"] == ', "cm"'
         assert "+def area(width, height, unit):" in service.last.body["prompt"]
+
+
+def test_a_proposal_that_the_user_keeps_working_past_is_given_up(client, tmp_path):
+    uri = renamed(client, tmp_path, text="def area(): ...\n\nx = 1\n\ny = 2\n\narea()\n")
+    for old, new in (("1", "one"), ("2", "two")):
+        assert [edit["text"] for edit in ask(client, uri)] == ["size"]
+        retype(client, uri, old, new)
+    assert ask(client, uri) == []

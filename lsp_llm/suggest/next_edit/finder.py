@@ -7,10 +7,11 @@ from typing import Protocol
 
 from lsp_llm.suggest.next_edit.candidate import Candidate
 from lsp_llm.suggest.next_edit.examples import Step
+from lsp_llm.suggest.next_edit.habits import Habit, habits_of
 from lsp_llm.suggest.next_edit.imports import missing_imports
 from lsp_llm.suggest.next_edit.leftovers import leftovers
 from lsp_llm.suggest.next_edit.page import Page
-from lsp_llm.suggest.next_edit.repeats import Habit, habits_of, repeats
+from lsp_llm.suggest.next_edit.repeats import repeats
 from lsp_llm.suggest.next_edit.siblings import extended_lists, newcomer
 from lsp_llm.suggest.next_edit.signatures import changed_signature, mended_calls
 from lsp_llm.suggest.next_edit.spellings import usual_spellings

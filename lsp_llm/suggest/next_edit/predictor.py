@@ -62,7 +62,8 @@ class Predictor:
         self._workspace.start()
         edits = [edit for _, edit in recent]
         situation = Situation(snapshot, cursor, edits, {each.uri: each for each, _ in recent})
-        search = self._finder.search(situation, self._workspace)
+        run = asyncio.get_running_loop().run_in_executor
+        search = await run(self._thread, self._finder.search, situation, self._workspace)
         for batches in (search.here(), self._elsewhere(search)):
             found = await self._gathered(batches)
             found = [c for c in found if other_files or c.page.snapshot.uri == snapshot.uri]

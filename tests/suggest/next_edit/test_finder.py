@@ -3,6 +3,8 @@
 import re
 
 import pytest
+from hypothesis import given
+from hypothesis import strategies as st
 
 from lsp_llm.config.next_edit import NextEditSettings
 from lsp_llm.suggest.next_edit.finder import Finder, Situation, best
@@ -315,3 +317,28 @@ def test_a_missing_import_is_added(name, text, others):
 )
 def test_silence(text):
     check(text)
+
+
+PIECES = (
+    *("def f(a, b):", "f(a, 1)", "class A:", "import os", "a.get(b)", "max_len", "maxLen", "é"),
+    *("\n", "\n", "\r\n", "\r", "    ", " ", " = ", ", ", "(", ")", "[", "{", '"', "'", "\\", "#"),
+)
+TEXTS = st.lists(st.sampled_from(PIECES), max_size=3).map("".join)
+
+
+@given(
+    st.sampled_from(["a.py", "a.ts", "a.go", "a.kt"]),
+    st.lists(TEXTS, max_size=8).map("".join),
+    st.lists(st.tuples(st.integers(0, 99), st.integers(0, 9), TEXTS), max_size=5),
+)
+def test_any_candidate_is_a_change_of_the_text_that_is_there(name, text, edits):
+    project = Project({name: text * 2})
+    for start, length, new in edits:
+        text = project.files[name].text
+        start %= len(text) + 1
+        project.make(name, Edit(start, text[start : start + length], new))
+        situation = Situation(project.files[name], start, project.log.newest(32), project.files)
+        for batch in project.finder.search(situation, project).here():
+            for each in batch:
+                assert each.page.text.startswith(each.edit.old, each.edit.start)
+                assert each.edit.old != each.edit.new
