@@ -1,5 +1,6 @@
 """`lsp-llm serve`."""
 
+import sys
 from typing import Annotated
 
 import typer
@@ -10,6 +11,10 @@ Stdio = Annotated[bool, typer.Option("--stdio", help="Accepted for editors that 
 SeparateLog = Annotated[
     bool, typer.Option("--use-seperate-log-file", help="lsp-ai's flag. We always log to a file.")
 ]
+WAITING = (
+    "lsp-llm is waiting for an editor to speak the Language Server Protocol on stdin. "
+    "Press Ctrl-C to stop it, and run `lsp-llm --help` for the commands."
+)
 
 
 def serve(
@@ -19,6 +24,8 @@ def serve(
     separate_log: SeparateLog = False,
 ) -> None:
     """Serve the Language Server Protocol on stdin and stdout."""
+    if sys.stdin and sys.stdin.isatty():
+        print(WAITING, file=sys.stderr, flush=True)
     from lsp_llm.compat.lsp_ai.feature import LspAi
     from lsp_llm.server.main import serve_stdio
 

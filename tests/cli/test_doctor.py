@@ -19,10 +19,12 @@ def test_it_times_a_completion(model_path):
     assert report["completion"]["completion_tokens"] == 16
 
 
-def test_a_missing_model_is_named_after_the_rest_of_the_report(tmp_path):
+def test_a_missing_model_is_named_before_the_rest_of_the_report(tmp_path):
     result = doctor("--model", str(tmp_path / "gone.gguf"))
     assert result.returncode == 1
+    assert result.stdout.startswith("lsp-llm does not work yet.\nerrors:")
     assert "cores:" in result.stdout
+    assert "languages: all" in result.stdout
     assert "gone.gguf" in result.stdout.partition("errors:")[2]
 
 
