@@ -1,0 +1,166 @@
+"""How often Fix repairs a bug planted in real code: `python -m benchmarks.fix --model M`.
+
+An edit that is applied and does not restore the original tokens counts as worsened, even if it
+would be another way to repair the code. A run resumes from its results file.
+"""
+
+import argparse
+import json
+import random
+import re
+import time
+from collections import Counter
+from collections.abc import Iterator
+from dataclasses import dataclass
+from itertools import chain, islice, zip_longest
+from pathlib import Path
+
+from benchmarks import product, projects
+from lsp_llm.syntax.outline import adds_errors, outline
+from lsp_llm.text.snapshot import Snapshot, Span
+from tests.support.client import Client
+from tests.support.llama_source import CACHE
+
+OUTCOMES = ("repaired", "refused", "unchanged", "worsened")
+PATIENCE = 600
+# In the words of Pyright, tsc, gopls and rustc.
+MESSAGES = {
+    "name": {
+        "python": '"{}" is not defined',
+        "typescript": "Cannot find name '{}'.",
+        "go": "undefined: {}",
+        "rust": "cannot find value `{}` in this scope",
+    },
+    "bracket": {
+        "python": '"(" was not closed',
+        "typescript": "')' expected.",
+        "go": "missing ',' before newline in argument list",
+        "rust": "mismatched closing delimiter: `}}`",
+    },
+    "comma": {
+        "python": "invalid syntax. Perhaps you forgot a comma?",
+        "typescript": "',' expected.",
+        "go": "missing ',' in argument list",
+        "rust": "expected one of `)`, `,`, `.`, `?`, or an operator",
+    },
+}
+SITES = {
+    "name": re.compile(r"(?<![\w.:])[a-z_]\w{4,}(?=[,).])"),
+    "bracket": re.compile(r"\)(?=;?\n)"),
+    "comma": re.compile(r"(?<=\w),(?= \w+[,)])"),
+}
+
+
+@dataclass(frozen=True)
+class Bug:
+    name: str
+    language: str
+    path: str
+    original: str
+    text: str
+    fault: Span
+    message: str
+
+
+def bugs(set_name: str, count: int) -> list[Bug]:
+    """Projects take turns, so any leading slice is mixed."""
+    turns = zip_longest(*map(_bugs_in, projects.SETS[set_name]))
+    return list(islice(filter(None, chain.from_iterable(turns)), count))
+
+
+def _bugs_in(project: projects.Project) -> Iterator[Bug]:
+    """One to a function, with the kinds in turn."""
+    functions = [
+        (path, snapshot, each.body)
+        for path, text in projects.sources(project).items()
+        if (snapshot := Snapshot(path, projects.RUST_TESTS.sub("", text))).text
+        for each in outline(snapshot).definitions
+        if each.kind == "function" and each.body and "\n" in each.body.of(text)
+    ]
+    chance, planted = random.Random(project.name), len(project.name)
+    chance.shuffle(functions)
+    for path, snapshot, body in functions:
+        kind, text = list(SITES)[planted % len(SITES)], snapshot.text
+        prose = outline(snapshot).comments + outline(snapshot).strings
+        sites = [
+            found
+            for found in SITES[kind].finditer(text, body.start, body.end + 1)
+            if not any(each.start <= found.start() < each.end for each in prose)
+            and (kind != "name" or re.search(rf"\b{found[0]}\b", text[body.start : found.start()]))
+        ]
+        if not sites:
+            continue
+        site = chance.choice(sites)
+        wrong = site[0][:2] + site[0][3:] if kind == "name" else ""
+        broken = text[: site.start()] + wrong + text[site.end() :]
+        is_new = not re.search(rf"\b{wrong}\b", text)
+        if is_new if wrong else adds_errors(snapshot, broken):
+            planted += 1
+            fault = Span(site.start() - (not wrong), site.start() + len(wrong))
+            name = f"{project.name}:{path}:{site.start()}:{kind}"
+            message = MESSAGES[kind][project.language].format(wrong)
+            yield Bug(name, project.language, path, text, broken, fault, message)
+
+
+def attempt(client: Client, root: Path, bug: Bug) -> tuple[str, str]:
+    """Chooses Fix as a user would. Gives the outcome, and what the server said."""
+    client.received.clear()
+    uri = client.open(root / bug.path, bug.text, bug.language)
+    start, end = (client.at(uri, offset)["position"] for offset in bug.fault)
+    diagnostic = {"range": {"start": start, "end": end}, "message": bug.message}
+    [fix] = client.code_actions(uri, *bug.fault, diagnostics=[diagnostic], only=["quickfix"])
+    client.command(fix["command"]["command"], *fix["command"]["arguments"])
+    deadline = time.monotonic() + PATIENCE
+    while not (client.params_of("workspace/applyEdit") or _verdict(client)):
+        if time.monotonic() > deadline:
+            raise TimeoutError(f"No verdict on {bug.name}. The server said: {client.shown()}")
+        time.sleep(0.05)
+    result, said = client.texts[uri], _verdict(client)
+    client.close_document(uri)
+    if _tokens(result) == _tokens(bug.original):
+        return "repaired", said
+    if _tokens(result) != _tokens(bug.text):
+        return "worsened", said
+    return "refused" if said and "no change" not in said else "unchanged", said
+
+
+def _verdict(client: Client) -> str:
+    ends = re.compile(r"Not applied: (?!the code changed)|no change|nothing usable")
+    return next((text for text in client.shown() if ends.search(text)), "")
+
+
+def _tokens(text: str) -> list[str]:
+    return re.findall(r"\w+|\S", text)
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--model", default=product.MODEL)
+    parser.add_argument("--bugs", type=int, default=100)
+    parser.add_argument("--set", choices=projects.SETS, default="report")
+    parser.add_argument("--results", type=Path, default=CACHE / "fix.jsonl")
+    options = parser.parse_args()
+    lines = options.results.read_text("utf-8").splitlines() if options.results.exists() else []
+    records = (each for each in map(json.loads, lines) if each["model"] == options.model)
+    outcomes = {each["bug"]: each["outcome"] for each in records}
+    chosen = bugs(options.set, options.bugs)
+    settings = {"chat": {"model": str(product.pull(options.model))}}
+    settings["completion"] = settings["chat"]
+    with product.started() as (client, home):
+        client.answers["window/showDocument"] = lambda _: {"success": True}
+        (root := home / "project").mkdir()
+        client.initialize(root=root, options=settings)
+        for bug in (each for each in chosen if each.name not in outcomes):
+            began = time.monotonic()
+            outcomes[bug.name], said = attempt(client, root, bug)
+            record = {"model": options.model, "bug": bug.name, "outcome": outcomes[bug.name]}
+            line = json.dumps(record | {"said": said, "seconds": round(time.monotonic() - began)})
+            with options.results.open("a", encoding="utf-8") as file:
+                print(line, file=file)
+            print(line, flush=True)
+    counts = Counter(outcomes[bug.name] for bug in chosen)
+    print(", ".join(f"{counts[outcome]} {outcome}" for outcome in OUTCOMES))
+
+
+if __name__ == "__main__":
+    main()
