@@ -4,9 +4,12 @@ import re
 
 from lsp_llm.syntax.outline import outline
 from lsp_llm.text.snapshot import Snapshot, Span
+from lsp_llm.text.strings import unix_lines
 
 _LINE_END = re.compile(r"[\r\n]")
-_NOT_BLANK = re.compile(r"\S")
+_NOT_BLANK = re.compile(r"[^\s\ufeff]")
+MOST_LINES_TO_FIX = 40
+"""The more a model must copy, the longer it takes and the more it gets wrong."""
 
 
 def whole_lines(text: str, span: Span) -> Span:
@@ -16,6 +19,7 @@ def whole_lines(text: str, span: Span) -> Span:
     if chosen.strip():
         start, end = end - len(chosen.lstrip()), start + len(chosen.rstrip())
     start = max(text.rfind("\n", 0, start), text.rfind("\r", 0, start)) + 1
+    start += start == 0 and text.startswith("\ufeff")
     line_end = _LINE_END.search(text, end)
     return Span(start, line_end.start() if line_end else len(text))
 
@@ -39,6 +43,23 @@ def enclosing_block(snapshot: Snapshot, offset: int, *, outermost: bool = False)
     if not line.of(text).strip() and not block.start < offset < block.end:
         return Span(offset, offset)
     return block
+
+
+def block_to_fix(snapshot: Snapshot, fault: Span) -> Span:
+    """The function that has a fault. Of a long one, the largest statement that is short enough."""
+    text = snapshot.text
+    lines = whole_lines(text, fault)
+    block = enclosing_block(snapshot, lines.start)
+    structure = outline(snapshot)
+    inner = structure.statements_at(code_from(lines.start, text, structure.comments))
+    for span in (block, *(whole_lines(text, each) for each in reversed(inner))):
+        is_short = unix_lines(span.of(text)).count("\n") < MOST_LINES_TO_FIX
+        if is_short and block.start <= span.start <= lines.start < span.end:
+            return Span(span.start, max(span.end, lines.end))
+    # A fault past the last line, such as a missing closer, belongs to the code before it.
+    if not lines.of(text).strip() and (before := text[: lines.start].rstrip()):
+        return block_to_fix(snapshot, Span(len(before) - 1, len(before)))
+    return lines
 
 
 def code_from(offset: int, text: str, comments: list[Span]) -> int:

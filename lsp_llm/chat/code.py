@@ -7,6 +7,7 @@ from lsp_llm.chat.markdown import code_blocks
 from lsp_llm.text.lines import indentation
 from lsp_llm.text.strings import unix_lines
 
+INVISIBLE = re.compile("[\u00ad\u200b-\u200f\u202a-\u202e\u2060-\u2069\ufeff]")
 _ELISION = re.compile(
     r"^\s*(?:\.\.\.|…)(?:\s*$|\s+\(?\w+ )"
     r"|(?:#|//|--|;|/\*|<!--)\s*[(\[]?(?:\.\.\.|…"
@@ -17,17 +18,38 @@ _ELISION = re.compile(
     r"(?:code|methods|functions|logic|implementation))\b)",
     re.IGNORECASE,
 )
-_SENTENCE = re.compile(r"[A-Z][\w']*[,!]?(?: [\w'`(),-]+){2,}[.:!](?: .*)?|(?:Sure|Certainly)\W.*")
+_FENCE = re.compile(r"^[ \t]*(?:```|~~~).*$", re.MULTILINE)
+_SENTENCE = re.compile(r"[A-Z][\w']*[,!]?(?: [\w'`(),-]+){2,}[.:!?](?: .*)?|(?:Sure|Certainly)\W.*")
+
+
+def candidates(answer: str, original: str = "") -> list[str]:
+    """The pieces of code in an answer about `original`: its code blocks.
+
+    An answer without one is code, but for the sentences around it.
+    """
+    text = unix_lines(answer)
+    blocks = code_blocks(text)
+    if not blocks:
+        blocks = [_without_sentences(text, original)]
+    elif _FENCE.search(original):
+        # Models put code that has a fence into one that is no longer, so it seems to end early.
+        fences = list(_FENCE.finditer(text))
+        blocks += [text[fences[0].end() : last.start()] for last in fences[1:][-1:]]
+    return [block.strip("\n").rstrip() for block in blocks if block.strip()]
 
 
 def extract_code(answer: str) -> str:
-    """The first code block. An answer without one is code, but for the sentences around it."""
-    text = unix_lines(answer)
-    if blocks := code_blocks(text):
-        return blocks[0].strip("\n").rstrip()
-    lines = text.rstrip().split("\n")
+    """The longest piece of code in an answer. The others tend to be commands or output."""
+    return max(candidates(answer), key=len, default="")
+
+
+def _without_sentences(text: str, original: str) -> str:
+    def is_talk(line: str) -> bool:
+        return not line or (bool(_SENTENCE.fullmatch(line)) and line not in original)
+
+    lines = text.split("\n")
     for end in (0, -1):
-        while lines and (not lines[end].strip() or _SENTENCE.fullmatch(lines[end].rstrip())):
+        while lines and is_talk(lines[end].rstrip()):
             del lines[end]
     return "\n".join(lines)
 

@@ -3,6 +3,7 @@
 from collections.abc import Iterator, Sequence
 from dataclasses import fields, replace
 
+from lsp_llm.chat.loops import Answer
 from lsp_llm.config.chat import ChatSettings
 from lsp_llm.engine.parameters import GenerationParameters
 from lsp_llm.engine.protocol import Conversation, Generated, Generation, Message, Sampling
@@ -29,7 +30,7 @@ def with_system(messages: Sequence[Message], system: str) -> list[Message]:
     return [Message("system", system), *messages]
 
 
-def caveats(answer: Generated) -> Iterator[str]:
+def caveats(answer: Generated | Answer) -> Iterator[str]:
     if count := answer.dropped_messages:
         yield (
             f"The conversation has outgrown n_ctx, so the model did not see its {count} oldest "
@@ -37,3 +38,5 @@ def caveats(answer: Generated) -> Iterator[str]:
         )
     if answer.finish_reason == "length":
         yield "The answer was cut off at its length limit (max_tokens or n_ctx)."
+    if answer.finish_reason == "loop":
+        yield "The answer was ended, because it kept repeating itself."

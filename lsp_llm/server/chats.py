@@ -10,11 +10,12 @@ from pygls.exceptions import JsonRpcException
 
 from lsp_llm.chat import document as chat_document
 from lsp_llm.chat.document import Opening
+from lsp_llm.chat.loops import Answer, answer_without_loop
 from lsp_llm.chat.mentions import Files, attach_files
 from lsp_llm.chat.request import caveats, chat_request, with_system
 from lsp_llm.chat.storage import save_chat
 from lsp_llm.engine.parameters import GenerationParameters
-from lsp_llm.engine.protocol import Engine, Generated, Generation, Message
+from lsp_llm.engine.protocol import Engine, Generation, Message
 from lsp_llm.errors import RequestError, UserError
 from lsp_llm.server import edits
 from lsp_llm.server.document import Document
@@ -32,13 +33,16 @@ async def create_chat(session: Session, text: str, beside: Path | None = None) -
     """Saves a new document in the workspace folder that holds `beside`, and shows it."""
     roots = [root for root in session.roots if beside and beside.is_relative_to(root)]
     path = await asyncio.to_thread(save_chat, text, next(iter(roots + session.roots), None))
-    session.tasks.spawn(_show(session, path, last_line=text.count("\n") - 1))
+    session.tasks.spawn(show(session, path, text.count("\n") - 1, "The chat is"))
     return path
 
 
-async def _show(session: Session, path: Path, last_line: int) -> None:
-    """Opens the chat in any editor that will: Helix does not advertise that it can."""
-    cursor = lsp.Position(last_line, 0)
+async def show(session: Session, path: Path, line: int, subject: str) -> None:
+    """Opens a file in any editor that will, or else says where the subject is.
+
+    Every editor is asked, since Helix does not advertise that it can.
+    """
+    cursor = lsp.Position(line, 0)
     params = lsp.ShowDocumentParams(
         path.as_uri(), take_focus=True, selection=lsp.Range(cursor, cursor)
     )
@@ -46,7 +50,23 @@ async def _show(session: Session, path: Path, last_line: int) -> None:
         reply: object = await session.connection.window_show_document_async(params)
         if isinstance(reply, dict) and reply.get("success"):
             return
-    session.connection.show(f"The chat is in {path}.")
+    session.connection.show(f"{subject} in {path}.")
+
+
+async def opened(session: Session, path: Path) -> Document | None:
+    """The document of a file that is being shown. None if the editor does not send it to us."""
+
+    def find() -> Document | None:
+        return next((d for d in session.documents.values() if d.snapshot.path == path), None)
+
+    await edits.wait_until(lambda: find() is not None, SECONDS_TO_ATTACH)
+    return find()
+
+
+def files_of(session: Session) -> Files:
+    """The workspace's files as the editor has them now, for use on another thread."""
+    snapshots = [document.snapshot for document in session.documents.values()]
+    return Files(session.roots, snapshots, session.workspace.is_excluded)
 
 
 async def ask_in_new_chat(
@@ -54,17 +74,13 @@ async def ask_in_new_chat(
 ) -> None:
     text = chat_document.new_document(question)
     path = await create_chat(session, text, beside)
-
-    def opened() -> list[Document]:
-        return [each for each in session.documents.values() if each.snapshot.path == path]
-
-    if await edits.wait_until(lambda: bool(opened()), SECONDS_TO_ATTACH):
-        start_answer(session, opened()[0], engine)
+    if document := await opened(session, path):
+        start_answer(session, document, engine)
         return
     # The editor does not send us Markdown. We cannot follow its edits, so we make just one.
     turns = chat_document.turns(text)
     request = await _request(session, chat_document.messages(turns))
-    answer = await engine.generate(request)
+    answer = await answer_without_loop(engine, request)
     opening = chat_document.opening(text, turns[-1])
     new = opening.markdown(answer.text, whole=True) + opening.after
     unseen = Document(Snapshot(path.as_uri(), text), session.editor.encoding)
@@ -107,16 +123,14 @@ def start_answer(
 async def _request(
     session: Session, messages: Sequence[Message], parameters: GenerationParameters | None = None
 ) -> Generation:
-    snapshots = [document.snapshot for document in session.documents.values()]
-    files = Files(session.roots, snapshots, session.workspace.is_excluded)
-    messages, warnings = await asyncio.to_thread(attach_files, messages, files)
+    messages, warnings = await asyncio.to_thread(attach_files, messages, files_of(session))
     for warning in warnings:
         session.connection.warn(warning)
     settings = session.settings.chat
     return chat_request(with_system(messages, settings.system), settings, parameters)
 
 
-def _tell(session: Session, answer: Generated) -> None:
+def _tell(session: Session, answer: Answer) -> None:
     for caveat in caveats(answer):
         session.connection.warn(caveat)
 
@@ -133,7 +147,7 @@ class _Stream:
         self._written = ""
 
     async def run(self, engine: Engine, request: Generation) -> None:
-        writing = asyncio.create_task(engine.generate(request, self._pieces.append))
+        writing = asyncio.create_task(answer_without_loop(engine, request, self._pieces.append))
         relay = asyncio.create_task(self._relay(writing))
         try:
             await asyncio.wait([relay])
@@ -151,7 +165,7 @@ class _Stream:
                     "The model has nothing to add. Write a question under `## User`."
                 )
 
-    async def _relay(self, writing: asyncio.Task[Generated]) -> bool:
+    async def _relay(self, writing: asyncio.Task[Answer]) -> bool:
         """Passes the text on until it is whole. False if the document was closed."""
         while True:
             await asyncio.wait([writing], timeout=SECONDS_BETWEEN_EDITS)

@@ -9,6 +9,7 @@ from pygls.exceptions import JsonRpcException
 
 from lsp_llm.server.document import Document
 from lsp_llm.server.session import Session
+from lsp_llm.text.diff import edits_between
 from lsp_llm.text.snapshot import Span
 from lsp_llm.text.strings import with_line_ends
 from lsp_llm.text.tracked import Tracked
@@ -22,7 +23,7 @@ _POLL_SECONDS = 0.01
 async def replace(
     session: Session, document: Document, place: Tracked, text: str, guard: Tracked | None = None
 ) -> Span | None:
-    """Puts `text` in `place` with one edit, and returns where it is now.
+    """Puts `text` in `place` as one undo step, and returns where it is now.
 
     None if the editor refuses, or if `place` or `guard` has been changed.
     """
@@ -56,7 +57,7 @@ async def _try(session: Session, document: Document, place: Tracked, text: str) 
             return Span(start, start + len(text))
         return None
 
-    if not await send_edit(session, document, span, text, before.version):
+    if not await _send(session, document, _smallest(before.text, span, text), before.version):
         await wait_until(changed, SECONDS_TO_SETTLE)
         return None
     await wait_until(changed, SECONDS_TO_REPORT)
@@ -64,13 +65,32 @@ async def _try(session: Session, document: Document, place: Tracked, text: str) 
     return written()
 
 
+def _smallest(whole: str, span: Span, text: str) -> list[tuple[Span, str]]:
+    """Only what differs, so that marks, folds and the cursor stay where they are."""
+    parts, shift = [], span.start
+    for edit in edits_between(span.of(whole), text):
+        parts.append((Span(edit.start + shift, edit.old_end + shift), edit.new))
+        shift -= len(edit.new) - len(edit.old)
+    # LSP has no position between the two characters of a line end.
+    splits_line_end = any(
+        at and whole.startswith("\r\n", at - 1) for each, _ in parts for at in each
+    )
+    return [(span, text)] if splits_line_end else parts
+
+
 async def send_edit(
     session: Session, document: Document, span: Span, text: str, version: int | None
 ) -> bool:
     """Asks the editor for one edit, and returns whether it says that it applied it."""
-    edit = lsp.TextEdit(document.range(span), text)
+    return await _send(session, document, [(span, text)], version)
+
+
+async def _send(
+    session: Session, document: Document, parts: list[tuple[Span, str]], version: int | None
+) -> bool:
+    edits = [lsp.TextEdit(document.range(span), text) for span, text in parts]
     name = lsp.OptionalVersionedTextDocumentIdentifier(document.snapshot.uri, version)
-    change = lsp.WorkspaceEdit(document_changes=[lsp.TextDocumentEdit(name, [edit])])
+    change = lsp.WorkspaceEdit(document_changes=[lsp.TextDocumentEdit(name, edits)])
     with suppress(JsonRpcException, TimeoutError):
         async with asyncio.timeout(SECONDS_TO_REPORT):
             reply: object = await session.connection.workspace_apply_edit_async(

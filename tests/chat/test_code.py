@@ -1,6 +1,7 @@
 """In a case, « and » are the selection, and $0 is the cursor."""
 
 import asyncio
+from dataclasses import replace
 
 import pytest
 
@@ -9,7 +10,7 @@ from lsp_llm.chat.blocks import enclosing_block
 from lsp_llm.chat.proposal import propose
 from lsp_llm.config.chat import ChatSettings
 from lsp_llm.engine.protocol import Generated, ModelInfo, Timings, Usage
-from lsp_llm.errors import ModelError
+from lsp_llm.errors import ModelError, RequestError
 from lsp_llm.text.snapshot import Snapshot, Span
 
 METHOD = "class A:\n«    def f(self):\n        return 1»\n\n    def g(self): ...\nx = 1\n"
@@ -32,11 +33,10 @@ def target(case, language="python"):
     return Target(Snapshot("", text, language=language), span, "a.py")
 
 
-def run(action, case, answer, language="python"):
-    chosen = target(case, language)
+def run(action, case, answer, language="python", **facts):
+    chosen = replace(target(case, language), **facts)
     edit = asyncio.run(propose(BUILT_IN[action], chosen, Says(answer), ChatSettings()))
-    text = chosen.snapshot.text
-    return edit.objection or text[: edit.span.start] + edit.text + text[edit.span.end :]
+    return edit.objection or edit.result
 
 
 @pytest.mark.parametrize(
@@ -131,9 +131,106 @@ def test_documentation_cannot_break_out():
     assert run("document", "«a {}»", "x */ y", "css") == "/* x * / y */\na {}"
 
 
-def test_tests_go_after_the_top_level_block():
+def test_tests_of_a_file_without_a_name_go_to_its_end():
     result = run("tests", METHOD, "def test_f():\n    assert A().f()")
-    assert result.endswith("g(self): ...\n\n\ndef test_f():\n    assert A().f()\nx = 1\n")
+    assert result.endswith("x = 1\n\n\ndef test_f():\n    assert A().f()\n")
+
+
+def test_a_test_never_replaces_one_of_the_same_name():
+    assert "second time" in run("tests", "«def test_f():\n    a()»\n", "def test_f():\n    b()")
+
+
+TOTAL = """\
+def total(rows):
+    \"""Adds them up.\"""
+    result = 0
+    for row in rows:
+        result += row.price
+    log(result)
+    flush()
+    return reslt"""
+MENDED = TOTAL.replace("reslt", "result")
+AT_TYPO = {
+    "diagnostics": ("Undefined name `reslt`",),
+    "faults": (Span(len(TOTAL) - 5, len(TOTAL)),),
+}
+
+
+@pytest.mark.parametrize(
+    ("answer", "reason"),
+    [
+        ("pip install requests", "not a new version"),
+        ("NameError: name 'reslt' is not defined", "not a new version"),
+        (MENDED.replace("rows:", "rows"), "syntax errors"),
+        (MENDED.replace('    """Adds them up."""\n', ""), "drops the comment"),
+        (MENDED.replace("    log(result)\n", ""), "drops the code `log(result)`"),
+        (MENDED.replace("= 0", "= 1"), "far from the diagnostic"),
+        (MENDED.replace("flush", "close"), "is not about"),
+        (TOTAL.replace("    return", "    reslt = 0\n    return"), "misspelling of `result`"),
+        (MENDED.replace("    flush()\n", "    flush()\n" * 5), "repeats itself"),
+    ],
+)
+def test_a_fix_that_does_harm_is_refused(answer, reason):
+    assert reason in run("fix", f"«{TOTAL}»\n", f"```\n{answer}\n```", **AT_TYPO)
+
+
+@pytest.mark.parametrize(
+    "answer",
+    [
+        "return result",
+        "flush()\nreturn result",
+        "--- a.py\n+++ a.py\n@@ -7,2 +7,2 @@\n flush()\n-return reslt\n+return result",
+        f"{MENDED}\n\n\nprint(total([]))",
+        f"total([])\n```\nbecomes possible with\n```\n{MENDED}",
+    ],
+)
+def test_an_answer_of_any_shape_finds_its_place(answer):
+    rest = "\n\n\nprint(total([]))\n"
+    assert run("fix", f"«{TOTAL}»{rest}", f"```\n{answer}\n```", **AT_TYPO) == MENDED + rest
+
+
+@pytest.mark.parametrize("language", ["ruby", "bash", "kotlin", "yaml"])
+def test_a_command_replaces_nothing_in_languages_where_it_parses(language):
+    assert "not a new" in run("fix", "«foo bar»", "```\npip install requests\n```", language)
+
+
+def test_a_rewrite_may_drop_only_what_it_was_asked_to():
+    quiet = MENDED.replace("    log(result)\n", "")
+    assert run("rewrite", f"«{MENDED}»", quiet, typed="Do not log") == quiet
+    assert "drops the code" in run("rewrite", f"«{MENDED}»", quiet, typed="Add types")
+    short = "def f(rows):\n    return sum(rows)"
+    loop = "    n = 0\n    for r in rows:\n        n += r\n    return n"
+    long = f"«def f(rows):\n    # AI: use sum\n{loop}»"
+    assert run("rewrite", long, short) == short
+
+
+def test_characters_that_a_model_cannot_see_are_kept():
+    code = "\ufeff«a = 'x\u200by'\nb = '\t'\nc = d»"
+    expected = "\ufeffa = 'x\u200by'\nb = '\t'\nc = a"
+    assert run("fix", code, "a = 'xy'\nb = '    '\nc = a") == expected
+
+
+@pytest.mark.parametrize(
+    ("language", "case", "expected"),
+    [
+        ("html", "<script>\n«f();»\n</script>", "<script>\n// So.\nf();\n</script>"),
+        ("vue", "<style>\n«a {}»\n</style>", "<style>\n/* So. */\na {}\n</style>"),
+        ("markdown", "```sh\n«ls»\n```", "```sh\n# So.\nls\n```"),
+        ("php", "«<?php\nf();»", "<?php\n// So.\nf();"),
+        ("rust", "#[inline]\n«fn f() { g() }»", "/// So.\n#[inline]\nfn f() { g() }"),
+        ("python", "«def f():»\n    pass", 'def f():\n    """So."""\n    pass'),
+    ],
+)
+def test_where_documentation_goes(language, case, expected):
+    assert run("document", case, "So.", language) == expected
+
+
+@pytest.mark.parametrize(
+    ("language", "case"), [("go", "// F is.\n«func F() {}»"), ("rust", "/// Is.\n«fn f() {}»")]
+)
+def test_nothing_is_documented_twice(language, case):
+    with pytest.raises(RequestError, match="documented already"):
+        run("document", case, "So.", language)
 
 
 @pytest.mark.parametrize(

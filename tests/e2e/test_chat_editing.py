@@ -117,6 +117,12 @@ def test_an_answer_survives_a_rewrite_that_changes_both_of_its_sides(session, re
     assert session.texts[uri] == expected
 
 
+def test_an_answer_that_loops_is_ended(session):
+    uri = send(session, CHAT, "Because it is so. " * 500)
+    session.wait_for_message("kept repeating itself")
+    assert 4 <= session.texts[uri].count("Because") < 30
+
+
 def test_deleting_the_answers_place_ends_it(session):
     uri = send(session, CHAT, f"One{PAUSE} two")
     wait_for(session, uri, "One")

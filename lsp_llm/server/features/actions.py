@@ -7,13 +7,13 @@ from typing import Any
 from lsprotocol import types as lsp
 
 from lsp_llm.chat.actions import BUILT_IN, Recipe, Target, question, recipes
-from lsp_llm.chat.blocks import enclosing_block, whole_lines
+from lsp_llm.chat.blocks import block_to_fix, enclosing_block, whole_lines
 from lsp_llm.chat.document import is_chat, new_document
-from lsp_llm.chat.markdown import fenced
-from lsp_llm.chat.proposal import CHARACTERS_PER_TOKEN, Proposal, propose
+from lsp_llm.chat.new_tests import destination_for
+from lsp_llm.chat.proposal import CHARACTERS_PER_TOKEN, propose
 from lsp_llm.config.parameters import Parameters
 from lsp_llm.errors import RequestError
-from lsp_llm.server import chats, edits
+from lsp_llm.server import chats, proposals
 from lsp_llm.server.document import Document
 from lsp_llm.server.feature import Argument, Feature, command
 from lsp_llm.server.features.code_actions import command_action
@@ -21,7 +21,6 @@ from lsp_llm.server.features.next_edit import HINT_SOURCE
 from lsp_llm.server.progress import ProgressBar
 from lsp_llm.server.session import Session
 from lsp_llm.text.snapshot import Span
-from lsp_llm.text.strings import unix_lines
 from lsp_llm.text.tracked import Tracked
 
 COMMAND = "lsp-llm.action"
@@ -30,14 +29,19 @@ _MAX_DIAGNOSTIC_CHARACTERS = 500
 
 
 class _ActionRequest(Parameters):
-    action: str
+    action: str = "rewrite"
     uri: str
     range: dict[str, Any]
     version: int | None = None
     diagnostics: tuple[str, ...] = ()
+    faults: tuple[dict[str, Any], ...] = ()
+    """The ranges of the diagnostics."""
+    instruction: str = ""
 
 
 class Actions(Feature):
+    """Offers the actions in the editor's menu, and runs the one that is chosen."""
+
     async def code_actions(self, params: lsp.CodeActionParams) -> list[lsp.CodeAction]:
         await self.session.current_settings()
         return _offer(self.session, params)
@@ -74,6 +78,7 @@ def _offer(session: Session, params: lsp.CodeActionParams) -> list[lsp.CodeActio
         "version": document.snapshot.version,
         "range": params.range,
         "diagnostics": diagnostics,
+        "faults": [each.range for each in faults[:_MAX_DIAGNOSTICS]],
     }
     return [
         command_action(recipe.title, COMMAND, {"action": name, **argument}, recipe.kind)
@@ -117,6 +122,20 @@ def _target(
     return Target(snapshot, span, session.workspace.locate(snapshot)[1], diagnostics)
 
 
+def _narrowed_to_faults(target: Target, cursor: Span, faults: list[Span]) -> Target:
+    """What Fix works on: the code that has the diagnostics, and no more than was selected."""
+    snapshot, text = target.snapshot, target.snapshot.text
+    lines = whole_lines(text, cursor)
+    # Editors also send the diagnostics of the rest of the line, or of the whole screen.
+    faults = [each for each in faults if each.start <= lines.end and lines.start <= each.end]
+    blocks = [block_to_fix(snapshot, each) for each in faults or [cursor]]
+    start, end = min(each.start for each in blocks), max(each.end for each in blocks)
+    if cursor.of(text).strip() == lines.of(text).strip() and len(lines.of(text).strip()) > 1:
+        span = Span(max(start, lines.start), min(end, lines.end))
+        return replace(target, span=span if faults and span.of(text).strip() else lines)
+    return replace(target, span=Span(start, end), faults=tuple(faults or [cursor]))
+
+
 def _start(session: Session, request: _ActionRequest) -> None:
     known = recipes(session.settings.actions)
     if not (recipe := known.get(request.action)):
@@ -126,13 +145,19 @@ def _start(session: Session, request: _ActionRequest) -> None:
         raise RequestError("The document changed after this action was offered. Choose it again.")
     session.require_readable(document.snapshot)
     selected = session.connection.protocol.structure(request.range, lsp.Range)
-    # For a quick fix, editors select the word that the diagnostic underlines.
-    widen = recipe in (BUILT_IN["fix"], BUILT_IN["document"], BUILT_IN["tests"])
+    widen = recipe in (BUILT_IN["document"], BUILT_IN["tests"])
     target = _target(session, document, selected, request.diagnostics, widen=widen)
+    target = replace(target, typed=request.instruction.strip())
+    if recipe is BUILT_IN["fix"]:
+        ranges = (session.connection.protocol.structure(each, lsp.Range) for each in request.faults)
+        faults = list(map(document.span, ranges))
+        target = _narrowed_to_faults(target, document.span(selected), faults)
     if not target.code.strip():
         raise RequestError("There is no code here. Select some.")
     if recipe is BUILT_IN["rewrite"] and not target.instruction:
-        raise RequestError("Say what to change in a comment, in or just above the code.")
+        raise RequestError(
+            "Say what to change in a comment, in or just above the code, or give an instruction."
+        )
     if recipe.output in ("chat", "question"):
         session.tasks.spawn(_discuss(session, recipe, target))
     else:
@@ -154,37 +179,23 @@ async def _discuss(session: Session, recipe: Recipe, target: Target) -> None:
 async def _edit(
     session: Session, document: Document, recipe: Recipe, target: Target, seen: Tracked
 ) -> None:
+    destination = None
     with session.tasks.stoppable(), ProgressBar(session, recipe.title):
+        if recipe.output == "tests":
+            destination = await asyncio.to_thread(destination_for, target, chats.files_of(session))
         engine = session.engines.for_role("chat")
-        proposal = await propose(recipe, target, engine, session.settings.chat)
-    if not proposal.objection and proposal.text == unix_lines(target.code):
+        proposal = await propose(recipe, target, engine, session.settings.chat, destination)
+    if not proposal.objection and proposal.changes_nothing:
         session.connection.show("The model proposes no change.")
         return
-    if not (proposal.objection or await _apply(session, document, target, proposal, seen)):
+    if not proposal.objection:
+        applied = await (
+            proposals.add_tests(session, proposal, destination)
+            if destination
+            else proposals.apply(session, document, proposal, target.span, seen)
+        )
+        if applied:
+            return
         objection = "the code changed meanwhile, or the editor refused the edit"
         proposal = replace(proposal, objection=objection)
-    if proposal.objection:
-        verdict = f"Not applied: {proposal.objection}."
-        session.connection.warn(verdict)
-        diff = await asyncio.to_thread(proposal.diff, target)
-        answer = f"{verdict}\n\n{fenced(diff, 'diff')}"
-        text = new_document(f"{recipe.title}, in `{target.path}`.", answer)
-        await chats.create_chat(session, text, target.snapshot.path)
-
-
-async def _apply(
-    session: Session, document: Document, target: Target, proposal: Proposal, seen: Tracked
-) -> bool:
-    """Makes the edit, if all from the selection to its place is as it was. It may have moved."""
-    start, end = (
-        min(target.span.start, proposal.span.start),
-        max(target.span.end, proposal.span.end),
-    )
-    moved = seen.span.start - target.span.start
-    now, then = document.snapshot.text, target.snapshot.text
-    # Text typed right after the selection is beside the span, yet changes its last line.
-    if start + moved < 0 or now[start + moved : end + moved + 1] != then[start : end + 1]:
-        return False
-    place = document.track(Span(proposal.span.start + moved, proposal.span.end + moved))
-    guard = document.track(Span(start + moved, end + moved))
-    return await edits.replace(session, document, place, proposal.text, guard) is not None
+    await proposals.show_refused(session, proposal, recipe.title, (destination or target).path)

@@ -1,0 +1,103 @@
+"""Finds the file in which a project would keep the tests of some code, and adds them to it."""
+
+import os
+import textwrap
+from collections.abc import Iterator
+from dataclasses import dataclass
+from itertools import islice
+from pathlib import Path, PurePosixPath
+
+from lsp_llm.chat.actions import Target
+from lsp_llm.chat.markdown import fenced
+from lsp_llm.chat.mentions import Files
+from lsp_llm.errors import RequestError
+from lsp_llm.syntax import testing
+from lsp_llm.syntax.code import Code
+from lsp_llm.syntax.languages import language_of
+from lsp_llm.syntax.outline import outline
+from lsp_llm.text.snapshot import Snapshot
+from lsp_llm.text.strings import unix_lines
+from lsp_llm.workspace.scope import real_path
+
+_MOST_FILES = 50_000
+_EXAMPLE_CHARACTERS = 600
+_NOT_THE_PROJECTS = ("node_modules", "site-packages", "vendor", "target", "build", "dist")
+
+
+@dataclass(frozen=True)
+class Destination:
+    """The file that new tests go into."""
+
+    snapshot: Snapshot
+    path: str
+    exists: bool = True
+    example: str = ""
+    """The start of the nearest test file, whose ways the new tests should follow."""
+
+    def guidance(self, target: Target) -> str:
+        """What the model is told of it."""
+        where = f"The code is in `{target.path}`, and the tests go into `{self.path}`."
+        if not self.example:
+            return where
+        return f"{where} The project's tests look like this:\n\n{fenced(self.example)}"
+
+
+def destination_for(target: Target, files: Files) -> Destination:
+    """Searches the project, so call it off the event loop."""
+    source, language = target.snapshot, language_of(target.snapshot)
+    if not source.path or not source.path.suffix or testing.keeps_tests_inline(language):
+        return Destination(source, target.path)
+    root = next((root for root in files.roots if source.path.is_relative_to(root)), None)
+    found = islice(_files_under(root), _MOST_FILES) if root else ()
+    existing = [path for path in found if testing.is_test_file(path, language)]
+    if not root:  # A lone file has no project, and its tests stay beside it.
+        root = source.path.parent
+        files = Files([root], files.open_documents, files.is_excluded)
+    relative = PurePosixPath(source.path.relative_to(root).as_posix())
+    home, example = testing.home_of_tests(relative, language, existing)
+    if home == relative:
+        return Destination(source, target.path)
+    path = root / home
+    try:
+        if not real_path(path).is_relative_to(real_path(root)):
+            raise RequestError("it is outside the workspace")
+        text = files.read(str(path))
+    except RequestError as reason:
+        raise RequestError(f"The tests belong in {home}, but {reason}.") from None
+    shown = unix_lines(text or (_readable(files, root / example) if example else ""))
+    snapshot = Snapshot(path.as_uri(), text or "", language=source.language, path=path)
+    start = shown[: shown.rfind("\n", 0, _EXAMPLE_CHARACTERS) + 1]
+    return Destination(snapshot, str(home), text is not None, start)
+
+
+def with_tests(destination: Destination, target: Target, tests: str) -> str:
+    """The destination's new text, with `\\n` line ends."""
+    language, source = language_of(target.snapshot), unix_lines(target.snapshot.text)
+    text = testing.with_tests(language, unix_lines(destination.snapshot.text), tests, source)
+    if destination.snapshot is target.snapshot:
+        return text
+    paths = PurePosixPath(destination.path), PurePosixPath(target.path)
+    for each in outline(target.snapshot).definitions:
+        if not each.owner and each.span.start < target.span.end > target.span.start < each.span.end:
+            text = testing.with_import_of(each.name, Code(language, source), paths, text)
+    return text
+
+
+def without_code_under_test(tests: str, target: Target) -> str:
+    """Models like to repeat a definition before they test it."""
+    code = textwrap.dedent(unix_lines(target.code))
+    return (tests.replace(code, "") if "\n" in code else tests).strip("\n")
+
+
+def _readable(files: Files, path: Path) -> str:
+    try:
+        return files.read(str(path)) or ""
+    except RequestError:
+        return ""
+
+
+def _files_under(root: Path) -> Iterator[PurePosixPath]:
+    for folder, folders, names in os.walk(root):
+        folders[:] = sorted(n for n in folders if n[0] != "." and n not in _NOT_THE_PROJECTS)
+        relative = PurePosixPath(Path(folder).relative_to(root).as_posix())
+        yield from (relative / name for name in names)
