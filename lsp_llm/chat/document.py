@@ -1,7 +1,7 @@
 """The chat document: Markdown whose turns stand under `## System`, `## User` and `## Assistant`."""
 
 import re
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import pairwise
 from typing import Literal
 
@@ -17,6 +17,8 @@ SUFFIX = ".chat.md"
 Role = Literal["system", "user", "assistant"]
 _HEADINGS: dict[str, Role] = {"## system": "system", "## user": "user", "## assistant": "assistant"}
 _MARKER = re.compile(r"\ufeff?\s*<!-- lsp-llm chat (\d{1,9}) -->")
+_GIVEN = "> Given to the model: "
+_GIVEN_LINE = re.compile(rf"\A{_GIVEN}\[.*\n+")
 _NEXT_QUESTION = "\n\n## User\n"
 
 
@@ -39,6 +41,12 @@ class Opening:
     after: str
     begun: str = ""
     """The start of the answer, if the document has it already."""
+
+    def with_links(self, links: list[str]) -> "Opening":
+        """Makes a new answer start with links to what the model was given."""
+        if self.begun or not links:
+            return self
+        return replace(self, before=f"{self.before}{_GIVEN}{', '.join(links)}\n\n")
 
     def markdown(self, answer: str, *, whole: bool) -> str:
         """What stands at `offset`. More of the answer only ever appends to it.
@@ -82,7 +90,7 @@ def turns(text: str) -> list[Turn]:
             headings.append((role, line.start, line.start + len(line.text)))
     headings.append(("user", len(text), len(text)))
     return [
-        Turn(role, _unescaped(body), start, body_start + len(body))
+        Turn(role, _GIVEN_LINE.sub("", _unescaped(body)), start, body_start + len(body))
         for (role, start, body_start), (_, end, _) in pairwise(headings)
         if (body := text[body_start:end].rstrip())
     ]

@@ -3,19 +3,22 @@
 import asyncio
 from collections.abc import Sequence
 from contextlib import suppress
+from dataclasses import replace
 from pathlib import Path
 
 from lsprotocol import types as lsp
 from pygls.exceptions import JsonRpcException
 
 from lsp_llm.chat import document as chat_document
+from lsp_llm.chat.briefing import MOST_CHARACTERS, briefed
 from lsp_llm.chat.document import Opening
 from lsp_llm.chat.loops import Answer, answer_without_loop
 from lsp_llm.chat.mentions import Files, attach_files
+from lsp_llm.chat.proposal import CHARACTERS_PER_TOKEN
 from lsp_llm.chat.request import caveats, chat_request, with_system
 from lsp_llm.chat.storage import save_chat
 from lsp_llm.engine.parameters import GenerationParameters
-from lsp_llm.engine.protocol import Engine, Generation, Message
+from lsp_llm.engine.protocol import Conversation, Engine, Generation, Message
 from lsp_llm.errors import RequestError, UserError
 from lsp_llm.server import edits
 from lsp_llm.server.document import Document
@@ -75,7 +78,7 @@ async def ask_in_new_chat(
     text = chat_document.new_document(question)
     path = await create_chat(session, text, beside)
     if document := await opened(session, path):
-        start_answer(session, document, engine)
+        start_answer(session, document, engine, brief=False)
         return
     # The editor does not send us Markdown. We cannot follow its edits, so we make just one.
     turns = chat_document.turns(text)
@@ -95,8 +98,14 @@ def start_answer(
     document: Document,
     engine: Engine,
     parameters: GenerationParameters | None = None,
+    origin: tuple[Snapshot, int] | None = None,
+    *,
+    brief: bool = True,
 ) -> None:
-    """Answers a chat document in the background. Fails at once if there is nothing to answer."""
+    """Answers a chat document in the background. Fails at once if there is nothing to answer.
+
+    With `brief`, the model is told of the project, and of `origin`: where the user came from.
+    """
     text = document.snapshot.text
     if document.being_answered:
         raise RequestError("This chat is being answered. Wait, or run lsp-llm.stop.")
@@ -110,8 +119,12 @@ def start_answer(
 
     async def answer() -> None:
         with session.tasks.stoppable(), ProgressBar(session, "Answering"):
-            request = await _request(session, chat_document.messages(turns), parameters)
-            await _Stream(session, document, opening, place).run(engine, request)
+            spoken = chat_document.messages(turns)
+            request = await _request(session, spoken, parameters)
+            links: list[str] = []
+            if brief:
+                request, links = await _with_briefing(session, request, engine, origin)
+            await _Stream(session, document, opening.with_links(links), place).run(engine, request)
 
     def ended(_task: object) -> None:
         document.being_answered = False
@@ -128,6 +141,21 @@ async def _request(
         session.connection.warn(warning)
     settings = session.settings.chat
     return chat_request(with_system(messages, settings.system), settings, parameters)
+
+
+async def _with_briefing(
+    session: Session, request: Generation, engine: Engine, origin: tuple[Snapshot, int] | None
+) -> tuple[Generation, list[str]]:
+    """The request with what fits of the project, and a link to each passage of that."""
+    assert isinstance(request.prompt, Conversation)
+    messages = request.prompt.messages
+    half = (await engine.load()).n_ctx * CHARACTERS_PER_TOKEN // 2
+    room = min(half - len(messages[-1].content), MOST_CHARACTERS)
+    session.workspace.start()
+    told, given = await asyncio.to_thread(
+        briefed, messages, session.workspace, files_of(session), origin, room
+    )
+    return replace(request, prompt=Conversation(tuple(told))), [each.link() for each in given]
 
 
 def _tell(session: Session, answer: Answer) -> None:

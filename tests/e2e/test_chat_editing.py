@@ -123,6 +123,23 @@ def test_an_answer_that_loops_is_ended(session):
     assert 4 <= session.texts[uri].count("Because") < 30
 
 
+def test_chat_is_given_what_the_question_names_and_the_users_file(session):
+    (session.root / "prices.py").write_text("import os\n\ndef net_price():\n    return 7\n")
+    main = session.open(session.root / "main.py", "print(1)\n")
+    uri = send(session, CHAT.replace("Why 😀", "Where is net_price"), "There.")
+    session.finish()
+    [[_, asked]] = session.asked()
+    assert "prices.py, line 3:\n```\ndef net_price():\n    return 7\n```" in asked
+    assert "print(1)" in asked
+    assert f"/prices.py#L3>), [main.py:1](<{main}#L1>)\n\nThere." in session.texts[uri]
+    session.open(session.root / ".env", "A=hidden\n")
+    session.type(uri, "## User\n\n", "And?")
+    session.start("Send", uri)
+    session.finish()
+    assert session.asked()[1] == ["assistant", "There."]
+    assert "hidden" not in str(session.asked())
+
+
 def test_deleting_the_answers_place_ends_it(session):
     uri = send(session, CHAT, f"One{PAUSE} two")
     wait_for(session, uri, "One")

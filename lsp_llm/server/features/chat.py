@@ -7,11 +7,12 @@ from lsprotocol import types as lsp
 from lsp_llm.chat.document import is_chat, new_document, turns
 from lsp_llm.errors import RequestError
 from lsp_llm.server import chats
-from lsp_llm.server.document import path_of
+from lsp_llm.server.document import Document, path_of
 from lsp_llm.server.feature import Argument, Feature, command
 from lsp_llm.server.features.code_actions import command_action
 from lsp_llm.server.features.generate import GenerateRequest, engine_for, respond
 from lsp_llm.server.session import Session
+from lsp_llm.text.edit import Change
 from lsp_llm.text.snapshot import Snapshot
 
 
@@ -22,6 +23,24 @@ class _ChatRequest(GenerateRequest):
 
 
 class Chats(Feature):
+    """Answers chats, and remembers the place that the user left to write in one."""
+
+    _left: tuple[Document, int] | None = None
+
+    def document_opened(self, document: Document) -> None:
+        self.cursor_rested(document, 0)
+
+    def document_changed(self, document: Document, change: Change) -> None:
+        self.cursor_rested(document, change.cursor or 0)
+
+    def document_closed(self, document: Document) -> None:
+        if self._left and self._left[0] is document:
+            self._left = None
+
+    def cursor_rested(self, document: Document, offset: int) -> None:
+        if not is_chat(document.snapshot.uri, document.snapshot.text):
+            self._left = document, offset
+
     @command("lsp-llm.chat")
     async def chat(self, argument: Argument) -> dict[str, Any]:
         session = self.session
@@ -37,7 +56,10 @@ class Chats(Feature):
             return await respond(session, request)
         self.connection.forget_errors()
         document = session.require_open(request.uri)
-        chats.start_answer(session, document, engine_for(session, "chat", request.model), request)
+        left = self._left
+        origin = (left[0].snapshot, left[1]) if left and left[0] is not document else None
+        engine = engine_for(session, "chat", request.model)
+        chats.start_answer(session, document, engine, request, origin)
         return {"uri": request.uri}
 
     @command("lsp-llm.stop")
