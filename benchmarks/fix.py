@@ -17,6 +17,7 @@ from pathlib import Path
 
 from benchmarks import product, projects
 from lsp_llm.syntax.outline import adds_errors, outline
+from lsp_llm.text.diff import edits_between
 from lsp_llm.text.snapshot import Snapshot, Span
 from tests.support.client import Client
 from tests.support.llama_source import CACHE
@@ -103,7 +104,7 @@ def _bugs_in(project: projects.Project) -> Iterator[Bug]:
 
 
 def attempt(client: Client, root: Path, bug: Bug) -> tuple[str, str]:
-    """Chooses Fix as a user would. Gives the outcome, and what the server said."""
+    """Chooses Fix as a user would. Gives the outcome, and the reason or the harm done."""
     client.received.clear()
     uri = client.open(root / bug.path, bug.text, bug.language)
     start, end = (client.at(uri, offset)["position"] for offset in bug.fault)
@@ -120,7 +121,7 @@ def attempt(client: Client, root: Path, bug: Bug) -> tuple[str, str]:
     if _tokens(result) == _tokens(bug.original):
         return "repaired", said
     if _tokens(result) != _tokens(bug.text):
-        return "worsened", said
+        return "worsened", repr(edits_between(bug.original, result))
     return "refused" if said and "no change" not in said else "unchanged", said
 
 

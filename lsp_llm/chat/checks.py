@@ -10,7 +10,7 @@ from dataclasses import replace
 from difflib import SequenceMatcher
 from typing import NamedTuple
 
-from rapidfuzz.distance import OSA
+from rapidfuzz.distance import OSA, Indel
 from rapidfuzz.fuzz import ratio
 
 from lsp_llm.chat.actions import Target
@@ -28,6 +28,7 @@ LOOPS = "the answer repeats itself"
 _NOT_CODE = "the answer is not a new version of the code"
 _LEAST_KEPT_BY_A_FIX, _LEAST_KEPT_BY_A_REWRITE = 0.5, 0.2
 _FEWEST_WORDS_TO_COMPARE = 4
+_MOST_TOKENS_TO_MEND = 2
 _SAME_COMMENT = 85
 """The percentage that a comment keeps when a word in it is corrected or renamed."""
 
@@ -185,7 +186,7 @@ def _left_unfixed(target: Target, after: Snapshot, new: str) -> Iterator[str]:
     if _SYNTAX_FAULT.search(target.concern) and outline(before).errors:
         if outline(after).errors >= outline(before).errors:
             yield "the syntax error is still there"
-        elif _WORD.findall(new) != _WORD.findall(target.code) and _mends_punctuation(target, new):
+        elif not _only_mends_syntax(target, new):
             yield "it changes more than the syntax error needs"
     if not _UNKNOWN_NAME.search(target.concern):
         return
@@ -198,10 +199,11 @@ def _left_unfixed(target: Target, after: Snapshot, new: str) -> Iterator[str]:
             yield f"`{name}` looks like a misspelling of `{meant[0]}`, which it does not use"
 
 
-def _mends_punctuation(target: Target, new: str) -> bool:
-    """Whether the diagnostic asks for a bracket or the like, and the edit rewords code too."""
-    asks = re.search(r"""['"`][^\w\s]['"`]|delimiter""", target.concern)
-    return bool(asks and _words(new) ^ _words(target.code))
+def _only_mends_syntax(target: Target, new: str) -> bool:
+    """Whether the edit is a token or two for each diagnostic, and rewords nothing else."""
+    steps = Indel.distance(_TOKEN.findall(target.code), _TOKEN.findall(new))
+    reworded = (_words(new) ^ _words(target.code)) - _words(target.concern)
+    return steps <= _MOST_TOKENS_TO_MEND * len(target.diagnostics) and not reworded
 
 
 def _without_commentary(snapshot: Snapshot, span: Span) -> str:

@@ -194,6 +194,13 @@ def test_a_command_replaces_nothing_in_languages_where_it_parses(language):
     assert "not a new" in run("fix", "«foo bar»", "```\npip install requests\n```", language)
 
 
+def test_a_syntax_error_is_mended_and_nothing_else():
+    facts = {"diagnostics": ("invalid syntax. Perhaps you forgot a comma?",)}
+    assert run("fix", "«x = f(a b, c)»", "x = f(a, b, c)", **facts) == "x = f(a, b, c)"
+    for answer in ("x = f(a, c)", "x = f(c, b, a)"):
+        assert "more than the syntax error" in run("fix", "«x = f(a b, c)»", answer, **facts)
+
+
 def test_a_rewrite_may_drop_only_what_it_was_asked_to():
     quiet = MENDED.replace("    log(result)\n", "")
     assert run("rewrite", f"«{MENDED}»", quiet, typed="Do not log") == quiet
