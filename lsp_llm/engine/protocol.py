@@ -134,8 +134,6 @@ class Guess:
     text: str
     """Empty when the model ends the text."""
     probability: float
-    joins: float = 0.0
-    """If it holds a line break: the chance that the suffix follows there, and not more text."""
 
 
 @dataclass(frozen=True)

@@ -13,7 +13,7 @@ Kind = Literal["code", "string", "comment", "prose"]
 PREFIX = "leaning:"
 """The start of the names under which the history counts leanings, in thousandths."""
 _UNIT = 1000
-_STEP = 0.25
+_STEP = 0.1
 _COLDEST, _WARMEST = -8.0, 0.3
 
 

@@ -12,6 +12,10 @@ _DEFINITION_START = re.compile(
     r"[ \t]*(?:(?:async|export|default|pub|local|public|private|static)[ \t]+)*"
     r"(?:(?:def|class|function|fn|func|fun|impl|interface|struct|sub)[ \t]+[\w(]|@\w|#\[)"
 )
+_BRANCH_START = re.compile(
+    r"[ \t}]*(?:if|else|elif|elsif|unless|for|foreach|while|loop|do|try|except|catch|finally|with"
+    r"|switch|match|case|default)\b"
+)
 _BLOCK_OPENERS = (":", "{", "(", "[", "=>", "=", "\\", " do", " then")
 
 
@@ -54,6 +58,12 @@ class Language:
     def starts_definition(self, line: str) -> bool:
         """Judges a line that may be half written, which no parser can, by its first words."""
         return not self.prose and _DEFINITION_START.match(line) is not None
+
+    def opens_body(self, line: str) -> bool:
+        """Whether a line ends the header of a definition, as against a branch, a loop or a call."""
+        is_header = line.rstrip().endswith((":", "{", " do")) or self.starts_definition(line)
+        has_docstring = self.docstrings and line.rstrip().endswith(('"""', "'''"))
+        return has_docstring or (is_header and not self.prose and not _BRANCH_START.match(line))
 
     def opens_block(self, line: str) -> bool:
         """Whether an editor would indent the line after this one."""

@@ -108,7 +108,7 @@ def test_what_is_ignored_and_saved_is_remembered_without_its_text(service):
 
     with Client() as client:
         start(client, service)
-        share_shown(client, "#", 40)
+        share_shown(client, "#", 80)
         assert share_shown(client, "x =", 2, takes=True) == 1
         client.request("shutdown")
     stats = json.loads(subprocess.check_output([COMMAND, "stats", "--json"]))

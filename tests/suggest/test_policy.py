@@ -100,9 +100,10 @@ def test_a_block_is_a_whole_body_or_the_paragraph_under_a_comment(document, text
     assert shown(document, guesses, Moment.BLOCK) == text
 
 
-def test_text_ends_where_it_joins_the_code_below_unless_a_bracket_is_open():
-    guesses = ["a = f(", ("\n", 1, 0.9), "  b", (")\n", 1, 0.9), "more()", ""]
-    assert forecast("$0\nprint(a)\n", guesses).on_request() == "a = f(\n  b)"
+def test_a_request_amid_code_goes_on_only_while_the_further_lines_are_likely():
+    guesses = [("a()", 0.01), "\n", ("b()", 0.9), "\n", ("c()", 0.1), "\n", ""]
+    assert forecast("$0\nz()\n", guesses).on_request() == "a()\nb()"
+    assert forecast("$0", guesses).on_request() == "a()\nb()\nc()"
 
 
 @pytest.mark.parametrize(

@@ -51,7 +51,7 @@ def predict(job: Job, model: Model, request: Prediction) -> Steps[None]:
             yield Guess("", unsaid)
             return
         if text := utf8.decode(step.piece):
-            yield Guess(text, unsaid, step.joins)
+            yield Guess(text, unsaid)
             unsaid = 1.0
         if overall < request.min_probability:
             return

@@ -9,8 +9,6 @@ from lsp_llm.engine.local.job import Job, Steps
 from lsp_llm.engine.local.model import Model
 
 FORKS_WITHIN_TOKENS = 12
-WORTH_ASKING_IF_IT_JOINS = 0.02
-"""Finding out takes a run of the model, so the join must be able to reach this chance."""
 
 
 class Step(NamedTuple):
@@ -21,7 +19,6 @@ class Step(NamedTuple):
     piece: bytes
     """What it adds to the text."""
     probability: float
-    joins: float = 0.0
 
 
 class Walk:
@@ -53,19 +50,9 @@ class Walk:
         if not line_break:
             return step
         # The end of a line is spelled in several ways, whose probabilities all count for the line.
-        index = self._model.vocabulary.index
-        goes_on = float(row[index.starting_with(line + line_break)].sum())
-        ends = float(row[self._ends].sum()) if not line else 0.0
-        for token in index.starting_with(line)[:1].tolist() if line else ():
-            is_alone = self._model.vocabulary.pieces[token] == line
-            if (
-                is_alone
-                and self._model.layout.name
-                and row[token] > WORTH_ASKING_IF_IT_JOINS * goes_on
-            ):
-                after = yield from self._distribution((*tokens, token))
-                ends = float(row[token] * after[self._ends].sum())
-        return step._replace(probability=goes_on + ends, joins=ends / (goes_on + ends))
+        spellings = self._model.vocabulary.index.starting_with(line + line_break)
+        probability = row[spellings].sum() + (0 if line else row[self._ends].sum())
+        return step._replace(probability=float(probability))
 
     def forks(self, first: Step) -> Steps[list[Step]]:
         """The likeliest ways to leave the first line, each as one step from the cursor."""

@@ -61,14 +61,18 @@ class Place:
 
     @property
     def is_empty_body(self) -> bool:
-        """Whether the cursor is alone in a block, but for a docstring."""
-        previous = self.previous_line
-        is_first = self.language.opens_block(previous) or previous.endswith(('"""', "'''"))
+        """Whether the cursor is alone in the body of a definition, but for a docstring."""
+        is_first = self.language.opens_body(self.previous_line)
         depth_below = len(indentation("".join(self.below[:1])))
         return self._is_on_empty_line and is_first and depth_below < len(self.head)
 
     @property
-    def is_under_comment(self) -> bool:
+    def starts_block(self) -> bool:
+        """Whether several lines are clearly wanted here."""
+        return self.is_empty_body or self._is_under_comment
+
+    @property
+    def _is_under_comment(self) -> bool:
         marker = self.language.comment[:2].strip()
         above = "".join(self.above[-1:]).strip()
         is_comment = bool(marker) and (above.startswith(marker) or above.endswith("*/"))

@@ -1,18 +1,15 @@
 """What a model has written at one place so far, and what can be made of it."""
 
 import math
-from dataclasses import replace
 
 from lsp_llm.engine.protocol import Guess
 from lsp_llm.suggest.cleanup import Cleaned, clean_up
-from lsp_llm.suggest.cleanup.draft import Draft
 from lsp_llm.suggest.policy.choice import Moment
 from lsp_llm.suggest.policy.endings import Ending, endings
 from lsp_llm.suggest.policy.judge import Judge, Verdict
 
-# `benchmarks.policy` fits these again.
-JOINS_FROM = 0.1
-"""Text ends at a line break where the model gives this chance that the code below follows."""
+GOES_ON_FROM = 0.3
+"""Amid code, a request gets more than a line only while all the further ones are this likely."""
 PROBABILITY_FOR_A_CHANCE = 0.4
 """Models doubt themselves too much, so text is read on until it falls to this share of the bar."""
 
@@ -32,10 +29,6 @@ class Forecast:
         self._endings: list[Ending] | None = None
 
     def add(self, guess: Guess) -> None:
-        line = guess.text.partition("\n")[0]
-        if guess.joins >= JOINS_FROM and self._is_whole_with(line):
-            self.guesses += [replace(guess, text=line)] if line else []
-            guess = Guess("", 1.0)
         self.guesses.append(guess)
         self._cleaned = self._endings = None
 
@@ -80,18 +73,36 @@ class Forecast:
     def verdict(self, moment: Moment) -> Verdict | None:
         return self.judge.verdict(self.endings, self.cleaned, moment)
 
-    def on_request(self) -> str:
-        """All of the text, less the last lines if they would add a syntax error."""
-        lines = self.cleaned.text.split("\n")
-        shorter = ("\n".join(lines[:count]).rstrip() for count in range(len(lines), 0, -1))
-        sound = (text for text in shorter if text and not self.cleaned.draft.open_at(len(text)))
-        if len(lines) == 1 or not self.judge.adds_errors(self.cleaned.text):
-            return self.cleaned.text
-        return next((text for text in sound if not self.judge.adds_errors(text)), self.cleaned.text)
+    @property
+    def is_enough_for_request(self) -> bool:
+        if self.is_complete or not (self._is_amid_code and self.has_a_line):
+            return self.is_complete
+        probability = math.prod(guess.probability for guess in self.guesses)
+        return any(probability < GOES_ON_FROM * first.probability for first in self._lines[:1])
 
-    def _is_whole_with(self, ending: str) -> bool:
-        text = "".join(guess.text for guess in self.guesses) + ending
-        return bool(text.strip()) and not Draft(text, self.judge.place).open_at(len(text))
+    def on_request(self) -> str:
+        """All of the text, less the last lines if they are doubtful or add a syntax error."""
+        text, lines = self.cleaned.text, self._lines
+        if not lines or "\n" not in text.strip():
+            return text
+        if self._is_amid_code:
+            lines = [
+                each for each in lines if each.probability >= GOES_ON_FROM * lines[0].probability
+            ]
+        # Only the model's own end may leave something open, such as a header that is rewritten.
+        is_kept_whole = lines[-1] is self._lines[-1] and self.is_complete
+        texts = [text] * is_kept_whole + [each.text for each in reversed(lines)]
+        return next((each for each in texts if not self.judge.adds_errors(each)), texts[0])
+
+    @property
+    def _lines(self) -> list[Ending]:
+        return [ending for ending in self.endings if ending.finishes_line]
+
+    @property
+    def _is_amid_code(self) -> bool:
+        """Whether the code below may follow at any line, as it cannot in an empty body."""
+        place = self.judge.place
+        return bool(place.below) and not place.starts_block
 
     @property
     def has_ended(self) -> bool:

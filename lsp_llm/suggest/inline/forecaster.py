@@ -82,8 +82,7 @@ class Forecaster:
         self._announce(attempt)
         self.look_ahead(snapshot, offset, attempt.text)
 
-        place = forecast.judge.place
-        at_block = place.is_empty_body or place.is_under_comment
+        at_block = forecast.judge.place.starts_block
         if at_block:
             await self._grow(attempt, Moment.BLOCK)
         if is_free and await sites.widened():
@@ -152,7 +151,7 @@ class Forecaster:
         async with aclosing(self.sites.engine.predict(replace(request, branch=branch))) as stream:
             async for guess in stream:
                 forecast.add(guess)
-                if forecast.is_complete:
+                if forecast.is_enough_for_request:
                     break
         return forecast.on_request()
 

@@ -46,7 +46,9 @@ def ranked(options: Sequence[Option], moment: Moment, confidence: float) -> list
     ]
     worthwhile.sort(key=gains.__getitem__, reverse=True)
     lines = [each for each in options if each.ending.finishes_line]
-    if moment is Moment.TYPING or not lines or lines[0].chance < moment.bar(confidence):
+    # A block is judged by its start: hardly any is likely as a whole.
+    deciding = options if moment is Moment.BLOCK else lines
+    if moment is Moment.TYPING or not lines or deciding[0].chance < moment.bar(confidence):
         return [option.ending for option in worthwhile]
     if moment is Moment.BLOCK:
         whole = lines[::-1]
