@@ -208,6 +208,7 @@ def test_an_unsafe_edit_is_shown_as_a_diff(session, answer, facts, typed_after, 
     uri = fix(session, PAUSE + answer, **facts)
     if typed_after:
         session.type(uri, typed_after, " ")
+        session.code_actions(uri, 0, 0)  # Its reply shows that the server has read the key.
     session.resume()
     [shown] = session.wait_until(lambda: session.chats)
     assert reason in session.texts[shown]
