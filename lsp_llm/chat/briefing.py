@@ -25,7 +25,7 @@ _LOOKS_LIKE_CODE = re.compile(r"_|.[A-Z]")
 
 
 @dataclass(frozen=True)
-class Passage:
+class Reference:
     """Lines of a file that the model is given."""
 
     uri: str
@@ -47,7 +47,7 @@ def briefed(
     files: Files,
     origin: tuple[Snapshot, int] | None,
     room: int,
-) -> tuple[list[Message], list[Passage]]:
+) -> tuple[list[Message], list[Reference]]:
     """The messages with passages of at most `room` characters in all, and those passages.
 
     `origin` is the file that the user came from, and their place in it. The newest question is
@@ -57,7 +57,7 @@ def briefed(
     questions = [at for at, message in enumerate(messages) if message.role == "user"]
     names = {at: _names(messages[at].content) for at in questions}
     wanted = list(dict.fromkeys(name for at in reversed(questions) for name in names[at]))
-    given: dict[Passage, int] = {}
+    given: dict[Reference, int] = {}
     for name in wanted[:_MOST_NAMES]:
         for snapshot, span in _definitions(name, workspace, files):
             passage = _passage(workspace, snapshot, span, room // 2)
@@ -98,10 +98,10 @@ def _definitions(name: str, workspace: Workspace, files: Files) -> Iterator[tupl
             yield from ((snapshot, span) for span in found[:2])
 
 
-def _passage(workspace: Workspace, snapshot: Snapshot, span: Span, room: int) -> Passage:
+def _passage(workspace: Workspace, snapshot: Snapshot, span: Span, room: int) -> Reference:
     """The first whole lines of the span that fit."""
     lines, room = whole_lines(snapshot.text, span), max(room, 0)
     text = unix_lines(lines.of(snapshot.text))
     text = text if len(text) <= room else text[:room].rpartition("\n")[0]
     line = unix_lines(snapshot.text[: lines.start]).count("\n") + 1
-    return Passage(snapshot.uri, workspace.locate(snapshot)[1], line, text)
+    return Reference(snapshot.uri, workspace.locate(snapshot)[1], line, text)

@@ -8,7 +8,7 @@ from lsp_llm.config.section import Section
 class NextEditSettings(Section):
     enabled: bool = True
     """After an edit, propose the one that follows from it."""
-    confidence: float = Field(default=0.7, ge=0, le=1)
+    confidence: float = Field(default=0.8, ge=0, le=1)
     """A proposal is made only if it is at least this likely to be right."""
     other_files: bool = True
     """Propose edits in other files too."""

@@ -1,14 +1,16 @@
 """An edit that might be the next one, and how sure of it we are."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import Literal
 
 from lsp_llm.suggest.next_edit.page import Page
-from lsp_llm.suggest.next_edit.weighing import Evidence
 from lsp_llm.text.edit import Edit
 from lsp_llm.text.snapshot import Span
 
 Kind = Literal["rename", "repeat", "signature", "sibling", "import", "leftover"]
+
+Evidence = Mapping[str, float]
 
 SURE, LIKELY = 0.95, 0.8
 

@@ -32,8 +32,15 @@ class Habit:
 
     @property
     def is_alive(self) -> bool:
-        """Whether it is worth a search. That new text copies names shows only in two examples."""
-        is_shown = self.rule.form != "copies" or len({each.new for each in self.examples}) > 1
+        """Whether it is worth a search.
+
+        That new text copies names, or that any name is to get an affix, shows only in two examples.
+        """
+        fits_any_name = any(
+            getattr(item, "affixes", None) == ("", "") for item in self.rule.pattern
+        )
+        needs_two = self.rule.form == "copies" or fits_any_name
+        is_shown = not needs_two or len({each.new for each in self.examples}) > 1
         return is_shown and self.age <= _MAX_AGE * len(self.examples)
 
 

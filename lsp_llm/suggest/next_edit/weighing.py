@@ -1,14 +1,13 @@
 """Turns the evidence for an edit into the chance that the user wants it, with a tiny network."""
 
 import json
-from collections.abc import Mapping
 from functools import cache
 from pathlib import Path
 
 import numpy as np
 from numpy.typing import NDArray
 
-Evidence = Mapping[str, float]
+from lsp_llm.suggest.next_edit.candidate import LIKELY, Evidence
 
 WEIGHTS = Path(__file__).with_name("weights.json")
 """A row for each kind of evidence: its direct weight, then one for each hidden unit.
@@ -17,8 +16,10 @@ WEIGHTS = Path(__file__).with_name("weights.json")
 """
 BIAS, OUTPUT = "(bias)", "(output)"
 PLAIN, IGNORED = "plain case", "its like was ignored"
-_PLAIN_CHANCE = 0.7
-"""Plain cases are right about this often, and a user expects each of them to be proposed."""
+_PLAIN_FROM = 0.4
+"""A user expects a plain case to be proposed, so it counts as likely from this chance on."""
+_SELDOM_COMMITTED = ("copies rule", "deletes lines")
+"""Plain cases that commits hold too few of for the network's doubt to count."""
 
 
 def weighed(evidence: Evidence) -> float:
@@ -27,9 +28,9 @@ def weighed(evidence: Evidence) -> float:
     sums = rows[BIAS] + np.array([evidence[n] for n in known], float) @ [rows[n] for n in known]
     log_odds = sums[0] + np.maximum(sums[1:], 0) @ rows[OUTPUT]
     chance = float(1 / (1 + np.exp(-log_odds)))
-    return (
-        max(chance, _PLAIN_CHANCE) if evidence.get(PLAIN) and not evidence.get(IGNORED) else chance
-    )
+    is_credible = chance >= _PLAIN_FROM or any(map(evidence.get, _SELDOM_COMMITTED))
+    is_plain = evidence.get(PLAIN) and not evidence.get(IGNORED) and is_credible
+    return max(chance, LIKELY) if is_plain else chance
 
 
 @cache

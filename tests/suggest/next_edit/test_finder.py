@@ -82,6 +82,15 @@ def mean(rows):
 """)
 
 
+def test_a_longer_name_is_not_taken_for_a_suffix_that_every_name_needs():
+    check("""
+def «total→total_cost»(rows):
+    return sum(rows)
+
+print(⟨total→total_cost⟩([1]))
+""")
+
+
 def test_a_rename_reaches_uses_above_and_spares_a_shadow():
     check("""
 def main():
