@@ -1,11 +1,9 @@
 """Turns the evidence for an edit into the chance that the user wants it, with a tiny network."""
 
 import json
+import math
 from functools import cache
 from pathlib import Path
-
-import numpy as np
-from numpy.typing import NDArray
 
 from lsp_llm.suggest.next_edit.candidate import LIKELY, Evidence
 
@@ -24,15 +22,18 @@ _SELDOM_COMMITTED = ("copies rule", "deletes lines")
 
 def weighed(evidence: Evidence) -> float:
     rows = _rows()
-    known = [name for name in evidence if name in rows]
-    sums = rows[BIAS] + np.array([evidence[n] for n in known], float) @ [rows[n] for n in known]
-    log_odds = sums[0] + np.maximum(sums[1:], 0) @ rows[OUTPUT]
-    chance = float(1 / (1 + np.exp(-log_odds)))
+    sums = rows[BIAS]
+    for name in filter(rows.__contains__, evidence):
+        sums = [so_far + evidence[name] * w for so_far, w in zip(sums, rows[name], strict=True)]
+    direct, *hidden = sums
+    log_odds = direct + sum(max(unit, 0) * w for unit, w in zip(hidden, rows[OUTPUT], strict=True))
+    chance = (1 + math.tanh(log_odds / 2)) / 2
     is_credible = chance >= _PLAIN_FROM or any(map(evidence.get, _SELDOM_COMMITTED))
     is_plain = evidence.get(PLAIN) and not evidence.get(IGNORED) and is_credible
     return max(chance, LIKELY) if is_plain else chance
 
 
 @cache
-def _rows() -> dict[str, NDArray[np.float64]]:
-    return {name: np.array(row) for name, row in json.loads(WEIGHTS.read_text("utf-8")).items()}
+def _rows() -> dict[str, list[float]]:
+    rows: dict[str, list[float]] = json.loads(WEIGHTS.read_text("utf-8"))
+    return rows
