@@ -31,7 +31,7 @@ from benchmarks.systems.protocol import N_CTX, THREADS, Setup
 from lsp_llm.evaluation.ghost_text import INVOKED
 from lsp_llm.evaluation.holes import Hole
 from lsp_llm.evaluation.keyboard import PATIENCE_SECONDS, sleep_until
-from lsp_llm.evaluation.typist import PAUSE_SECONDS, Draft
+from lsp_llm.evaluation.typist import PAUSE_SECONDS, Filling
 from tests.support.llama_source import CACHE
 
 SINGLE_LINE = "single-line"
@@ -90,7 +90,7 @@ def unasked(ours: LspLlm, task: Task) -> str:
     ours.visit(replace(task, before=above))
     Desk(ours, real_time=False).rest()
     pressed = time.monotonic()
-    ours.edit(Draft(line_break + indentation))
+    ours.edit(Filling(line_break + indentation))
     ours.ask()
     sleep_until(pressed + PAUSE_SECONDS)
     return ours.showing()

@@ -24,7 +24,7 @@ from lsp_llm.engine.local.model import Model
 from lsp_llm.engine.local.predict import predict
 from lsp_llm.engine.protocol import Guess
 from lsp_llm.evaluation.tally import Tally, pooled
-from lsp_llm.evaluation.typist import Draft, Habits, retype
+from lsp_llm.evaluation.typist import Filling, Habits, retype
 from lsp_llm.learning.taste import Taste
 from lsp_llm.suggest.cleanup.place import place_at
 from lsp_llm.suggest.inline.forecast import Forecast
@@ -90,7 +90,7 @@ class Replay:
         self._typed = self._proposed = ""
         return retype(self.hole.text, Habits(), self._look)
 
-    def _look(self, draft: Draft, after_pause: bool) -> str:
+    def _look(self, draft: Filling, after_pause: bool) -> str:
         typed, forecast = draft.typed, self.forecasts[len(draft.typed)]
         has_accepted = len(typed[len(self._typed) :].strip()) > 1 and typed.startswith(self._typed)
         verdict = forecast.verdict(Moment.PAUSE if after_pause or has_accepted else Moment.TYPING)

@@ -11,7 +11,7 @@ from typing import Any
 from benchmarks.projects import Hole, holes_in
 from benchmarks.systems.protocol import Prefill, System
 from lsp_llm.evaluation.keyboard import PATIENCE_SECONDS, REST_SECONDS, Keyboard, sleep_until
-from lsp_llm.evaluation.typist import KEY_SECONDS, PAUSE_SECONDS, Draft, Habits, retype
+from lsp_llm.evaluation.typist import KEY_SECONDS, PAUSE_SECONDS, Filling, Habits, retype
 
 LONG_PAUSE_SECONDS = 30
 IDLE_SAMPLE_SECONDS = 5
@@ -65,7 +65,7 @@ class Typing:
         key_times: list[float] = []
         showing = ""
 
-        def look(draft: Draft, after_pause: bool) -> str:
+        def look(draft: Filling, after_pause: bool) -> str:
             nonlocal showing
             started = time.monotonic()
             if not after_pause:
@@ -124,7 +124,7 @@ def going_back(desk: Desk, hole: Hole) -> Figures:
         arrived = time.time()
         desk.system.visit(place)
         desk.rest()
-        desk.system.edit(Draft(place.text[:keys]))
+        desk.system.edit(Filling(place.text[:keys]))
         desk.system.ask().result(PATIENCE_SECONDS)
         desk.settle()
         return _tokens(desk.system.prefills(), arrived, math.inf)
@@ -143,7 +143,7 @@ def long_pause(desk: Desk, hole: Hole) -> Figures:
     """Types a key, pauses, and then samples the CPU in real time."""
     desk.system.visit(hole)
     desk.system.rest()
-    desk.system.edit(Draft(hole.text[:1]))
+    desk.system.edit(Filling(hole.text[:1]))
     desk.system.ask().result(PATIENCE_SECONDS)
     desk.pause(time.monotonic() + LONG_PAUSE_SECONDS)
     before = desk.system.processes.cpu_seconds()

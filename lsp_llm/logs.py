@@ -20,7 +20,10 @@ def log_to_stderr() -> None:
 
 
 def log_file() -> Path:
-    """Each server has its own file, because processes cannot safely rotate a shared one."""
+    """The file that this process logs to.
+
+    Each server has its own file, because processes cannot safely rotate a shared one.
+    """
     return paths.state_dir() / f"server-{os.getpid()}.log"
 
 

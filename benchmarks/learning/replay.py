@@ -18,7 +18,7 @@ from lsp_llm.decoding.ngram import Corpus
 from lsp_llm.engine.local.vocabulary import Vocabulary
 from lsp_llm.engine.protocol import Guess
 from lsp_llm.evaluation.tally import pooled
-from lsp_llm.evaluation.typist import Draft, Habits, retype
+from lsp_llm.evaluation.typist import Filling, Habits, retype
 from lsp_llm.learning.adapter import Adapter
 from lsp_llm.learning.taste import Taste
 from lsp_llm.suggest.cleanup.place import place_at
@@ -73,7 +73,7 @@ def replay(transcript: Transcript, vocabulary: Vocabulary, adapter: Adapter | No
             token = int(row.argmax())
             path, piece, probability = (*path, token), vocabulary.pieces[token], float(row[token])
 
-    def suggest(line: Line, after: Callable[[int], Scores], draft: Draft, paused: bool) -> str:
+    def suggest(line: Line, after: Callable[[int], Scores], draft: Filling, paused: bool) -> str:
         place = place_at(Snapshot("untitled:line", draft.typed), len(draft.typed))
         forecast = Forecast(Judge(place, CompletionSettings(), Taste(), lambda *_: False))
         for guess in guesses(line.start + len(draft.typed), after):

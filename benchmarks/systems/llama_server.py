@@ -13,7 +13,7 @@ from benchmarks.machine import ProcessTree
 from benchmarks.peer import Peer
 from benchmarks.systems.protocol import N_CTX, THREADS, Prefill, Setup
 from lsp_llm.evaluation.holes import Hole
-from lsp_llm.evaluation.typist import Draft
+from lsp_llm.evaluation.typist import Filling
 
 WINDOW_CHARACTERS = 2400
 LINE_TOKENS = 48
@@ -95,7 +95,7 @@ class LlamaServer:
         if self._tactics.cache:
             self._submit(_Request(self._hole, "", tokens=0))
 
-    def edit(self, draft: Draft) -> None:
+    def edit(self, draft: Filling) -> None:
         if draft.typed != self._typed:
             self._typed, self._asked = draft.typed, []
 

@@ -14,11 +14,11 @@ from typing import Any
 from benchmarks import product
 from benchmarks.machine import ProcessTree
 from benchmarks.systems.protocol import N_CTX, Prefill, Setup
-from lsp_llm.evaluation.connection import Connection, Json
+from lsp_llm.evaluation.connection import Json, ServerProcess
 from lsp_llm.evaluation.ghost_text import INVOKED, GhostText, added_text
 from lsp_llm.evaluation.holes import Hole
 from lsp_llm.evaluation.keyboard import PATIENCE_SECONDS
-from lsp_llm.evaluation.typist import Draft
+from lsp_llm.evaluation.typist import Filling
 from tests.support.client import HANDSHAKES
 
 LONGEST_TIMER_SECONDS = 0.6
@@ -43,7 +43,7 @@ class LspLlm(GhostText):
         command: Sequence[str] = product.COMMAND,
         settings: Mapping[str, Any] | None = None,
     ) -> None:
-        super().__init__(Connection(command, user_settings=False), setup.root)
+        super().__init__(ServerProcess(command, user_settings=False), setup.root)
         self._popup = setup.popup
         self._stream_ids = itertools.count()
         self._arrivals: defaultdict[str, list[float]] = defaultdict(list)
@@ -96,7 +96,7 @@ class LspLlm(GhostText):
         """Both start on first use. Unlike a completion, `generate` fails if the model does."""
         self.generate(prompt="import", max_tokens=1)
         self.visit(Hole("new.py", "python", "", "", ""))
-        self.edit(Draft("import"))
+        self.edit(Filling("import"))
         self.ask().result(PATIENCE_SECONDS)
         self.leave()
 

@@ -24,6 +24,8 @@ _NEXT_QUESTION = "\n\n## User\n"
 
 @dataclass(frozen=True)
 class Turn:
+    """One message, and where its text stands in the document."""
+
     role: Role
     text: str
     start: int
@@ -78,7 +80,7 @@ def new_document(question: str = "", answer: str = "") -> str:
 
 
 def turns(text: str) -> list[Turn]:
-    """Those that are not empty. Text before the first heading is the user's."""
+    """The document's turns that are not empty. Text before the first heading is the user's."""
     marker = _MARKER.match(text)
     if marker and int(marker[1]) != VERSION:
         raise RequestError(
@@ -97,7 +99,10 @@ def turns(text: str) -> list[Turn]:
 
 
 def messages(spoken: list[Turn]) -> list[Message]:
-    """Old thinking is left out, as reasoning models expect."""
+    """The conversation to send to a model.
+
+    Old thinking is left out, as reasoning models expect.
+    """
     old = [
         Message(turn.role, without_thinking(turn.text) if turn.role == "assistant" else turn.text)
         for turn in spoken[:-1]

@@ -11,6 +11,8 @@ _OPENING = re.compile(r"\s*(`{3,}(?=[^`]*$)|~{3,})")
 
 
 class Line(NamedTuple):
+    """A line of Markdown, and whether it opens, closes or lies in a code block."""
+
     start: int
     text: str
     """With its line end."""
@@ -21,7 +23,10 @@ class Line(NamedTuple):
 
 
 def split_lines(text: str) -> list[str]:
-    """Unlike `str.splitlines`, it leaves a form feed or U+2028 inside its line."""
+    """The lines of a text, with their ends.
+
+    Unlike `str.splitlines`, it leaves a form feed or U+2028 inside its line.
+    """
     return _LINE.findall(text)
 
 
@@ -45,7 +50,7 @@ def closing_fence(text: str) -> str:
 
 
 def fence_for(code: str) -> str:
-    """Longer than any run of backticks in the code."""
+    """A fence for the code, longer than any run of backticks in it."""
     return "`" * max([3, *(len(run) + 1 for run in re.findall("`+", code))])
 
 

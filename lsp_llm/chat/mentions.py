@@ -18,6 +18,8 @@ _MENTION = re.compile(r'(?<![^\s(])@(?:"([^"\r\n]+)"|(\S*[^\s.,;:!?)]))')
 
 @dataclass(frozen=True)
 class Files:
+    """The files that a question may mention, read from the editor if they are open there."""
+
     roots: Sequence[Path]
     open_documents: Sequence[Snapshot]
     is_excluded: Callable[[Snapshot], bool]

@@ -25,7 +25,7 @@ FEWEST_CHARACTERS = 16
 
 
 @dataclass(frozen=True)
-class Proposal:
+class ProposedEdit:
     """An edit that a model wrote."""
 
     snapshot: Snapshot
@@ -57,7 +57,7 @@ async def propose(
     engine: Engine,
     settings: ChatSettings,
     destination: Destination | None = None,
-) -> Proposal:
+) -> ProposedEdit:
     """Asks the model, and checks its edit. Tests go to `destination`, or else the same file.
 
     Of a selection that does not fit the prompt, the model sees the first lines.
@@ -117,7 +117,9 @@ def _head(target: Target, characters: int) -> Target:
     return replace(target, span=Span(target.span.start, target.span.start + len(kept)))
 
 
-def _checked(recipe: Recipe, target: Target, answer: Answer, destination: Destination) -> Proposal:
+def _checked(
+    recipe: Recipe, target: Target, answer: Answer, destination: Destination
+) -> ProposedEdit:
     code = _code(recipe, target, answer.text)
     if not code.strip():
         raise ModelError("The model wrote nothing usable. Try again, or use a larger chat model.")
@@ -144,7 +146,7 @@ def _code(recipe: Recipe, target: Target, answer: str) -> str:
             return extract_code(answer)
 
 
-def _place(recipe: Recipe, target: Target, code: str, destination: Destination) -> Proposal:
+def _place(recipe: Recipe, target: Target, code: str, destination: Destination) -> ProposedEdit:
     snapshot = target.snapshot
     lines = whole_lines(snapshot.text, target.span)
     block = lines.of(snapshot.text)
@@ -153,17 +155,17 @@ def _place(recipe: Recipe, target: Target, code: str, destination: Destination) 
             offset, text = comments.documented(snapshot, lines, code)
         case "tests":
             text = new_tests.with_tests(destination, target, indent_like(code, block, ""))
-            return Proposal(destination.snapshot, Span(0, len(destination.snapshot.text)), text)
+            return ProposedEdit(destination.snapshot, Span(0, len(destination.snapshot.text)), text)
         case "before":
             offset, text = lines.start, indent_like(code, block, margin(block)) + "\n"
         case "after":
             offset, text = lines.end, "\n" + indent_like(code, block, margin(block))
         case _:
-            return Proposal(snapshot, target.span, code)
-    return Proposal(snapshot, Span(offset, offset), text)
+            return ProposedEdit(snapshot, target.span, code)
+    return ProposedEdit(snapshot, Span(offset, offset), text)
 
 
-def _objections(recipe: Recipe, target: Target, code: str, proposal: Proposal) -> Iterator[str]:
+def _objections(recipe: Recipe, target: Target, code: str, proposal: ProposedEdit) -> Iterator[str]:
     if recipe.output == "replace":
         yield from checks.objections_to_revision(target, code, is_fix=recipe is BUILT_IN["fix"])
         return

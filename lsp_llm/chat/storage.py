@@ -11,7 +11,10 @@ from lsp_llm.errors import UserError
 
 
 def save_chat(text: str, root: Path | None) -> Path:
-    """In the workspace if possible: for a file outside it, editors start a second server."""
+    """Writes a new chat document.
+
+    In the workspace if possible: for a file outside it, editors start a second server.
+    """
     if root:
         folder = root / ".lsp-llm" / "chats"
         # A cloned repository could link the folder to anywhere.

@@ -31,6 +31,8 @@ log = logging.getLogger(__name__)
 
 @dataclasses.dataclass
 class Chat:
+    """A conversation so far, and the model that answers in it."""
+
     engines: Engines
     settings: Settings
     parameters: GenerationParameters

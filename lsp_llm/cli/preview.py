@@ -3,20 +3,18 @@
 import asyncio
 import dataclasses
 import json
-import re
 from contextlib import closing
 from pathlib import Path
 from typing import TYPE_CHECKING
 
 from lsp_llm.cli import options
 from lsp_llm.cli.place import Place, read_place
+from lsp_llm.cli.terminal import harmless
 from lsp_llm.config.settings import Settings
 from lsp_llm.text.snapshot import Snapshot
 
 if TYPE_CHECKING:
     from lsp_llm.context.preview import Preview
-
-_TERMINAL_CONTROL = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f]")
 
 
 def preview(
@@ -29,7 +27,7 @@ def preview(
     snapshot, offset, root = read_place(place)
     settings = options.load_settings(config, model, root=root)
     found = asyncio.run(_preview(settings, root, snapshot, offset))
-    shown = _TERMINAL_CONTROL.sub("\ufffd", found.text).rstrip("\n")
+    shown = harmless(found.text).rstrip("\n")
     print(json.dumps(dataclasses.asdict(found)) if as_json else shown)
 
 

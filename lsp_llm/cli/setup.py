@@ -18,7 +18,9 @@ _PACKAGE = Path(__file__).parents[1]
 _UNWRITABLE = re.compile(r"[\x00-\x1f\x7f\ud800-\udfff]")
 
 
-class Editor(enum.StrEnum):
+class EditorName(enum.StrEnum):
+    """The editors that there is a configuration for."""
+
     VSCODE = "vscode"
     NEOVIM = "neovim"
     HELIX = "helix"
@@ -26,15 +28,15 @@ class Editor(enum.StrEnum):
 
 
 _NEXT_STEPS = {
-    Editor.VSCODE: "Install the lsp-llm extension, and add this to your user settings.",
-    Editor.HELIX: (
+    EditorName.VSCODE: "Install the lsp-llm extension, and add this to your user settings.",
+    EditorName.HELIX: (
         "For a key that takes a next edit, add this under [keys.normal] in Helix's config.toml:\n"
         'C-y = ":lsp-workspace-command lsp-llm.nextEdit"'
     ),
 }
 
 
-def setup(editor: Annotated[Editor, typer.Argument(metavar="EDITOR")]) -> None:
+def setup(editor: Annotated[EditorName, typer.Argument(metavar="EDITOR")]) -> None:
     """Print the configuration for vscode, neovim, helix or emacs."""
     text = configuration(editor, _command(), _editors_folder())
     sys.stdout.buffer.write(text.encode())  # Editors read UTF-8, whatever the terminal does.
@@ -42,19 +44,19 @@ def setup(editor: Annotated[Editor, typer.Argument(metavar="EDITOR")]) -> None:
         print(_NEXT_STEPS[editor], file=sys.stderr)
 
 
-def configuration(editor: Editor, command: Path, folder: Path) -> str:
+def configuration(editor: EditorName, command: Path, folder: Path) -> str:
     """The editor's configuration for running `command`, with the plugins that are in `folder`."""
     values: dict[str, Path | str]
     match editor:
-        case Editor.VSCODE:
+        case EditorName.VSCODE:
             return f'{{\n  "lsp-llm.server.path": {_quoted(command)}\n}}\n'
-        case Editor.NEOVIM:
+        case EditorName.NEOVIM:
             plugin = (folder / "neovim").as_posix().replace(",", r"\,")  # An item of a list option.
             values = {"lsp-llm": command, "/path/to/editors/neovim": plugin}
             return _filled(folder / "neovim/example.lua", values)
-        case Editor.HELIX:
+        case EditorName.HELIX:
             return _filled(folder / "helix/languages.toml", {"lsp-llm": command}, "command = ")
-        case Editor.EMACS:
+        case EditorName.EMACS:
             values = {
                 "lsp-llm": command,
                 "rass": _find("rass") or "rass",

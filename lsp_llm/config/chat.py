@@ -27,6 +27,8 @@ class ChatSettings(Section):
 
 
 class Action(Section):
+    """A code action of the user's own."""
+
     title: str = Field(min_length=1)
     """What the editor's menu shows."""
     prompt: str = Field(min_length=1)

@@ -41,7 +41,7 @@ class Problem:
 
 
 def merge(layers: Iterable[Layer]) -> tuple[Settings, list[Problem]]:
-    """Later layers win, except that `exclude` lists add up."""
+    """Layers of settings as one. Later layers win, except that `exclude` lists add up."""
     merged: Entries = {}
     problems: list[Problem] = []
     for layer in layers:
@@ -136,7 +136,10 @@ def is_clearly_a_path(model: str) -> bool:
 
 
 def leave_working_directory() -> None:
-    """It is usually a workspace, where a folder could pose as the model `owner/repo`."""
+    """Moves the process out of the folder that it was started in.
+
+    It is usually a workspace, where a folder could pose as the model `owner/repo`.
+    """
     os.chdir(Path(os.sep).absolute())
 
 

@@ -1,3 +1,5 @@
+"""The base of every table of settings."""
+
 from pydantic import BaseModel, ConfigDict
 
 

@@ -23,6 +23,8 @@ Provider = Literal["llama-server", "ollama", "openai", "anthropic", "mistral"]
 
 
 class LocalModel(Section):
+    """A model that runs on this machine."""
+
     source: str = Field(min_length=1)
     """A preset, a GGUF path, a safetensors folder, or owner/repo[:file-or-quant]."""
     revision: str | None = None
@@ -44,6 +46,8 @@ class LocalModel(Section):
 
 
 class RemoteModel(Section):
+    """A model that a server runs."""
+
     provider: Provider
     """The API that the endpoint speaks. vLLM and Gemini speak `openai`."""
     endpoint: Address

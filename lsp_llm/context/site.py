@@ -36,7 +36,10 @@ def anchor_offset(text: str, offset: int) -> int:
 
 
 def suffix_at(text: str, offset: int, size: int) -> str:
-    """Closers that end the cursor's line are left out: the editor adds them as the user types."""
+    """The text after the cursor, for the prompt.
+
+    Closers that end the cursor's line are left out: the editor adds them as the user types.
+    """
     closers = _CLOSERS_TO_LINE_END.match(text, offset)
     start = closers.end() if closers else offset
     suffix = unix_lines(text[start : start + size])

@@ -119,7 +119,10 @@ class Sites:
 
 
 async def run_in_background(engine: Engine, request: Prediction) -> bool:
-    """For what it leaves in the engine's caches. The next real request reports any failure."""
+    """Runs a prediction only for what it leaves in the engine's caches.
+
+    The next real request reports any failure.
+    """
     try:
         async with aclosing(engine.predict(replace(request, priority=Priority.BACKGROUND))) as run:
             async for _ in run:

@@ -1,3 +1,5 @@
+"""The arrays that decoding works on."""
+
 import numpy as np
 from numpy.typing import NDArray
 

@@ -17,6 +17,8 @@ NEGLIGIBLE = 0.1
 
 
 class PieceIndex:
+    """Finds the tokens that begin with some bytes."""
+
     def __init__(self, pieces: Sequence[bytes]) -> None:
         self.pieces = pieces
         order = sorted(range(len(pieces)), key=pieces.__getitem__)

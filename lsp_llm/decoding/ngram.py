@@ -14,7 +14,10 @@ _BREAK = np.array([-1] * LONGEST_MATCH, dtype=np.int32)
 
 
 class Corpus:
-    """Searched directly: at this size a scan is quicker than building a table would be."""
+    """Tokens in which to look up what followed an n-gram.
+
+    Searched directly: at this size a scan is quicker than building a table would be.
+    """
 
     def __init__(self, texts: Sequence[TokenArray]) -> None:
         self._tokens = np.concatenate([_BREAK, *(part for t in texts for part in (t, _BREAK))])

@@ -18,7 +18,10 @@ def make_sampler(
     repeat_last_n: int,
     seed: int | None,
 ) -> Sampler:
-    """A `top_k` of 0 keeps every token; a negative `repeat_last_n` looks at the whole context."""
+    """The function that chooses each token of one generation.
+
+    A `top_k` of 0 keeps every token; a negative `repeat_last_n` looks at the whole context.
+    """
     entropy = np.random.SeedSequence(None if seed is None else seed % 2**64)
 
     def sample(logits: Scores, context: Tokens) -> int:

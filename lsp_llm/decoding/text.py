@@ -5,7 +5,7 @@ from collections.abc import Sequence
 
 
 def utf8_decoder() -> codecs.IncrementalDecoder:
-    """Half a character waits for the next token."""
+    """Turns tokens' bytes into text. Half a character waits for the next token."""
     return codecs.getincrementaldecoder("utf-8")(errors="replace")
 
 

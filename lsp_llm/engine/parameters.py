@@ -11,6 +11,8 @@ from lsp_llm.errors import RequestError
 
 
 class GenerationParameters(Parameters):
+    """How long an answer may be, and how its tokens are sampled."""
+
     max_tokens: int | None = Field(default=None, ge=1)
     min_tokens: int = Field(default=0, ge=0)
     temperature: float | None = Field(default=None, ge=0)

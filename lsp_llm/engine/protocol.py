@@ -7,6 +7,8 @@ from typing import Literal, Protocol
 
 
 class Priority(IntEnum):
+    """Which job the model works on first."""
+
     KEYSTROKE = 0
     REQUEST = 1
     BACKGROUND = 2
@@ -32,19 +34,26 @@ Prompt = tuple[Part, ...]
 
 @dataclass(frozen=True)
 class Message:
+    """One turn of a conversation."""
+
     role: Literal["system", "user", "assistant"]
     content: str
 
 
 @dataclass(frozen=True)
 class Conversation:
-    """A final assistant message is continued. The oldest turns go if they do not fit."""
+    """Messages for the model to answer.
+
+    A final assistant message is continued. The oldest turns go if they do not fit.
+    """
 
     messages: tuple[Message, ...]
 
 
 @dataclass(frozen=True)
 class Sampling:
+    """How the next token is chosen from the model's probabilities."""
+
     temperature: float = 0.0
     top_k: int = 0
     top_p: float = 1.0
@@ -69,6 +78,8 @@ class Generation:
 
 @dataclass(frozen=True)
 class Usage:
+    """The tokens that a request took."""
+
     prompt_tokens: int
     cached_tokens: int
     completion_tokens: int
@@ -76,6 +87,8 @@ class Usage:
 
 @dataclass(frozen=True)
 class Timings:
+    """The time that a request took."""
+
     prefill_ms: float
     decode_ms: float
     tokens_per_second: float
@@ -83,6 +96,8 @@ class Timings:
 
 @dataclass(frozen=True)
 class Generated:
+    """A finished generation: its text, why it ended and what it cost."""
+
     text: str
     finish_reason: Literal["stop", "length"]
     usage: Usage
@@ -93,6 +108,8 @@ class Generated:
 
 @dataclass(frozen=True)
 class Excerpt:
+    """Text from elsewhere in the workspace, for a prompt."""
+
     path: str
     text: str
 
@@ -164,6 +181,8 @@ class ModelInfo:
 
 @dataclass(frozen=True)
 class Status:
+    """What a model is doing, as the user is told."""
+
     state: Literal["idle", "downloading", "converting", "loading", "ready", "error"]
     message: str = ""
     fraction: float | None = None
@@ -184,6 +203,9 @@ class Engine(Protocol):
     ) -> Generated: ...
 
     def predict(self, request: Prediction) -> AsyncGenerator[Guess, None]:
-        """Close the generator to stop early. What was read of the prompt stays cached."""
+        """Guesses at the text that comes next.
+
+        Close the generator to stop early. What was read of the prompt stays cached.
+        """
 
     async def close(self) -> None: ...

@@ -19,7 +19,7 @@ EXIT_SECONDS = 10
 Json = dict[str, Any]
 
 
-class Connection:
+class ServerProcess:
     """Starts a server whose data and logs go to `home`, a new folder that `close` removes.
 
     `handlers` has a function for each method of the server's that matters to us. What one returns

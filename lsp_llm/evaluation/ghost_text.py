@@ -6,9 +6,9 @@ from concurrent.futures import Future
 from pathlib import Path
 from typing import Any
 
-from lsp_llm.evaluation.connection import Connection, Json
+from lsp_llm.evaluation.connection import Json, ServerProcess
 from lsp_llm.evaluation.holes import Hole
-from lsp_llm.evaluation.typist import Draft
+from lsp_llm.evaluation.typist import Filling
 from lsp_llm.text.strings import shared_length
 
 INVOKED, AUTOMATIC = 1, 2
@@ -17,11 +17,11 @@ INVOKED, AUTOMATIC = 1, 2
 class GhostText:
     """Asks after every edit, asks again when told that more is ready, and reports what is taken."""
 
-    def __init__(self, connection: Connection, root: Path) -> None:
+    def __init__(self, connection: ServerProcess, root: Path) -> None:
         self._connection = connection
         self._root = root
         self._uri = ""
-        self._drafts: dict[str, Draft] = {}
+        self._drafts: dict[str, Filling] = {}
         self._versions: dict[str, int] = {}
         self._replies: list[Future[Any]] = []
         """To the requests since the last edit."""
@@ -54,7 +54,7 @@ class GhostText:
             self._hole, self._uri = hole, (self._root / hole.path).as_uri()
             self._replies = []
             if self._uri not in self._drafts:
-                self._drafts[self._uri], self._versions[self._uri] = Draft(), 1
+                self._drafts[self._uri], self._versions[self._uri] = Filling(), 1
                 text = hole.before + hole.after
                 document = self._document() | {"languageId": hole.language, "text": text}
                 self._connection.notify("textDocument/didOpen", {"textDocument": document})
@@ -63,7 +63,7 @@ class GhostText:
         """Says that the cursor rests, so that work may start ahead of a request."""
         self._connection.notify("lsp-llm/cursor", self._cursor())
 
-    def edit(self, draft: Draft) -> None:
+    def edit(self, draft: Filling) -> None:
         with self._editing:
             previous = self._drafts[self._uri]
             if draft == previous:
@@ -119,7 +119,7 @@ class GhostText:
             return None
         return {name: value for name, value in item["command"].items() if name != "title"}
 
-    def _send_change(self, previous: Draft, draft: Draft) -> None:
+    def _send_change(self, previous: Filling, draft: Filling) -> None:
         old, new = previous.typed + previous.closers, draft.typed + draft.closers
         if old == new:  # A closer was typed over.
             return

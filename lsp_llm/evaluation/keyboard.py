@@ -7,7 +7,7 @@ from concurrent.futures import Future, wait
 from dataclasses import dataclass, field
 from typing import Any, Protocol
 
-from lsp_llm.evaluation.typist import KEY_SECONDS, PAUSE_SECONDS, Draft
+from lsp_llm.evaluation.typist import KEY_SECONDS, PAUSE_SECONDS, Filling
 
 REST_SECONDS = 6
 """How long the cursor rests in a hole before the first key."""
@@ -17,7 +17,7 @@ PATIENCE_SECONDS = 120
 class Plugin(Protocol):
     """What shows suggestions in an editor."""
 
-    def edit(self, draft: Draft) -> None: ...
+    def edit(self, draft: Filling) -> None: ...
 
     def ask(self) -> Future[Any]:
         """Requests a suggestion at the cursor. A superseded request may never finish."""
@@ -42,7 +42,7 @@ class Keyboard:
     waits: list[float] = field(default_factory=list)
     """The seconds from each key to its first reply; infinite if the typist had gone on."""
 
-    def look(self, draft: Draft, after_pause: bool) -> str:
+    def look(self, draft: Filling, after_pause: bool) -> str:
         if after_pause:
             # The editor asks again near the pause's end, and leaves the reply a key's time.
             self.pass_time(time.monotonic() + PAUSE_SECONDS - KEY_SECONDS)

@@ -32,6 +32,8 @@ DATA_LANGUAGES = frozenset(("json", "json5", "yaml", "toml", "ini", "xml", "diff
 
 @dataclass(frozen=True)
 class Sample:
+    """The folder of the copy, and its holes."""
+
     root: Path
     """Of the copy."""
     holes: list[Hole]

@@ -8,13 +8,13 @@ from dataclasses import dataclass, replace
 from statistics import median
 
 from lsp_llm.errors import ModelError
-from lsp_llm.evaluation.connection import Connection, Json
+from lsp_llm.evaluation.connection import Json, ServerProcess
 from lsp_llm.evaluation.ghost_text import GhostText
 from lsp_llm.evaluation.holes import Hole
 from lsp_llm.evaluation.keyboard import REST_SECONDS, Keyboard
 from lsp_llm.evaluation.sample import Sample
 from lsp_llm.evaluation.tally import Tally, pooled
-from lsp_llm.evaluation.typist import Draft, Habits, retype
+from lsp_llm.evaluation.typist import Filling, Habits, retype
 
 SETTINGS = {
     "completion": {"automatic": True, "popup": False},
@@ -39,6 +39,8 @@ class Speed:
 
 @dataclass(frozen=True)
 class Score:
+    """What a model saved the reader, and how fast it was."""
+
     tally: Tally
     median_wait: float
     """The seconds from a key to the reply; infinite if most replies came after the next key."""
@@ -47,7 +49,7 @@ class Score:
 
 def run_trial(command: Sequence[str], sample: Sample, report: Report) -> Score:
     """Starts the server with `command`, and types in real time."""
-    with closing(Connection(command, user_settings=True)) as server:
+    with closing(ServerProcess(command, user_settings=True)) as server:
         failures: list[str] = []
 
         def on_message(message: Json) -> None:
@@ -63,7 +65,7 @@ def run_trial(command: Sequence[str], sample: Sample, report: Report) -> Score:
         keyboard = Keyboard(plugin)
         tallies: list[Tally] = []
 
-        def look(draft: Draft, after_pause: bool) -> str:
+        def look(draft: Filling, after_pause: bool) -> str:
             if failures:
                 raise ModelError(failures[0])
             done = len(tallies) + len(draft.typed) / len(sample.holes[len(tallies)].text)
@@ -79,7 +81,7 @@ def run_trial(command: Sequence[str], sample: Sample, report: Report) -> Score:
         return Score(pooled(tallies), median(keyboard.waits), speed)
 
 
-def _measure_speed(server: Connection, hole: Hole) -> Speed:
+def _measure_speed(server: ServerProcess, hole: Hole) -> Speed:
     """Also loads the model, and fails if that does. The prompt leaves the hole's answer out."""
 
     def generate(prompt: str, tokens: int) -> Json:
@@ -101,6 +103,6 @@ def _measure_speed(server: Connection, hole: Hole) -> Speed:
 def _start_the_index(plugin: GhostText, hole: Hole) -> None:
     """It starts with the first edit, which a user would have made long before."""
     plugin.visit(replace(hole, before=""))
-    plugin.edit(Draft(" "))
+    plugin.edit(Filling(" "))
     plugin.ask().result()
     plugin.leave()

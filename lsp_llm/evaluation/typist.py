@@ -27,6 +27,8 @@ WORD = re.compile(r"\s*(?:\w+|[^\w\s]+)")
 
 @dataclass(frozen=True)
 class Habits:
+    """The ways in which one typist differs from the plain reader."""
+
     line_at_a_time: bool = False
     """The typist takes nothing but the whole rest of a line."""
     auto_close: bool = False
@@ -34,14 +36,14 @@ class Habits:
 
 
 @dataclass(frozen=True)
-class Draft:
+class Filling:
     """What stands in the hole: the cursor is between `typed` and the editor's own `closers`."""
 
     typed: str = ""
     closers: str = ""
 
 
-Look = Callable[[Draft, bool], str]
+Look = Callable[[Filling, bool], str]
 """Gives the suggestion that stands at a draft. The flag is true for the look after a pause."""
 
 
@@ -97,7 +99,7 @@ class _Screen:
     proposed: str = ""
     """The hole as it would be with the last suggestion taken."""
 
-    def read(self, draft: Draft, *, after_pause: bool = False) -> str:
+    def read(self, draft: Filling, *, after_pause: bool = False) -> str:
         suggestion = self.look(draft, after_pause)
         if not suggestion.strip():
             self.proposed = ""
@@ -179,8 +181,8 @@ class _Editor:
     typed: str = ""
     opened: list[_Opened] = field(default_factory=list)
 
-    def draft(self, slip: str = "") -> Draft:
-        return Draft(self.typed + slip, "".join(pair.inserted for pair in reversed(self.opened)))
+    def draft(self, slip: str = "") -> Filling:
+        return Filling(self.typed + slip, "".join(pair.inserted for pair in reversed(self.opened)))
 
     def is_at_line_start(self) -> bool:
         return not self.typed.rpartition("\n")[2].strip()

@@ -14,6 +14,8 @@ REMEMBERED_TOKENS = 100_000
 
 @dataclass(frozen=True, eq=False)
 class Adapter:
+    """A bias for every token, and the phrases that the user writes."""
+
     bias: Scores
     phrases: Phrases
     created_at: float = 0

@@ -31,7 +31,7 @@ class Lesson:
 
 
 @dataclass(frozen=True)
-class Reading:
+class Rehearsal:
     """All that fitting needs from the model: how it forecast the examples."""
 
     base: Adapter
@@ -39,7 +39,7 @@ class Reading:
     lessons: list[Lesson]
 
 
-def fit(reading: Reading, request: Training, pieces: Sequence[bytes]) -> _Pausing[Trained]:
+def fit(reading: Rehearsal, request: Training, pieces: Sequence[bytes]) -> _Pausing[Trained]:
     """Measures an adapter that has not seen some of the examples, then makes one that has."""
     base, forecasts, lessons = reading.base, reading.forecasts, reading.lessons
 

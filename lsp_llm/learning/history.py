@@ -99,13 +99,13 @@ def store(batch: Batch) -> None:
 
 
 def entries(after: int = 0) -> dict[int, Entry]:
-    """By id, the oldest first."""
+    """The stored entries by id, the oldest first."""
     rows = _query("SELECT id, prefix, completion FROM examples WHERE id > ? ORDER BY id", after)
     return {id_: Entry(prefix, completion) for id_, prefix, completion in rows}
 
 
 def counts() -> dict[str, int]:
-    """By name, the largest first."""
+    """The totals by name, the largest first."""
     return dict(_query("SELECT name, count FROM counts ORDER BY count DESC"))
 
 
@@ -127,7 +127,10 @@ def statistics() -> dict[str, object]:
 
 
 def erase() -> None:
-    """Leaves nothing of the text in the file's free pages, or in a file that was set aside."""
+    """Deletes the history.
+
+    Nothing of its text is left in the file's free pages, or in a file that was set aside.
+    """
     path = history_file()
     try:
         with suppress(HistorySetAsideError):

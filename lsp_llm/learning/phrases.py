@@ -27,6 +27,8 @@ _PADDING = (-1,) * LONGEST
 
 @dataclass(frozen=True)
 class Phrase:
+    """Tokens that the user wrote, with those that came before them."""
+
     before: Tokens
     """Context only: nothing is learned about these tokens themselves."""
     tokens: Tokens

@@ -25,6 +25,8 @@ class TrainingBusyError(UserError):
 
 
 class TrainingParameters(Parameters):
+    """The options of one retraining."""
+
     learning_rate: float = Field(default=Training.learning_rate, ge=0, le=1000)
     epochs: int = Field(default=Training.epochs, ge=1, le=1000)
     max_examples: int = Field(default=MAX_EXAMPLES, ge=1)
@@ -35,6 +37,8 @@ class TrainingParameters(Parameters):
 
 @dataclass(frozen=True)
 class Outcome:
+    """What a retraining reports to the user."""
+
     adapter_path: str | None
     """The adapter that is active now."""
     epochs: int

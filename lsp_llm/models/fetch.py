@@ -10,12 +10,12 @@ from lsp_llm.models.convert import architecture
 from lsp_llm.models.download import download, list_cached, snapshot_folder
 from lsp_llm.models.progress import Report
 from lsp_llm.models.source import DEFAULT_QUANT, Repository, is_gguf
-from lsp_llm.models.store import Entry, is_whole
+from lsp_llm.models.store import StoredModel, is_whole
 
 Download = Callable[[Sequence[hub.RemoteFile], Report], None]
 
 
-def fetch(repository: Repository, report: Report) -> Entry:
+def fetch(repository: Repository, report: Report) -> StoredModel:
     """Puts the repository's model on disk. Without the hub, the Hugging Face cache may do."""
     try:
         with hub.connect(repository) as client:
@@ -28,7 +28,7 @@ def fetch(repository: Repository, report: Report) -> Entry:
         raise
 
 
-def _fetch(listing: hub.Listing, get: Download, report: Report) -> Entry:
+def _fetch(listing: hub.Listing, get: Download, report: Report) -> StoredModel:
     repository, names = listing.repository, list(listing.files)
     if chosen := gguf_file.pick(repository, names):
         return _fetch_gguf(listing, chosen, get, report)
@@ -44,11 +44,11 @@ def _fetch(listing: hub.Listing, get: Download, report: Report) -> Entry:
     )
 
 
-def _fetch_gguf(listing: hub.Listing, name: str, get: Download, report: Report) -> Entry:
+def _fetch_gguf(listing: hub.Listing, name: str, get: Download, report: Report) -> StoredModel:
     files = _named(listing, gguf_file.part_names(name))
     get(files, report)
     paths = [snapshot_folder(listing) / file.name for file in files]
-    return Entry(
+    return StoredModel(
         source=str(listing.repository),
         revision=listing.repository.revision,
         licence=listing.licence,
@@ -57,7 +57,7 @@ def _fetch_gguf(listing: hub.Listing, name: str, get: Download, report: Report) 
     )
 
 
-def _fetch_safetensors(listing: hub.Listing, get: Download, report: Report) -> Entry:
+def _fetch_safetensors(listing: hub.Listing, get: Download, report: Report) -> StoredModel:
     repository, folder = listing.repository, snapshot_folder(listing)
     name, quant = repository.name.partition("/")[2], repository.selector or DEFAULT_QUANT
     output = conversions.target(name, f"{repository.name}@{listing.commit}", quant)
@@ -70,7 +70,7 @@ def _fetch_safetensors(listing: hub.Listing, get: Download, report: Report) -> E
     if not is_whole(output):
         get(rest, report)
         conversions.build(folder, output, name, quant, report)
-    return Entry(
+    return StoredModel(
         source=f"{repository.name}:{quant}",
         revision=repository.revision,
         licence=listing.licence,

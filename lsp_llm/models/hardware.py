@@ -17,6 +17,8 @@ GPU_BACKENDS = ("cuda", "hip", "metal", "vulkan")
 
 @dataclass(frozen=True)
 class Gpu:
+    """A graphics card, and the engine builds that can use it."""
+
     name: str
     free_memory: int
     """In bytes."""

@@ -34,6 +34,8 @@ class RefusedError(DownloadError):
 
 @dataclass(frozen=True)
 class RemoteFile:
+    """A file in a hub's repository."""
+
     name: str
     size: int
     checksum: str

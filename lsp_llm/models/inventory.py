@@ -48,7 +48,7 @@ def remove(model: LocalModel) -> int:
         ) from error
 
 
-def _matching(model: LocalModel) -> list[store.Entry]:
+def _matching(model: LocalModel) -> list[store.StoredModel]:
     """A name without a quantization or a revision means all of them."""
     entries = [entry for entry in store.entries() if model.revision in (None, entry.revision)]
     # By the listed name first: a converted folder may no longer exist.

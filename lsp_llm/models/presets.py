@@ -11,6 +11,8 @@ WORKING_MEMORY = 500 * MB
 
 @dataclass(frozen=True)
 class Preset:
+    """A model that can be asked for by a short name."""
+
     name: str
     source: str
     use: str

@@ -7,6 +7,8 @@ from typing import Literal
 
 @dataclass(frozen=True)
 class Progress:
+    """How far a download, a conversion or a load has come."""
+
     stage: Literal["downloading", "converting", "loading"]
     message: str
     fraction: float | None = None

@@ -68,7 +68,7 @@ def _resolve_folder(source: Folder, report: Report) -> Path:
     output = conversions.target(folder.name, repr(stamps), source.quant)
     if not store.is_whole(output):
         conversions.build(folder, output, folder.name, source.quant, report)
-        store.add(store.Entry(source=f"{folder}:{source.quant}", path=output))
+        store.add(store.StoredModel(source=f"{folder}:{source.quant}", path=output))
     return output
 
 

@@ -18,12 +18,16 @@ _REVISION = re.compile(r"\w[\w.+=@-]*(/\w[\w.+=@-]*)*")
 
 @dataclass(frozen=True)
 class Folder:
+    """A checkpoint on this machine, to be converted."""
+
     path: Path
     quant: str
 
 
 @dataclass(frozen=True)
 class Repository:
+    """A model on a hub."""
+
     name: str
     revision: str = "main"
     selector: str | None = None

@@ -15,10 +15,14 @@ from lsp_llm.models import gguf_file
 
 
 class Record(BaseModel, frozen=True):
+    """A versioned JSON file of the store."""
+
     version: Literal[1] = 1
 
 
-class Entry(Record, frozen=True):
+class StoredModel(Record, frozen=True):
+    """A model that is on disk, and where it came from."""
+
     source: str
     """A repository or a folder, with the file or quantization after a colon."""
     revision: str | None = None
@@ -33,6 +37,8 @@ class Entry(Record, frozen=True):
 
 
 class AutoChoice(Record, frozen=True):
+    """The preset that `auto` settled on, and those that the hub refused."""
+
     preset: str
     refused: str | None = None
     """The first choice, if the hub would not give it."""
@@ -57,33 +63,33 @@ def is_whole(path: Path) -> bool:
     return True
 
 
-def find(source: str, revision: str | None) -> Entry | None:
-    entry = _read(_entry_file(source, revision), Entry)
+def find(source: str, revision: str | None) -> StoredModel | None:
+    entry = _read(_entry_file(source, revision), StoredModel)
     return entry if entry and is_whole(entry.path) else None
 
 
-def entries() -> list[Entry]:
-    found = (_read(file, Entry) for file in folder().glob("entry-*.json"))
+def entries() -> list[StoredModel]:
+    found = (_read(file, StoredModel) for file in folder().glob("entry-*.json"))
     return sorted((e for e in found if e and e.path.exists()), key=lambda entry: entry.source)
 
 
-def conversion_at(path: Path) -> Entry | None:
+def conversion_at(path: Path) -> StoredModel | None:
     """The record of a file that was converted here."""
     return next(
         (entry for entry in entries() if entry.path == path and path.parent == folder()), None
     )
 
 
-def add(entry: Entry) -> None:
+def add(entry: StoredModel) -> None:
     """Records a model. The conversion that it supersedes, if any, is deleted."""
     file = _entry_file(entry.source, entry.revision)
-    previous = _read(file, Entry)
+    previous = _read(file, StoredModel)
     _write(file, entry)
     if previous and previous.path.parent == folder():
         _delete_unused({previous.path})
 
 
-def remove(entry: Entry) -> int:
+def remove(entry: StoredModel) -> int:
     """Deletes a model, except for files that another one shares. Gives the bytes freed."""
     _entry_file(entry.source, entry.revision).unlink(missing_ok=True)
     return _delete_unused(entry.files)

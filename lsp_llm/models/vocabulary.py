@@ -47,7 +47,10 @@ def file_names(available: Collection[str]) -> list[str]:
 
 
 def add_vocabulary(writer: gguf.GGUFWriter, folder: Path, size: int) -> None:
-    """`size` is the number of embeddings, which is often padded beyond the last token."""
+    """Writes a checkpoint's tokenizer into a GGUF file.
+
+    `size` is the number of embeddings, which is often padded beyond the last token.
+    """
     if "tokenizer.model" in file_names([file.name for file in folder.iterdir()]):
         rows, is_sentencepiece = _from_pieces(writer, folder), True
     else:

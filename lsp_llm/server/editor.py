@@ -8,6 +8,8 @@ _ENCODINGS = ("utf-8", "utf-16", "utf-32")
 
 @dataclass(frozen=True)
 class Editor:
+    """The parts of LSP, and of our extensions to it, that the connected editor supports."""
+
     encoding: str = "utf-16"
     snippets: bool = False
     progress: bool = False

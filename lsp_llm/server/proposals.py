@@ -6,7 +6,7 @@ from pathlib import Path
 from lsp_llm.chat.document import new_document
 from lsp_llm.chat.markdown import fenced
 from lsp_llm.chat.new_tests import Destination
-from lsp_llm.chat.proposal import Proposal
+from lsp_llm.chat.proposal import ProposedEdit
 from lsp_llm.errors import UserError
 from lsp_llm.server import chats, edits
 from lsp_llm.server.document import Document
@@ -17,7 +17,7 @@ from lsp_llm.text.tracked import Tracked
 
 
 async def apply(
-    session: Session, document: Document, proposal: Proposal, selected: Span, seen: Tracked
+    session: Session, document: Document, proposal: ProposedEdit, selected: Span, seen: Tracked
 ) -> bool:
     """Makes the edit, if all from the selection to its place is as it was.
 
@@ -34,7 +34,7 @@ async def apply(
     return await edits.replace(session, document, place, proposal.text, guard) is not None
 
 
-async def add_tests(session: Session, proposal: Proposal, destination: Destination) -> bool:
+async def add_tests(session: Session, proposal: ProposedEdit, destination: Destination) -> bool:
     """Shows the test file with its new tests. One that exists is only changed in the editor."""
     path, old = proposal.snapshot.path, unix_lines(proposal.snapshot.text)
     document = session.documents.get(proposal.snapshot.uri)
@@ -56,7 +56,7 @@ async def add_tests(session: Session, proposal: Proposal, destination: Destinati
     return await edits.replace(session, document, whole, proposal.text) is not None
 
 
-async def show_refused(session: Session, proposal: Proposal, title: str, path: str) -> None:
+async def show_refused(session: Session, proposal: ProposedEdit, title: str, path: str) -> None:
     verdict = f"Not applied: {proposal.objection}."
     session.connection.warn(verdict)
     diff = await asyncio.to_thread(proposal.diff, path)

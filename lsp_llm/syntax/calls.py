@@ -23,6 +23,8 @@ _LABEL = re.compile(r"(\w+)\s*(?:=(?![=>])|:(?!:))\s*")
 
 
 class Parameter(NamedTuple):
+    """One parameter of a function."""
+
     name: str
     optional: bool
     labelled: bool
@@ -31,6 +33,8 @@ class Parameter(NamedTuple):
 
 @dataclass(frozen=True)
 class Signature:
+    """A function's name and parameters."""
+
     name: str
     """What calls say. For a constructor, that is the name of its class."""
     start: int
@@ -41,6 +45,8 @@ class Signature:
 
 
 class Argument(NamedTuple):
+    """One argument of a call."""
+
     span: Span
     label: str
     value: Span
@@ -48,6 +54,8 @@ class Argument(NamedTuple):
 
 @dataclass(frozen=True)
 class Call:
+    """The arguments of one call of a function."""
+
     inside: Span
     """What the parentheses hold."""
     arguments: tuple[Argument, ...]

@@ -34,13 +34,18 @@ _ROLES: dict[str, Role] = {
 
 
 class Token(NamedTuple):
+    """A stretch of text, and the part that it plays."""
+
     role: Role
     start: int
     end: int
 
 
 def tokens_of(language: Language, text: str) -> Iterator[Token]:
-    """Neighbours of one role are joined, since lexers cut a string or a comment into pieces."""
+    """A text's tokens, as Pygments reads them.
+
+    Neighbours of one role are joined, since lexers cut a string or a comment into pieces.
+    """
     start = 0
     pieces = _lexer(language).get_tokens_unprocessed(text.replace("\r", "\n") + "\n")
     for role, run in groupby(pieces, key=lambda piece: _role(piece[1], piece[2])):
@@ -54,7 +59,10 @@ def is_keyword(tokens: Iterable[Token], offset: int) -> bool:
 
 
 def delimiters_of(language: Language, text: str, tokens: Iterable[Token]) -> list[Delimiter]:
-    """In order. A string that has code inside it comes from the lexer in several runs."""
+    """A text's delimiters, in order.
+
+    A string that has code inside it comes from the lexer in several runs.
+    """
     found: list[Delimiter] = []
     opened: list[Delimiter] = []
 

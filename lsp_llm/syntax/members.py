@@ -15,6 +15,8 @@ _TYPE_HEADER = re.compile(
 
 
 class MemberUse(NamedTuple):
+    """One use of a member, and the name of the type that it should belong to."""
+
     start: int
     """Where the member's name starts in the new text; negative if it is partly typed."""
     end: int

@@ -30,7 +30,10 @@ _ANGLED = frozenset(
 
 
 def delimiters_of(root: Node, text: str, focus: Span) -> list[Delimiter]:
-    """In order. Sound code that lies outside `focus` is passed over: its pairs are all closed."""
+    """A tree's delimiters, in order.
+
+    Sound code that lies outside `focus` is passed over: its pairs are all closed.
+    """
     found: list[Delimiter] = []
     unread_until = 0
     waiting: list[tuple[Node, str] | Delimiter] = [(root, "")]

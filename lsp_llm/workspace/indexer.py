@@ -16,7 +16,7 @@ from lsp_llm.workspace.gate import without_secrets
 from lsp_llm.workspace.index import Index, Source
 from lsp_llm.workspace.patterns import IgnoreRules
 from lsp_llm.workspace.scope import Scope, path_of, real_path
-from lsp_llm.workspace.walking import Folder, list_folder, may_enter
+from lsp_llm.workspace.walking import FolderContents, list_folder, may_enter
 from lsp_llm.workspace.watching import Watch
 
 logger = logging.getLogger(__name__)
@@ -191,7 +191,7 @@ class Indexer:
             )
         return fresh
 
-    def _read_folder(self, path: Path) -> Folder | None:
+    def _read_folder(self, path: Path) -> FolderContents | None:
         """None for a folder that is not to be indexed."""
         if path not in self._folders and len(self._folders) >= _MAX_FOLDERS:
             return None
@@ -203,7 +203,7 @@ class Indexer:
         parent.children.add(path)
         return list_folder(path, parent.rules, self._scope)
 
-    def _take_in(self, folder: Folder) -> None:
+    def _take_in(self, folder: FolderContents) -> None:
         path = folder.path
         known = self._folders.setdefault(path, _Known(folder.rules, folder.inode, set(), set()))
         known.rules, known.inode = folder.rules, folder.inode

@@ -7,6 +7,8 @@ from lsp_llm.workspace import reading
 
 
 class Reloads:
+    """Remembers what files held on disk, to recognise a document that was read again."""
+
     def __init__(self) -> None:
         self._stamps: dict[str, tuple[int, ...] | None] = {}
 

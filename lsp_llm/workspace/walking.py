@@ -11,7 +11,7 @@ from lsp_llm.workspace.reading import is_skipped_folder
 from lsp_llm.workspace.scope import Scope
 
 
-class Folder(NamedTuple):
+class FolderContents(NamedTuple):
     """What a folder held when it was listed."""
 
     path: Path
@@ -23,7 +23,7 @@ class Folder(NamedTuple):
     inode: int
 
 
-def walk(roots: Sequence[Path], scope: Scope) -> Iterator[Folder]:
+def walk(roots: Sequence[Path], scope: Scope) -> Iterator[FolderContents]:
     """Goes breadth first, so that every root has its share of a cap. Follows no link."""
     waiting = deque((root, IgnoreRules.above(root)) for root in roots)
     while waiting:
@@ -32,7 +32,7 @@ def walk(roots: Sequence[Path], scope: Scope) -> Iterator[Folder]:
             waiting += ((child, folder.rules) for child in folder.children if child not in roots)
 
 
-def list_folder(path: Path, rules_above: IgnoreRules, scope: Scope) -> Folder | None:
+def list_folder(path: Path, rules_above: IgnoreRules, scope: Scope) -> FolderContents | None:
     """None if it is gone or cannot be read."""
     rules = rules_above.entering(path)
     try:
@@ -45,7 +45,7 @@ def list_folder(path: Path, rules_above: IgnoreRules, scope: Scope) -> Folder | 
     except OSError:
         return None
     children = [each for each in folders if may_enter(each, rules, scope)]
-    return Folder(path, rules, files, links, children, inode)
+    return FolderContents(path, rules, files, links, children, inode)
 
 
 def is_ignored(path: Path, roots: Sequence[Path]) -> bool:

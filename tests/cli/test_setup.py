@@ -5,7 +5,7 @@ from pathlib import Path
 
 import pytest
 
-from lsp_llm.cli.setup import Editor, configuration
+from lsp_llm.cli.setup import EditorName, configuration
 from lsp_llm.errors import UserError
 from tests.conftest import COMMAND
 
@@ -19,7 +19,7 @@ def test_it_prints_the_shipped_file_with_the_absolute_path(start):
     assert printed == {**shipped, "language-server": {"lsp-llm": {"command": COMMAND}}}
 
 
-@pytest.mark.parametrize("editor", Editor)
+@pytest.mark.parametrize("editor", EditorName)
 def test_backslashes_and_quotes_are_escaped(editor):
     printed = configuration(editor, Path(r'C:\1 "é"\lsp-llm.exe'), EDITORS)
     assert r'"C:\\1 \"é\"\\lsp-llm.exe"' in printed
@@ -27,4 +27,4 @@ def test_backslashes_and_quotes_are_escaped(editor):
 
 def test_a_path_that_is_not_text_is_refused():
     with pytest.raises(UserError, match="plainer name"):
-        configuration(Editor.HELIX, Path("/caf\udce9/lsp-llm"), EDITORS)
+        configuration(EditorName.HELIX, Path("/caf\udce9/lsp-llm"), EDITORS)

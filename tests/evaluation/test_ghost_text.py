@@ -4,7 +4,7 @@ import pytest
 
 from lsp_llm.evaluation.ghost_text import GhostText
 from lsp_llm.evaluation.holes import Hole
-from lsp_llm.evaluation.typist import Draft
+from lsp_llm.evaluation.typist import Filling
 
 CURSOR = {"line": 1, "character": 2}
 
@@ -53,7 +53,7 @@ def test_a_suggestion_stands_until_the_longer_one_arrives(script, plugin, tmp_pa
 
 
 def test_a_reply_that_comes_after_the_next_key_is_lost(script, plugin):
-    plugin.edit(Draft("r"))
+    plugin.edit(Filling("r"))
     script.answer("return 1")
     assert plugin.showing() == ""
 
@@ -61,6 +61,6 @@ def test_a_reply_that_comes_after_the_next_key_is_lost(script, plugin):
 @pytest.mark.parametrize(("typed", "reported"), [("return 1", 1), ("return", 0)])
 def test_taking_all_of_a_suggestion_runs_its_command(script, plugin, typed, reported):
     script.answer("return 1")
-    plugin.edit(Draft(typed))
+    plugin.edit(Filling(typed))
     commands = [params for method, params in script.sent if method == "workspace/executeCommand"]
     assert commands == [{"command": "lsp-llm.accepted", "arguments": [{"id": 7}]}] * reported

@@ -1,7 +1,7 @@
 import pytest
 
 from lsp_llm.evaluation.tally import Tally, pooled
-from lsp_llm.evaluation.typist import Draft, Habits, retype
+from lsp_llm.evaluation.typist import Filling, Habits, retype
 
 CODE = "total = sum(prices)\n    return format_money(total, currency=default_currency)"
 TWO_LINES = "width = left + right\n  return width"
@@ -98,13 +98,13 @@ def test_the_editor_closes_brackets_and_quotes_and_they_are_typed_over():
 
 def test_a_line_break_moves_the_closer_to_a_line_of_its_own():
     _, drafts = replay("{\n  a\n};", auto_close=True)
-    assert drafts[2] == Draft("{\n  ", "\n}")
-    assert drafts[-1] == Draft("{\n  a\n}", "")
+    assert drafts[2] == Filling("{\n  ", "\n}")
+    assert drafts[-1] == Filling("{\n  a\n}", "")
 
 
 def test_a_suggestion_closes_its_own_brackets_before_the_editors():
     _, drafts = replay("f(g(x));", {"f(": "g(x)"}, auto_close=True)
-    assert drafts[-2:] == [Draft("f(g(x)", ")"), Draft("f(g(x))", "")]
+    assert drafts[-2:] == [Filling("f(g(x)", ")"), Filling("f(g(x))", "")]
 
 
 def test_typos_are_the_same_every_time_and_are_deleted_key_by_key():

@@ -25,6 +25,8 @@ _EXCERPTS = 3
 
 
 class LspAi(Feature):
+    """The methods and commands that lsp-ai's clients call."""
+
     def __init__(self, session: Session) -> None:
         super().__init__(session)
         self._translation: Translation | None = None

@@ -13,6 +13,8 @@ _RUST_SYNTAX = re.compile(r"\(\?<(?=\w)|\\.")
 
 
 class Shape(BaseModel):
+    """A table of lsp-ai's options."""
+
     model_config = ConfigDict(frozen=True, extra="allow", allow_inf_nan=False)
 
     @model_validator(mode="before")

@@ -28,6 +28,8 @@ _POLL_SECONDS = 0.005
 
 @dataclass(frozen=True)
 class ChatPrompt:
+    """A conversation as the model reads it, and how many old messages did not fit."""
+
     text: str
     tokens: Tokens
     stop: tuple[str, ...]

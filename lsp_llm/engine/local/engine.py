@@ -46,6 +46,8 @@ class _Loaded:
 
 
 class LocalEngine:
+    """The server's side of a model that the worker holds."""
+
     def __init__(
         self,
         name: str,

@@ -19,6 +19,8 @@ AWAITED_ABORTABLE_FROM = 64
 
 
 class Evaluator:
+    """Answers from kept logits where it can, and otherwise has the model read."""
+
     def __init__(self, context: Context, threads: Callable[[], int], can_drop_tail: bool) -> None:
         self._context = context
         self._threads = threads

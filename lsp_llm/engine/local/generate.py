@@ -16,7 +16,7 @@ from lsp_llm.errors import RequestError
 
 
 def generate(job: Job, model: Model, request: Generation) -> Steps[Generated]:
-    """Yields the text in pieces."""
+    """The job that writes an answer. It yields the text in pieces."""
     if not isinstance(request.prompt, Conversation):
         tokens = model.vocabulary.encode(request.prompt)
         return (yield from _continue(job, model, request, tokens, written=[]))

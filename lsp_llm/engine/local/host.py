@@ -8,6 +8,8 @@ HANG_SECONDS = 120
 
 
 class Host:
+    """Starts the worker when it is first needed, and again if it has died."""
+
     def __init__(self) -> None:
         self._worker: Child | None = None
 

@@ -16,6 +16,8 @@ from lsp_llm.models.hardware import cpu_gains_from_flash_attention
 
 
 class Model:
+    """A model's weights, vocabulary, caches and adapter, inside the worker."""
+
     def __init__(self, path: Path, settings: LocalModel, cores: FreeCores) -> None:
         self.settings = settings
         self.n_ctx = settings.n_ctx

@@ -42,7 +42,10 @@ class StepSize:
 
 
 class FreeCores:
-    """Threads wait for each other at every layer, so one that shares its core stalls them all."""
+    """Finds how many cores other programs leave to the model.
+
+    Threads wait for each other at every layer, so one that shares its core stalls them all.
+    """
 
     def __init__(self) -> None:
         self.most = self._count = physical_cores()

@@ -19,7 +19,7 @@ ROOM_TO_ANSWER = 256
 
 
 def predict(job: Job, model: Model, request: Prediction) -> Steps[None]:
-    """Yields guesses."""
+    """The job that foresees the text at a cursor. It yields guesses."""
     anchor, typed = request.anchor, request.typed
     while len(tokens := _encode(model, anchor, typed)) > _prompt_budget(model):
         anchor, typed = _shrink(anchor, typed)

@@ -31,6 +31,8 @@ class _Running:
 
 
 class Scheduler:
+    """Holds the worker's jobs, and steps the most urgent one."""
+
     def __init__(self, start: Callable[[Job, Submit], Steps[object]]) -> None:
         self._start = start
         self._orders: SimpleQueue[Order] = SimpleQueue()

@@ -21,6 +21,8 @@ PREFIX_WORTH_COPYING = 32
 
 @dataclass(eq=False)
 class Slot:
+    """One of llama.cpp's sequences, and the tokens that its cache holds."""
+
     id: int
     tokens: Tokens = ()
     borrower: object = None
@@ -29,11 +31,15 @@ class Slot:
 
 @dataclass(eq=False, frozen=True)
 class Parked:
+    """A sequence whose cache was saved to make room for another."""
+
     tokens: Tokens
     state: np.ndarray
 
 
 class Sequences:
+    """The slots of one model, and the sequences that are parked."""
+
     def __init__(self, context: Context, can_drop_tail: bool) -> None:
         self._context = context
         self._can_drop_tail = can_drop_tail

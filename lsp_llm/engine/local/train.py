@@ -11,7 +11,7 @@ from lsp_llm.engine.local.wire import Train
 from lsp_llm.engine.protocol import Message
 from lsp_llm.errors import RequestError
 from lsp_llm.learning.adapter import Adapter
-from lsp_llm.learning.fitting import Lesson, Reading, fit
+from lsp_llm.learning.fitting import Lesson, Rehearsal, fit
 from lsp_llm.learning.gradient import Forecasts, Row
 from lsp_llm.learning.phrases import LONGEST, Phrase
 from lsp_llm.learning.training import Example, Question, Trained
@@ -22,7 +22,7 @@ PREFIX_CHARACTERS = 4000
 
 
 def train(job: Job, model: Model, order: Train) -> Steps[Trained]:
-    """Yields the fraction done."""
+    """The job that fits an adapter. It yields the fraction done."""
     base = usable_adapter(model, order.base) or Adapter.neutral(model.weights.n_vocab)
     reading = yield from read_examples(job, model, order.training.examples, base)
     return (yield from fit(reading, order.training, model.vocabulary.pieces))
@@ -69,7 +69,7 @@ def _messages(question: Question) -> tuple[Message, ...]:
 
 def read_examples(
     job: Job, model: Model, examples: Sequence[Example], base: Adapter
-) -> Steps[Reading]:
+) -> Steps[Rehearsal]:
     encoded, total = [], 0
     for example in examples:
         context, targets = encode_example(model, example)
@@ -93,4 +93,4 @@ def read_examples(
             yield (done + len(rows)) / total
         done += len(rows)
         lessons.append(Lesson(Phrase(context[-LONGEST:], targets), rows))
-    return Reading(base, forecasts, lessons)
+    return Rehearsal(base, forecasts, lessons)

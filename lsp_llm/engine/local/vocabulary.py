@@ -12,6 +12,8 @@ from lsp_llm.errors import RequestError
 
 
 class Vocabulary:
+    """A model's tokenizer."""
+
     def __init__(self, weights: Weights) -> None:
         self._weights = weights
         every_token = range(weights.n_vocab)

@@ -40,6 +40,8 @@ log = logging.getLogger("lsp_llm.engine.local.worker")
 
 
 class Worker:
+    """Turns each order from the server into the steps of a job."""
+
     def __init__(self) -> None:
         self._cores = FreeCores()
         self._models: dict[int, Model] = {}

@@ -4,7 +4,15 @@ from lsp_llm.config.chat import ChatSettings
 from lsp_llm.engine.protocol import Sampling
 from lsp_llm.engine.remote.http import Json
 from lsp_llm.engine.remote.prompts import asking_to_continue
-from lsp_llm.engine.remote.service import Call, Outcome, Piece, Query, Service, as_json, given
+from lsp_llm.engine.remote.service import (
+    Piece,
+    Query,
+    Reception,
+    Service,
+    ServiceCall,
+    as_json,
+    given,
+)
 
 _UNCHOSEN = (Sampling().temperature, ChatSettings().temperature)
 
@@ -12,7 +20,7 @@ _UNCHOSEN = (Sampling().temperature, ChatSettings().temperature)
 class Anthropic(Service):
     parses_controls = False
 
-    def call(self, query: Query) -> Call:
+    def call(self, query: Query) -> ServiceCall:
         """Newer models refuse sampling fields, so only a chosen temperature is sent."""
         temperature = query.sampling.temperature
         messages = query.messages or asking_to_continue(query.prompt)
@@ -25,10 +33,10 @@ class Anthropic(Service):
             messages=as_json(tuple(each for each in messages if each.role != "system")),
             stop_sequences=[stop for stop in query.stop if stop.strip()],
         )
-        return Call("/messages", body, _read)
+        return ServiceCall("/messages", body, _read)
 
 
-def _read(event: Json, outcome: Outcome) -> list[Piece]:
+def _read(event: Json, outcome: Reception) -> list[Piece]:
     match event:
         case {"type": "content_block_delta", "delta": {"type": "text_delta", "text": text}}:
             return [Piece(text)]

@@ -27,7 +27,7 @@ from lsp_llm.engine.remote.link import Link
 from lsp_llm.engine.remote.masking import Masks, masked_prediction
 from lsp_llm.engine.remote.pacing import Pace
 from lsp_llm.engine.remote.predict import predict, read_ahead
-from lsp_llm.engine.remote.service import MOST_STOPS, Outcome, Query
+from lsp_llm.engine.remote.service import MOST_STOPS, Query, Reception
 from lsp_llm.errors import RequestError
 from lsp_llm.workspace.gate import Gate
 
@@ -75,7 +75,7 @@ class RemoteEngine:
         query, start, dropped = await asyncio.to_thread(self._query, request, n_ctx, masks)
         self._link.check_outage(automatic=False)
         echo = prompts.Echo(start, after_preamble=not self._link.service.continues_answers)
-        stops, outcome = StopFilter(request.stop), Outcome()
+        stops, outcome = StopFilter(request.stop), Reception()
         texts: list[str] = []
         arrivals: list[float] = []
 

@@ -14,7 +14,10 @@ _RESUMES = "Requests resume by themselves."
 
 
 class ServiceError(ModelError):
-    """`kind` is an HTTP status or a word. Faults of one kind are one outage."""
+    """A request that a remote service did not answer properly.
+
+    `kind` is an HTTP status or a word. Faults of one kind are one outage.
+    """
 
     def __init__(self, message: str, kind: int | str, retry_after: float = 0) -> None:
         super().__init__(message)

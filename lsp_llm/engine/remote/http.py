@@ -29,6 +29,8 @@ _ROUTE = re.compile(r"(/(chat|fim))?/completions$|/messages$|/api/(chat|generate
 
 
 class Endpoint:
+    """An HTTP client for one address, with its key."""
+
     def __init__(self, settings: RemoteModel) -> None:
         self._settings = settings
         self._base = urlsplit(settings.endpoint)

@@ -17,7 +17,7 @@ from lsp_llm.engine.remote.ollama import Ollama
 from lsp_llm.engine.remote.openai import Mistral, OpenAi
 from lsp_llm.engine.remote.pacing import Outage
 from lsp_llm.engine.remote.prompts import asking_to_continue, defused, raw_layout
-from lsp_llm.engine.remote.service import Abilities, Mode, Outcome, Piece, Query, Service
+from lsp_llm.engine.remote.service import Abilities, Mode, Piece, Query, Reception, Service
 from lsp_llm.errors import ModelError
 
 SERVICES: dict[Provider, type[Service]] = {
@@ -32,6 +32,8 @@ _WRONG_SHAPE = (AttributeError, KeyError, IndexError, TypeError, OverflowError)
 
 @dataclass
 class Known:
+    """What a service has turned out to support."""
+
     abilities: Abilities
     layout: Layout
     modes: tuple[Mode, ...]
@@ -40,6 +42,8 @@ class Known:
 
 
 class Link:
+    """Sends requests to one service, and notes how they went."""
+
     def __init__(self, name: str, settings: RemoteModel, on_change: Callable[[Status], None]):
         self._name = name
         self._settings = settings
@@ -87,7 +91,7 @@ class Link:
             raise
         self._recover()
 
-    async def pieces(self, query: Query, outcome: Outcome) -> AsyncGenerator[Piece, None]:
+    async def pieces(self, query: Query, outcome: Reception) -> AsyncGenerator[Piece, None]:
         """Reads to the very end, because only then can the connection be used again."""
         if self.service.parses_controls:
             safe = tuple(replace(each, content=defused(each.content)) for each in query.messages)
@@ -110,7 +114,7 @@ class Link:
         if outcome.failed or not outcome.complete:
             raise faults.broken_stream(place)
 
-    async def pieces_or_chat(self, query: Query, outcome: Outcome) -> AsyncGenerator[Piece, None]:
+    async def pieces_or_chat(self, query: Query, outcome: Reception) -> AsyncGenerator[Piece, None]:
         """A model that takes no raw prompt is asked in a chat to continue it."""
         modes = ("chat",) if query.messages else (await self.known()).modes
         if modes != ("chat",):

@@ -9,11 +9,11 @@ from lsp_llm.engine.remote.faults import ServiceError
 from lsp_llm.engine.remote.http import Endpoint, Json
 from lsp_llm.engine.remote.service import (
     Abilities,
-    Call,
-    Outcome,
     Piece,
     Query,
+    Reception,
     Service,
+    ServiceCall,
     as_json,
     given,
     scored,
@@ -53,7 +53,7 @@ class LlamaServer(Service):
             joins_punctuation=_JOINED in pieces,
         )
 
-    def call(self, query: Query) -> Call:
+    def call(self, query: Query) -> ServiceCall:
         sampling = query.sampling
         body = given(
             model=self.settings.model,
@@ -72,7 +72,7 @@ class LlamaServer(Service):
         if query.messages:
             body |= {"messages": as_json(query.messages), "max_tokens": query.max_tokens}
             body["stream_options"] = {"include_usage": True}
-            return Call("/v1/chat/completions", body, openai.read)
+            return ServiceCall("/v1/chat/completions", body, openai.read)
         body["n_predict"] = query.max_tokens
         if query.probabilities:
             body["n_probs"] = RIVALS if query.start else 1
@@ -81,11 +81,11 @@ class LlamaServer(Service):
             body["grammar"] = f'root ::= "{literal}" .*'
         if query.suffix is not None:
             body |= {"input_prefix": query.prompt, "input_suffix": query.suffix}
-            return Call("/infill", body, _read)
-        return Call("/completion", body | {"prompt": query.prompt}, _read)
+            return ServiceCall("/infill", body, _read)
+        return ServiceCall("/completion", body | {"prompt": query.prompt}, _read)
 
 
-def _read(event: Json, outcome: Outcome) -> list[Piece]:
+def _read(event: Json, outcome: Reception) -> list[Piece]:
     """A control token has a probability but no text."""
     text, tokens = event.get("content") or "", event.get("completion_probabilities")
     if event.get("stop"):

@@ -5,11 +5,11 @@ import math
 from lsp_llm.engine.remote.http import Endpoint, Json
 from lsp_llm.engine.remote.service import (
     Abilities,
-    Call,
-    Outcome,
     Piece,
     Query,
+    Reception,
     Service,
+    ServiceCall,
     as_json,
     given,
     scored,
@@ -36,7 +36,7 @@ class Ollama(Service):
             return Abilities(SMALLEST_DEFAULT_N_CTX, ("chat",))
         return self.assumed()
 
-    def call(self, query: Query) -> Call:
+    def call(self, query: Query) -> ServiceCall:
         sampling = query.sampling
         options = given(
             num_predict=query.max_tokens,
@@ -51,14 +51,16 @@ class Ollama(Service):
         )
         body = {"model": self.settings.model, "stream": True, "think": False, "options": options}
         if query.messages:
-            return Call("/api/chat", body | {"messages": as_json(query.messages)}, _read)
+            return ServiceCall("/api/chat", body | {"messages": as_json(query.messages)}, _read)
         # An empty prompt would only load the model, and an empty suffix would start a chat.
         body["prompt"] = query.prompt or "\n"
         body |= {"raw": True} if query.suffix is None else {"suffix": query.suffix or "\n"}
-        return Call("/api/generate", body | given(logprobs=query.probabilities or None), _read)
+        return ServiceCall(
+            "/api/generate", body | given(logprobs=query.probabilities or None), _read
+        )
 
 
-def _read(event: Json, outcome: Outcome) -> list[Piece]:
+def _read(event: Json, outcome: Reception) -> list[Piece]:
     if event.get("done"):
         outcome.complete = True
         outcome.hit_limit = event.get("done_reason") == "length"

@@ -4,11 +4,11 @@ from urllib.parse import urlsplit
 
 from lsp_llm.engine.remote.http import END, Json
 from lsp_llm.engine.remote.service import (
-    Call,
-    Outcome,
     Piece,
     Query,
+    Reception,
     Service,
+    ServiceCall,
     as_json,
     given,
     scored,
@@ -19,7 +19,7 @@ from lsp_llm.engine.remote.service import (
 class OpenAi(Service):
     modes = ("suffix", "raw", "chat")
 
-    def call(self, query: Query) -> Call:
+    def call(self, query: Query) -> ServiceCall:
         sampling = query.sampling
         body = _common(self.settings.model, query) | given(
             seed=sampling.seed,
@@ -32,22 +32,26 @@ class OpenAi(Service):
         if query.messages:
             if urlsplit(self.settings.endpoint).hostname == "api.openai.com":
                 body["max_completion_tokens"] = body.pop("max_tokens")
-            return Call("/chat/completions", body | {"messages": as_json(query.messages)}, read)
+            return ServiceCall(
+                "/chat/completions", body | {"messages": as_json(query.messages)}, read
+            )
         body |= given(suffix=query.suffix, logprobs=1 if query.probabilities else None)
-        return Call("/completions", body | {"prompt": query.prompt}, read)
+        return ServiceCall("/completions", body | {"prompt": query.prompt}, read)
 
 
 class Mistral(Service):
     modes = ("suffix",)
 
-    def call(self, query: Query) -> Call:
+    def call(self, query: Query) -> ServiceCall:
         body = _common(self.settings.model, query) | given(random_seed=query.sampling.seed)
         if not query.sampling.temperature:
             body.pop("top_p", None)
         if query.messages:
-            return Call("/chat/completions", body | {"messages": as_json(query.messages)}, read)
+            return ServiceCall(
+                "/chat/completions", body | {"messages": as_json(query.messages)}, read
+            )
         body |= given(suffix=query.suffix, min_tokens=unless(query.min_tokens, 0))
-        return Call("/fim/completions", body | {"prompt": query.prompt}, read)
+        return ServiceCall("/fim/completions", body | {"prompt": query.prompt}, read)
 
 
 def _common(model: str | None, query: Query) -> Json:
@@ -61,7 +65,7 @@ def _common(model: str | None, query: Query) -> Json:
     )
 
 
-def read(event: Json, outcome: Outcome) -> list[Piece]:
+def read(event: Json, outcome: Reception) -> list[Piece]:
     if event is END:
         outcome.complete = True
     if usage := event.get("usage"):

@@ -11,6 +11,8 @@ LAST_RETRY_SECONDS = 8.0
 
 
 class Pace:
+    """Spaces out the requests to one service."""
+
     def __init__(self, debounce_seconds: float, per_second: float) -> None:
         self._debounce = debounce_seconds
         self._interval = 1 / per_second

@@ -9,13 +9,16 @@ from lsp_llm.engine.protocol import Guess, Prediction, Sampling
 from lsp_llm.engine.remote import healing, prompts
 from lsp_llm.engine.remote.faults import ServiceError
 from lsp_llm.engine.remote.link import Known, Link
-from lsp_llm.engine.remote.service import MOST_STOPS, Mode, Outcome, Query
+from lsp_llm.engine.remote.service import MOST_STOPS, Mode, Query, Reception
 
 BRANCH_TEMPERATURE = 0.8
 
 
 async def predict(link: Link, known: Known, request: Prediction) -> AsyncGenerator[Guess, None]:
-    """Tries the modes in turn, and keeps the first that the service takes."""
+    """Guesses at the next text, from a remote service.
+
+    Tries the modes in turn, and keeps the first that the service takes.
+    """
     modes = known.modes
     for mode in modes:
         stream = (
@@ -43,7 +46,7 @@ async def read_ahead(link: Link, known: Known, request: Prediction) -> None:
     if known.modes == ("raw",):
         query = replace(_query(known, request, "raw"), max_tokens=0, probabilities=False)
         with link.watched():
-            async for _ in link.pieces(query, Outcome()):
+            async for _ in link.pieces(query, Reception()):
                 pass
 
 
@@ -73,7 +76,7 @@ async def _streamed(
     query = _query(known, request, mode)
     word = _word_to_heal(known, request, query) if mode == "raw" else ""
     for owed in dict.fromkeys((word, "")):
-        asked, outcome = replace(query, prompt=query.prompt.removesuffix(owed)), Outcome()
+        asked, outcome = replace(query, prompt=query.prompt.removesuffix(owed)), Reception()
         if known.abilities.healing == "forced":
             asked = replace(asked, start=owed)
         async with aclosing(link.pieces(asked, outcome)) as pieces:
@@ -103,7 +106,7 @@ def _word_to_heal(known: Known, request: Prediction, query: Query) -> str:
 async def _through_chat(link: Link, request: Prediction) -> AsyncGenerator[Guess, None]:
     """One guess, since only the whole answer shows whether it is wrapped in a fence."""
     messages = prompts.asking_for_completion(request.anchor, request.typed)
-    outcome = Outcome()
+    outcome = Reception()
     pieces = link.pieces(
         Query(request.max_tokens, messages=messages, sampling=_sampling(request)), outcome
     )

@@ -23,7 +23,10 @@ _FENCED = re.compile(r"\s*```[^\n]*\n(.*?)\n?(?:```.*)?", re.DOTALL)
 
 
 def defused(text: str) -> str:
-    """Services parse control tokens anywhere in a string, so their spellings are broken up."""
+    """A user's text, made safe to put in a prompt that is sent as a string.
+
+    Services parse control tokens anywhere in a string, so their spellings are broken up.
+    """
     return _CONTROL_START.sub(rf"\g<0>{BREAK}", text)
 
 

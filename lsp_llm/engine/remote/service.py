@@ -34,6 +34,8 @@ class Query:
 
 @dataclass(frozen=True)
 class Piece:
+    """A part of a streamed answer, with its probability if the service gives one."""
+
     text: str
     probability: float = 1.0
     rivals: Mapping[str, float] = field(default_factory=dict)
@@ -41,7 +43,7 @@ class Piece:
 
 
 @dataclass
-class Outcome:
+class Reception:
     """Filled in as the events of one answer arrive."""
 
     complete: bool = False
@@ -55,11 +57,13 @@ class Outcome:
         return Usage(self.prompt_tokens, self.cached_tokens, self.completion_tokens or pieces)
 
 
-Reader = Callable[[Json, Outcome], list[Piece]]
+Reader = Callable[[Json, Reception], list[Piece]]
 
 
 @dataclass(frozen=True)
-class Call:
+class ServiceCall:
+    """One HTTP request to a service, and how to read the events of its answer."""
+
     route: str
     body: Json
     read: Reader
@@ -67,6 +71,8 @@ class Call:
 
 @dataclass(frozen=True)
 class Abilities:
+    """What a service can be asked for."""
+
     n_ctx: int
     modes: tuple[Mode, ...]
     """Tried in this order for `fim = "auto"`."""
@@ -77,7 +83,7 @@ class Abilities:
 
 
 class Service:
-    """The defaults suit a service that is paid by the token."""
+    """One provider's API. The defaults suit a service that is paid by the token."""
 
     debounce_ms = 150
     requests_per_second = 2.0
@@ -100,12 +106,12 @@ class Service:
     async def probe(self, endpoint: Endpoint) -> Abilities:
         return self.assumed()
 
-    def call(self, query: Query) -> Call:
+    def call(self, query: Query) -> ServiceCall:
         raise NotImplementedError
 
 
 def given(**fields: Any) -> Json:
-    """Strict services refuse fields that they do not know, so only what is needed is sent."""
+    """The fields that have a value. Strict services refuse those that they do not know."""
     return {name: value for name, value in fields.items() if value not in (None, (), [], "")}
 
 

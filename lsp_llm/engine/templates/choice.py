@@ -12,6 +12,8 @@ MAX_FILE_BYTES = 1 << 20
 
 @dataclass(frozen=True)
 class Template:
+    """A chat template, and the texts that end an answer."""
+
     source: str
     stop: tuple[str, ...] = ()
     """What ends a turn, for a model that has no token for it."""

@@ -15,7 +15,10 @@ MAX_SECONDS = 5.0
 
 
 class Renderer:
-    """Starts its process on first use, and again after a template has killed it."""
+    """Renders chat templates in a process of their own.
+
+    It starts on first use, and again after a template has killed it.
+    """
 
     def __init__(self, seconds: float = MAX_SECONDS) -> None:
         self._seconds = seconds

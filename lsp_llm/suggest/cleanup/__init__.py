@@ -23,7 +23,10 @@ class Cleaned:
 
 
 def clean_up(raw: str, place: Place, *, max_lines: int, finished: bool = True) -> Cleaned:
-    """`finished` is false for text that was cut short rather than ended by the model."""
+    """What may be inserted of a model's text.
+
+    `finished` is false for text that was cut short rather than ended by the model.
+    """
     text = artifacts.without_thinking(unix_lines(raw), place)
     text = artifacts.without_opening_fence(text, place)
     written = text = artifacts.without_echo(artifacts.in_own_indentation(text, place), place)

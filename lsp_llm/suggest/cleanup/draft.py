@@ -22,7 +22,10 @@ class Pair(NamedTuple):
 
 
 class Draft:
-    """It is read once, whole. What it says of an offset holds for any cut after that offset."""
+    """A model's text in its place, on the way to becoming a suggestion.
+
+    It is read once, whole. What it says of an offset holds for any cut after that offset.
+    """
 
     def __init__(self, text: str, place: Place) -> None:
         self.place = place

@@ -13,7 +13,10 @@ from lsp_llm.text.strings import with_line_ends
 
 
 class Attempt:
-    """Every request at the same place and version shares one. Its first answer may later grow."""
+    """The work on one place of one snapshot.
+
+    Every request at the same place and version shares one. Its first answer may later grow.
+    """
 
     def __init__(self, snapshot: Snapshot, offset: int, standing: Suggestion | None = None) -> None:
         self.snapshot = snapshot

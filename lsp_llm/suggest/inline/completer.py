@@ -30,7 +30,10 @@ BURST_SECONDS = 0.03
 
 
 class Completer:
-    """Works on one place at a time: a request elsewhere, or a change, ends what went before."""
+    """Makes the inline suggestions of one editor.
+
+    Works on one place at a time: a request elsewhere, or a change, ends what went before.
+    """
 
     def __init__(
         self,

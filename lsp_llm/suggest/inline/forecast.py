@@ -20,7 +20,10 @@ def least_probability(moment: Moment, confidence: float) -> float:
 
 
 class Forecast:
-    """Takes guesses one by one. The best suggestion so far can be had after any of them."""
+    """All the guesses at one place.
+
+    Takes guesses one by one. The best suggestion so far can be had after any of them.
+    """
 
     def __init__(self, judge: Judge) -> None:
         self.judge = judge

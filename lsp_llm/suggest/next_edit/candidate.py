@@ -17,6 +17,8 @@ SURE, LIKELY = 0.95, 0.8
 
 @dataclass(frozen=True)
 class Candidate:
+    """An edit that one of the finders put forward, with the reasons for it."""
+
     page: Page
     edit: Edit
     kind: Kind

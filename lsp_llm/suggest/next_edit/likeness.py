@@ -11,6 +11,8 @@ _MIRROR = dict(zip(OPENERS + CLOSERS, CLOSERS + OPENERS, strict=True))
 
 
 class Likeness(NamedTuple):
+    """How far the tokens beside two places agree."""
+
     same: int
     """How many tokens are the same, from the nearest on."""
     same_words: int

@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from lsp_llm.suggest.next_edit.examples import CONTEXT_LINES, Example
 from lsp_llm.suggest.next_edit.likeness import Likeness, likeness
 from lsp_llm.suggest.next_edit.page import Page, indent_of
-from lsp_llm.suggest.next_edit.rules import Hole, Rule
+from lsp_llm.suggest.next_edit.rules import Rule, Wildcard
 from lsp_llm.suggest.next_edit.spellings import parts_of, respelled
 from lsp_llm.suggest.next_edit.tokens import Tokens, is_name, is_word, smallest, tokens_of
 from lsp_llm.text.edit import Edit
@@ -81,7 +81,9 @@ def _in_line(
     region = page.line_start(line, CONTEXT_LINES), page.line_end(line, height + CONTEXT_LINES)
     tokens = tokens_of(page.text, *region)
     starts = range(bisect_left(tokens.starts, line), bisect_left(tokens.starts, end))
-    needs_neighbour = all(isinstance(i, Hole) and not any(i.affixes or ()) for i in rule.pattern)
+    needs_neighbour = all(
+        isinstance(i, Wildcard) and not any(i.affixes or ()) for i in rule.pattern
+    )
     for start in starts[:1] if examples[0].is_whole_lines else starts:
         if not (found := rule.match(tokens.texts, start)):
             continue
@@ -119,7 +121,7 @@ def _match(
     counterparts = () if example.is_rename else left.counterparts + right.counterparts
     pieces, carries_names = [], False
     for item in rule.template:
-        if isinstance(item, Hole):
+        if isinstance(item, Wildcard):
             first, last = filled[item.number]
             prefix, suffix = item.affixes or ("", "")
             held = page.text[tokens.starts[first] : tokens.end(last - 1)]

@@ -107,7 +107,12 @@ class _Survey:
         if evidence["second example"]:
             has_pattern = evidence["words in the pattern"] or match.shape > _ALIKE
             return bool(has_pattern) and not evidence["lacks what the examples share"]
-        signs = "holes rule", "replaces tokens", "words in the pattern", "only change in the edit"
+        signs = (
+            "wildcards rule",
+            "replaces tokens",
+            "words in the pattern",
+            "only change in the edit",
+        )
         return all(map(evidence.get, signs)) and not evidence["example is text"]
 
     def _relation(self, match: Match) -> Relation:
@@ -134,8 +139,8 @@ class _Survey:
             "second example": len({example.step for example in self.habit.examples}) > 1,
             "examples": math.log(count),
             "varied examples": varied,
-            "holes, one example": self.rule.form == "holes" and count == 1,
-            "holes, unvaried": self.rule.form != "literal" and not varied and count > 1,
+            "wildcards, one example": self.rule.form == "wildcards" and count == 1,
+            "wildcards, unvaried": self.rule.form != "literal" and not varied and count > 1,
             "only change in the edit": len(example.step.examples) == 1,
             "share of the recent edits": self._share_of_recent_edits,
             "keeps old words": bool(example.old)

@@ -1,4 +1,4 @@
-"""A change as a rule that can be applied elsewhere, with holes for the parts that may differ."""
+"""A change as a rule that can be applied elsewhere, with wildcards for the parts that differ."""
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
@@ -23,7 +23,7 @@ _JOINERS = (".", "::", "->")
 
 
 @dataclass(frozen=True)
-class Hole:
+class Wildcard:
     """Any expression. With `affixes`, any name that begins and ends so; it holds the stem."""
 
     number: int
@@ -33,14 +33,14 @@ class Hole:
 
 @dataclass(frozen=True)
 class Rule:
-    """Tokens and holes to look for, and the text and holes to put in their place."""
+    """Tokens and wildcards to look for, and the text and wildcards to put in their place."""
 
-    pattern: tuple[str | Hole, ...]
-    template: tuple[str | Hole, ...]
-    form: Literal["literal", "holes", "affix", "spelling", "copies"] = "literal"
+    pattern: tuple[str | Wildcard, ...]
+    template: tuple[str | Wildcard, ...]
+    form: Literal["literal", "wildcards", "affix", "spelling", "copies"] = "literal"
 
     def match(self, tokens: Sequence[str], start: int) -> tuple[int, dict[int, Span]] | None:
-        """Where a match that begins at `start` ends, and which tokens fill each hole."""
+        """Where a match that begins at `start` ends, and which tokens fill each wildcard."""
         filled, at = {}, start
         for index, item in enumerate(self.pattern):
             if at >= len(tokens):
@@ -50,14 +50,16 @@ class Rule:
                     return None
                 at += 1
                 continue
-            if not (end := self._hole_end(tokens, at, index, item)):
+            if not (end := self._wildcard_end(tokens, at, index, item)):
                 return None
             filled[item.number], at = Span(at, end), end
         return at, filled
 
-    def _hole_end(self, tokens: Sequence[str], start: int, index: int, hole: Hole) -> int | None:
-        if hole.affixes:
-            word, (prefix, suffix) = tokens[start], hole.affixes
+    def _wildcard_end(
+        self, tokens: Sequence[str], start: int, index: int, wildcard: Wildcard
+    ) -> int | None:
+        if wildcard.affixes:
+            word, (prefix, suffix) = tokens[start], wildcard.affixes
             fits = is_name(word) and word.startswith(prefix) and word.endswith(suffix)
             return start + 1 if fits and len(word) > len(prefix) + len(suffix) else None
         following = self.pattern[index + 1 : index + 3]
@@ -69,7 +71,7 @@ class Rule:
             if at > start and stop and tuple(tokens[at : at + len(stop)]) == stop:
                 return at
             ends = tokens[at] in (*CLOSERS, "\n", ";") or (
-                tokens[at] == "," and not hole.takes_commas
+                tokens[at] == "," and not wildcard.takes_commas
             )
             if ends or (is_at_edge and not _goes_on(tokens, start, at)):
                 break
@@ -85,7 +87,7 @@ def rules_of(example: Example) -> Iterator[Rule]:
     elif not example.new:
         yield from _deletion_rule(example.old)
     elif kept := _kept_runs(example.old, example.new):
-        yield _rule(example, kept, "holes")
+        yield _rule(example, kept, "wildcards")
 
 
 def _goes_on(tokens: Sequence[str], start: int, at: int) -> bool:
@@ -97,22 +99,22 @@ def _goes_on(tokens: Sequence[str], start: int, at: int) -> bool:
 
 
 def _rule(
-    example: Example, kept: list[tuple[Span, Span]], form: Literal["literal", "holes"]
+    example: Example, kept: list[tuple[Span, Span]], form: Literal["literal", "wildcards"]
 ) -> Rule:
-    pattern: list[str | Hole] = list(example.old)
-    holes = {
-        old: Hole(number, takes_commas="," in _top_level(example.old[slice(*old)]))
+    pattern: list[str | Wildcard] = list(example.old)
+    wildcards = {
+        old: Wildcard(number, takes_commas="," in _top_level(example.old[slice(*old)]))
         for number, (old, _) in enumerate(sorted(kept))
     }
-    for old in sorted(holes, reverse=True):
-        pattern[slice(*old)] = [holes[old]]
+    for old in sorted(wildcards, reverse=True):
+        pattern[slice(*old)] = [wildcards[old]]
     if not example.new:
         return Rule(tuple(pattern), (), form)
     tokens, text, (first, last) = example.step.new, example.step.after, example.hunk.new
-    template: list[str | Hole] = []
+    template: list[str | Wildcard] = []
     at = tokens.starts[first]
     for old, new in sorted(kept, key=lambda pair: pair[1]):
-        template += text[at : tokens.starts[first + new.start]], holes[old]
+        template += text[at : tokens.starts[first + new.start]], wildcards[old]
         at = tokens.end(first + new.end - 1)
     return Rule(tuple(pattern), (*template, text[at : tokens.end(last - 1)]), form)
 
@@ -159,26 +161,26 @@ def _affix_rule(old: str, new: str) -> Iterator[Rule]:
     tail = max(len(old) - at for at in bounds if len(old) - at <= tail)
     if old in new:
         prefix, _, suffix = new.partition(old)
-        yield Rule((hole := Hole(0, ("", "")),), (prefix, hole, suffix), "affix")
+        yield Rule((wildcard := Wildcard(0, ("", "")),), (prefix, wildcard, suffix), "affix")
     elif tail > max(head, 1):
-        yield Rule((hole := Hole(0, (old[:-tail], "")),), (new[:-tail], hole), "affix")
+        yield Rule((wildcard := Wildcard(0, (old[:-tail], "")),), (new[:-tail], wildcard), "affix")
     elif head > 1:
         head = len(old[:head].rstrip("_"))
-        yield Rule((hole := Hole(0, ("", old[head:])),), (hole, new[head:]), "affix")
+        yield Rule((wildcard := Wildcard(0, ("", old[head:])),), (wildcard, new[head:]), "affix")
 
 
 def _deletion_rule(old: tuple[str, ...]) -> Iterator[Rule]:
     """Who deletes `print(rows)` or `, debug=True` may not care for what is printed or passed."""
-    pattern: list[str | Hole] = []
+    pattern: list[str | Wildcard] = []
     at = 0
     while at < len(old):
         end = group_end(old, at)
         if old[at] in OPENERS and end - at > 2 and "\n" not in old[at:end]:
-            pattern += old[at], Hole(at, takes_commas=True), old[end - 1]
+            pattern += old[at], Wildcard(at, takes_commas=True), old[end - 1]
         elif at > 1 and old[at - 1] in ("=", ":") and set(old[end:]) <= {",", ";", "\n"}:
-            pattern.append(Hole(at))
+            pattern.append(Wildcard(at))
         else:
             pattern += old[at:end]
         at = end
     if tuple(pattern) != old and any(isinstance(item, str) and is_word(item) for item in pattern):
-        yield Rule(tuple(pattern), (), "holes")
+        yield Rule(tuple(pattern), (), "wildcards")

@@ -21,6 +21,8 @@ _MAX_CALLS = 40
 
 @dataclass(frozen=True)
 class ChangedSignature:
+    """A function's parameters before and after a recent edit."""
+
     step: Step
     old: tuple[Parameter, ...]
     """Those that were only renamed have their new names."""

@@ -24,6 +24,8 @@ class _Verdict:
 
 
 class Verdicts:
+    """Remembers the proposals that should not come back."""
+
     def __init__(self) -> None:
         self._dismissed: list[_Verdict] = []
         self._shown: list[_Verdict] = []

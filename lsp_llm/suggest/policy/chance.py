@@ -36,7 +36,7 @@ def features(ending: Ending, place: Place) -> dict[str, float]:
 
 
 def chance_of(ending: Ending, place: Place) -> float:
-    """For a user who takes whatever is right."""
+    """The chance that an ending is taken, by a user who takes whatever is right."""
     score = sum(WEIGHTS.get(name, 0) * value for name, value in features(ending, place).items())
     return leaned(0.5, score)
 

@@ -32,6 +32,8 @@ class Moment(Enum):
 
 
 class Option(NamedTuple):
+    """A place at which the suggestion could end, and the chance that it is then taken."""
+
     ending: Ending
     chance: float
 

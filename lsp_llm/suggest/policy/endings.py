@@ -43,7 +43,10 @@ class Ending:
 
 
 def endings(guesses: Sequence[Guess], cleaned: Cleaned, *, finished: bool) -> Iterator[Ending]:
-    """The shortest first. `finished` says that nothing follows the guesses."""
+    """The ways to cut a forecast, the shortest first.
+
+    `finished` says that nothing follows the guesses.
+    """
     text, written, draft = cleaned.text, cleaned.written, cleaned.draft
     is_final = finished or cleaned.complete
     starts = list(accumulate((len(guess.text) for guess in guesses), initial=0))

@@ -22,6 +22,8 @@ MOST_PARSED = 4
 
 @dataclass(frozen=True)
 class Verdict:
+    """The text to show, and the bet that it is taken."""
+
     text: str
     bet: Bet
 
