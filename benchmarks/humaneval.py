@@ -46,6 +46,12 @@ UNASKED = "unasked"
 PEER_TOKENS = 256
 TASKS_FOR_A_SERVER = 10
 """A new server has no history, so what it learns from ignored suggestions stays negligible."""
+COLUMNS = {
+    "exact": "exactly the text",
+    "indentation_apart": "the same, its first indentation apart",
+    "first_line": "exactly its first line",
+    "answered": "any answer",
+}
 
 
 @dataclass(frozen=True)
@@ -135,6 +141,8 @@ def score(task: Task, answer: str) -> dict[str, bool]:
     expected = task.text.rstrip()
     return {
         "exact": answer.rstrip() == expected,
+        # A model often indents again, and a plugin could drop that.
+        "indentation_apart": answer.strip() == expected.strip(),
         "first_line": answer.partition("\n")[0].rstrip() == expected.partition("\n")[0].rstrip(),
         "answered": bool(answer.strip()),
     }
@@ -147,12 +155,11 @@ def summary(results: Results, set_name: str, sample: list[Task]) -> str:
 
     rows = []
     for system in results.systems(set_name):
-        scores = results.by_hole(set_name, system)
-        if done := [scores[task.name] for task in sample if task.name in scores]:
-            shares = (share(done, name) for name in ("exact", "first_line", "answered"))
+        kept = results.by_hole(set_name, system)
+        if done := [score(task, kept[task.name]["answer"]) for task in sample if task.name in kept]:
+            shares = (share(done, name) for name in COLUMNS)
             rows.append((system if system == PEER else f"lsp-llm, {system}", len(done), *shares))
-    header = ("system", "tasks", "exactly the text", "exactly its first line", "any answer")
-    return table(f"HumanEval, {set_name}", header, rows)
+    return table(f"HumanEval, {set_name}", ("system", "tasks", *COLUMNS.values()), rows)
 
 
 def set_and_count(argument: str) -> tuple[str, int]:
@@ -193,7 +200,7 @@ def main() -> None:
             to_do = [task for task in sample if task.name not in done]
             if system != UNASKED or name == SINGLE_LINE:
                 for number, (task, answer) in enumerate(answers(system, to_do, options), 1):
-                    results.add(name, system, task, {**score(task, answer), "answer": answer})
+                    results.add(name, system, task, {"answer": answer})
                     print(f"{name}, {system}: {number} of {len(to_do)}", file=sys.stderr)
         text += summary(results, name, sample)
     print(f"{options.model} on {' and '.join(results.machines())}; ± is a standard error.\n")

@@ -44,7 +44,7 @@ class Filling:
 
 
 Look = Callable[[Filling, bool], str]
-"""Gives the suggestion that stands at a draft. The flag is true for the look after a pause."""
+"""Gives the suggestion that stands at a filling. The flag is true for the look after a pause."""
 
 
 @dataclass(frozen=True)

@@ -28,4 +28,9 @@ def test_whole_lines_are_cut_after_their_indentation(set_name, parts):
 )
 def test_running_on_spoils_the_exact_match_but_not_the_first_line(answer, exact, first_line):
     found = score(task_from(RECORD, "single-line"), answer)
-    assert found == {"exact": exact, "first_line": first_line, "answered": True}
+    assert (found["exact"], found["first_line"], found["answered"]) == (exact, first_line, True)
+
+
+def test_a_line_that_is_indented_again_is_right_only_with_its_indentation_apart():
+    found = score(task_from(RECORD, "single-line"), "    y = x")
+    assert (found["exact"], found["indentation_apart"]) == (False, True)
