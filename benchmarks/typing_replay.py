@@ -35,7 +35,7 @@ from tests.support.llama_source import CACHE
 
 NO_CACHE = "no-cache"
 LOW_POWER = "low-power"
-CHART_LABELS = {OURS: OURS, PEER: PEER}
+CHART_LABELS = {OURS: OURS, PEER: PEER, "healing-streaming": f"{PEER}, healing"}
 PEER_VARIANTS = {
     **{layout: Tactics(layout) for layout in LAYOUTS},
     "plain-short-suffix": Tactics("plain", suffix_characters=100),
