@@ -171,7 +171,8 @@ def test_a_fix_is_one_edit_that_follows_its_code(session):
     wait_for(session, uri, "return 2")
     expected = CODE.replace("os", "os\nimport re").replace("'😀' + 1", "2")
     assert session.texts[uri] == expected.replace("\n", "\r\n")
-    assert len(session.params_of("workspace/applyEdit")) == 1
+    # The client applies an edit before it lists the request.
+    assert len(session.wait_until(lambda: session.params_of("workspace/applyEdit"))) == 1
     assert "Cannot add an int" in session.asked()[0][1]
 
 
