@@ -24,6 +24,8 @@ logger = logging.getLogger(__name__)
 MEMORY_CAP = 128 * 1024 * 1024
 _MAX_FOLDERS = 4000
 _SETTLE_SECONDS = 0.3
+_LONGEST_SETTLE_SECONDS = 3.0
+_CHARACTERS_A_SETTLING_SECOND = 70_000
 _SLICE_SECONDS = 0.001
 
 
@@ -74,7 +76,7 @@ class Indexer:
     def edited(self, uri: str, snapshot: Snapshot | None) -> None:
         """None closes the document. A burst of keys is indexed once, when it has settled."""
         with self._wake:
-            due = time.monotonic() + (_SETTLE_SECONDS if snapshot and uri in self._open else 0)
+            due = time.monotonic() + (_settling(snapshot) if snapshot and uri in self._open else 0)
             if uri not in self._edits or snapshot is None:
                 self._wake.notify_all()
             self._edits[uri] = (due, snapshot)
@@ -262,6 +264,12 @@ class Indexer:
         fit = not reading.is_skipped_file(path.name) and reading.looks_authored(text)
         kept = text if fit and not self._scope.excludes(path, text) else ""
         self.index.put(source, without_secrets(kept, path.name, self._scope), self._pause)
+
+
+def _settling(snapshot: Snapshot) -> float:
+    """The pause after which a document is indexed again. A long one outlasts a short pause."""
+    seconds = len(snapshot.text) / _CHARACTERS_A_SETTLING_SECOND
+    return min(max(seconds, _SETTLE_SECONDS), _LONGEST_SETTLE_SECONDS)
 
 
 def source_of(snapshot: Snapshot, scope: Scope) -> Source:
