@@ -7,8 +7,9 @@ from typing import Literal
 
 from lsp_llm.chat.code import margin
 from lsp_llm.chat.comments import instruction
-from lsp_llm.chat.markdown import fence_for, fenced, split_lines
+from lsp_llm.chat.markdown import fence_for, fenced
 from lsp_llm.config.chat import Action
+from lsp_llm.text.lines import split_lines
 from lsp_llm.text.snapshot import Snapshot, Span
 from lsp_llm.text.strings import unix_lines
 

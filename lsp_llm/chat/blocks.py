@@ -4,9 +4,8 @@ import re
 
 from lsp_llm.syntax.outline import outline
 from lsp_llm.text.snapshot import Snapshot, Span
-from lsp_llm.text.strings import unix_lines
+from lsp_llm.text.strings import LINE_END, line_start, unix_lines
 
-_LINE_END = re.compile(r"[\r\n]")
 _NOT_BLANK = re.compile(r"[^\s\ufeff]")
 MOST_LINES_TO_FIX = 40
 """The more a model must copy, the longer it takes and the more it gets wrong."""
@@ -18,9 +17,9 @@ def whole_lines(text: str, span: Span) -> Span:
     start, end = span
     if chosen.strip():
         start, end = end - len(chosen.lstrip()), start + len(chosen.rstrip())
-    start = max(text.rfind("\n", 0, start), text.rfind("\r", 0, start)) + 1
+    start = line_start(text, start)
     start += start == 0 and text.startswith("\ufeff")
-    line_end = _LINE_END.search(text, end)
+    line_end = LINE_END.search(text, end)
     return Span(start, line_end.start() if line_end else len(text))
 
 

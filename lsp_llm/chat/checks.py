@@ -17,6 +17,7 @@ from lsp_llm.chat.actions import Target
 from lsp_llm.chat.code import INVISIBLE, elides
 from lsp_llm.chat.comments import commentary, instruction
 from lsp_llm.chat.loops import REPEATS, most_repeats
+from lsp_llm.syntax.definitions import outside_functions
 from lsp_llm.syntax.languages import language_of
 from lsp_llm.syntax.outline import adds_errors, outline
 from lsp_llm.text.snapshot import Snapshot, Span
@@ -119,13 +120,8 @@ def _defined_again(before: Snapshot, after: Snapshot) -> Iterator[str]:
 
 def _definitions(snapshot: Snapshot) -> Counter[tuple[str, str]]:
     """The owners and names of what is not local to a function."""
-    found: Counter[tuple[str, str]] = Counter()
-    local_until = 0
-    for each in outline(snapshot).definitions:
-        if each.span.start >= local_until:
-            found[each.owner, each.name] += 1
-            local_until = each.span.end if each.kind == "function" else local_until
-    return found
+    found = outside_functions(outline(snapshot).definitions)
+    return Counter((each.owner, each.name) for each in found)
 
 
 def _dropped_comments(target: Target, after: Snapshot, new_span: Span) -> Iterator[str]:

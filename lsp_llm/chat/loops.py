@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from typing import Any, Literal
 
 from lsp_llm.engine.protocol import Engine, Generation
+from lsp_llm.text.strings import squeezed
 
 REPEATS = 4
 """The same text this often in a row is a loop."""
@@ -46,7 +47,7 @@ async def answer_without_loop(
         tail, unseen = (tail + piece)[-REPEATS * _LONGEST_TURN :], unseen + len(piece)
         if unseen >= _CHARACTERS_BETWEEN_LOOKS and not request.min_tokens:
             unseen = 0
-            if (turn := repeated_ending(tail)) and _squeezed(turn * 2) not in _squeezed(quoted):
+            if (turn := repeated_ending(tail)) and squeezed(turn * 2) not in squeezed(quoted):
                 looped.set_result(None)
 
     writing = asyncio.create_task(engine.generate(request, watch))
@@ -81,7 +82,3 @@ def most_repeats(code: str) -> int:
             run = run + 1 if line == earlier else 0
             most = max(most, 1 + run // length)
     return most
-
-
-def _squeezed(text: str) -> str:
-    return "".join(text.split())

@@ -4,9 +4,9 @@ import re
 from collections.abc import Iterator
 from typing import NamedTuple
 
+from lsp_llm.text.lines import split_lines
 from lsp_llm.text.strings import unix_lines
 
-_LINE = re.compile(r"[^\r\n]*(?:\r\n|\r|\n)|[^\r\n]+")
 _OPENING = re.compile(r"\s*(`{3,}(?=[^`]*$)|~{3,})")
 
 
@@ -20,14 +20,6 @@ class Line(NamedTuple):
     """The fence that is open after this line, if any."""
     in_code: bool
     """True for the fences too."""
-
-
-def split_lines(text: str) -> list[str]:
-    """The lines of a text, with their ends.
-
-    Unlike `str.splitlines`, it leaves a form feed or U+2028 inside its line.
-    """
-    return _LINE.findall(text)
 
 
 def scan(text: str) -> Iterator[Line]:

@@ -10,13 +10,14 @@ from lsp_llm.chat.actions import BUILT_IN, Recipe, Target, question
 from lsp_llm.chat.blocks import whole_lines
 from lsp_llm.chat.code import elides, extract_code, indent_like, margin
 from lsp_llm.chat.loops import Answer, answer_without_loop
-from lsp_llm.chat.markdown import fence_for, split_lines
+from lsp_llm.chat.markdown import fence_for
 from lsp_llm.chat.new_tests import Destination
 from lsp_llm.chat.revision import revised
 from lsp_llm.config.chat import ChatSettings
 from lsp_llm.engine.protocol import Conversation, Engine, Generation, Message
 from lsp_llm.engine.reasoning import without_thinking
 from lsp_llm.errors import ModelError, RequestError
+from lsp_llm.text.lines import split_lines
 from lsp_llm.text.snapshot import Snapshot, Span
 from lsp_llm.text.strings import unix_lines
 

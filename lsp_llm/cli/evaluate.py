@@ -10,10 +10,10 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from lsp_llm.cli import options
+from lsp_llm.cli.place import project_root
 from lsp_llm.cli.progress import terminal_report
 from lsp_llm.config.layers import leave_working_directory
 from lsp_llm.config.settings import RemoteModel, Settings
-from lsp_llm.config.sources import WORKSPACE_FILE
 from lsp_llm.errors import UserError
 from lsp_llm.models.progress import Progress
 
@@ -62,7 +62,7 @@ def evaluate(
     folder = options.expand_home(folder).resolve()
     if not folder.is_dir():
         raise UserError(f"{folder} is not a folder. Give the folder of a project.")
-    root = next(filter(_is_project_root, (folder, *folder.parents)), folder)
+    root = project_root(folder) or folder
     settings = options.load_settings(config, root=root)
     chosen = {name: options.load_settings(config, name) for name in model or ()}
     flags = [f"--config={config.absolute()}"] if config else []
@@ -82,10 +82,6 @@ def evaluate(
     else:
         count = f"{len(sample.holes)} {'place' if len(sample.holes) == 1 else 'places'}"
         print(f"Retyped {characters:,} characters in {count}.", _table(figures), LEGEND, sep="\n\n")
-
-
-def _is_project_root(folder: Path) -> bool:
-    return (folder / ".git").exists() or (folder / WORKSPACE_FILE).exists()
 
 
 def _fetch(settings: Settings) -> None:

@@ -29,7 +29,16 @@ def read_place(place: str) -> tuple[Snapshot, int, Path | None]:
     """The file, the offset in it, and the folder of its project."""
     name, line, column = _split(place)
     snapshot = _read(name)
-    return snapshot, offset_at(snapshot.text, line, column), _project_root(snapshot.path)
+    root = project_root(snapshot.path.parent) if snapshot.path else None
+    return snapshot, offset_at(snapshot.text, line, column), root
+
+
+def project_root(start: Path) -> Path | None:
+    """The nearest folder, from this one up, that is a repository or has a settings file."""
+    for folder in (start, *start.parents):
+        if (folder / ".git").exists() or (folder / WORKSPACE_FILE).exists():
+            return folder
+    return None
 
 
 def offset_at(text: str, line: int | None, column: int | None) -> int:
@@ -66,10 +75,3 @@ def _read(name: str) -> Snapshot:
     if "\0" in text:
         raise UserError(f"{name} is a binary file. Give a text file.")
     return Snapshot(path.as_uri() if path else "untitled:stdin", text, path=path)
-
-
-def _project_root(path: Path | None) -> Path | None:
-    for folder in path.parents if path else ():
-        if (folder / ".git").exists() or (folder / WORKSPACE_FILE).exists():
-            return folder
-    return None

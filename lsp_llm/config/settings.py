@@ -135,6 +135,11 @@ class CompletionSettings(Section):
     low_power: bool = False
     """Do no work ahead of a request."""
 
+    @property
+    def works_ahead(self) -> bool:
+        """Whether the model may run before the editor asks, and after it has been answered."""
+        return self.automatic and not self.low_power
+
 
 class ContextSettings(Section):
     workspace: bool = True

@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 
 from lsp_llm.engine.protocol import Anchor, Prediction
 from lsp_llm.text.snapshot import Snapshot
-from lsp_llm.text.strings import unix_lines
+from lsp_llm.text.strings import LINE_END, unix_lines
 from lsp_llm.workspace.workspace import Stamp
 
 LEAD_LINES = 3
@@ -18,7 +18,6 @@ MOST_UNREAD = 400
 LEAST_PREFIX = 200
 MOST_DRIFT = 1500
 
-_LINE_END = re.compile(r"\r\n|\r|\n")
 _CLOSERS = re.compile(r"""[\s)\]}>"'`]*""")
 _CLOSERS_TO_LINE_END = re.compile(r"""[ \t)\]}>"'`]{0,40}(?=[\r\n]|\Z)""")
 
@@ -30,7 +29,7 @@ def anchor_offset(text: str, offset: int) -> int:
     A backspace stays within it, too.
     """
     floor = max(offset - MOST_TYPED, 0)
-    starts = [found.end() for found in _LINE_END.finditer(text, floor, offset)]
+    starts = [found.end() for found in LINE_END.finditer(text, floor, offset)]
     starts = starts if floor and starts else [floor, *starts]
     return starts[-1 - LEAD_LINES :][0]
 

@@ -11,6 +11,7 @@ from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
 
 from lsp_llm.evaluation.tally import Tally
+from lsp_llm.text.lines import indentation, keys_to_type
 
 KEY_SECONDS = 0.2
 PAUSE_SECONDS = 1.0
@@ -54,7 +55,7 @@ class _Move:
 
     @property
     def keys_saved(self) -> int:
-        return _keys_to_type(self.text) - self.keys
+        return keys_to_type(self.text) - self.keys
 
 
 def retype(text: str, habits: Habits, look: Look) -> Tally:
@@ -63,7 +64,7 @@ def retype(text: str, habits: Habits, look: Look) -> Tally:
     `look` is called on arrival, after every key but the last, and again after each pause.
     """
     slips = _plan_slips(text) if habits.typos else {}
-    tally = Tally(_keys_to_type(text) + sum(2 * len(slip) for slip in slips.values()))
+    tally = Tally(keys_to_type(text) + sum(2 * len(slip) for slip in slips.values()))
     editor = _Editor(habits.auto_close)
     screen = _Screen(text, look, tally)
     paused_at = None
@@ -76,7 +77,7 @@ def retype(text: str, habits: Habits, look: Look) -> Tally:
         if move := _best_move(suggestion, remaining, habits):
             tally.keys += move.keys
             tally.taken += 1
-            tally.characters_taken += _keys_to_type(move.text)
+            tally.characters_taken += keys_to_type(move.text)
             editor.insert(move.text, by_key=False)
         elif slip := slips.pop(len(editor.typed), ""):
             for length in (*range(1, len(slip)), *range(len(slip), 0, -1)):
@@ -109,7 +110,7 @@ class _Screen:
             proposed = self.text
         suggestion = proposed[len(draft.typed) :]
         if proposed != self.proposed:
-            self.tally.lengths.append(_keys_to_type(suggestion))
+            self.tally.lengths.append(keys_to_type(suggestion))
             self.tally.right += self.text.startswith(proposed)
             self.tally.finishing += _ends_a_line(draft.typed + _first_line(suggestion), self.text)
         self.proposed = proposed
@@ -148,10 +149,6 @@ def _first_line(suggestion: str) -> str:
 
 def _ends_a_line(beginning: str, text: str) -> bool:
     return f"{text}\n".startswith(f"{beginning}\n")
-
-
-def _keys_to_type(text: str) -> int:
-    return len(re.sub(r"\n[ \t]*", "\n", text))
 
 
 def _plan_slips(text: str) -> dict[int, str]:
@@ -202,15 +199,11 @@ class _Editor:
     def indent_like(self, text: str) -> None:
         _, newline, line = self.typed.rpartition("\n")
         if newline and not line.strip():
-            self.typed += _indentation(text[len(self.typed) :])
+            self.typed += indentation(text[len(self.typed) :])
 
     def _move_closers_down(self) -> None:
-        indentation = _indentation(self.typed.rpartition("\n")[2])
+        margin = indentation(self.typed.rpartition("\n")[2])
         self.opened = [pair for pair in self.opened if pair.closer not in QUOTES]
         for pair in self.opened:
             if pair.inserted == pair.closer:
-                pair.inserted = f"\n{indentation}{pair.closer}"
-
-
-def _indentation(text: str) -> str:
-    return text[: len(text) - len(text.lstrip(" \t"))]
+                pair.inserted = f"\n{margin}{pair.closer}"

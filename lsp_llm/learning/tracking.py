@@ -7,8 +7,9 @@ from dataclasses import dataclass, field
 
 from lsp_llm.learning.history import Entry
 from lsp_llm.text.edit import Change, Edit
+from lsp_llm.text.lines import keys_to_type
 from lsp_llm.text.snapshot import Snapshot, Span
-from lsp_llm.text.strings import unix_lines
+from lsp_llm.text.strings import LINE_END, squeezed, unix_lines
 from lsp_llm.workspace.gate import secrets_in
 
 OFFERS = 8
@@ -19,7 +20,6 @@ LONGEST_ENTRY = 4000
 
 # What one key inserts, with the help of an editor that closes brackets.
 _ONE_KEY = re.compile(r""".?|\(\)|\[]|\{}|<>|""|''|``""")
-_LINE_END = re.compile(r"\r\n?|\n")
 
 
 @dataclass
@@ -70,7 +70,7 @@ class AcceptanceTracker:
             return False
         self._accepted.append(offer.id)
         if self.snapshot.text.startswith(offer.text, offer.offset):
-            self.characters_saved += _characters(offer.text)
+            self.characters_saved += keys_to_type(offer.text)
             self._take(offer.offset, offer.offset + len(offer.text))
         return True
 
@@ -82,7 +82,7 @@ class AcceptanceTracker:
         return sum(
             self._note_acceptance(change, index)
             for index, edit in enumerate(change.edits)
-            if not _ONE_KEY.fullmatch(_squeezed(edit.new))
+            if not _ONE_KEY.fullmatch(squeezed(edit.new))
         )
 
     def entry(self, taken: Taken) -> Entry | None:
@@ -114,7 +114,7 @@ class AcceptanceTracker:
             span = later.moved(span)
         self._take(*span)
         written = edit.new[max(accepted[0].offset - edit.start, 0) :]
-        self.characters_saved += min(_characters(written), _characters(accepted[0].text))
+        self.characters_saved += min(keys_to_type(written), keys_to_type(accepted[0].text))
         if self.was_accepted(accepted[0].id):
             return False
         self._accepted.append(accepted[0].id)
@@ -140,20 +140,11 @@ def _accepts(offer: _Offer, edit: Edit, text: str) -> bool:
         <= offer.offset + LONGEST_ENTRY
     ):
         return False
-    offered, before = _squeezed(offer.text), _squeezed(text[offer.offset : edit.start])
-    written = before + _squeezed(edit.new[max(offer.offset - edit.start, 0) :])
+    offered, before = squeezed(offer.text), squeezed(text[offer.offset : edit.start])
+    written = before + squeezed(edit.new[max(offer.offset - edit.start, 0) :])
     at_once = written[len(before) : len(offered)]
     agrees = offered.startswith(written) or written.startswith(offered)
     return agrees and not _ONE_KEY.fullmatch(at_once)
-
-
-def _characters(text: str) -> int:
-    """The keys that a text takes, with each line break and its indentation as one."""
-    return len(re.sub(r"(?:\r\n?|\n)[ \t]*", "\n", text))
-
-
-def _squeezed(text: str) -> str:
-    return "".join(text.split())
 
 
 def _extent(taken: Taken) -> Span:
@@ -165,8 +156,8 @@ def _lines_around(text: str, start: int, end: int) -> Span | None:
     if end - start > LONGEST_ENTRY:
         return None
     end = start + len(text[start:end].rstrip())
-    head = _LINE_END.split(text[max(start - LONGEST_LINE, 0) : start])[-1]
-    tail = _LINE_END.split(text[end : end + LONGEST_LINE])[0]
+    head = LINE_END.split(text[max(start - LONGEST_LINE, 0) : start])[-1]
+    tail = LINE_END.split(text[end : end + LONGEST_LINE])[0]
     return (
         None if LONGEST_LINE in (len(head), len(tail)) else Span(start - len(head), end + len(tail))
     )
@@ -175,7 +166,7 @@ def _lines_around(text: str, start: int, end: int) -> Span | None:
 def _prefix(text: str, start: int, last_secret_end: int) -> str:
     """The end of the text before a line. It is judged by whole lines, and stops at a secret."""
     reach = max(start - PREFIX_CHARACTERS - LONGEST_LINE, 0)
-    *lines, _ = _LINE_END.split(text[max(reach, last_secret_end) : start])
+    *lines, _ = LINE_END.split(text[max(reach, last_secret_end) : start])
     prefix = "\n" if lines else ""
     for index, line in reversed(list(enumerate(lines))):
         holds_secret = index == 0 and last_secret_end >= 0

@@ -41,7 +41,6 @@ class Signature:
     parameters: tuple[Parameter, ...]
     """Without the receiver, and without those that gather the rest."""
     is_method: bool
-    takes_rest: bool
 
 
 class Argument(NamedTuple):
@@ -111,11 +110,11 @@ def _signature(code: Code, function: Node, listed: Node) -> Signature | None:
     if not (definition := definition_at(function, code.text)):
         return None
     parameters: list[Parameter] = []
-    takes_rest = must_label = False
+    must_label = False
     for node in _items(listed):
         spelled = code.text_of(node)
         if _REST.search(spelled):
-            must_label, takes_rest = spelled.startswith("*"), takes_rest or spelled != "*"
+            must_label = spelled.startswith("*")
         else:
             optional = bool(_OPTIONAL.search(spelled)) or node.type == "optional_parameter"
             is_labelled = must_label or node.type == "keyword_parameter"
@@ -125,7 +124,7 @@ def _signature(code: Code, function: Node, listed: Node) -> Signature | None:
     constructs = definition.name in (*_CONSTRUCTORS, definition.owner) and bool(definition.owner)
     name = definition.owner if constructs else definition.name
     is_method = bool(definition.owner) and not constructs
-    return Signature(name, function.start_byte, tuple(parameters), is_method, takes_rest)
+    return Signature(name, function.start_byte, tuple(parameters), is_method)
 
 
 def _names(code: Code, parameter: Node) -> list[str]:

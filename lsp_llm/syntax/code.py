@@ -12,7 +12,7 @@ from lsp_llm.syntax import lexed, trees
 from lsp_llm.syntax.languages import Language
 from lsp_llm.syntax.parsed import STRINGS
 from lsp_llm.text.snapshot import Span
-from lsp_llm.text.strings import shared_length
+from lsp_llm.text.strings import shared_ends
 
 Role = Literal["code", "string", "comment"]
 
@@ -102,8 +102,7 @@ class Code:
 
 def _edited(old: bytes, tree: Tree, new: bytes) -> Tree:
     """A copy of the old text's tree that knows which stretch has changed."""
-    start = shared_length(old, new)
-    tail = shared_length(old[start:][::-1], new[start:][::-1])
+    start, tail = shared_ends(old, new)
     old_end, new_end = len(old) - tail, len(new) - tail
     points = _point(old, start), _point(old, old_end), _point(new, new_end)
     tree = tree.copy()

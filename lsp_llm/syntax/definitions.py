@@ -1,6 +1,7 @@
 """The functions and types that a tree defines, with what a reader needs to know of each."""
 
 import re
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from typing import Literal
 
@@ -70,6 +71,16 @@ def definition_at(node: Node, text: str) -> Definition | None:
     inherits = is_class and any(child.type in _BASES for child in node.children)
     kind: Literal["function", "class"] = "class" if is_class else "function"
     return Definition(name, kind, _extent(node), body, _owner(node, text), inherits)
+
+
+def outside_functions(definitions: Iterable[Definition]) -> Iterator[Definition]:
+    """Of a text's definitions, in order, those that are not local to a function."""
+    local_until = 0
+    for definition in definitions:
+        if definition.span.start >= local_until:
+            yield definition
+            if definition.kind == "function":
+                local_until = definition.span.end
 
 
 def _name(node: Node, text: str) -> str:

@@ -1,6 +1,7 @@
 """What a name means where it stands: whether it is declared there, and in which scope."""
 
 import re
+from collections.abc import Iterator
 from typing import Literal, NamedTuple
 
 from tree_sitter import Node
@@ -65,11 +66,9 @@ def mention_at(code: Code, offset: int) -> Mention:
 
 def scope_of(code: Code, offset: int, names: tuple[str, ...]) -> Span | None:
     """The innermost function around a place that declares one of `names`. None for the file."""
-    for node in trees.ancestors(code.node_at(offset)):
-        if node.type in _SCOPES and node.is_named and not _is_name_of(node, offset):
-            span = trees.span_of(node)
-            if any(_declared_in(code, at) == span for n in names for at in code.find(n, span)):
-                return span
+    for span in _scopes_around(code, offset):
+        if any(_declared_in(code, at) == span for n in names for at in code.find(n, span)):
+            return span
     return None
 
 
@@ -113,10 +112,13 @@ def _declared_in(code: Code, offset: int) -> Span | None:
     """The function whose variable is declared here."""
     if mention_at(code, offset) != ("variable", True):
         return None
+    return next(_scopes_around(code, offset), None)
+
+
+def _scopes_around(code: Code, offset: int) -> Iterator[Span]:
     for node in trees.ancestors(code.node_at(offset)):
         if node.type in _SCOPES and node.is_named and not _is_name_of(node, offset):
-            return trees.span_of(node)
-    return None
+            yield trees.span_of(node)
 
 
 def _is_name_of(function: Node, offset: int) -> bool:

@@ -4,7 +4,7 @@ import textwrap
 from bisect import bisect_left
 from collections.abc import Callable, Iterator
 
-from lsp_llm.syntax.definitions import Definition
+from lsp_llm.syntax.definitions import Definition, outside_functions
 from lsp_llm.syntax.outline import Outline
 from lsp_llm.text.lines import line_before
 from lsp_llm.text.snapshot import Span
@@ -19,11 +19,8 @@ def summaries(
     bodies = [each.body for each in outline.definitions if each.body and each.kind == "function"]
     docstrings = [span for span in outline.strings if _stands_alone(span, text)]
     omitted = sorted(bodies + outline.comments + docstrings)
-    local_until = 0
-    for definition in outline.definitions:
-        if definition.span.start >= local_until:
-            yield definition, _summary(text, definition.span, omitted)
-            local_until = definition.span.end if definition.kind == "function" else local_until
+    for definition in outside_functions(outline.definitions):
+        yield definition, _summary(text, definition.span, omitted)
         pause()
 
 

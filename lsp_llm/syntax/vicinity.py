@@ -17,14 +17,13 @@ from lsp_llm.syntax import lexed, parsed, trees
 from lsp_llm.syntax.delimiters import BLOCK_COMMENTS, Delimiter
 from lsp_llm.syntax.languages import Language, language_of
 from lsp_llm.text.snapshot import Snapshot, Span
-from lsp_llm.text.strings import unix_lines
+from lsp_llm.text.strings import LINE_END, unix_lines
 
 _PARSED_REACH, _LEXED_REACH = 32_000, 1200
 _NEAR = 200
 _MOST_NEAR = 2500
 _LONGEST_SIDE = 8000
 _TOP_LEVEL = re.compile(r"(?:\r\n|\r(?!\n)|\n){2}(?=[^\s)\]}])")
-_LINE_END = re.compile(r"\r\n|\r|\n")
 _REST_OF_LINE = re.compile(r"[ \t]*(?:\r\n|\r|\n|\Z)")
 
 
@@ -153,7 +152,7 @@ def _boundary(language: Language, text: str, within: Span) -> int | None:
     """The start of a line. A definition is the best, since any other line may be in a string."""
     starts = [found.end() for found in _TOP_LEVEL.finditer(text, *within)]
     definitions = (at for at in starts if language.starts_definition(text[at : at + _NEAR]))
-    lines = (found.end() for found in _LINE_END.finditer(text, *within))
+    lines = (found.end() for found in LINE_END.finditer(text, *within))
     return next(chain(definitions, starts, lines), None)
 
 

@@ -13,9 +13,9 @@ from typing import NamedTuple
 from rapidfuzz.distance import Indel, Levenshtein
 
 from lsp_llm.text.edit import Edit
+from lsp_llm.text.lines import LINE, split_lines
 from lsp_llm.text.strings import line_start, shared_ends
 
-_LINE = re.compile(r"[^\r\n]*(?:\r\n?|\n)|[^\r\n]+")
 _WORD = re.compile(r"\w+|[ \t]+|.", re.DOTALL)
 _MOST_PAIRS = 1 << 24
 """An exact comparison takes time and a bit of memory for each pair of lines or words."""
@@ -45,13 +45,13 @@ def edits_between(old: str, new: str) -> list[Edit]:
     head, tail = shared_ends(old, new)
     head = line_start(old, head)
     # Whole lines, or one that merely starts or ends like its neighbour would be cut in two.
-    old_end = found.end() if (found := _LINE.match(old, len(old) - tail)) else len(old)
+    old_end = found.end() if (found := LINE.match(old, len(old) - tail)) else len(old)
     whole = Edit(head, old[head:old_end], new[head : old_end + len(new) - len(old)])
     if sum(text.count(end) for text in (whole.old, whole.new) for end in "\r\n") > _MOST_LINE_ENDS:
         return [whole.narrowed()]
     by_words = len(whole.old) + len(whole.new) <= _MOST_CHARACTERS_FOR_WORDS
     edits: list[Edit] = []
-    for lines in _split(whole, _LINE, shortest_kept=0):
+    for lines in _split(whole, LINE, shortest_kept=0):
         for edit in map(Edit.narrowed, _line_by_line(lines)):
             if by_words and min(len(edit.old), len(edit.new)) > _SHORTEST_KEPT:
                 edits += map(Edit.narrowed, _split(edit, _WORD, _SHORTEST_KEPT))
@@ -62,7 +62,7 @@ def edits_between(old: str, new: str) -> list[Edit]:
 
 def _line_by_line(edit: Edit) -> Iterable[Edit]:
     """Pairs the lines up if only their blanks changed, as with new indentation or line ends."""
-    old, new = _LINE.findall(edit.old), _LINE.findall(edit.new)
+    old, new = split_lines(edit.old), split_lines(edit.new)
     if [line.split() for line in old] != [line.split() for line in new]:
         return [edit]
     return map(Edit, accumulate(map(len, new), initial=edit.start), old, new)

@@ -5,14 +5,13 @@ from dataclasses import dataclass, replace
 from itertools import pairwise
 
 from lsp_llm.text.edit import Change, Edit
+from lsp_llm.text.lines import split_lines
 from lsp_llm.text.snapshot import Span
-from lsp_llm.text.strings import shared_length, unix_lines
+from lsp_llm.text.strings import LINE_END, shared_ends, squeezed, unix_lines
 
 _KEPT = 48
 # Beyond these, a change is a paste, a generator's output or another version of the file.
 _MAX_CHARACTERS, _MAX_PLACES, _MAX_EDITS = 2400, 24, 128
-_LINE_END = re.compile(r"\r\n?|\n")
-_LINE = re.compile(r"[^\r\n]*(?:\r\n?|\n)|[^\r\n]+")
 _LAYOUT = re.compile(r"""[\s,;()'"]+""")
 
 
@@ -39,9 +38,8 @@ class _Entry:
     """The number of the last change that added to it."""
 
     def meant(self) -> RecentEdit:
-        old, new = _LINE.findall(self.before), _LINE.findall(self.after)
-        head = shared_length(old, new)
-        tail = shared_length(old[head:][::-1], new[head:][::-1])
+        old, new = split_lines(self.before), split_lines(self.after)
+        head, tail = shared_ends(old, new)
         before, after = ("".join(lines[head : len(lines) - tail]) for lines in (old, new))
         start = min(self.span.start + sum(map(len, new[:head])), self.span.end)
         span = Span(start, min(start + len(after), self.span.end))
@@ -84,7 +82,7 @@ class RecentEdits:
         """The newest first. Edits that change only white space are left out."""
         found: list[RecentEdit] = []
         for entry in reversed(self._entries):
-            if len(found) < limit and _squeezed(entry.before) != _squeezed(entry.after):
+            if len(found) < limit and squeezed(entry.before) != squeezed(entry.after):
                 found.append(entry.meant())
         return found
 
@@ -130,7 +128,7 @@ def _lines_around(text: str, edit: Edit) -> Span | None:
     """The whole lines that an edit lies in. None if they are too long to be written by hand."""
     reach = max(edit.start - _MAX_CHARACTERS, 0)
     start = max(text.rfind("\n", reach, edit.start), text.rfind("\r", reach, edit.start)) + 1
-    found = _LINE_END.search(text, edit.old_end, edit.old_end + _MAX_CHARACTERS)
+    found = LINE_END.search(text, edit.old_end, edit.old_end + _MAX_CHARACTERS)
     end = found.end() if found else len(text)
     return Span(start, end) if end - start <= _MAX_CHARACTERS else None
 
@@ -150,17 +148,13 @@ def _undoes(new: _Entry, old: _Entry) -> bool:
     return (undoing.before, undoing.after) == (done.after, done.before)
 
 
-def _squeezed(text: str) -> str:
-    return "".join(text.split())
-
-
 def _places(change: Change) -> list[list[Edit]]:
     """The edits, with those in neighbouring lines together. Eglot sends a run of keys at once."""
     places = [[change.edits[0]]]
     for last, edit in pairwise(change.edits):
         start, end = sorted((last.new_end, edit.start))
         between = change.after.text[start : min(end, start + _MAX_CHARACTERS)]
-        if len(_LINE_END.findall(between)) > 1:
+        if len(LINE_END.findall(between)) > 1:
             places.append([])
         places[-1].append(edit)
     return places
@@ -182,7 +176,7 @@ def _is_formatting(change: Change) -> bool:
         return True
     if len(_places(change)) > 1:
         return len({(edit.old, edit.new) for edit in edits}) > 1
-    return any(edit.old and edit.new and _LINE_END.search(edit.old + edit.new) for edit in edits)
+    return any(edit.old and edit.new and LINE_END.search(edit.old + edit.new) for edit in edits)
 
 
 def _is_another_version(change: Change) -> bool:
@@ -195,5 +189,5 @@ def _is_another_version(change: Change) -> bool:
         return True
     if len({"".join(edit.new for edit in place).strip() for place in places}) > 2:
         return True
-    is_most = len(old) > len(change.before.text) / 2 and len(_LINE_END.findall(old)) > 2
+    is_most = len(old) > len(change.before.text) / 2 and len(LINE_END.findall(old)) > 2
     return is_most and bool(new)

@@ -3,11 +3,16 @@
 import re
 from collections.abc import Sequence
 
-_LINE_END = re.compile(r"\r\n|\r|\n")
+LINE_END = re.compile(r"\r\n?|\n")
 
 
 def unix_lines(text: str) -> str:
     return text.replace("\r\n", "\n").replace("\r", "\n")
+
+
+def squeezed(text: str) -> str:
+    """The text without its white space."""
+    return "".join(text.split())
 
 
 def line_start(text: str, offset: int) -> int:
@@ -28,7 +33,7 @@ def shared_length(one: Sequence[object], other: Sequence[object]) -> int:
     return same
 
 
-def shared_ends(old: str, new: str) -> tuple[int, int]:
+def shared_ends(old: Sequence[object], new: Sequence[object]) -> tuple[int, int]:
     """How much of the start, and then of the end, a replacement leaves as it was."""
     head = shared_length(old, new)
     return head, shared_length(old[head:][::-1], new[head:][::-1])
@@ -36,5 +41,5 @@ def shared_ends(old: str, new: str) -> tuple[int, int]:
 
 def with_line_ends(text: str, document_text: str) -> str:
     """Gives a text with line feeds the document's line ends."""
-    line_end = _LINE_END.search(document_text) if "\n" in text else None
+    line_end = LINE_END.search(document_text) if "\n" in text else None
     return text.replace("\n", line_end[0]) if line_end else text

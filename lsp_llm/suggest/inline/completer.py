@@ -95,7 +95,7 @@ class Completer:
         model = self._engines.for_role("completion").status.info if may_start else None
         if change.cursor is None or not may_start or (model and not model.works_ahead):
             return
-        if self._works_ahead and self._serves_at(change.after, change.cursor):
+        if self._settings.works_ahead and self._serves_at(change.after, change.cursor):
             self._unasked_at(change.after, change.cursor)
 
     def rested(self, snapshot: Snapshot, offset: int) -> None:
@@ -103,7 +103,7 @@ class Completer:
         if self._unasked and self._unasked.is_at(snapshot, offset):
             return
         if (
-            self._works_ahead
+            self._settings.works_ahead
             and self._serves_at(snapshot, offset)
             and (forecaster := self._loaded())
         ):
@@ -126,7 +126,6 @@ class Completer:
         self._settings = settings.completion
         self._languages = {language.lower() for language in self._settings.languages}
         self._files = GitIgnoreSpec.from_lines(self._settings.files or ["*"])
-        self._works_ahead = self._settings.automatic and not self._settings.low_power
 
     def _reset(self) -> None:
         self._stop()

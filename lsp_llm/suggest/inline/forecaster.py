@@ -49,10 +49,6 @@ class Forecaster:
         self._announce = announce
         self._lookahead: asyncio.Task[None] | None = None
 
-    @property
-    def works_ahead(self) -> bool:
-        return self._settings.automatic and not self._settings.low_power
-
     def stop_looking_ahead(self) -> None:
         if self._lookahead:
             self._lookahead.cancel()
@@ -63,15 +59,15 @@ class Forecaster:
         pause_at = time.monotonic() + (0 if accepted else PAUSE_SECONDS)
 
         def moment() -> Moment:
-            has_paused = self.works_ahead and time.monotonic() >= pause_at
+            has_paused = self._settings.works_ahead and time.monotonic() >= pause_at
             return Moment.PAUSE if has_paused or not self._settings.automatic else Moment.TYPING
 
         forecast = self._forecast(attempt)
-        is_free = self.works_ahead and sites.model.works_ahead
+        is_free = self._settings.works_ahead and sites.model.works_ahead
         if is_free or not attempt.suggestions:
             await self._follow(attempt, forecast, sites.quickest(snapshot, offset), moment)
         self._conclude(attempt)
-        if not self.works_ahead:
+        if not self._settings.works_ahead:
             if not self._settings.low_power:
                 sites.widen(snapshot, offset)
             return
@@ -128,7 +124,9 @@ class Forecaster:
         self, attempt: Attempt, forecast: Forecast, site: Site, moment: Callable[[], Moment]
     ) -> None:
         """Reads guesses until no more of them could change what is shown, now or in a pause."""
-        furthest = Moment.PAUSE if self.works_ahead and moment() is Moment.TYPING else moment()
+        furthest = (
+            Moment.PAUSE if self._settings.works_ahead and moment() is Moment.TYPING else moment()
+        )
         confidence, is_block = self._settings.confidence, furthest is Moment.BLOCK
         least = 0 if is_block else least_probability(furthest, confidence)
         request = self._request(site, attempt.snapshot, attempt.offset, self._most_tokens, least)

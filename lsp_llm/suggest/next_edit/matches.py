@@ -7,11 +7,12 @@ from dataclasses import dataclass
 
 from lsp_llm.suggest.next_edit.examples import CONTEXT_LINES, Example
 from lsp_llm.suggest.next_edit.likeness import Likeness, likeness
-from lsp_llm.suggest.next_edit.page import Page, indent_of
+from lsp_llm.suggest.next_edit.page import Page
 from lsp_llm.suggest.next_edit.rules import Rule, Wildcard
 from lsp_llm.suggest.next_edit.spellings import parts_of, respelled
 from lsp_llm.suggest.next_edit.tokens import Tokens, is_name, is_word, smallest, tokens_of
 from lsp_llm.text.edit import Edit
+from lsp_llm.text.lines import indentation
 from lsp_llm.text.snapshot import Span
 
 # How many places of an anchor are looked at, above and below where the user is.
@@ -176,7 +177,9 @@ def _of_tokens(page: Page, tokens: Tokens, found: Span, text: str, example: Exam
     lead, trail = _blanks(page.text, tokens, found)
     start = tokens.starts[found.start] - len(lead)
     end = tokens.end(found.end - 1) + len(trail) if found.start < found.end else start + len(lead)
-    text = _reindented(text, indent_of(example.line), indent_of(page.line_at(start + len(lead))))
+    text = _reindented(
+        text, indentation(example.line), indentation(page.line_at(start + len(lead)))
+    )
     is_first = not found.start or tokens.texts[found.start - 1] == "\n"
     if not text:
         keeps_lead = is_first or (new_lead == old_lead != old_trail)
@@ -204,7 +207,7 @@ def _of_lines(
         known, here = known.rpartition("\n")[2], here.rpartition("\n")[2]
     else:
         known, here = step.below.lstrip("\n"), page.text[start : start + 200].lstrip("\n")
-    lines = _reindented(f"\n{indent_of(step.after)}{text}", indent_of(known), indent_of(here))
+    lines = _reindented(f"\n{indentation(step.after)}{text}", indentation(known), indentation(here))
     return Edit(start, "", lines[1:])
 
 

@@ -8,12 +8,11 @@ from lsp_llm.syntax.code import Code
 from lsp_llm.syntax.languages import language_of
 from lsp_llm.text.edit import Edit
 from lsp_llm.text.snapshot import Snapshot, Span
-from lsp_llm.text.strings import unix_lines
+from lsp_llm.text.strings import LINE_END, unix_lines
 
 REACH = 60_000
 _LINE_REACH = 400
 _TOP_LEVEL = re.compile(r"[\r\n](?=[^\W\d])")
-_LINE_END = re.compile(r"\r\n?|\n")
 
 
 class Page:
@@ -27,7 +26,7 @@ class Page:
         self.code: Code = Code(language_of(snapshot), self.text, earlier.code if earlier else None)
         self._pairs = [found.start() for found in re.finditer("\r\n", raw)]
         self._pairs_here = [at - count for count, at in enumerate(self._pairs)]
-        self._line_end = found[0] if (found := _LINE_END.search(raw)) else "\n"
+        self._line_end = found[0] if (found := LINE_END.search(raw)) else "\n"
 
     def holds(self, offset: int) -> bool:
         """Whether a place of the document lies on the page."""
@@ -66,10 +65,6 @@ class Page:
         return self.text[self.line_start(offset) : self.line_end(offset)]
 
 
-def indent_of(line: str) -> str:
-    return line[: len(line) - len(line.lstrip(" \t"))]
-
-
 def _window(text: str, around: int) -> Span:
     """Begins at the top level where it can, so that the text parses."""
     if len(text) <= 2 * REACH:
@@ -77,6 +72,6 @@ def _window(text: str, around: int) -> Span:
     start, end = max(around - REACH, 0), min(around + REACH, len(text))
     if start and (found := _TOP_LEVEL.search(text, start, around - REACH // 2)):
         start = found.end()
-    if found := _LINE_END.search(text, end, end + _LINE_REACH):
+    if found := LINE_END.search(text, end, end + _LINE_REACH):
         end = found.end()
     return Span(start, end)

@@ -5,12 +5,13 @@ from dataclasses import dataclass
 
 from lsp_llm.suggest.next_edit.candidate import LIKELY, Candidate
 from lsp_llm.suggest.next_edit.examples import Step
-from lsp_llm.suggest.next_edit.page import Page, indent_of
+from lsp_llm.suggest.next_edit.page import Page
 from lsp_llm.suggest.next_edit.spellings import respelled_text, spellings_in
 from lsp_llm.suggest.next_edit.tokens import is_word, tokens_of
 from lsp_llm.syntax import lists, scopes
 from lsp_llm.syntax.lists import Item
 from lsp_llm.text.edit import Edit
+from lsp_llm.text.lines import indentation
 from lsp_llm.text.snapshot import Span
 from lsp_llm.text.strings import shared_ends
 
@@ -120,6 +121,6 @@ def _separator(page: Page, item: Item) -> str | None:
     for gap in (page.text[start:end] for start, end in gaps):
         if gap and gap.strip() in ("", ",", ";", "|"):
             is_broken = "\n" in gap and not gap.rstrip(" \t").endswith("|")
-            indent = indent_of(page.line_at(item.span.start))
+            indent = indentation(page.line_at(item.span.start))
             return gap.rstrip(" \t") + indent if is_broken else gap
     return None

@@ -6,7 +6,7 @@ from itertools import pairwise
 
 from lsp_llm.suggest.next_edit.candidate import LIKELY, SURE, Candidate
 from lsp_llm.suggest.next_edit.examples import Step
-from lsp_llm.suggest.next_edit.page import Page, indent_of
+from lsp_llm.suggest.next_edit.page import Page
 from lsp_llm.suggest.next_edit.renames import defines, is_qualified_by
 from lsp_llm.suggest.next_edit.spellings import parts_of
 from lsp_llm.suggest.next_edit.tokens import smallest
@@ -14,6 +14,7 @@ from lsp_llm.syntax import calls, scopes
 from lsp_llm.syntax.calls import Call, Parameter, Signature
 from lsp_llm.syntax.code import Code
 from lsp_llm.text.edit import Edit
+from lsp_llm.text.lines import indentation
 from lsp_llm.text.snapshot import Span
 
 _MAX_CALLS = 40
@@ -163,9 +164,9 @@ def _with_arguments(page: Page, call: Call, arguments: list[str]) -> Edit:
     whole = Span(spans[0].start, spans[-1].end) if spans and arguments else call.inside
     line = page.line_at(spans[-1].start) if spans else ""
     stands_alone = spans and spans[-1].start == page.line_start(spans[-1].start) + len(
-        indent_of(line)
+        indentation(line)
     )
-    separator = f",\n{indent_of(line)}" if stands_alone else ", "
+    separator = f",\n{indentation(line)}" if stands_alone else ", "
     # What stood between two arguments, such as a comment, stays where it was.
     gaps = [page.text[one.end : other.start] for one, other in pairwise(spans)]
     gaps = (gaps + [separator] * len(arguments))[: max(len(arguments) - 1, 0)]

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 from lsp_llm.text.edit import Edit
-from lsp_llm.text.strings import shared_length
+from lsp_llm.text.strings import shared_ends
 
 OPENERS, CLOSERS, QUOTES = ("(", "[", "{"), (")", "]", "}"), ('"', "'", "`")
 
@@ -66,7 +66,6 @@ def group_end(tokens: Sequence[str], index: int) -> int:
 def smallest(edit: Edit) -> Edit:
     """Without the whole tokens that stay the same at its ends."""
     old, new = _TOKEN_OR_BLANK.findall(edit.old), _TOKEN_OR_BLANK.findall(edit.new)
-    head = shared_length(old, new)
-    tail = shared_length(old[head:][::-1], new[head:][::-1])
+    head, tail = shared_ends(old, new)
     gone, come = ("".join(tokens[head : len(tokens) - tail]) for tokens in (old, new))
     return Edit(edit.start + sum(map(len, old[:head])), gone, come)

@@ -16,10 +16,10 @@ from lsp_llm.learning.taste import Kind
 from lsp_llm.suggest.cleanup import Cleaned
 from lsp_llm.suggest.cleanup.draft import Draft
 from lsp_llm.suggest.cleanup.structure import whole_until
+from lsp_llm.text.lines import keys_to_type
 
 _PIECE = re.compile(r"\w+|[^\w\s]")
 _WORD = re.compile(r"\w+|[^\w\s]+")
-_INDENTATION = re.compile(r"(?<=\n)[ \t]+")
 _ENDS_AN_EXPRESSION = ")]}\"'`;"
 
 
@@ -34,8 +34,7 @@ class Ending:
 
     @property
     def keys(self) -> int:
-        """What typing it takes. The editor supplies the indentation."""
-        return len(_INDENTATION.sub("", self.text))
+        return keys_to_type(self.text)
 
     @property
     def words(self) -> int:
