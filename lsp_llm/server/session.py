@@ -122,13 +122,16 @@ class Session:
     def is_open(self, document: Document) -> bool:
         return self.documents.get(document.snapshot.uri) is document
 
-    def require_open(self, uri: str) -> Document:
+    def find_open(self, uri: str) -> Document | None:
         """The open document with this URI, or with its path: editors escape URIs differently."""
         path = path_of(uri)
         same_file = (
             each for each in self.documents.values() if path and each.snapshot.path == path
         )
-        if document := self.documents.get(uri) or next(same_file, None):
+        return self.documents.get(uri) or next(same_file, None)
+
+    def require_open(self, uri: str) -> Document:
+        if document := self.find_open(uri):
             return document
         raise RequestError(
             "That document is not open. Open it, with lsp-llm enabled for its language."

@@ -17,7 +17,7 @@ from lsp_llm.server import chats, proposals
 from lsp_llm.server.document import Document
 from lsp_llm.server.feature import Argument, Feature, command
 from lsp_llm.server.features.code_actions import command_action
-from lsp_llm.server.features.next_edit import HINT_SOURCE
+from lsp_llm.server.next_edit_hint import HINT_SOURCE
 from lsp_llm.server.progress import ProgressBar
 from lsp_llm.server.session import Session
 from lsp_llm.text.snapshot import Span

@@ -1,33 +1,27 @@
 """The next edit: by Copilot's request, or as a hint with a quick fix in editors that lack it."""
 
 import asyncio
-import contextlib
 from dataclasses import replace
 from typing import Any
 
 from lsprotocol import types as lsp
-from pygls.exceptions import JsonRpcException
 
 from lsp_llm.config.parameters import Parameters
 from lsp_llm.errors import RequestError
-from lsp_llm.server import edits
 from lsp_llm.server.document import Document
 from lsp_llm.server.feature import Argument, Feature, Json, command, handles
 from lsp_llm.server.features.code_actions import command_action
 from lsp_llm.server.items import ACCEPTED
+from lsp_llm.server.next_edit_hint import Hint
+from lsp_llm.server.next_edit_making import make
 from lsp_llm.server.session import Session
 from lsp_llm.suggest.next_edit.predictor import Predictor, Proposal
 from lsp_llm.text.edit import Change
-from lsp_llm.text.snapshot import Span
-from lsp_llm.text.strings import line_start, unix_lines
-from lsp_llm.workspace.reading import read_text
+from lsp_llm.text.strings import unix_lines
 
 APPLY, DISMISS = "lsp-llm.nextEdit", "lsp-llm.dismissEdit"
-HINT_SOURCE = "lsp-llm"
 _SECONDS_TO_END_AN_EDIT = 0.5
-_SECONDS_TO_OPEN = 2.0
 _REMEMBERED = 32
-_QUOTED_CHARACTERS = 60
 
 
 class _Choice(Parameters):
@@ -45,7 +39,7 @@ class NextEdit(Feature):
         self._hinting: asyncio.Task[None] | None = None
         self._pending: Proposal | None = None
         self._offered: list[Proposal] = []
-        self._hint: tuple[Document, lsp.Diagnostic] | None = None
+        self._hint: Hint | None = None
 
     @handles("textDocument/copilotInlineEdit")
     async def inline_edit(self, plain: Json) -> dict[str, Any]:
@@ -81,7 +75,8 @@ class NextEdit(Feature):
         if proposal := self._chosen(argument):
             self._clear()
             # Editors that wait for the command's reply would never get to apply the edit.
-            self.session.tasks.spawn(self._make(proposal))
+            current = self._last_edit[0] if self._last_edit else None
+            self.session.tasks.spawn(make(self.session, proposal, current))
         else:
             self.connection.show("There is no next edit to make.")
 
@@ -94,25 +89,15 @@ class NextEdit(Feature):
                 self._clear()
 
     async def code_actions(self, params: lsp.CodeActionParams) -> list[lsp.CodeAction]:
-        if not (self._hint and (proposal := self._pending)):
-            return []
-        document, hint = self._hint
-        is_here = (
-            params.range.start.line <= hint.range.end.line
-            and hint.range.start.line <= params.range.end.line
-        )
-        if params.text_document.uri != document.snapshot.uri or not is_here:
+        hint, proposal = self._hint, self._pending
+        if not (hint and proposal and hint.is_at(params.text_document.uri, params.range)):
             return []
         choice: dict[str, object] = {"id": proposal.suggestion.id}
-        take = command_action(str(hint.message), APPLY, choice, lsp.CodeActionKind.QuickFix)
-        take.diagnostics, take.is_preferred = [hint], True
-        if proposal.snapshot is document.snapshot:
-            name = lsp.OptionalVersionedTextDocumentIdentifier(
-                document.snapshot.uri, document.snapshot.version
-            )
-            edit = lsp.TextEdit(document.range(proposal.suggestion.span), proposal.suggestion.text)
-            take.edit = lsp.WorkspaceEdit(document_changes=[lsp.TextDocumentEdit(name, [edit])])
-            take.command = None
+        title = str(hint.diagnostic.message)
+        take = command_action(title, APPLY, choice, lsp.CodeActionKind.QuickFix)
+        take.diagnostics, take.is_preferred = [hint.diagnostic], True
+        if edit := hint.edit_for(proposal):
+            take.edit, take.command = edit, None
         return [take, command_action("Dismiss this edit", DISMISS, choice)]
 
     def document_changed(self, document: Document, change: Change) -> None:
@@ -193,7 +178,7 @@ class NextEdit(Feature):
         return next((each for each in self._offered if each.suggestion.id == wanted), None)
 
     def _inline_edit_of(self, proposal: Proposal) -> dict[str, Any]:
-        suggestion, opened = proposal.suggestion, self._open_document(proposal)
+        suggestion, opened = proposal.suggestion, self.session.find_open(proposal.snapshot.uri)
         document = opened or Document(proposal.snapshot, self.session.editor.encoding)
         name = {"uri": document.snapshot.uri, "version": opened and opened.snapshot.version}
         accepted = {
@@ -210,58 +195,12 @@ class NextEdit(Feature):
             "command": accepted,
         }
 
-    def _open_document(self, proposal: Proposal) -> Document | None:
-        with contextlib.suppress(RequestError):
-            return self.session.require_open(proposal.snapshot.uri)
-        return None
-
     async def _hint_when_ended(self, document: Document, cursor: int) -> None:
         await asyncio.sleep(_SECONDS_TO_END_AN_EDIT)
         if not (proposals := await self._propose(document, cursor, other_files=True)):
             return
-        proposal, message = proposals[0], _described(proposals[0])
-        span = proposal.suggestion.span
-        if proposal.snapshot is not document.snapshot:
-            span = Span(cursor, cursor)
-            message += f" in {self.session.workspace.locate(proposal.snapshot)[1]}"
-        place = document.range(_visible(document.snapshot.text, span))
-        hint = lsp.Diagnostic(place, message, lsp.DiagnosticSeverity.Hint, source=HINT_SOURCE)
-        self._hint = document, hint
-        self._publish(document, [hint])
-
-    async def _make(self, proposal: Proposal) -> None:
-        suggestion, path = proposal.suggestion, proposal.snapshot.path
-        document = self._open_document(proposal)
-        if not (document and self._last_edit and self._last_edit[0] is document):
-            document = await self._show(proposal)
-        if document:
-            is_made = document.snapshot.text == proposal.snapshot.text and await edits.send_edit(
-                self.session, document, suggestion.span, suggestion.text, document.snapshot.version
-            )
-        else:
-            unseen = Document(proposal.snapshot, self.session.editor.encoding)
-            saved = await asyncio.to_thread(read_text, path) if path else None
-            is_made = saved == proposal.snapshot.text and await edits.send_edit(
-                self.session, unseen, suggestion.span, suggestion.text, None
-            )
-        if not is_made:
-            self.connection.warn(
-                "Not applied: the text has changed, or the editor refused the edit."
-            )
-
-    async def _show(self, proposal: Proposal) -> Document | None:
-        """Takes the user to another file. Returns its document once the editor has opened it."""
-        place = Document(proposal.snapshot, self.session.editor.encoding).range(
-            proposal.suggestion.span
-        )
-        params = lsp.ShowDocumentParams(proposal.snapshot.uri, take_focus=True, selection=place)
-        with contextlib.suppress(JsonRpcException, TimeoutError):
-            async with asyncio.timeout(_SECONDS_TO_OPEN):
-                await self.connection.window_show_document_async(params)
-                await edits.wait_until(
-                    lambda: bool(self._open_document(proposal)), _SECONDS_TO_OPEN
-                )
-        return self._open_document(proposal)
+        self._hint = Hint(self.session, document, cursor, proposals[0])
+        self._hint.show()
 
     def _forget_search(self) -> None:
         if self._search:
@@ -277,30 +216,5 @@ class NextEdit(Feature):
         if self._hinting:
             self._hinting.cancel()
         if self._hint:
-            self._publish(self._hint[0], [])
+            self._hint.withdraw()
         self._hinting = self._hint = None
-
-    def _publish(self, document: Document, hints: list[lsp.Diagnostic]) -> None:
-        snapshot = document.snapshot
-        self.connection.text_document_publish_diagnostics(
-            lsp.PublishDiagnosticsParams(snapshot.uri, hints, snapshot.version)
-        )
-
-
-def _described(proposal: Proposal) -> str:
-    old, new = _quoted(proposal.old), _quoted(proposal.suggestion.text)
-    return f"{old} → {new}" if old and new else f"Add {new}" if new else f"Delete {old}"
-
-
-def _quoted(text: str) -> str:
-    line = " ".join(text.split())
-    return line if len(line) <= _QUOTED_CHARACTERS else f"{line[:_QUOTED_CHARACTERS]}…"
-
-
-def _visible(text: str, span: Span) -> Span:
-    """A span with something to underline."""
-    if span.start < span.end:
-        return span
-    if span.start > line_start(text, span.start):
-        return Span(span.start - 1, span.start)
-    return span if text[span.start : span.start + 1] in "\r\n" else Span(span.start, span.start + 1)

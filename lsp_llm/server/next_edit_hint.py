@@ -1,0 +1,75 @@
+"""A next edit as a diagnostic with a quick fix, which any editor can show."""
+
+from lsprotocol import types as lsp
+
+from lsp_llm.server.document import Document
+from lsp_llm.server.session import Session
+from lsp_llm.suggest.next_edit.predictor import Proposal
+from lsp_llm.text.snapshot import Span
+from lsp_llm.text.strings import line_start
+
+HINT_SOURCE = "lsp-llm"
+_QUOTED_CHARACTERS = 60
+
+
+class Hint:
+    """Stands on the proposal's text, or at the cursor if that is in another file."""
+
+    def __init__(
+        self, session: Session, document: Document, cursor: int, proposal: Proposal
+    ) -> None:
+        self._connection = session.connection
+        self._document = document
+        span, message = proposal.suggestion.span, _described(proposal)
+        if proposal.snapshot is not document.snapshot:
+            span = Span(cursor, cursor)
+            message += f" in {session.workspace.locate(proposal.snapshot)[1]}"
+        place = document.range(_visible(document.snapshot.text, span))
+        self.diagnostic = lsp.Diagnostic(
+            place, message, lsp.DiagnosticSeverity.Hint, source=HINT_SOURCE
+        )
+
+    def show(self) -> None:
+        self._publish([self.diagnostic])
+
+    def withdraw(self) -> None:
+        self._publish([])
+
+    def is_at(self, uri: str, lines: lsp.Range) -> bool:
+        own = self.diagnostic.range
+        overlaps = lines.start.line <= own.end.line and own.start.line <= lines.end.line
+        return uri == self._document.snapshot.uri and overlaps
+
+    def edit_for(self, proposal: Proposal) -> lsp.WorkspaceEdit | None:
+        """What the quick fix applies by itself. None if the proposal is for another file."""
+        snapshot, suggestion = self._document.snapshot, proposal.suggestion
+        if proposal.snapshot is not snapshot:
+            return None
+        name = lsp.OptionalVersionedTextDocumentIdentifier(snapshot.uri, snapshot.version)
+        edit = lsp.TextEdit(self._document.range(suggestion.span), suggestion.text)
+        return lsp.WorkspaceEdit(document_changes=[lsp.TextDocumentEdit(name, [edit])])
+
+    def _publish(self, hints: list[lsp.Diagnostic]) -> None:
+        snapshot = self._document.snapshot
+        self._connection.text_document_publish_diagnostics(
+            lsp.PublishDiagnosticsParams(snapshot.uri, hints, snapshot.version)
+        )
+
+
+def _described(proposal: Proposal) -> str:
+    old, new = _quoted(proposal.old), _quoted(proposal.suggestion.text)
+    return f"{old} → {new}" if old and new else f"Add {new}" if new else f"Delete {old}"
+
+
+def _quoted(text: str) -> str:
+    line = " ".join(text.split())
+    return line if len(line) <= _QUOTED_CHARACTERS else f"{line[:_QUOTED_CHARACTERS]}…"
+
+
+def _visible(text: str, span: Span) -> Span:
+    """A span with something to underline."""
+    if span.start < span.end:
+        return span
+    if span.start > line_start(text, span.start):
+        return Span(span.start - 1, span.start)
+    return span if text[span.start : span.start + 1] in "\r\n" else Span(span.start, span.start + 1)
