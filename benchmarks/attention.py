@@ -9,7 +9,7 @@ from statistics import median
 from benchmarks import product
 from benchmarks.machine import hardware
 from benchmarks.markdown import table
-from lsp_llm.engine.local.job import Job
+from lsp_llm.daemon.job import Job
 from tests.support.local_model import finish, local_model
 
 CONTEXTS = (600, 1200)

@@ -26,11 +26,11 @@ from benchmarks.offline import Visit, visits
 from benchmarks.projects import holes
 from lsp_llm.config.settings import ContextSettings
 from lsp_llm.context.site import Site
+from lsp_llm.daemon.job import Job
+from lsp_llm.daemon.llama.model import Model
 from lsp_llm.decoding.arrays import Scores, Tokens, softmax
 from lsp_llm.decoding.ngram import Corpus
 from lsp_llm.engine import fim
-from lsp_llm.engine.local.job import Job
-from lsp_llm.engine.local.model import Model
 from lsp_llm.evaluation.holes import Hole
 from lsp_llm.text.edit import Change, Edit
 from lsp_llm.text.snapshot import Snapshot

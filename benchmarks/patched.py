@@ -12,7 +12,7 @@ PATCHES: dict[str, tuple[str, object]] = {
     "growth": ("lsp_llm.suggest.policy.choice.PAUSE_BOLDNESS", 1),
     "syntax-check": ("lsp_llm.syntax.vicinity.Vicinity.adds_errors", lambda *_: False),
     "healing": ("lsp_llm.decoding.healing.MOST_TOKENS_TAKEN_BACK", 0),
-    "kept-logits": ("lsp_llm.engine.local.evaluator.KEPT_ROWS", 0),
+    "kept-logits": ("lsp_llm.daemon.llama.evaluator.KEPT_ROWS", 0),
     "type-through": ("lsp_llm.suggest.inline.standing.Standing.at", lambda *_: None),
     "anchor": ("lsp_llm.context.site.Site.follow", lambda *_: None),
 }
@@ -25,7 +25,7 @@ def main() -> None:
         os.environ["PYTHONPATH"] = str(Path(__file__).parents[1])
     patch(*PATCHES[os.environ[VARIABLE]]).start()
     if is_worker:
-        from lsp_llm.engine.local import worker
+        from lsp_llm.daemon import worker
 
         worker.main()
     else:

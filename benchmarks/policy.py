@@ -19,9 +19,9 @@ from benchmarks.markdown import table
 from benchmarks.offline import Visit, visits
 from benchmarks.projects import Hole, holes
 from lsp_llm.config.settings import CompletionSettings
-from lsp_llm.engine.local.job import Job
-from lsp_llm.engine.local.model import Model
-from lsp_llm.engine.local.predict import predict
+from lsp_llm.daemon.job import Job
+from lsp_llm.daemon.jobs.predict import predict
+from lsp_llm.daemon.llama.model import Model
 from lsp_llm.engine.protocol import Guess
 from lsp_llm.evaluation.tally import Tally, pooled
 from lsp_llm.evaluation.typist import Filling, Habits, retype
@@ -68,7 +68,7 @@ def recorded(model: str, chosen: list[Hole], path: Path) -> dict[str, Record]:
     known = dict(map(json.loads, lines))
     if missing := [hole for hole in chosen if hole.name not in known]:
         with (
-            patch("lsp_llm.engine.local.evaluator.KEPT_ROWS", 300),
+            patch("lsp_llm.daemon.llama.evaluator.KEPT_ROWS", 300),
             local_model(product.pull(model)) as loaded,
             path.open("a", encoding="utf-8") as file,
         ):

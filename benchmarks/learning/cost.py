@@ -10,9 +10,9 @@ from statistics import median
 import psutil
 
 from benchmarks.learning.gain import loaded
-from lsp_llm.engine.local.job import Job
-from lsp_llm.engine.local.model import Model
-from lsp_llm.engine.local.train import encode_example, train
+from lsp_llm.daemon.job import Job
+from lsp_llm.daemon.jobs.train import encode_example, train
+from lsp_llm.daemon.llama.model import Model
 from lsp_llm.engine.local.wire import Train
 from lsp_llm.learning.adapter import REMEMBERED_TOKENS
 from lsp_llm.learning.training import Example, Training

@@ -14,11 +14,11 @@ from benchmarks.metrics import RESAMPLES, precision, saved
 from benchmarks.projects import Project
 from lsp_llm.config.settings import ContextSettings
 from lsp_llm.context.windows import default_tokens, wide_site
+from lsp_llm.daemon.job import Job
+from lsp_llm.daemon.jobs.train import read_examples
+from lsp_llm.daemon.llama.model import Model
 from lsp_llm.decoding.healing import MOST_TOKENS_TAKEN_BACK
 from lsp_llm.decoding.ngram import Corpus
-from lsp_llm.engine.local.job import Job
-from lsp_llm.engine.local.model import Model
-from lsp_llm.engine.local.train import read_examples
 from lsp_llm.engine.protocol import ModelInfo
 from lsp_llm.learning.adapter import Adapter
 from lsp_llm.learning.adapter_file import read_adapter

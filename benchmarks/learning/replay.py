@@ -12,10 +12,10 @@ from itertools import accumulate
 from typing import Any
 
 from lsp_llm.config.settings import CompletionSettings
+from lsp_llm.daemon.llama.vocabulary import Vocabulary
 from lsp_llm.decoding.arrays import Scores, Tokens, softmax
 from lsp_llm.decoding.healing import Healing
 from lsp_llm.decoding.ngram import Corpus
-from lsp_llm.engine.local.vocabulary import Vocabulary
 from lsp_llm.engine.protocol import Guess
 from lsp_llm.evaluation.tally import pooled
 from lsp_llm.evaluation.typist import Filling, Habits, retype

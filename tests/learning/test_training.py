@@ -5,9 +5,9 @@ import json
 import numpy as np
 import pytest
 
+from lsp_llm.daemon.job import Job
+from lsp_llm.daemon.jobs.train import encode_example, train
 from lsp_llm.decoding.arrays import softmax
-from lsp_llm.engine.local.job import Job
-from lsp_llm.engine.local.train import encode_example, train
 from lsp_llm.engine.local.wire import Train
 from lsp_llm.engine.protocol import Priority
 from lsp_llm.learning.adapter import Adapter

@@ -3,9 +3,9 @@
 from contextlib import contextmanager
 
 from lsp_llm.config.settings import LocalModel
-from lsp_llm.engine.local.model import Model
-from lsp_llm.engine.local.native import MAX_BATCH, Context, Weights
-from lsp_llm.engine.local.pace import FreeCores
+from lsp_llm.daemon.llama.model import Model
+from lsp_llm.daemon.llama.native import MAX_BATCH, Context, Weights
+from lsp_llm.daemon.llama.pace import FreeCores
 
 
 @contextmanager

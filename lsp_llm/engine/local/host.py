@@ -3,7 +3,7 @@
 from lsp_llm.engine.local.child import Child
 from lsp_llm.engine.local.wire import Build, DescribeBuild
 
-WORKER_MODULE = "lsp_llm.engine.local.worker"
+WORKER_MODULE = "lsp_llm.daemon.worker"
 HANG_SECONDS = 120
 
 

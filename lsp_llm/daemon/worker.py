@@ -4,16 +4,16 @@ import logging
 from collections.abc import Callable
 from typing import Any
 
-from lsp_llm.engine.local import native
-from lsp_llm.engine.local.adapt import describe_adapter, use_adapter
-from lsp_llm.engine.local.generate import generate
-from lsp_llm.engine.local.job import Job, Steps
-from lsp_llm.engine.local.model import Model
-from lsp_llm.engine.local.pace import FreeCores
+from lsp_llm.daemon.job import Job, Steps
+from lsp_llm.daemon.jobs.adapt import describe_adapter, use_adapter
+from lsp_llm.daemon.jobs.generate import generate
+from lsp_llm.daemon.jobs.predict import predict
+from lsp_llm.daemon.jobs.train import train
+from lsp_llm.daemon.llama import native
+from lsp_llm.daemon.llama.model import Model
+from lsp_llm.daemon.llama.pace import FreeCores
+from lsp_llm.daemon.scheduler import Scheduler
 from lsp_llm.engine.local.pipe import Pipe
-from lsp_llm.engine.local.predict import predict
-from lsp_llm.engine.local.scheduler import Scheduler
-from lsp_llm.engine.local.train import train
 from lsp_llm.engine.local.wire import (
     Build,
     DescribeAdapter,
@@ -36,7 +36,7 @@ JOBS: dict[type, Callable[[Job, Model, Any], Steps[object]]] = {
     DescribeAdapter: describe_adapter,
 }
 
-log = logging.getLogger("lsp_llm.engine.local.worker")
+log = logging.getLogger("lsp_llm.daemon.worker")
 
 
 class Worker:
@@ -57,6 +57,7 @@ class Worker:
             case DescribeBuild():
                 return Build(native.build_features(), tuple(native.gpu_names()))
             case request:
+                job.adapter = self._models[order.model].adapter
                 return (yield from JOBS[type(request)](job, self._models[order.model], request))
 
     def _load(self, key: int, request: Load) -> Steps[ModelInfo]:

@@ -6,13 +6,13 @@ walking a known path again, after a key that was foreseen or a backspace, runs n
 
 from dataclasses import replace
 
+from lsp_llm.daemon.job import Job, Steps
+from lsp_llm.daemon.jobs.walk import Walk
+from lsp_llm.daemon.llama.model import Model
 from lsp_llm.decoding.arrays import Tokens
 from lsp_llm.decoding.healing import MOST_TOKENS_TAKEN_BACK
 from lsp_llm.decoding.ngram import Corpus
 from lsp_llm.decoding.text import utf8_decoder
-from lsp_llm.engine.local.job import Job, Steps
-from lsp_llm.engine.local.model import Model
-from lsp_llm.engine.local.walk import Walk
 from lsp_llm.engine.protocol import Anchor, Glued, Guess, Prediction
 
 ROOM_TO_ANSWER = 256

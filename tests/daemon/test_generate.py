@@ -1,7 +1,7 @@
 import pytest
 
-from lsp_llm.engine.local.generate import generate
-from lsp_llm.engine.local.job import Job
+from lsp_llm.daemon.job import Job
+from lsp_llm.daemon.jobs.generate import generate
 from lsp_llm.engine.protocol import Control, Generation, Sampling
 from lsp_llm.errors import RequestError
 from tests.support.local_model import finish, local_model

@@ -1,10 +1,10 @@
 import pytest
 
+from lsp_llm.daemon.templates.choice import NAMED, choose_template
+from lsp_llm.daemon.templates.isolation import Renderer
+from lsp_llm.daemon.templates.render import render
 from lsp_llm.engine.protocol import Message
 from lsp_llm.engine.reasoning import open_thinking, without_thinking
-from lsp_llm.engine.templates.choice import NAMED, choose_template
-from lsp_llm.engine.templates.isolation import Renderer
-from lsp_llm.engine.templates.render import render
 from lsp_llm.errors import ModelError
 from tests.support.llama_source import source_dir
 

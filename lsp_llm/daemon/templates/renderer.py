@@ -12,7 +12,7 @@ import sys
 from pathlib import Path
 from typing import Any
 
-from lsp_llm.engine.templates.render import render
+from lsp_llm.daemon.templates.render import render
 
 MAX_MEMORY_BYTES = 512 << 20
 MAX_ADDED_CHARACTERS = 100_000

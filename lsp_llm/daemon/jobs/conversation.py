@@ -10,13 +10,13 @@ from concurrent.futures import wait
 from dataclasses import dataclass, replace
 from weakref import WeakKeyDictionary
 
+from lsp_llm.daemon.job import Steps
+from lsp_llm.daemon.llama.model import Model
+from lsp_llm.daemon.templates.choice import Template, choose_template
+from lsp_llm.daemon.templates.isolation import Renderer
 from lsp_llm.decoding.arrays import Tokens
-from lsp_llm.engine.local.job import Steps
-from lsp_llm.engine.local.model import Model
 from lsp_llm.engine.protocol import Message
 from lsp_llm.engine.reasoning import MARKS, THINKING, open_thinking
-from lsp_llm.engine.templates.choice import Template, choose_template
-from lsp_llm.engine.templates.isolation import Renderer
 from lsp_llm.errors import RequestError
 
 SEAM = "\ufdd0"

@@ -1,8 +1,8 @@
 import pytest
 
-from lsp_llm.engine.local.conversation import encode_conversation, fit_conversation
-from lsp_llm.engine.local.generate import generate
-from lsp_llm.engine.local.job import Job
+from lsp_llm.daemon.job import Job
+from lsp_llm.daemon.jobs.conversation import encode_conversation, fit_conversation
+from lsp_llm.daemon.jobs.generate import generate
 from lsp_llm.engine.protocol import Conversation, Generation, Message, Sampling
 from lsp_llm.errors import RequestError
 from tests.support.local_model import finish, local_model

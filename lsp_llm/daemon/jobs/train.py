@@ -2,11 +2,11 @@
 
 from collections.abc import Sequence
 
+from lsp_llm.daemon.job import Job, Steps
+from lsp_llm.daemon.jobs.adapt import usable_adapter
+from lsp_llm.daemon.jobs.conversation import encode_conversation
+from lsp_llm.daemon.llama.model import Model
 from lsp_llm.decoding.arrays import Scores, Tokens
-from lsp_llm.engine.local.adapt import usable_adapter
-from lsp_llm.engine.local.conversation import encode_conversation
-from lsp_llm.engine.local.job import Job, Steps
-from lsp_llm.engine.local.model import Model
 from lsp_llm.engine.local.wire import Train
 from lsp_llm.engine.protocol import Message
 from lsp_llm.errors import RequestError

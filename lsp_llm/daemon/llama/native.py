@@ -11,8 +11,8 @@ from typing import Any
 import llama_cpp
 import numpy as np
 
+from lsp_llm.daemon.llama.llama_private import ggml_function
 from lsp_llm.decoding.arrays import Scores, Tokens
-from lsp_llm.engine.local.llama_private import ggml_function
 from lsp_llm.errors import ModelError
 
 MAX_BATCH = 512

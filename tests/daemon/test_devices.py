@@ -1,4 +1,4 @@
-from lsp_llm.engine.local import native
+from lsp_llm.daemon.llama import native
 
 
 def test_ggml_describes_the_devices_of_the_pinned_build(monkeypatch):

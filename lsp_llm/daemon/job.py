@@ -5,7 +5,9 @@ from collections.abc import Callable, Generator
 from dataclasses import dataclass, field
 from typing import TypeVar
 
+from lsp_llm.decoding.arrays import Scores, Tokens
 from lsp_llm.engine.protocol import Priority, Timings, Usage
+from lsp_llm.learning.adapter import Adapter
 
 T = TypeVar("T")
 Steps = Generator[object, None, T]
@@ -20,6 +22,7 @@ class Job:
     must_yield: Callable[[], bool] = lambda: False
     """True once the job is cancelled or a keystroke is waiting."""
     user_is_typing: Callable[[], bool] = lambda: False
+    adapter: Adapter | None = None
     prompt_tokens: int = 0
     prefilled_tokens: int = 0
     decoded_tokens: int = 0
@@ -29,6 +32,10 @@ class Job:
     @property
     def decoding(self) -> bool:
         return self._decode_started is not None
+
+    def adapted(self, logits: Scores, context: Tokens) -> Scores:
+        """The logits with what was learned from the user added. The argument is left as it is."""
+        return self.adapter.apply(logits, context) if self.adapter else logits
 
     def start_decoding(self) -> None:
         self._decode_started = time.perf_counter()

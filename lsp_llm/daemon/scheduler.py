@@ -6,7 +6,7 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from queue import SimpleQueue
 
-from lsp_llm.engine.local.job import Job, Steps
+from lsp_llm.daemon.job import Job, Steps
 from lsp_llm.engine.local.wire import Alive, Cancel, Done, Event, Failed, Order, Reply, Submit
 from lsp_llm.engine.protocol import Priority
 from lsp_llm.errors import ModelError, UserError

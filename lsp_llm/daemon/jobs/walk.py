@@ -2,11 +2,11 @@
 
 from typing import NamedTuple
 
+from lsp_llm.daemon.job import Job, Steps
+from lsp_llm.daemon.llama.model import Model
 from lsp_llm.decoding.arrays import Scores, Tokens, likeliest, softmax
 from lsp_llm.decoding.healing import Healing
 from lsp_llm.decoding.ngram import Corpus
-from lsp_llm.engine.local.job import Job, Steps
-from lsp_llm.engine.local.model import Model
 
 FORKS_WITHIN_TOKENS = 12
 
@@ -80,4 +80,4 @@ class Walk:
     def _distribution(self, tokens: Tokens, ahead: Tokens = ()) -> Steps[Scores]:
         """The next token's probabilities."""
         logits = yield from self._model.evaluator.kept_logits(self._job, tokens, ahead)
-        return self._corpus.mix(softmax(self._model.adapted(logits, tokens)), tokens)
+        return self._corpus.mix(softmax(self._job.adapted(logits, tokens)), tokens)

@@ -4,9 +4,9 @@ from types import SimpleNamespace
 
 import pytest
 
-from lsp_llm.engine.local import pace
-from lsp_llm.engine.local.native import MAX_BATCH
-from lsp_llm.engine.local.pace import FreeCores, StepSize
+from lsp_llm.daemon.llama import pace
+from lsp_llm.daemon.llama.native import MAX_BATCH
+from lsp_llm.daemon.llama.pace import FreeCores, StepSize
 
 CORES = 4
 

@@ -3,8 +3,8 @@
 from contextlib import suppress
 from pathlib import Path
 
-from lsp_llm.engine.local.job import Job, Steps
-from lsp_llm.engine.local.model import Model
+from lsp_llm.daemon.job import Job, Steps
+from lsp_llm.daemon.llama.model import Model
 from lsp_llm.engine.local.wire import DescribeAdapter, UseAdapter
 from lsp_llm.errors import ModelError
 from lsp_llm.learning.adapter import Adapter

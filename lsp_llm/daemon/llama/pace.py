@@ -6,7 +6,7 @@ from pathlib import Path
 
 import psutil
 
-from lsp_llm.engine.local.native import MAX_BATCH
+from lsp_llm.daemon.llama.native import MAX_BATCH
 from lsp_llm.models.hardware import physical_cores
 
 SHORT_STEP_SECONDS = 0.06

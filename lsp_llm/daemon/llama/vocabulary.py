@@ -4,9 +4,9 @@ from functools import cached_property, lru_cache
 
 import numpy as np
 
+from lsp_llm.daemon.llama.native import Weights
 from lsp_llm.decoding.arrays import TokenArray, Tokens
 from lsp_llm.decoding.healing import PieceIndex
-from lsp_llm.engine.local.native import Weights
 from lsp_llm.engine.protocol import Glued, Part, Prompt
 from lsp_llm.errors import RequestError
 

@@ -8,8 +8,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from lsp_llm.daemon.llama.native import SLOTS, Context
 from lsp_llm.decoding.arrays import Tokens
-from lsp_llm.engine.local.native import SLOTS, Context
 from lsp_llm.text.strings import shared_length
 
 PARKED_BYTES = 128 << 20

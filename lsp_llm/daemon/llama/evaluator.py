@@ -4,11 +4,11 @@ import time
 from collections import OrderedDict
 from collections.abc import Callable, Iterator
 
+from lsp_llm.daemon.job import Job, Steps
+from lsp_llm.daemon.llama.native import MAX_OUTPUTS, Context
+from lsp_llm.daemon.llama.pace import StepSize
+from lsp_llm.daemon.llama.sequences import Sequences, Slot
 from lsp_llm.decoding.arrays import Scores, Tokens
-from lsp_llm.engine.local.job import Job, Steps
-from lsp_llm.engine.local.native import MAX_OUTPUTS, Context
-from lsp_llm.engine.local.pace import StepSize
-from lsp_llm.engine.local.sequences import Sequences, Slot
 from lsp_llm.engine.protocol import Priority
 
 KEPT_ROWS = 80

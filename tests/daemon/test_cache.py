@@ -5,11 +5,11 @@ import random
 import numpy as np
 import pytest
 
+from lsp_llm.daemon.job import Job
+from lsp_llm.daemon.jobs.generate import generate
+from lsp_llm.daemon.jobs.predict import predict
+from lsp_llm.daemon.llama import pace, sequences
 from lsp_llm.decoding.arrays import softmax
-from lsp_llm.engine.local import pace, sequences
-from lsp_llm.engine.local.generate import generate
-from lsp_llm.engine.local.job import Job
-from lsp_llm.engine.local.predict import predict
 from lsp_llm.engine.protocol import Anchor, Generation, Prediction, Priority
 from tests.support.local_model import finish, local_model, uncached_decoder
 from tests.support.tiny_models import tiny_gguf

@@ -4,12 +4,11 @@ from pathlib import Path
 
 from lsp_llm.config.fim import FimTokens
 from lsp_llm.config.settings import LocalModel
-from lsp_llm.decoding.arrays import Scores, Tokens
+from lsp_llm.daemon.llama.evaluator import Evaluator
+from lsp_llm.daemon.llama.native import Context, Weights
+from lsp_llm.daemon.llama.pace import FreeCores
+from lsp_llm.daemon.llama.vocabulary import Vocabulary
 from lsp_llm.engine.fim import choose_layout
-from lsp_llm.engine.local.evaluator import Evaluator
-from lsp_llm.engine.local.native import Context, Weights
-from lsp_llm.engine.local.pace import FreeCores
-from lsp_llm.engine.local.vocabulary import Vocabulary
 from lsp_llm.errors import ModelError
 from lsp_llm.learning.adapter import Adapter
 from lsp_llm.models.hardware import cpu_gains_from_flash_attention
@@ -38,10 +37,6 @@ class Model:
         layout_tokens = {self.vocabulary.controls[name] for name in self.layout.controls}
         self.ends = self.vocabulary.ends | layout_tokens
         self.adapter: Adapter | None = None
-
-    def adapted(self, logits: Scores, context: Tokens) -> Scores:
-        """The logits with what was learned from the user added. The argument is left as it is."""
-        return self.adapter.apply(logits, context) if self.adapter else logits
 
     def _declared(self) -> FimTokens | None:
         if min(tokens := self.weights.fim_tokens()) < 0:

@@ -4,12 +4,12 @@ from dataclasses import asdict, replace
 
 import numpy as np
 
+from lsp_llm.daemon.job import Job, Steps
+from lsp_llm.daemon.jobs.conversation import fit_conversation, remember_answer
+from lsp_llm.daemon.llama.model import Model
 from lsp_llm.decoding.arrays import Tokens
 from lsp_llm.decoding.sampling import make_sampler
 from lsp_llm.decoding.text import StopFilter, utf8_decoder
-from lsp_llm.engine.local.conversation import fit_conversation, remember_answer
-from lsp_llm.engine.local.job import Job, Steps
-from lsp_llm.engine.local.model import Model
 from lsp_llm.engine.protocol import Conversation, Generated, Generation
 from lsp_llm.engine.reasoning import MARKS, open_thinking
 from lsp_llm.errors import RequestError
@@ -51,7 +51,7 @@ def _continue(
     while job.decoded_tokens < limit and not stops.stopped:
         if job.decoded_tokens:
             [logits] = yield from model.evaluator.logits(job, tokens)
-        logits = model.adapted(logits, tokens)
+        logits = job.adapted(logits, tokens)
         if job.decoded_tokens < request.min_tokens:
             logits = logits.copy()
             logits[list(model.ends)] = -np.inf

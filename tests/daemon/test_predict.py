@@ -1,7 +1,7 @@
 import pytest
 
-from lsp_llm.engine.local.job import Job
-from lsp_llm.engine.local.predict import predict
+from lsp_llm.daemon.job import Job
+from lsp_llm.daemon.jobs.predict import predict
 from lsp_llm.engine.protocol import Anchor, Excerpt, Prediction
 from tests.support.local_model import finish, local_model
 

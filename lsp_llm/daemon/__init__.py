@@ -1,0 +1,1 @@
+"""The process that owns the models and the cores, for all of one user's editors."""

@@ -1,0 +1,1 @@
+"""llama.cpp: a loaded model, its caches, and how much of the machine it takes."""
