@@ -28,7 +28,8 @@ from lsp_llm.config.settings import ContextSettings
 from lsp_llm.context.site import Site
 from lsp_llm.daemon.job import Job
 from lsp_llm.daemon.llama.model import Model
-from lsp_llm.decoding.arrays import Scores, Tokens, softmax
+from lsp_llm.decoding.arrays import Tokens
+from lsp_llm.decoding.distribution import Distribution
 from lsp_llm.decoding.ngram import Corpus
 from lsp_llm.engine import fim
 from lsp_llm.evaluation.holes import Hole
@@ -66,15 +67,15 @@ class Reading:
     """A prompt and the true text, with the model's probabilities before each token of that text."""
 
     tokens: Tokens
-    rows: list[Scores]
+    rows: list[Distribution]
     corpus: Corpus
 
     def score(self) -> Score:
         loss = right = 0
         for position, row in enumerate(self.rows, len(self.tokens) - len(self.rows)):
             probabilities = self.corpus.mix(row, self.tokens[:position])
-            loss -= np.log(probabilities[self.tokens[position]])
-            right += probabilities.argmax() == self.tokens[position]
+            loss -= np.log(probabilities.of(self.tokens[position]))
+            right += probabilities.likeliest(1) == [self.tokens[position]]
         return float(loss), int(right), len(self.rows)
 
 
@@ -86,7 +87,8 @@ def read(model: Model, site: Site, text: str) -> Reading:
     start = shared_length(prompt, whole)
     corpus = Corpus(list(map(model.vocabulary.reference_tokens, site.prediction(0).references)))
     batches = model.evaluator.read_once(Job(), whole[:-1], len(whole) - start)
-    return Reading(whole, [softmax(row) for batch in batches for row in batch], corpus)
+    rows = [Distribution.from_logits(row) for batch in batches for row in batch]
+    return Reading(whole, rows, corpus)
 
 
 def last_changes(repositories: list[Path], count: int) -> Iterator[Visit]:

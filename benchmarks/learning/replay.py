@@ -13,7 +13,8 @@ from typing import Any
 
 from lsp_llm.config.settings import CompletionSettings
 from lsp_llm.daemon.llama.vocabulary import Vocabulary
-from lsp_llm.decoding.arrays import Scores, Tokens, softmax
+from lsp_llm.decoding.arrays import Scores, Tokens
+from lsp_llm.decoding.distribution import Distribution
 from lsp_llm.decoding.healing import Healing
 from lsp_llm.decoding.ngram import Corpus
 from lsp_llm.engine.protocol import Guess
@@ -50,12 +51,12 @@ def replay(transcript: Transcript, vocabulary: Vocabulary, adapter: Adapter | No
     tokens = transcript.tokens
     starts = [0, *accumulate(len(vocabulary.pieces[token]) for token in tokens)]
 
-    def distribution(line: Line, position: int) -> Scores:
+    def distribution(line: Line, position: int) -> Distribution:
         logits, context = transcript.logits[position], tokens[:position]
         adapted = adapter.apply(logits, context) if adapter else logits
-        return line.corpus.mix(softmax(adapted), context)
+        return line.corpus.mix(Distribution.from_logits(adapted), context)
 
-    def guesses(cursor: int, after: Callable[[int], Scores]) -> Iterator[Guess]:
+    def guesses(cursor: int, after: Callable[[int], Distribution]) -> Iterator[Guess]:
         whole = bisect_right(starts, cursor) - 1
         begun = vocabulary.pieces[tokens[whole]][: cursor - starts[whole]].decode()
         healing = Healing(vocabulary.index, tokens[:whole] + vocabulary.parse(begun, glued=True))
@@ -70,10 +71,10 @@ def replay(transcript: Transcript, vocabulary: Vocabulary, adapter: Adapter | No
                 yield Guess("", 1.0 if text else probability)
                 return
             row = after(len(path))
-            token = int(row.argmax())
-            path, piece, probability = (*path, token), vocabulary.pieces[token], float(row[token])
+            [token] = row.likeliest(1)
+            path, piece, probability = (*path, token), vocabulary.pieces[token], row.of(token)
 
-    def suggest(line: Line, after: Callable[[int], Scores], draft: Filling, paused: bool) -> str:
+    def suggest(line: Line, after: Callable[[int], Distribution], draft: Filling, paused: bool) -> str:
         place = place_at(Snapshot("untitled:line", draft.typed), len(draft.typed))
         forecast = Forecast(Judge(place, CompletionSettings(), Taste(), lambda *_: False))
         for guess in guesses(line.start + len(draft.typed), after):

@@ -8,12 +8,14 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from lsp_llm.decoding.arrays import Scores, TokenArray, Tokens, likeliest
+from lsp_llm.decoding.arrays import TokenArray, Tokens, likeliest
+from lsp_llm.decoding.distribution import Distribution
 
 MOST_TOKENS_TAKEN_BACK = 4
 CHOICES = 4
 NEGLIGIBLE = 0.1
 """A later boundary is not worth a run of the model if it can add only this share of probability."""
+ROUNDING = 0.01
 
 
 class PieceIndex:
@@ -24,11 +26,29 @@ class PieceIndex:
         order = sorted(range(len(pieces)), key=pieces.__getitem__)
         self._sorted = [pieces[token] for token in order]
         self._tokens = np.array(order, dtype=np.int32)
+        self._ranks = np.argsort(self._tokens).astype(np.int32)
 
     def starting_with(self, text: bytes) -> TokenArray:
+        start, end = self._range(text)
+        return self._tokens[start:end]
+
+    def contenders(self, text: bytes, distribution: Distribution) -> TokenArray:
+        """The same, without the unlisted ones if they are many and make no difference.
+
+        Half of a vocabulary starts with a space.
+        """
+        start, end = self._range(text)
+        if end - start > len(distribution.tokens):
+            ranks = self._ranks[distribution.tokens]
+            inside = (start <= ranks) & (ranks < end)
+            if distribution.unlisted_share < ROUNDING * distribution.probabilities[inside].sum():
+                return distribution.tokens[inside]
+        return self._tokens[start:end]
+
+    def _range(self, text: bytes) -> tuple[int, int]:
         start = bisect_left(self._sorted, text)
         end = bisect_left(self._sorted, True, start, key=lambda piece: not piece.startswith(text))
-        return self._tokens[start:end]
+        return start, end
 
 
 class Healing:
@@ -47,15 +67,15 @@ class Healing:
         more = self._position < len(self._tokens) and self._reach > NEGLIGIBLE * self._total
         return self._position if more or self._position == self._first else None
 
-    def weigh(self, probabilities: Scores) -> None:
+    def weigh(self, distribution: Distribution) -> None:
         position = self._position
-        if len(candidates := self._index.starting_with(self._typed(position))):
-            weights = probabilities[candidates].astype(np.float64) * self._reach
+        if len(candidates := self._index.contenders(self._typed(position), distribution)):
+            weights = distribution.of_each(candidates) * self._reach
             best = likeliest(weights, CHOICES)
             self._best += ((float(weights[n]), position, int(candidates[n])) for n in best)
             self._total += float(weights.sum())
         if position < len(self._tokens):
-            self._reach *= float(probabilities[self._tokens[position]])
+            self._reach *= distribution.of(self._tokens[position])
         self._position += 1
 
     def results(self) -> list[tuple[Tokens, bytes, float]]:

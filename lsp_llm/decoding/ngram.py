@@ -4,7 +4,8 @@ from collections.abc import Iterator, Sequence
 
 import numpy as np
 
-from lsp_llm.decoding.arrays import Scores, TokenArray, Tokens
+from lsp_llm.decoding.arrays import TokenArray, Tokens
+from lsp_llm.decoding.distribution import Distribution
 
 LONGEST_MATCH = 12
 # Fitted for the least loss on the tuning projects. `benchmarks.context --ngrams` fits them again.
@@ -20,11 +21,12 @@ class Corpus:
     """
 
     def __init__(self, texts: Sequence[TokenArray]) -> None:
+        self.texts = texts
         self._tokens = np.concatenate([_BREAK, *(part for t in texts for part in (t, _BREAK))])
         self._everywhere = np.flatnonzero(self._tokens >= 0)
         counts = np.bincount(self._tokens[self._everywhere])
-        self._familiar = np.flatnonzero(counts)
-        self._counts = counts[self._familiar]
+        self._familiar = np.flatnonzero(counts).astype(np.int32)
+        self._shares = _shares(counts[self._familiar])
 
     def _matches(self, context: Tokens) -> Iterator[np.ndarray]:
         """The places that follow the last 1, 2, 3... tokens of the context, while there are any."""
@@ -35,20 +37,18 @@ class Corpus:
                 return
             yield places
 
-    def mix(self, probabilities: Scores, context: Tokens) -> Scores:
+    def mix(self, distribution: Distribution, context: Tokens) -> Distribution:
         """Favours tokens that the corpus uses at all, and above all those after a long match."""
         if not len(self._familiar):
-            return probabilities
-        mixed = probabilities.copy()
+            return distribution
         # A small corpus has not shown its vocabulary yet, so a token's absence says little.
-        coverage = _shares(self._counts).sum()
-        mixed[self._familiar] *= 1 + FAMILIAR_BOOST * coverage**4
-        mixed[self._familiar] += MATCH_WEIGHT * _shares(self._counts)
+        boost = FAMILIAR_BOOST * self._shares.sum() ** 4
+        gains = boost * distribution.of_each(self._familiar) + MATCH_WEIGHT * self._shares
         for length, places in enumerate(self._matches(context), 1):
             followers, counts = np.unique(self._tokens[places], return_counts=True)
-            mixed[followers] += MATCH_WEIGHT * (1 + length) ** 2 * _shares(counts)
-        mixed /= mixed.sum()
-        return mixed
+            weight = MATCH_WEIGHT * (1 + length) ** 2
+            gains[self._familiar.searchsorted(followers)] += weight * _shares(counts)
+        return distribution.raised(self._familiar, gains)
 
 
 def _shares(counts: np.ndarray) -> np.ndarray:

@@ -33,8 +33,9 @@ def make_sampler(
         kept = _nucleus(logits, _top(logits, top_k), top_p)
         # Gumbel noise, drawn per token id, gives the same choice for one seed even when rounding
         # reorders the candidates. A walk along the cumulative distribution would not.
-        noise = np.random.default_rng(entropy.spawn(1)[0]).gumbel(size=len(logits))
-        return int(kept[np.argmax(logits[kept] + temperature * noise[kept])])
+        uniform = np.random.default_rng(entropy.spawn(1)[0]).random(kept.max() + 1)[kept]
+        noise = -np.log(-np.log(1 - uniform))
+        return int(kept[np.argmax(logits[kept] + temperature * noise)])
 
     return sample
 

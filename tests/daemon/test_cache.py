@@ -11,6 +11,7 @@ from lsp_llm.daemon.jobs.predict import predict
 from lsp_llm.daemon.llama import pace, sequences
 from lsp_llm.decoding.arrays import softmax
 from lsp_llm.engine.protocol import Anchor, Generation, Prediction, Priority
+from lsp_llm.learning.adapter import Adapter
 from tests.support.local_model import finish, local_model, uncached_decoder
 from tests.support.tiny_models import tiny_gguf
 
@@ -49,8 +50,21 @@ def test_any_order_of_requests_gives_the_uncached_logits(tiny, parked_bytes, mon
                 tokens = files[index] = tokens + text_of(chance.random(), 100)
             ahead = text_of(chance.random(), chance.randrange(3))
             for end in ((), ahead):
-                _, row = finish(model.evaluator.kept_logits(Job(), tokens + end[:1], ahead))
-                np.testing.assert_allclose(row, oracle(tokens + end[:1]), atol=TINY_LOGIT_TOLERANCE)
+                _, row = finish(model.evaluator.distribution(Job(), tokens + end[:1], ahead))
+                expected = softmax(oracle(tokens + end[:1]))
+                np.testing.assert_allclose(row.probabilities, expected, rtol=TINY_LOGIT_TOLERANCE)
+
+
+def test_each_adapter_has_its_own_kept_distributions(tmp_path):
+    with local_model(tiny_gguf(tmp_path / "tiny.gguf")) as model:
+        adapters = {token: Adapter.neutral(model.weights.n_vocab) for token in (65, 66)}
+        for token, adapter in adapters.items():
+            adapter.bias[token] = 100
+        for is_known in (False, True):
+            for token, adapter in adapters.items():
+                job = Job(adapter=adapter)
+                _, row = finish(model.evaluator.distribution(job, text_of(0, 9)))
+                assert (row.likeliest(1), job.prefilled_tokens == 0) == ([token], is_known)
 
 
 def test_jobs_that_take_turns_do_not_disturb_each_other(tiny, monkeypatch):

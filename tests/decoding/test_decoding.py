@@ -3,6 +3,8 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from lsp_llm.decoding.arrays import softmax
+from lsp_llm.decoding.distribution import Distribution
 from lsp_llm.decoding.healing import Healing, PieceIndex
 from lsp_llm.decoding.ngram import Corpus
 from lsp_llm.decoding.sampling import make_sampler
@@ -48,7 +50,7 @@ def test_no_stop_string_gets_through_and_nothing_else_is_lost(pieces, stops):
 def heal(tokens, rows):
     healing = Healing(PieceIndex([b"", b"re", b"t", b"return", b"try", b"x"]), tokens)
     while (position := healing.next_position()) is not None:
-        healing.weigh(np.array(rows[position]))
+        healing.weigh(Distribution.from_logits(np.log(np.array(rows[position]) + 1e-12)))
     return healing.results()[0]
 
 
@@ -58,11 +60,11 @@ def test_healing_weighs_every_boundary_that_can_reach_the_cursor():
 
 
 def test_healing_asks_nothing_about_a_hopeless_boundary():
-    assert heal((5, 1, 2), {1: [0, 0.001, 0, 0.3, 0, 0.699]}) == ((5, 3), b"urn", 1)
+    assert heal((5, 1, 2), {1: [0, 0.001, 0, 0.3, 0, 0.699]}) == ((5, 3), b"urn", pytest.approx(1))
 
 
 def test_a_control_token_is_never_taken_back():
-    assert heal((5, 0), {2: [0, 0.75, 0, 0, 0, 0.25]}) == ((5, 0, 1), b"re", 0.75)
+    assert heal((5, 0), {2: [0, 0.75, 0, 0, 0, 0.25]}) == ((5, 0, 1), b"re", pytest.approx(0.75))
 
 
 def corpus_of(*texts):
@@ -70,7 +72,37 @@ def corpus_of(*texts):
 
 
 def test_a_longer_match_counts_for_more():
-    uniform = np.full(10, 0.1, dtype=np.float32)
+    uniform = Distribution.from_logits(np.zeros(10, dtype=np.float32))
     mixed = corpus_of([1, 2, 3, 4], [5, 3, 6]).mix(uniform, (1, 2, 3))
-    assert mixed[4] > mixed[6] > mixed[9]
-    assert mixed.sum() == pytest.approx(1)
+    assert mixed.of(4) > mixed.of(6) > mixed.of(9)
+    assert mixed.of_each(np.arange(10)).sum() == pytest.approx(1)
+
+
+WIDE = np.random.default_rng(0).normal(0, 3, 50_000).astype(np.float32)
+
+
+def test_a_distribution_is_exact_at_the_top_and_close_in_the_tail():
+    exact, kept = softmax(WIDE), Distribution.from_logits(WIDE)
+    assert kept.likeliest(3) == np.argsort(-WIDE)[:3].tolist()
+    np.testing.assert_allclose(kept.of_each(kept.tokens), exact[kept.tokens], rtol=1e-4)
+    np.testing.assert_allclose(kept.of_each(np.arange(len(WIDE))), exact, rtol=0.052)
+
+
+def test_the_ngram_bias_can_raise_the_least_likely_token_of_all():
+    last = int(WIDE.argmin())
+    mixed = corpus_of([*range(12), last]).mix(Distribution.from_logits(WIDE), tuple(range(12)))
+    assert mixed.likeliest(2) == [last, WIDE.argmax()]
+    assert mixed.of_each(np.arange(len(WIDE))).sum() == pytest.approx(1, abs=0.002)
+
+
+@pytest.mark.parametrize("lead", [10, -10], ids=["foreseen", "unforeseen"])
+def test_healing_over_a_wide_vocabulary_agrees_with_the_whole_softmax(lead):
+    pieces = [b"a", b"b", *(b"%c%d" % (b"ab"[n % 2], n) for n in range(2, len(WIDE)))]
+    logits = WIDE.copy()
+    logits[1::2] += lead
+    healing = Healing(PieceIndex(pieces), (0, 1))
+    healing.weigh(Distribution.from_logits(2 * logits))
+    exact = softmax(2 * logits[1::2])
+    tokens, _, probability = healing.results()[0]
+    assert tokens[-1] == 1 + 2 * exact.argmax()
+    assert probability == pytest.approx(exact.max(), rel=0.05)

@@ -8,11 +8,15 @@ from lsp_llm.daemon.job import Job, Steps
 from lsp_llm.daemon.jobs.conversation import fit_conversation, remember_answer
 from lsp_llm.daemon.llama.model import Model
 from lsp_llm.decoding.arrays import Tokens
+from lsp_llm.decoding.drafting import LONGEST_DRAFT, Drafter
 from lsp_llm.decoding.sampling import make_sampler
 from lsp_llm.decoding.text import StopFilter, utf8_decoder
 from lsp_llm.engine.protocol import Conversation, Generated, Generation
 from lsp_llm.engine.reasoning import MARKS, open_thinking
 from lsp_llm.errors import RequestError
+
+DRAFT_BETWEEN_KEYS = 3
+"""While the user types, a longer batch would be aborted again and again."""
 
 
 def generate(job: Job, model: Model, request: Generation) -> Steps[Generated]:
@@ -41,23 +45,29 @@ def _continue(
     """Appends each new token to `written`."""
     limit = _token_limit(request, len(tokens), model.n_ctx)
     job.prompt_tokens = len(tokens)
-    # Kept, so that the same request again starts from the very same numbers.
-    logits = yield from model.evaluator.kept_logits(job, tokens)
+    rows = [(yield from model.evaluator.opening_logits(job, tokens))]
     job.start_decoding()
 
     sample = make_sampler(**asdict(request.sampling))
     utf8, stops = utf8_decoder(), StopFilter(request.stop)
+    drafter = Drafter(model.batch_costs, tokens)
+    draft: Tokens = ()
     text, ended = "", False
     while job.decoded_tokens < limit and not stops.stopped:
-        if job.decoded_tokens:
-            [logits] = yield from model.evaluator.logits(job, tokens)
-        logits = job.adapted(logits, tokens)
+        if not rows:
+            most = min(_longest_draft(job, model), limit - job.decoded_tokens - 1)
+            draft = drafter.draft(most, ends=model.ends.__contains__)
+            rows = yield from model.evaluator.logits(job, tokens + draft, 1 + len(draft))
+        logits = job.adapted(rows[0], tokens)
         if job.decoded_tokens < request.min_tokens:
             logits = logits.copy()
             logits[list(model.ends)] = -np.inf
         token = sample(logits, tokens)
         if ended := token in model.ends:
             break
+        # The further rows hold only for as long as the text is the draft's.
+        rows, draft = (rows[1:], draft[1:]) if draft[:1] == (token,) else ([], ())
+        drafter.follow(token)
         tokens += (token,)
         written.append(token)
         job.decoded_tokens += 1
@@ -68,6 +78,12 @@ def _continue(
         yield held
     stopped = ended or stops.stopped
     return Generated(text + held, "stop" if stopped else "length", job.usage(), job.timings())
+
+
+def _longest_draft(job: Job, model: Model) -> int:
+    if not model.evaluator.can_drop_tail:
+        return 0
+    return DRAFT_BETWEEN_KEYS if job.user_is_typing() else LONGEST_DRAFT
 
 
 def _piece(model: Model, token: int) -> bytes:

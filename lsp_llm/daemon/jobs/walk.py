@@ -2,13 +2,19 @@
 
 from typing import NamedTuple
 
+import numpy as np
+
 from lsp_llm.daemon.job import Job, Steps
 from lsp_llm.daemon.llama.model import Model
-from lsp_llm.decoding.arrays import Scores, Tokens, likeliest, softmax
+from lsp_llm.decoding.arrays import Tokens
+from lsp_llm.decoding.distribution import Distribution
+from lsp_llm.decoding.drafting import Drafter
 from lsp_llm.decoding.healing import Healing
 from lsp_llm.decoding.ngram import Corpus
 
 FORKS_WITHIN_TOKENS = 12
+LONGEST_DRAFT = 7
+"""The next key waits for the batch."""
 
 
 class Stride(NamedTuple):
@@ -24,15 +30,16 @@ class Stride(NamedTuple):
 class Walk:
     """The model's path onward from a prompt, a token at a time.
 
-    Every row of logits is kept, so a path that was walked before runs no model.
+    Every distribution is kept, so a path that was walked before runs no model.
     """
 
     def __init__(self, job: Job, model: Model, corpus: Corpus) -> None:
         self._job = job
         self._model = model
         self._corpus = corpus
-        self._ends = list(model.ends)
+        self._ends = np.array(list(model.ends), dtype=np.int32)
         self._first_steps: list[Stride] = []
+        self._drafter: Drafter | None = None
 
     def is_end(self, step: Stride) -> bool:
         token = step.tokens[-1]
@@ -46,15 +53,18 @@ class Walk:
         self._first_steps = [Stride(*result) for result in healing.results()]
         return self._first_steps[0]
 
-    def next_step(self, tokens: Tokens) -> Steps[Stride]:
-        row = yield from self._distribution(tokens)
-        step = self._step(tokens, row, int(row.argmax()))
+    def next_step(self, tokens: Tokens, wanted: int) -> Steps[Stride]:
+        """The token after the last step's `tokens`. At most `wanted` more may be asked for."""
+        row = yield from self._distribution(tokens, self._draft(tokens, wanted))
+        step = self._step(tokens, row, row.likeliest(1)[0])
+        if self._drafter:
+            self._drafter.follow(step.tokens[-1])
         line, line_break, _ = step.piece.partition(b"\n")
         if not line_break:
             return step
         # The end of a line is spelled in several ways, whose probabilities all count for the line.
         spellings = self._model.vocabulary.index.starting_with(line + line_break)
-        probability = row[spellings].sum() + (0 if line else row[self._ends].sum())
+        probability = row.of_each(spellings).sum() + (0 if line else row.of_each(self._ends).sum())
         return step._replace(probability=float(probability))
 
     def forks(self, first: Stride) -> Steps[list[Stride]]:
@@ -65,7 +75,7 @@ class Walk:
             if b"\n" in written.lstrip():
                 break
             row = yield from self._distribution(step.tokens)
-            step, other = (self._step(step.tokens, row, token) for token in likeliest(row, 2))
+            step, other = (self._step(step.tokens, row, token) for token in row.likeliest(2))
             if other.piece.strip() != step.piece.strip():
                 forks.append(
                     Stride(other.tokens, written + other.piece, probability * other.probability)
@@ -74,10 +84,20 @@ class Walk:
         forks = [fork for fork in forks if not self.is_end(fork)]
         return sorted(forks, key=lambda fork: fork.probability, reverse=True)
 
-    def _step(self, tokens: Tokens, row: Scores, token: int) -> Stride:
-        return Stride((*tokens, token), self._model.vocabulary.pieces[token], float(row[token]))
+    def _draft(self, tokens: Tokens, wanted: int) -> Tokens:
+        """A copy of the rest of the line at most, because a suggestion often ends there."""
+        model = self._model
+        if not model.evaluator.can_drop_tail or model.evaluator.kept(self._job, tokens):
+            return ()
+        self._drafter = self._drafter or Drafter(model.batch_costs, tokens, self._corpus.texts)
+        return self._drafter.draft(
+            min(LONGEST_DRAFT, wanted, model.n_ctx - len(tokens)),
+            ends=lambda token: token in model.ends or b"\n" in model.vocabulary.pieces[token],
+        )
 
-    def _distribution(self, tokens: Tokens, ahead: Tokens = ()) -> Steps[Scores]:
-        """The next token's probabilities."""
-        logits = yield from self._model.evaluator.kept_logits(self._job, tokens, ahead)
-        return self._corpus.mix(softmax(self._job.adapted(logits, tokens)), tokens)
+    def _step(self, tokens: Tokens, row: Distribution, token: int) -> Stride:
+        return Stride((*tokens, token), self._model.vocabulary.pieces[token], row.of(token))
+
+    def _distribution(self, tokens: Tokens, ahead: Tokens = ()) -> Steps[Distribution]:
+        row = yield from self._model.evaluator.distribution(self._job, tokens, ahead)
+        return self._corpus.mix(row, tokens)

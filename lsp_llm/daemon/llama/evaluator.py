@@ -9,13 +9,15 @@ from lsp_llm.daemon.llama.native import MAX_OUTPUTS, Context
 from lsp_llm.daemon.llama.pace import StepSize
 from lsp_llm.daemon.llama.sequences import Sequences, Slot
 from lsp_llm.decoding.arrays import Scores, Tokens
+from lsp_llm.decoding.distribution import Distribution
 from lsp_llm.engine.protocol import Priority
+from lsp_llm.learning.adapter import Adapter
 
-KEPT_ROWS = 80
-"""Enough for a line, the one after it, and a few paths that keys have left."""
+KEPT_ROWS = 128
+"""Enough for a block, the line after it, and a few paths that keys have left."""
 ABORTABLE_FROM = 8
 AWAITED_ABORTABLE_FROM = 64
-"""For a batch that the user waits for, such as the next turn of a chat."""
+"""For a prompt that the user waits for, such as the next turn of a chat."""
 
 
 class Evaluator:
@@ -27,21 +29,36 @@ class Evaluator:
         self.can_drop_tail = can_drop_tail
         self._sequences = Sequences(context, can_drop_tail)
         self._step_size = StepSize()
-        self._kept: OrderedDict[Tokens, Scores] = OrderedDict()
+        self._kept: OrderedDict[tuple[Adapter | None, Tokens], Distribution] = OrderedDict()
+        self._opening: tuple[Tokens, Scores] | None = None
 
-    def kept_logits(self, job: Job, tokens: Tokens, ahead: Tokens = ()) -> Steps[Scores]:
-        """The logits after `tokens`, from memory if they were asked for before.
+    def kept(self, job: Job, tokens: Tokens) -> Distribution | None:
+        """What follows `tokens` under the job's adapter, if that was worked out lately."""
+        if distribution := self._kept.get(key := (job.adapter, tokens)):
+            self._kept.move_to_end(key)
+        return distribution
 
-        If the model has to run, it reads those `ahead` in the same batch and keeps their logits.
+    def distribution(self, job: Job, tokens: Tokens, ahead: Tokens = ()) -> Steps[Distribution]:
+        """What follows `tokens` under the job's adapter, from memory if it can be.
+
+        If the model has to run, it reads those `ahead` in the same batch, and what follows each of
+        them is kept too.
         """
-        if tokens in self._kept:
-            self._kept.move_to_end(tokens)
-            return self._kept[tokens]
+        if distribution := self.kept(job, tokens):
+            return distribution
         ahead = ahead if self.can_drop_tail else ()
         rows = yield from self.logits(job, tokens + ahead, 1 + len(ahead))
-        for count, row in enumerate(rows):
-            self._keep(tokens + ahead[:count], row)
-        return rows[0]
+        paths = (tokens + ahead[:count] for count in range(len(rows)))
+        first, *_ = (self._keep(job, path, row) for path, row in zip(paths, rows, strict=True))
+        return first
+
+    def opening_logits(self, job: Job, prompt: Tokens) -> Steps[Scores]:
+        """The last prompt's are kept whole, so that it starts again from the very same numbers."""
+        if self._opening is None or self._opening[0] != prompt:
+            [logits] = yield from self.logits(job, prompt)
+            logits.flags.writeable = False
+            self._opening = prompt, logits
+        return self._opening[1]
 
     def logits(self, job: Job, tokens: Tokens, last: int = 1) -> Steps[list[Scores]]:
         """Runs the model. Other jobs may run between its steps, so each step starts afresh."""
@@ -107,11 +124,12 @@ class Evaluator:
             return False  # The next key needs this prefill too.
         if short:
             return self.can_drop_tail
-        awaited = job.priority is Priority.REQUEST
+        awaited = job.priority is Priority.REQUEST and not job.decoding
         return size >= (AWAITED_ABORTABLE_FROM if awaited else ABORTABLE_FROM)
 
-    def _keep(self, tokens: Tokens, row: Scores) -> None:
-        row.flags.writeable = False
-        self._kept[tokens] = row
+    def _keep(self, job: Job, tokens: Tokens, logits: Scores) -> Distribution:
+        distribution = Distribution.from_logits(job.adapted(logits, tokens))
+        self._kept[job.adapter, tokens] = distribution
         if len(self._kept) > KEPT_ROWS:
             self._kept.popitem(last=False)
+        return distribution

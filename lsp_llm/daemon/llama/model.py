@@ -8,10 +8,14 @@ from lsp_llm.daemon.llama.evaluator import Evaluator
 from lsp_llm.daemon.llama.native import Context, Weights
 from lsp_llm.daemon.llama.pace import FreeCores
 from lsp_llm.daemon.llama.vocabulary import Vocabulary
+from lsp_llm.decoding.drafting import BatchCosts
 from lsp_llm.engine.fim import choose_layout
 from lsp_llm.errors import ModelError
 from lsp_llm.learning.adapter import Adapter
 from lsp_llm.models.hardware import cpu_gains_from_flash_attention
+
+CPU_COSTS = BatchCosts(further_row=0.3)
+GPU_COSTS = BatchCosts(further_row=0.1)
 
 
 class Model:
@@ -34,6 +38,7 @@ class Model:
         self.evaluator = Evaluator(
             self._context, lambda: settings.threads or cores.count(), self.weights.can_drop_tail
         )
+        self.batch_costs = GPU_COSTS if settings.n_gpu_layers else CPU_COSTS
         layout_tokens = {self.vocabulary.controls[name] for name in self.layout.controls}
         self.ends = self.vocabulary.ends | layout_tokens
         self.adapter: Adapter | None = None
