@@ -35,6 +35,7 @@ class ProcessTree:
     """
 
     def __init__(self, pid: int, plugin_is_working: Callable[[], bool] = lambda: False) -> None:
+        self.pid = pid
         self._plugin_is_working = plugin_is_working
         root = psutil.Process(pid)
         self._processes = [root, *root.children(recursive=True)]

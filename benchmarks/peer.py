@@ -18,7 +18,7 @@ from typing import Any, ClassVar
 
 from filelock import FileLock
 
-from lsp_llm.models.hardware import cpu_gains_from_flash_attention
+from lsp_llm.models.measurement import machine_speed
 from tests.support.llama_source import CACHE, source_dir
 
 HOST = "127.0.0.1"
@@ -56,17 +56,17 @@ class Peer:
 
     GREEDY: ClassVar = {"temperature": 0, "samplers": ["top_k"], "top_k": 1}
 
-    def __init__(self, model: Path, *, threads: int = 2, n_ctx: int = 4096) -> None:
+    def __init__(self, model: Path, *options: str, threads: int = 2, n_ctx: int = 4096) -> None:
         self.port = _free_port()
         command = [binary(), "--model", model, "--host", HOST, "--port", self.port]
         command += ["--threads", threads, "--ctx-size", n_ctx]
         # What we found best for a CPU is the peer's too.
-        if cpu_gains_from_flash_attention():
+        if machine_speed().flash_attention:
             command += ["--flash-attn", "on"]
         else:
             command += ["--flash-attn", "off", "--ubatch-size", 64]
         # One user: a single slot has the whole context, and idle prompts are parked in memory.
-        command += ["--parallel", 1]
+        command += ["--parallel", 1, *options]
         self._log = CACHE / "llama-server.log"
         with self._log.open("wb") as log:
             self.process = subprocess.Popen(

@@ -74,7 +74,9 @@ def replay(transcript: Transcript, vocabulary: Vocabulary, adapter: Adapter | No
             [token] = row.likeliest(1)
             path, piece, probability = (*path, token), vocabulary.pieces[token], row.of(token)
 
-    def suggest(line: Line, after: Callable[[int], Distribution], draft: Filling, paused: bool) -> str:
+    def suggest(
+        line: Line, after: Callable[[int], Distribution], draft: Filling, paused: bool
+    ) -> str:
         place = place_at(Snapshot("untitled:line", draft.typed), len(draft.typed))
         forecast = Forecast(Judge(place, CompletionSettings(), Taste(), lambda *_: False))
         for guess in guesses(line.start + len(draft.typed), after):

@@ -1,5 +1,7 @@
 """Every setting, with its default. `{}` is a working configuration."""
 
+import platform
+import sys
 from typing import Annotated, Any, Literal, Self
 
 from pydantic import Discriminator, Field, PrivateAttr, SecretStr, Tag, model_validator
@@ -22,6 +24,11 @@ Role = Literal["completion", "chat"]
 Provider = Literal["llama-server", "ollama", "openai", "anthropic", "mistral"]
 
 
+def default_gpu_layers() -> int:
+    """All, except on an Intel Mac, where llama.cpp's Metal backend can write garbage."""
+    return 0 if (sys.platform, platform.machine()) == ("darwin", "x86_64") else -1
+
+
 class LocalModel(Section):
     """A model that runs on this machine."""
 
@@ -33,12 +40,12 @@ class LocalModel(Section):
     """The quantization to pick or convert to, such as Q4_0."""
     n_ctx: int = Field(default=4096, ge=64, le=1 << 20)
     """One request's budget of tokens, prompt and answer together."""
-    n_gpu_layers: int = Field(default=-1, ge=-1, le=10_000)
-    """Layers to put on the GPU; -1 is all of them."""
+    n_gpu_layers: int = Field(default=default_gpu_layers(), ge=-1, le=10_000)
+    """Layers to put on the GPU; -1 is all of them. On an Intel Mac the default is 0."""
     threads: int | None = Field(default=None, ge=1, le=512)
-    """A fixed number of threads. By default, the physical cores that are free."""
+    """A fixed number of threads. By default, as many as were fastest here and are free."""
     flash_attention: bool | None = None
-    """By default it is on, except on a CPU with AVX2 but no AVX-512, where it is slower."""
+    """By default it is on with a GPU, and on a CPU where it was measured to be faster."""
     fim: LocalFim = "auto"
     """The fill-in-the-middle layout: a family's name, a template, or the three tokens."""
     chat_template: str | None = None

@@ -79,7 +79,7 @@ class Worker:
             n_ctx=model.n_ctx,
             fim=model.layout.name,
             device=", ".join(gpus) or "CPU",
-            threads=settings.threads or self._cores.most,
+            threads=model.threads,
         )
         log.info("Loaded %s on %s.", request.path.name, info.device)
         return info

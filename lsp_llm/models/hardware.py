@@ -1,18 +1,32 @@
-"""What this process may really use: cores, memory, GPUs and vector instructions."""
+"""What this process may really use: cores, memory, GPUs, vector instructions and power."""
 
 import importlib.util
 import os
 import platform
 import subprocess
 import sys
-from collections.abc import Iterator
+import time
+from collections.abc import Iterator, Set
+from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 
 import psutil
 
+from lsp_llm.models import core_kinds
+
 ROOT = Path("/")
 GPU_BACKENDS = ("cuda", "hip", "metal", "vulkan")
+QUIET_CORES = 0.4
+QUIET_SHARE = 0.15
+"""A machine is quiet while other programs take less than so many cores, or this share of them."""
+THREAD_ENVIRONMENT = {
+    # Spin briefly between layers, then sleep: spinning on is ruinous when a core is shared.
+    "GOMP_SPINCOUNT": "10000",
+    "KMP_BLOCKTIME": "1",
+    "OPENBLAS_NUM_THREADS": "1",
+}
+"""For a process that runs llama.cpp."""
 
 
 @dataclass(frozen=True)
@@ -26,27 +40,69 @@ class Gpu:
     """The llama.cpp backends that can drive it."""
 
 
+class Load:
+    """Watches what other programs take of our CPUs, from the moment that it is made."""
+
+    def __init__(self) -> None:
+        self._cpus = _allowed_cpus()
+        self._began, self._worked, self._idle = time.monotonic(), time.process_time(), self._idled()
+
+    @property
+    def seconds(self) -> float:
+        return time.monotonic() - self._began
+
+    @property
+    def our_seconds(self) -> float:
+        return time.process_time() - self._worked
+
+    def free_cpus(self) -> float:
+        """How many were idle or ours, on average."""
+        return (self.our_seconds + self._idled() - self._idle) / self.seconds
+
+    def is_quiet(self) -> bool:
+        cpus = len(self._cpus)
+        return cpus - self.free_cpus() < max(QUIET_CORES, QUIET_SHARE * cpus)
+
+    def _idled(self) -> float:
+        times = psutil.cpu_times(percpu=True)
+        ours = [times[cpu] for cpu in self._cpus] if max(self._cpus) < len(times) else times
+        return float(sum(cpu.idle + getattr(cpu, "iowait", 0.0) for cpu in ours))
+
+
 def physical_cores() -> int:
     """Cores worth a thread each: no SMT siblings, and none beyond affinity or quota."""
-    if sys.platform == "darwin":
-        performance = _run("sysctl", "-n", "hw.perflevel0.physicalcpu")
-        if performance.isdigit():
-            return int(performance)
-    return max(1, min([_allowed_cores(), *_cpu_quotas()]))
+    if sys.platform == "darwin" and (performance := _sysctl_number("hw.perflevel0.physicalcpu")):
+        return performance
+    return max(1, min([_cores_of(_allowed_cpus()), *_cpu_quotas()]))
+
+
+def performance_cores() -> int:
+    """The same without efficiency cores, unless there are no others."""
+    allowed = _allowed_cpus()
+    if sys.platform == "win32":
+        cores = core_kinds.windows_performance_cores(core_kinds.windows_core_records())
+        fast = sum(not allowed.isdisjoint(core) for core in cores)
+    else:
+        slow = core_kinds.linux_efficiency_cpus(allowed, _read_device)
+        fast = _cores_of(allowed - slow)
+    return min(fast or len(allowed), physical_cores())
 
 
 def available_memory() -> int:
     """Bytes that can be taken without swapping or meeting a container's limit."""
+    # On a Mac, psutil leaves out the caches and idle pages that the system gives up on demand.
+    if sys.platform == "darwin" and (percent := _sysctl_number("kern.memorystatus_level")):
+        return int(psutil.virtual_memory().total * percent // 100)
     return max(0, min([psutil.virtual_memory().available, *_memory_headrooms()]))
 
 
 def gpus() -> list[Gpu]:
     """The machine's NVIDIA, AMD and Apple GPUs, whether or not the engine can use them."""
     if sys.platform == "darwin" and platform.machine() == "arm64":
-        name = _run("sysctl", "-n", "machdep.cpu.brand_string") or "Apple silicon"
-        # Metal lends the GPU about two thirds of the shared memory.
-        lent = psutil.virtual_memory().total * 2 // 3
-        return [Gpu(name, min(lent, available_memory()), ("metal",))]
+        # Metal lends the GPU about two thirds of the shared memory, unless the user set a limit.
+        limit = _sysctl_number("iogpu.wired_limit_mb") << 20
+        lent = limit or psutil.virtual_memory().total * 2 // 3
+        return [Gpu(processor_name() or "Apple silicon", min(lent, available_memory()), ("metal",))]
     return [*_nvidia_gpus(), *_amd_gpus()]
 
 
@@ -75,30 +131,39 @@ def cpu_features() -> set[str]:
         lines = (line.partition(": ") for line in _run("sysctl", "hw.optional").splitlines())
         names = (key.rpartition(".")[2].lower() for key, _, value in lines if value == "1")
         return {name.removeprefix("feat_").removesuffix("_0") for name in names}
-    for line in _read(ROOT / "proc/cpuinfo").splitlines():
-        key, _, flags = line.partition(":")
-        if key.strip() in ("flags", "Features"):
-            return set(flags.split())
-    return set()
+    return set(_cpuinfo("flags", "Features").split())
 
 
-def cpu_gains_from_flash_attention() -> bool:
-    """With AVX2 alone, it reads a prompt a little faster but decodes much more slowly."""
-    features = cpu_features()
-    return "avx2" not in features or "avx512f" in features
+def processor_name() -> str:
+    """Empty where it cannot be read."""
+    if sys.platform == "darwin":
+        return _run("sysctl", "-n", "machdep.cpu.brand_string")
+    return _cpuinfo("model name", "CPU part") or os.environ.get("PROCESSOR_IDENTIFIER", "")
 
 
-def _allowed_cores() -> int:
-    cores = psutil.cpu_count(logical=False) or os.cpu_count() or 1
-    process = psutil.Process()
-    if not hasattr(process, "cpu_affinity"):
-        return cores
-    allowed = process.cpu_affinity() or range(cores)
-    siblings = {
-        _read(ROOT / f"sys/devices/system/cpu/cpu{cpu}/topology/thread_siblings_list")
-        for cpu in allowed
-    }
-    return min(cores, len(allowed)) if "" in siblings else len(siblings)
+def on_battery() -> bool:
+    with suppress(AttributeError, OSError):  # Not every system can say.
+        battery = psutil.sensors_battery()
+        return battery is not None and battery.power_plugged is False
+    return False
+
+
+def _cpuinfo(*labels: str) -> str:
+    entries = (line.partition(":") for line in _read(ROOT / "proc/cpuinfo").splitlines())
+    return next((value.strip() for label, _, value in entries if label.strip() in labels), "")
+
+
+def _allowed_cpus() -> set[int]:
+    """The logical CPUs that this process may run on."""
+    affinity = getattr(psutil.Process(), "cpu_affinity", list)  # macOS has none.
+    return set(affinity() or range(psutil.cpu_count() or 1))
+
+
+def _cores_of(cpus: Set[int]) -> int:
+    siblings = {_read_device(f"system/cpu/cpu{cpu}/topology/thread_siblings_list") for cpu in cpus}
+    if "" in siblings:
+        return min(psutil.cpu_count(logical=False) or len(cpus), len(cpus))
+    return len(siblings)
 
 
 def _cgroups(controller: str) -> Iterator[Path]:
@@ -145,6 +210,16 @@ def _amd_gpus() -> Iterator[Gpu]:
         if total.isdigit() and used.isdigit():
             name = _read(device / "product_name") or "AMD GPU"
             yield Gpu(name, int(total) - int(used), ("hip", "vulkan"))
+
+
+def _sysctl_number(name: str) -> int:
+    """0 if this Mac has no such value."""
+    answer = _run("sysctl", "-n", name)
+    return int(answer) if answer.isdigit() else 0
+
+
+def _read_device(name: str) -> str:
+    return _read(ROOT / "sys/devices" / name)
 
 
 def _read(path: Path) -> str:

@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 
 from lsp_llm.config.settings import Role
+from lsp_llm.models.speed import Speed
 
 MB = 1_000_000
 WORKING_MEMORY = 500 * MB
@@ -59,28 +60,33 @@ PRESETS = {
 }
 FALLBACK = PRESETS["granite-4.0-350m"]
 
-# Largest first, each with the CPU cores that it needs to be quick enough; None takes a GPU.
-# A suggestion is wanted within a keystroke, while a chat answer may arrive at reading speed.
-_LADDERS: dict[Role, list[tuple[str, int | None]]] = {
+# Largest first, each with the billions of parameters in its layers.
+_LADDERS: dict[Role, list[tuple[str, float]]] = {
     "completion": [
-        ("qwen2.5-coder-7b", None),
-        ("qwen2.5-coder-1.5b", 8),
-        ("qwen2.5-coder-0.5b", 1),
+        ("qwen2.5-coder-7b", 6.5),
+        ("qwen2.5-coder-1.5b", 1.3),
+        ("qwen2.5-coder-0.5b", 0.36),
     ],
     "chat": [
-        ("qwen2.5-coder-7b-instruct", 12),
-        ("qwen2.5-coder-1.5b-instruct", 2),
-        ("qwen2.5-coder-0.5b-instruct", 1),
+        ("qwen2.5-coder-7b-instruct", 6.5),
+        ("qwen2.5-coder-1.5b-instruct", 1.3),
+        ("qwen2.5-coder-0.5b-instruct", 0.36),
     ],
 }
+_TOKENS_A_SECOND: dict[Role, tuple[int, int]] = {"completion": (240, 24), "chat": (60, 8)}
+"""Read and written. A suggestion is wanted within a keystroke, and a chat at reading speed."""
 
 
-def choose(role: Role, *, cores: int, memory: int, gpu_memory: int) -> Preset:
+def choose(role: Role, *, speed: Speed, memory: int, gpu_memory: int) -> Preset:
     """The largest model that is quick here and leaves half the memory to everything else."""
-    for name, cores_needed in _LADDERS[role]:
+    for name, billions in _LADDERS[role]:
         preset = PRESETS[name]
         room = 2 * preset.memory_needed
-        quick_on_cpu = cores_needed is not None and cores >= cores_needed
+        reads, writes = _TOKENS_A_SECOND[role]
+        quick_on_cpu = (
+            speed.reading >= reads * billions * 1e9
+            and speed.writing >= writes * preset.download_size
+        )
         if room <= gpu_memory or (quick_on_cpu and room <= memory):
             return preset
     return PRESETS[_LADDERS[role][-1][0]]

@@ -4,7 +4,7 @@ from pathlib import Path
 
 from lsp_llm.config.settings import LocalModel, Role
 from lsp_llm.errors import ModelError
-from lsp_llm.models import conversions, gguf_file, hardware, presets, store
+from lsp_llm.models import conversions, gguf_file, hardware, measurement, presets, store
 from lsp_llm.models.disk import format_size
 from lsp_llm.models.progress import Notice, Report
 from lsp_llm.models.source import DEFAULT_QUANT, Folder, Repository, parse
@@ -90,7 +90,7 @@ def _choose(role: Role, report: Report) -> Path:
 
     preset = presets.choose(
         role,
-        cores=hardware.physical_cores(),
+        speed=measurement.machine_speed(),
         memory=hardware.available_memory(),
         gpu_memory=hardware.usable_gpu_memory(),
     )

@@ -64,12 +64,12 @@ def is_whole(path: Path) -> bool:
 
 
 def find(source: str, revision: str | None) -> StoredModel | None:
-    entry = _read(_entry_file(source, revision), StoredModel)
+    entry = read_record(_entry_file(source, revision), StoredModel)
     return entry if entry and is_whole(entry.path) else None
 
 
 def entries() -> list[StoredModel]:
-    found = (_read(file, StoredModel) for file in folder().glob("entry-*.json"))
+    found = (read_record(file, StoredModel) for file in folder().glob("entry-*.json"))
     return sorted((e for e in found if e and e.path.exists()), key=lambda entry: entry.source)
 
 
@@ -83,8 +83,8 @@ def conversion_at(path: Path) -> StoredModel | None:
 def add(entry: StoredModel) -> None:
     """Records a model. The conversion that it supersedes, if any, is deleted."""
     file = _entry_file(entry.source, entry.revision)
-    previous = _read(file, StoredModel)
-    _write(file, entry)
+    previous = read_record(file, StoredModel)
+    write_record(file, entry)
     if previous and previous.path.parent == folder():
         _delete_unused({previous.path})
 
@@ -96,11 +96,11 @@ def remove(entry: StoredModel) -> int:
 
 
 def auto_choice(role: Role) -> AutoChoice | None:
-    return _read(folder() / f"auto-{role}.json", AutoChoice)
+    return read_record(folder() / f"auto-{role}.json", AutoChoice)
 
 
 def remember_auto_choice(role: Role, choice: AutoChoice) -> None:
-    _write(folder() / f"auto-{role}.json", choice)
+    write_record(folder() / f"auto-{role}.json", choice)
 
 
 def _delete_unused(files: set[Path]) -> int:
@@ -133,14 +133,14 @@ def _entry_file(source: str, revision: str | None) -> Path:
     return folder() / f"entry-{digest(source, revision)}.json"
 
 
-def _read(file: Path, kind: type[R]) -> R | None:
+def read_record(file: Path, kind: type[R]) -> R | None:
     try:
         return kind.model_validate_json(file.read_bytes())
     except (OSError, ValidationError):
         return None  # A record can always be made again.
 
 
-def _write(file: Path, record: Record) -> None:
+def write_record(file: Path, record: Record) -> None:
     file.parent.mkdir(parents=True, exist_ok=True)
     draft = file.with_suffix(f".{uuid.uuid4().hex}.tmp")
     draft.write_text(record.model_dump_json(indent=2), encoding="utf-8")

@@ -21,7 +21,7 @@ REAL_PROBABILITY_TOLERANCE = 0.1
 CODE = "import math\n\n\ndef area(r):\n    return math.pi * r ** 2\n\n\ndef volume(r):\n"
 
 
-@pytest.fixture(params=["llama", "mamba"])
+@pytest.fixture(params=["llama", "mamba", "gemma3"])
 def tiny(request, tmp_path):
     return tiny_gguf(tmp_path / "tiny.gguf", architecture=request.param)
 
@@ -97,6 +97,32 @@ def test_only_the_changed_tail_is_read_even_after_other_files(tmp_path):
     with local_model(tiny_gguf(tmp_path / "tiny.gguf")) as model:
         assert [read(model, tokens) for tokens in files] == [300] * 4
         assert [read(model, (*tokens[:-5], 65, 66)) for tokens in files] == [2] * 4
+
+
+def test_a_sliding_window_is_right_after_its_sequence_is_restored_and_cut(tmp_path):
+    path = tiny_gguf(tmp_path / "tiny.gguf", architecture="gemma3")
+    files = [text_of(seed, 200) for seed in range(3)]
+    with local_model(path) as model, uncached_decoder(path) as oracle:
+        for tokens in files:
+            read(model, tokens)
+        [row] = finish(model.evaluator.logits(Job(), files[0][:-20]))[1]
+        np.testing.assert_allclose(row, oracle(files[0][:-20]), atol=TINY_LOGIT_TOLERANCE)
+        assert read(model, files[0][:-40]) == 1  # It was not restored since.
+
+
+@pytest.mark.parametrize("flash_attention", [True, False])
+def test_both_sequences_survive_when_the_cache_grows(tmp_path, flash_attention):
+    path, short, long = tiny_gguf(tmp_path / "tiny.gguf"), text_of(0, 100), text_of(1, 500)
+    with (
+        local_model(path, n_ctx=512, flash_attention=flash_attention) as model,
+        uncached_decoder(path) as oracle,
+    ):
+        read(model, short[:-1])
+        read(model, long[:250])
+        for tokens, new in ((long, 250), (short, 1)):
+            [row] = finish(model.evaluator.logits(job := Job(), tokens))[1]
+            assert job.prefilled_tokens == new
+            np.testing.assert_allclose(row, oracle(tokens), atol=TINY_LOGIT_TOLERANCE)
 
 
 def test_a_model_that_cannot_drop_a_tail_returns_to_its_anchor(tmp_path):

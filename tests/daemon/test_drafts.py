@@ -36,7 +36,9 @@ def run(model, costs, steps):
 
 
 def written(model, costs, prompt, job=None, **options):
-    pieces, rows = run(model, costs, generate(job or Job(), model, Generation((prompt,), **options)))
+    pieces, rows = run(
+        model, costs, generate(job or Job(), model, Generation((prompt,), **options))
+    )
     return "".join(pieces), rows
 
 
@@ -67,7 +69,8 @@ def test_a_key_aborts_a_long_draft_and_the_text_goes_on(model):
 def test_drafts_that_are_mostly_wrong_leave_the_text_as_it_was(tmp_path, sampling):
     with local_model(tiny_gguf(tmp_path / "tiny.gguf")) as model:
         (plain, _), (drafted, rows) = (
-            written(model, costs, CODE, max_tokens=60, sampling=sampling) for costs in (NEVER, EAGER)
+            written(model, costs, CODE, max_tokens=60, sampling=sampling)
+            for costs in (NEVER, EAGER)
         )
     assert drafted == plain
     assert sum(rows) > 60

@@ -7,6 +7,7 @@ import pytest
 from lsp_llm.daemon.llama import pace
 from lsp_llm.daemon.llama.native import MAX_BATCH
 from lsp_llm.daemon.llama.pace import FreeCores, StepSize
+from lsp_llm.models import hardware
 
 CORES = 4
 
@@ -16,10 +17,10 @@ class Machine:
         self.load_file = load_file
         self._now = self._ours = self._idle = 0.0
         clocks = SimpleNamespace(monotonic=lambda: self._now, process_time=lambda: self._ours)
-        monkeypatch.setattr(pace, "time", clocks)
+        monkeypatch.setattr(hardware, "time", clocks)
         monkeypatch.setattr(pace, "physical_cores", lambda: CORES)
         monkeypatch.setattr(pace, "LOAD_AVERAGE", load_file)
-        monkeypatch.setattr(FreeCores, "_idle_seconds", lambda _: self._idle)
+        monkeypatch.setattr(hardware.Load, "_idled", lambda _: self._idle)
 
     def run(self, seconds, *, ours, others):
         self._now += seconds

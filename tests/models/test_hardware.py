@@ -1,9 +1,11 @@
+import struct
 from types import SimpleNamespace
 
 import psutil
 import pytest
 
-from lsp_llm.models import hardware
+from lsp_llm.config import settings
+from lsp_llm.models import core_kinds, hardware
 
 GIB = 1 << 30
 V2 = {"proc/self/cgroup": "0::/user/editor"}
@@ -49,6 +51,69 @@ def cgroup(files):
 def test_cores_follow_siblings_affinity_and_quota(linux, files, allowed, cores):
     linux(files, allowed)
     assert hardware.physical_cores() == cores
+
+
+def capacities(*of_cores):
+    name = "sys/devices/system/cpu/cpu{}/cpu_capacity"
+    return {name.format(cpu): str(of_cores[cpu % 4]) for cpu in range(8)}
+
+
+@pytest.mark.parametrize(
+    ("files", "allowed", "fast"),
+    [
+        ({}, range(8), 4),
+        ({"sys/devices/cpu_atom/cpus": "1-3,5-7"}, range(8), 1),
+        ({"sys/devices/cpu_atom/cpus": "2-3,6,7"}, [2, 3], 2),
+        (capacities(446, 446, 871, 1024), range(8), 2),
+        (capacities(446, 1024, 1024, 1024) | V2 | cgroup({"cpu.max": "2 1"}), range(8), 2),
+    ],
+)
+def test_linux_tells_efficiency_cores(linux, files, allowed, fast):
+    linux(files, allowed)
+    assert hardware.performance_cores() == fast
+
+
+@pytest.mark.parametrize(
+    ("fast_class", "allowed", "fast"), [(1, range(12), 2), (1, [0, 1, 5], 1), (0, range(12), 10)]
+)
+def test_windows_tells_efficiency_cores(linux, monkeypatch, fast_class, allowed, fast):
+    def record(flags, kind, mask):
+        return struct.pack("<IIBB20xHQH6x", 0, 48, flags, kind, 1, mask, 0)
+
+    records = [record(1, fast_class, 0b11), record(1, fast_class, 0b1100)]
+    records += [record(0, 0, 1 << cpu) for cpu in range(4, 12)]
+    linux({}, allowed)
+    monkeypatch.setattr(hardware, "sys", SimpleNamespace(platform="win32"))
+    monkeypatch.setattr(hardware, "physical_cores", lambda: 10)
+    monkeypatch.setattr(core_kinds, "windows_core_records", lambda: b"".join(records))
+    assert hardware.performance_cores() == fast
+
+
+@pytest.mark.parametrize(
+    ("percent_free", "limit", "gibibytes"), [("75", "0", 16), ("50", "0", 12), ("75", "17408", 17)]
+)
+def test_a_mac_lends_its_gpu_what_it_can_reclaim(monkeypatch, percent_free, limit, gibibytes):
+    sysctl = {
+        "machdep.cpu.brand_string": "Apple M2",
+        "kern.memorystatus_level": percent_free,
+        "iogpu.wired_limit_mb": limit,
+    }
+    memory = SimpleNamespace(total=24 * GIB, available=3 * GIB)
+    monkeypatch.setattr(hardware, "sys", SimpleNamespace(platform="darwin"))
+    monkeypatch.setattr(hardware.platform, "machine", lambda: "arm64")
+    monkeypatch.setattr(hardware, "_run", lambda *command: sysctl[command[-1]])
+    monkeypatch.setattr(psutil, "virtual_memory", lambda: memory)
+    assert hardware.gpus() == [hardware.Gpu("Apple M2", gibibytes * GIB, ("metal",))]
+
+
+@pytest.mark.parametrize(
+    ("system", "machine", "layers"),
+    [("darwin", "x86_64", 0), ("darwin", "arm64", -1), ("linux", "x86_64", -1)],
+)
+def test_only_an_intel_mac_defaults_to_the_cpu(monkeypatch, system, machine, layers):
+    monkeypatch.setattr(settings, "sys", SimpleNamespace(platform=system))
+    monkeypatch.setattr(settings.platform, "machine", lambda: machine)
+    assert settings.default_gpu_layers() == layers
 
 
 LIMITED_V2 = {

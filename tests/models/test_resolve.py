@@ -6,8 +6,9 @@ import pytest
 
 from lsp_llm.config.settings import LocalModel
 from lsp_llm.errors import ModelError
-from lsp_llm.models import hardware, inventory, presets, store
+from lsp_llm.models import hardware, inventory, measurement, presets, store
 from lsp_llm.models.progress import Notice
+from lsp_llm.models.speed import Speed
 from tests.conftest import COMMAND
 from tests.models.checkpoints import write_checkpoint
 from tests.support.tiny_models import tiny_gguf
@@ -65,7 +66,7 @@ def test_a_wrong_name_is_explained_without_asking_the_hub(get, hub, source, mess
     [
         ("completion", 2, 64, 0, "0.5b"),
         ("completion", 8, 3, 0, "0.5b"),
-        ("completion", 64, 512, 0, "1.5b"),
+        ("completion", 32, 512, 0, "1.5b"),
         ("completion", 2, 4, 8, "1.5b"),
         ("completion", 2, 4, 24, "7b"),
         ("chat", 2, 2, 0, "0.5b-instruct"),
@@ -74,21 +75,31 @@ def test_a_wrong_name_is_explained_without_asking_the_hub(get, hub, source, mess
     ],
 )
 def test_auto_weighs_speed_and_memory(role, cores, memory, gpu_memory, expected):
-    preset = presets.choose(role, cores=cores, memory=memory * GB, gpu_memory=gpu_memory * GB)
+    preset = presets.choose(
+        role, speed=Speed.guess(cores), memory=memory * GB, gpu_memory=gpu_memory * GB
+    )
     assert preset.name == f"qwen2.5-coder-{expected}"
+
+
+def test_auto_takes_no_large_model_where_memory_is_slow():
+    slow_memory = Speed.guess(16).model_copy(update={"writing": 20e9})
+    preset = presets.choose("completion", speed=slow_memory, memory=64 * GB, gpu_memory=0)
+    assert preset.name == "qwen2.5-coder-0.5b"
 
 
 def test_auto_only_picks_models_that_allow_commercial_use():
     sizes = [n * GB for n in range(40)]
     machines = product(("completion", "chat"), (1, 4, 8, 64), sizes, sizes)
-    picks = {presets.choose(r, cores=c, memory=m, gpu_memory=g) for r, c, m, g in machines}
+    picks = {
+        presets.choose(r, speed=Speed.guess(c), memory=m, gpu_memory=g) for r, c, m, g in machines
+    }
     assert {preset.licence for preset in picks | {presets.FALLBACK}} == {"apache-2.0"}
 
 
 @pytest.fixture
 def machine(monkeypatch):
     def machine(cores, memory):
-        monkeypatch.setattr(hardware, "physical_cores", lambda: cores)
+        monkeypatch.setattr(measurement, "machine_speed", lambda: Speed.guess(cores))
         monkeypatch.setattr(hardware, "available_memory", lambda: memory * GB)
         monkeypatch.setattr(hardware, "usable_gpu_memory", lambda: 0)
 

@@ -32,7 +32,7 @@ def tiny_gguf(
     ("bpe") or one ("spm"); `control_tokens` start at 260, followed by `user_tokens`.
     `token_ids` declares roles in the metadata, as in `{"fim_pre": "<my_prefix>"}`.
     """
-    shapes = {"llama": _llama, "mamba": _mamba}[architecture]
+    shapes = {"llama": _llama, "mamba": _mamba, "gemma3": _sliding_window}[architecture]
     writer = gguf.GGUFWriter(path, architecture)
     writer.add_name("tiny")
     writer.add_context_length(context_length)
@@ -99,6 +99,13 @@ def _llama(writer):
     matrices = ("attn_q", "attn_k", "attn_v", "attn_output", "ffn_gate", "ffn_up", "ffn_down")
     norms = {"attn_norm.weight": (WIDTH,), "ffn_norm.weight": (WIDTH,)}
     return norms | {f"{name}.weight": (WIDTH, WIDTH) for name in matrices}
+
+
+def _sliding_window(writer):
+    writer.add_sliding_window(32)
+    norms = {f"{name}_norm.weight": (WIDTH,) for name in ("post_attention", "post_ffw")}
+    norms |= {f"attn_{name}_norm.weight": (WIDTH // HEADS,) for name in "qk"}
+    return _llama(writer) | norms
 
 
 def _mamba(writer):

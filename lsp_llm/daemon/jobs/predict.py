@@ -43,7 +43,9 @@ def predict(job: Job, model: Model, request: Prediction) -> Steps[None]:
     utf8, unsaid, overall = utf8_decoder(), 1.0, 1.0
     while job.decoded_tokens < request.max_tokens and len(step.tokens) <= model.n_ctx:
         if job.decoded_tokens:
-            step = yield from walk.next_step(step.tokens, request.max_tokens - job.decoded_tokens - 1)
+            step = yield from walk.next_step(
+                step.tokens, request.max_tokens - job.decoded_tokens - 1
+            )
         job.decoded_tokens += 1
         unsaid *= step.probability
         overall *= step.probability

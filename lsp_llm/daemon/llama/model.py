@@ -12,10 +12,12 @@ from lsp_llm.decoding.drafting import BatchCosts
 from lsp_llm.engine.fim import choose_layout
 from lsp_llm.errors import ModelError
 from lsp_llm.learning.adapter import Adapter
-from lsp_llm.models.hardware import cpu_gains_from_flash_attention
+from lsp_llm.models.measurement import kept_speed, machine_speed
+from lsp_llm.models.speed import Speed
 
-CPU_COSTS = BatchCosts(further_row=0.3)
 GPU_COSTS = BatchCosts(further_row=0.1)
+WORTH_MEASURING_BYTES = 50_000_000
+"""A smaller model is quick however it is run."""
 
 
 class Model:
@@ -24,10 +26,15 @@ class Model:
     def __init__(self, path: Path, settings: LocalModel, cores: FreeCores) -> None:
         self.settings = settings
         self.n_ctx = settings.n_ctx
+        on_gpu = settings.n_gpu_layers != 0
+        self.weights = Weights(path, settings.n_gpu_layers)
+        speed = _speed(settings, self.weights)
+        self.threads = settings.threads or speed.threads
+        """The most that it runs on."""
+        self.batch_costs = GPU_COSTS if on_gpu else BatchCosts(speed.further_row)
         flash_attention = settings.flash_attention
         if flash_attention is None:
-            flash_attention = settings.n_gpu_layers != 0 or cpu_gains_from_flash_attention()
-        self.weights = Weights(path, settings.n_gpu_layers)
+            flash_attention = on_gpu or speed.flash_attention
         try:
             self.vocabulary = Vocabulary(self.weights)
             self.layout = choose_layout(settings.fim, self.vocabulary.controls, self._declared())
@@ -36,9 +43,10 @@ class Model:
             self.weights.close()
             raise
         self.evaluator = Evaluator(
-            self._context, lambda: settings.threads or cores.count(), self.weights.can_drop_tail
+            self._context,
+            lambda: settings.threads or min(self.threads, cores.count()),
+            self.weights.can_drop_tail,
         )
-        self.batch_costs = GPU_COSTS if settings.n_gpu_layers else CPU_COSTS
         layout_tokens = {self.vocabulary.controls[name] for name in self.layout.controls}
         self.ends = self.vocabulary.ends | layout_tokens
         self.adapter: Adapter | None = None
@@ -52,3 +60,11 @@ class Model:
     def close(self) -> None:
         self._context.close()
         self.weights.close()
+
+
+def _speed(settings: LocalModel, weights: Weights) -> Speed:
+    """The machine is measured only if that could change how this model runs."""
+    is_settled = settings.n_gpu_layers or (
+        settings.threads and settings.flash_attention is not None
+    )
+    return kept_speed() if is_settled or weights.size < WORTH_MEASURING_BYTES else machine_speed()

@@ -86,6 +86,10 @@ class Weights:
         self.bos: int = _c.llama_vocab_bos(self._vocab)
         self.eos: int = _c.llama_vocab_eos(self._vocab)
         self.adds_bos: bool = _c.llama_vocab_get_add_bos(self._vocab)
+        self.size: int = _c.llama_model_size(self.handle)
+        self.window: int = _c.llama_model_n_swa(self.handle)
+        """How many tokens its sliding-window layers see; 0 if it has none."""
+        self.on_cpu = n_gpu_layers == 0
         self.can_drop_tail = not (
             _c.llama_model_is_recurrent(self.handle) or _c.llama_model_is_hybrid(self.handle)
         )
@@ -140,26 +144,22 @@ class Weights:
 
 
 class Context:
-    """The KV cache, as `SLOTS` independent sequences of `n_ctx` tokens each."""
+    """The KV cache, as `SLOTS` independent sequences of up to `n_ctx` tokens each.
+
+    All of a cache is resident from the start, and few prompts need half of it. So on a CPU it has
+    half the size until one does.
+    """
 
     def __init__(self, weights: Weights, n_ctx: int, *, flash_attention: bool = True) -> None:
-        params = _c.llama_context_default_params()
-        params.n_ctx = SLOTS * -(-n_ctx // 256) * 256
-        params.n_seq_max = SLOTS
-        params.kv_unified = False
-        params.n_batch = params.n_ubatch = MAX_BATCH
-        params.n_outputs_max = MAX_OUTPUTS
-        params.flash_attn_type = (
+        self._weights = weights
+        self._n_ctx = n_ctx
+        self._attention = (
             _c.LLAMA_FLASH_ATTN_TYPE_AUTO if flash_attention else _c.LLAMA_FLASH_ATTN_TYPE_DISABLED
         )
-        # Otherwise a sliding-window model forgets what a dropped tail would bring back into view.
-        params.swa_full = True
-        self._handle = _c.llama_init_from_model(weights.handle, params)
-        if not self._handle:
-            raise _failure(f"make room for {n_ctx} tokens", "Lower n_ctx or use a smaller model.")
-        self._memory = _c.llama_get_memory(self._handle)
+        can_move = weights.on_cpu and weights.can_drop_tail and not weights.window
+        self._room = _padded(n_ctx // 2 if can_move else n_ctx)
+        self._handle = self._allocate(self._room)
         self._batch = _c.llama_batch_init(MAX_BATCH, 0, 1)
-        self._n_vocab = weights.n_vocab
 
     def use_threads(self, count: int) -> None:
         _c.llama_set_n_threads(self._handle, count, count)
@@ -174,6 +174,8 @@ class Context:
     ) -> list[Scores] | None:
         """The logits after each of the last `outputs` tokens, or None if it was aborted."""
         batch, count = self._batch, len(tokens)
+        if position + count > self._room:
+            self._grow()
         batch.n_tokens = count
         for index, token in enumerate(tokens):
             batch.token[index] = token
@@ -191,10 +193,15 @@ class Context:
         if status:
             raise _failure("evaluate the prompt", "Lower n_ctx or use a smaller model.")
         rows = (_c.llama_get_logits_ith(self._handle, i) for i in range(count - outputs, count))
-        return [np.ctypeslib.as_array(row, (self._n_vocab,)).copy() for row in rows]
+        return [np.ctypeslib.as_array(row, (self._weights.n_vocab,)).copy() for row in rows]
 
     def truncate(self, slot: int, length: int) -> bool:
         """Truncating to nothing always works."""
+        if length and (window := self._weights.window):
+            # A saved sequence holds only its last window, so a restored one cannot go back.
+            oldest = _c.llama_memory_seq_pos_min(self._memory, slot)
+            if oldest > max(length - window + 1, 0):
+                return False
         return bool(_c.llama_memory_seq_rm(self._memory, slot, length or -1, -1))
 
     def save(self, slot: int) -> np.ndarray:
@@ -210,6 +217,41 @@ class Context:
     def close(self) -> None:
         _c.llama_batch_free(self._batch)
         _c.llama_free(self._handle)
+
+    @property
+    def _memory(self) -> Any:
+        return _c.llama_get_memory(self._handle)
+
+    def _allocate(self, room: int) -> Any:
+        params = _c.llama_context_default_params()
+        params.n_ctx = SLOTS * _padded(room)
+        params.n_seq_max = SLOTS
+        params.kv_unified = False
+        params.n_batch = params.n_ubatch = MAX_BATCH
+        params.n_outputs_max = MAX_OUTPUTS
+        params.flash_attn_type = self._attention
+        # Otherwise a sliding-window model forgets what a dropped tail would bring back into view.
+        params.swa_full = True
+        if not (handle := _c.llama_init_from_model(self._weights.handle, params)):
+            remedy = "Lower n_ctx or use a smaller model."
+            raise _failure(f"make room for {self._n_ctx} tokens", remedy)
+        return handle
+
+    def _grow(self) -> None:
+        """Moves the sequences into a cache of the full size. If that fails, they stay."""
+        states = [self.save(slot) for slot in range(SLOTS)]
+        small, self._handle = self._handle, self._allocate(self._n_ctx)
+        if not all(self.restore(slot, state) for slot, state in enumerate(states)):
+            large, self._handle = self._handle, small
+            _c.llama_free(large)
+            raise _failure("enlarge its cache", "Lower n_ctx or use a smaller model.")
+        self.use_threads(_c.llama_n_threads(small))
+        self._room = _padded(self._n_ctx)
+        _c.llama_free(small)
+
+
+def _padded(tokens: int) -> int:
+    return -(-tokens // 256) * 256
 
 
 def _address(state: np.ndarray) -> object:

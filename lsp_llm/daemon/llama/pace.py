@@ -1,13 +1,9 @@
 """How much of the machine one step takes: its threads, and its length."""
 
-import time
-from contextlib import suppress
 from pathlib import Path
 
-import psutil
-
 from lsp_llm.daemon.llama.native import MAX_BATCH
-from lsp_llm.models.hardware import physical_cores
+from lsp_llm.models.hardware import Load, physical_cores
 
 SHORT_STEP_SECONDS = 0.06
 LONG_STEP_SECONDS = 0.6
@@ -49,29 +45,16 @@ class FreeCores:
 
     def __init__(self) -> None:
         self.most = self._count = physical_cores()
-        self._cpus = list(range(psutil.cpu_count() or 1))
-        with suppress(AttributeError):  # macOS has no affinity.
-            self._cpus = psutil.Process().cpu_affinity()
-        self._sampled_at, self._worked = time.monotonic(), time.process_time()
-        self._idle = self._idle_seconds()
+        self._load = Load()
 
     def count(self) -> int:
-        now = time.monotonic()
-        if (elapsed := now - self._sampled_at) >= LOAD_WINDOW_SECONDS:
-            worked, idle = time.process_time(), self._idle_seconds()
-            ours = worked - self._worked
-            if elapsed - ours < STALE_SECONDS:
-                free = (ours + idle - self._idle) / elapsed
-                self._count = max(1, min(self.most, round(free)))
-            self._sampled_at, self._worked, self._idle = now, worked, idle
+        if (load := self._load).seconds >= LOAD_WINDOW_SECONDS:
+            if load.seconds - load.our_seconds < STALE_SECONDS:
+                self._count = max(1, min(self.most, round(load.free_cpus())))
+            self._load = Load()
         if self._count < self.most and _alone_on_the_machine():
             self._count = self.most
         return self._count
-
-    def _idle_seconds(self) -> float:
-        times = psutil.cpu_times(percpu=True)
-        ours = [times[cpu] for cpu in self._cpus] if max(self._cpus) < len(times) else times
-        return float(sum(cpu.idle + getattr(cpu, "iowait", 0.0) for cpu in ours))
 
 
 def _alone_on_the_machine() -> bool:

@@ -1,0 +1,166 @@
+"""Times llama.cpp on this CPU, and prints a `Speed`. It fails if other programs disturb it.
+
+No model need be on disk: the weights are all zero, which takes as long as any other number.
+"""
+
+import itertools
+import sys
+import tempfile
+import time
+from collections.abc import Iterator
+from contextlib import closing, contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+
+import gguf
+import numpy as np
+
+from lsp_llm.daemon.llama.native import Context, Weights
+from lsp_llm.daemon.llama.pace import ATTENTION_TILE
+from lsp_llm.models import hardware
+from lsp_llm.models.speed import Speed
+
+WIDTH, HEADS, KEY_HEADS, FEED_FORWARD = 1024, 16, 4, 2048
+LAYERS = 8
+"""Enough that the weights do not fit most processors' caches."""
+VOCABULARY_PER_LAYER = 3072
+"""So that the output projection has its usual share of a small model."""
+PROMPT, PROMPT_BATCH = 896, 128
+SINGLES, FOURS = 150, 50
+"""The batches that it takes to type a few lines after a prompt."""
+DRAFT = 8
+REPEATS = 3
+AS_GOOD = 1.05
+"""Fewer threads are preferred while they take at most this much longer."""
+HALVED_FROM = 8
+
+
+@dataclass(frozen=True)
+class Blank:
+    """A loaded model whose weights are all zero."""
+
+    weights: Weights
+    layer_parameters: int
+    size: int
+
+
+def measure() -> Speed:
+    with _blank(LAYERS) as model, closing(Context(model.weights, 2 * ATTENTION_TILE)) as context:
+        steps = {count: _steps(context, count) for count in _thread_counts()}
+        least = min(map(sum, steps.values()))
+        threads = min(count for count, each in steps.items() if sum(each) <= AS_GOOD * least)
+        context.use_threads(threads)
+        reading = ATTENTION_TILE / _seconds(context, 0, ATTENTION_TILE, outputs=1)
+    with _blank(1) as layer:
+        on, off = (_typing_seconds(layer, threads, flash_attention=use) for use in (True, False))
+    single, draft = steps[threads]
+    return Speed(
+        threads=threads,
+        flash_attention=on < off,
+        further_row=min(max((draft / single - 1) / (DRAFT - 1), 0.05), 1),
+        reading=model.layer_parameters * reading,
+        writing=model.size / single,
+    )
+
+
+def _thread_counts() -> set[int]:
+    """Efficiency cores may hold the others up, and many cores may only wait for memory."""
+    fast = hardware.performance_cores()
+    return {fast, hardware.physical_cores(), fast // 2 if fast >= HALVED_FROM else fast}
+
+
+def _steps(context: Context, threads: int) -> tuple[float, float]:
+    """The seconds for one token, and for a draft."""
+    context.use_threads(threads)
+    return _seconds(context, 0, 1, outputs=1), _seconds(context, 0, DRAFT, outputs=DRAFT)
+
+
+def _typing_seconds(model: Blank, threads: int, *, flash_attention: bool) -> float:
+    with closing(Context(model.weights, 4 * PROMPT, flash_attention=flash_attention)) as context:
+        context.use_threads(threads)
+        total = sum(
+            _seconds(context, start, PROMPT_BATCH, outputs=1, repeats=2)
+            for start in range(0, PROMPT, PROMPT_BATCH)
+        )
+        for size, times in ((1, SINGLES), (4, FOURS)):
+            total += times * _seconds(context, PROMPT, size, outputs=size, repeats=3 * REPEATS)
+        return total
+
+
+def _seconds(
+    context: Context, start: int, size: int, outputs: int, repeats: int = REPEATS
+) -> float:
+    """The least time for a batch, which is the least disturbed."""
+
+    def once() -> float:
+        context.truncate(0, start)
+        began = time.perf_counter()
+        context.decode(0, (0,) * size, start, outputs)
+        return time.perf_counter() - began
+
+    return min(once() for _ in range(repeats))
+
+
+@contextmanager
+def _blank(layers: int) -> Iterator[Blank]:
+    with tempfile.TemporaryDirectory(prefix="lsp-llm-") as folder:
+        path = Path(folder, "blank.gguf")
+        parameters = _write_blank(path, layers)
+        with closing(Weights(path, n_gpu_layers=0)) as weights:
+            yield Blank(weights, parameters, path.stat().st_size)
+
+
+def _write_blank(path: Path, layers: int) -> int:
+    """Writes a model that is quantized as Q4_0 files are, and gives its layers' parameters."""
+    vocabulary, keys = layers * VOCABULARY_PER_LAYER, WIDTH * KEY_HEADS // HEADS
+    writer = gguf.GGUFWriter(path, "llama")
+    writer.add_context_length(4 * PROMPT)
+    writer.add_embedding_length(WIDTH)
+    writer.add_block_count(layers)
+    writer.add_feed_forward_length(FEED_FORWARD)
+    writer.add_head_count(HEADS)
+    writer.add_head_count_kv(KEY_HEADS)
+    writer.add_layer_norm_rms_eps(1e-5)
+    writer.add_tokenizer_model("none")
+    writer.add_vocab_size(vocabulary)
+
+    def add(name: str, kind: gguf.GGMLQuantizationType, *shape: int) -> None:
+        size = int(np.prod(gguf.quant_shape_to_byte_shape(shape, kind)))
+        writer.add_tensor_info(f"{name}.weight", shape, np.dtype(np.float32), size, kind)
+
+    kinds = gguf.GGMLQuantizationType
+    matrices = {
+        "attn_q": (WIDTH, WIDTH),
+        "attn_k": (keys, WIDTH),
+        "attn_v": (keys, WIDTH),
+        "attn_output": (WIDTH, WIDTH),
+        "ffn_gate": (FEED_FORWARD, WIDTH),
+        "ffn_up": (FEED_FORWARD, WIDTH),
+        "ffn_down": (WIDTH, FEED_FORWARD),
+    }
+    add("token_embd", kinds.Q6_K, vocabulary, WIDTH)
+    add("output_norm", kinds.F32, WIDTH)
+    for layer, name in itertools.product(range(layers), ("attn_norm", "ffn_norm")):
+        add(f"blk.{layer}.{name}", kinds.F32, WIDTH)
+    for layer, name in itertools.product(range(layers), matrices):
+        add(f"blk.{layer}.{name}", kinds.Q4_0, *matrices[name])
+    size = sum(tensor.nbytes for tensor in writer.tensors[0].values())
+    writer.write_header_to_file()
+    writer.write_kv_data_to_file()
+    writer.write_ti_data_to_file()
+    writer.close()
+    with path.open("r+b") as file:
+        file.truncate(path.stat().st_size + writer.data_alignment + size)
+    return layers * sum(rows * columns for rows, columns in matrices.values())
+
+
+def main() -> None:
+    load = hardware.Load()
+    speed = measure()
+    if not load.is_quiet():
+        sys.exit("Other programs were busy.")
+    sys.stdout.write(speed.model_dump_json())
+
+
+if __name__ == "__main__":
+    main()

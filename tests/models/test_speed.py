@@ -1,0 +1,107 @@
+"""When the machine is measured, and what is kept of it."""
+
+from pathlib import Path
+from types import SimpleNamespace
+from unittest.mock import Mock, patch
+
+import pytest
+
+from lsp_llm.daemon.llama import model, trial
+from lsp_llm.models import hardware, measurement
+from lsp_llm.models.measurement import machine_speed, measurement_file
+from lsp_llm.models.speed import Speed
+from tests.support.local_model import local_model
+from tests.support.tiny_models import tiny_gguf
+
+SAMPLE = Path(__file__).with_name("formats") / "speed-1.json"
+MEASURED = Speed(threads=1, flash_attention=True, further_row=0.25, reading=9e10, writing=1e10)
+
+
+@pytest.fixture
+def machine(monkeypatch, tmp_path):
+    machine = SimpleNamespace(is_quiet=True, trial=Mock(return_value=MEASURED))
+    monkeypatch.setenv("XDG_CACHE_HOME", str(tmp_path / "cache"))
+    monkeypatch.setattr(measurement, "GLANCE_SECONDS", 0)
+    monkeypatch.setattr(measurement, "_run_trial", machine.trial)
+    monkeypatch.setattr(hardware.Load, "is_quiet", lambda _: machine.is_quiet)
+    return machine
+
+
+def guess():
+    return Speed.guess(hardware.performance_cores())
+
+
+def test_a_machine_is_measured_once_and_another_one_again(machine, monkeypatch):
+    assert (machine_speed(), machine_speed(), machine.trial.call_count) == (MEASURED, MEASURED, 1)
+    monkeypatch.setattr(hardware, "processor_name", lambda: "another")
+    assert (machine_speed(), machine.trial.call_count) == (MEASURED, 2)
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "trials"),
+    [("", "", 0), ("}", "", 1), ('"threads": 1', '"threads": 0', 1), ('ion": 1', 'ion": 2', 1)],
+)
+def test_the_first_format_is_read_and_a_damaged_file_replaced(machine, old, new, trials):
+    measurement_file().parent.mkdir(parents=True)
+    measurement_file().write_text(SAMPLE.read_text().replace(old, new))
+    assert (machine_speed(), machine.trial.call_count) == (MEASURED, trials)
+
+
+def test_a_busy_machine_is_measured_only_once_it_is_quiet(machine):
+    machine.is_quiet = False
+    assert (machine_speed(), machine.trial.call_count) == (guess(), 0)
+    machine.is_quiet = True
+    assert machine_speed() == MEASURED
+
+
+def test_a_disturbed_trial_is_tried_again_later_and_not_at_every_load(machine, monkeypatch):
+    machine.trial.side_effect = [None, MEASURED]
+    assert machine_speed() == machine_speed() == guess()
+    monkeypatch.setattr(measurement, "RETRY_SECONDS", 0)
+    assert machine_speed() == MEASURED
+
+
+def test_a_cache_that_cannot_be_written_costs_no_trial(machine, tmp_path):
+    (tmp_path / "cache").touch()
+    assert (machine_speed(), machine.trial.call_count) == (guess(), 0)
+
+
+@pytest.mark.parametrize(
+    ("settings", "threads", "flash_attention", "trials"),
+    [
+        ({}, 1, True, 1),
+        ({"threads": 3}, 3, True, 1),
+        ({"threads": 3, "flash_attention": False}, 3, False, 0),
+    ],
+)
+def test_a_model_runs_as_measured_unless_told_otherwise(
+    machine, monkeypatch, tmp_path, settings, threads, flash_attention, trials
+):
+    monkeypatch.setattr(model, "WORTH_MEASURING_BYTES", 0)
+    with (
+        patch.object(model, "Context", wraps=model.Context) as context,
+        local_model(tiny_gguf(tmp_path / "tiny.gguf"), **settings) as loaded,
+    ):
+        assert context.call_args.kwargs == {"flash_attention": flash_attention}
+        assert (loaded.threads, machine.trial.call_count) == (threads, trials)
+
+
+def test_the_real_trial_gives_a_speed_only_on_a_quiet_machine(machine, monkeypatch, capsys):
+    for name, value in {"LAYERS": 1, "PROMPT": 128, "REPEATS": 1}.items():
+        monkeypatch.setattr(trial, name, value)
+    monkeypatch.setattr(hardware, "physical_cores", lambda: 1)
+    trial.main()
+    assert Speed.model_validate_json(capsys.readouterr().out).threads == 1
+    machine.is_quiet = False
+    with pytest.raises(SystemExit, match="busy"):
+        trial.main()
+
+
+def test_efficiency_cores_are_used_only_if_they_help(monkeypatch):
+    monkeypatch.setattr(hardware, "performance_cores", lambda: 1)
+    monkeypatch.setattr(hardware, "physical_cores", lambda: 2)
+    monkeypatch.setattr(trial, "LAYERS", 1)
+    monkeypatch.setattr(trial, "_seconds", lambda *_, **__: 1)
+    for with_both, threads in ((1.5, 1), (0.98, 1), (0.7, 2)):
+        monkeypatch.setattr(trial, "_steps", Mock(side_effect=[(1, 3), (with_both, 3 * with_both)]))
+        assert trial.measure().threads == threads
