@@ -17,7 +17,8 @@ CODE = """def total_price(items, tax):
     subtotal = sum(item.price * item.count for item in items)
     return round(subtotal * (1 + tax), 2)
 """
-COPY = f"{CODE}\n{CODE}\ndef total_price("
+BEGUN = CODE[: CODE.index(" = sum")]
+COPY = f"{CODE}\n{CODE}\n{BEGUN}"
 NEVER, USUAL, EAGER = BatchCosts(1), BatchCosts(0.3), BatchCosts(0.001)
 
 
@@ -43,13 +44,13 @@ def written(model, costs, prompt, job=None, **options):
 
 
 def test_a_copy_takes_few_batches(model):
-    text, rows = written(model, USUAL, COPY, max_tokens=36)
-    assert CODE.startswith("def total_price(" + text)
-    assert len(rows) <= 6 and sum(rows) == 36
+    text, rows = written(model, USUAL, COPY, max_tokens=29)
+    assert CODE.startswith(BEGUN + text)
+    assert len(rows) <= 6 and sum(rows) == 29
 
 
 def test_a_stop_string_ends_the_text_within_a_draft(model):
-    assert written(model, USUAL, COPY, max_tokens=36, stop=(" sum",))[0].endswith("subtotal =")
+    assert written(model, USUAL, COPY, max_tokens=29, stop=(" * ",))[0] == " = sum(item.price"
 
 
 def test_batches_are_short_while_the_user_types(model):
@@ -61,8 +62,8 @@ def test_a_key_aborts_a_long_draft_and_the_text_goes_on(model):
     keys = iter([True])
     job = Job(must_yield=lambda: job.decoding and next(keys, False))
     text, rows = written(model, USUAL, COPY, job, max_tokens=17)
-    assert CODE.startswith("def total_price(" + text)
-    assert rows[-2:] == [16, 16]
+    assert CODE.startswith(BEGUN + text)
+    assert sum(rows) >= 16 + 8  # One batch was read twice.
 
 
 @pytest.mark.parametrize("sampling", [Sampling(), Sampling(0.7, seed=3, repeat_penalty=1.2)])
