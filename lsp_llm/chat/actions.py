@@ -13,7 +13,7 @@ from lsp_llm.text.lines import split_lines
 from lsp_llm.text.snapshot import Snapshot, Span
 from lsp_llm.text.strings import unix_lines
 
-Output = Literal["replace", "before", "after", "chat", "question", "documentation", "tests"]
+Output = Literal["replace", "before", "after", "new", "chat", "question", "documentation", "tests"]
 
 _CODE = "{fence}{language}\n{selection}\n{fence}"
 _PLACEHOLDER = re.compile(r"\{(\w+)\}")
@@ -67,6 +67,10 @@ BUILT_IN = {
         "refactor.rewrite",
     ),
 }
+WRITE = Recipe(
+    "Write", "Write {language} code for `{path}`: {instruction}\n\nReply with only the code.", "new"
+)
+"""What an instruction stands for where there is no code to rewrite."""
 
 
 @dataclass(frozen=True)
@@ -149,7 +153,7 @@ def question(recipe: Recipe, target: Target, file_characters: int, guidance: str
         for name in ("selection", "file"):
             values[name] = f"\n{fenced(values[name], target.language)}\n"
     shows_code = "{selection}" in recipe.prompt or "{file}" in recipe.prompt
-    prompt = recipe.prompt if shows_code else f"{_CODE}\n\n{recipe.prompt}"
+    prompt = recipe.prompt if shows_code or recipe is WRITE else f"{_CODE}\n\n{recipe.prompt}"
     if target.typed and "{instruction}" not in prompt:
         prompt = prompt.rstrip() + "\n\n{instruction}"
     return _PLACEHOLDER.sub(lambda found: values.get(found[1], found[0]), prompt)

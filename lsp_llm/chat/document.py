@@ -13,12 +13,14 @@ from lsp_llm.text.strings import unix_lines
 
 VERSION = 1
 SUFFIX = ".chat.md"
+HEADER = f"<!-- lsp-llm chat {VERSION} -->\n"
 
 Role = Literal["system", "user", "assistant"]
 _HEADINGS: dict[str, Role] = {"## system": "system", "## user": "user", "## assistant": "assistant"}
 _MARKER = re.compile(r"\ufeff?\s*<!-- lsp-llm chat (\d{1,9}) -->")
 _GIVEN = "> Given to the model: "
 _GIVEN_LINE = re.compile(rf"\A{_GIVEN}\[.*\n+")
+_NOTE = re.compile(r"\s*<!-- lsp-llm exact (\[[^>\r\n]*) -->")
 _NEXT_QUESTION = "\n\n## User\n"
 
 
@@ -32,6 +34,8 @@ class Turn:
     """Where its heading starts."""
     end: int
     """Where its text ends."""
+    note: str = ""
+    """What its first comment says of the exact text. `transcript.py` writes and reads it."""
 
 
 @dataclass(frozen=True)
@@ -59,13 +63,7 @@ class Opening:
         settled, _, last_line = text.rpartition("\n")
         if not whole and _may_become_heading(last_line):
             text = settled
-        lines = scan(self.begun + text.rstrip())
-        escaped = "".join(
-            f"\\{line.text}"
-            if line.start >= len(self.begun) and not line.in_code and _is_heading(line.text)
-            else line.text
-            for line in lines
-        )
+        escaped = _escaped(self.begun + text.rstrip(), len(self.begun))
         new = escaped[len(self.begun) :]
         return new and self.before + new + (closing_fence(escaped) if whole else "")
 
@@ -75,12 +73,24 @@ def is_chat(uri: str, text: str) -> bool:
 
 
 def new_document(question: str = "", answer: str = "") -> str:
-    text = f"<!-- lsp-llm chat {VERSION} -->\n\n## User\n\n{question}\n"
+    text = f"{HEADER}\n## User\n\n{question}\n"
     return f"{text}\n## Assistant\n\n{answer}{_NEXT_QUESTION}\n" if answer else text
+
+
+def turn_text(role: Role, text: str, note: str = "") -> str:
+    """A whole turn. Whatever the text is, it stays within it."""
+    body = _escaped(unix_lines(text).lstrip("\n").rstrip())
+    comment = note and f"<!-- lsp-llm exact {note} -->\n"
+    return f"## {role.title()}\n\n{comment}{body}{closing_fence(body)}\n"
 
 
 def turns(text: str) -> list[Turn]:
     """The document's turns that are not empty. Text before the first heading is the user's."""
+    return [turn for turn in all_turns(text) if turn.text]
+
+
+def all_turns(text: str) -> list[Turn]:
+    """Those too that have nothing but a note."""
     marker = _MARKER.match(text)
     if marker and int(marker[1]) != VERSION:
         raise RequestError(
@@ -92,7 +102,7 @@ def turns(text: str) -> list[Turn]:
             headings.append((role, line.start, line.start + len(line.text)))
     headings.append(("user", len(text), len(text)))
     return [
-        Turn(role, _GIVEN_LINE.sub("", _unescaped(body)), start, body_start + len(body))
+        _turn(role, body, start, body_start + len(body))
         for (role, start, body_start), (_, end, _) in pairwise(headings)
         if (body := text[body_start:end].rstrip())
     ]
@@ -117,6 +127,22 @@ def opening(text: str, last: Turn) -> Opening:
     if last.role == "assistant":
         return Opening(last.end, "", after, begun=last.text)
     return Opening(last.end, closing_fence(last.text) + "\n\n## Assistant\n\n", after)
+
+
+def _turn(role: Role, body: str, start: int, end: int) -> Turn:
+    note = _NOTE.match(body)
+    text = _GIVEN_LINE.sub("", _unescaped(body[note.end() :] if note else body))
+    return Turn(role, text, start, end, note[1] if note else "")
+
+
+def _escaped(text: str, since: int = 0) -> str:
+    """With a backslash before each line from `since` on that would start a turn."""
+    return "".join(
+        f"\\{line.text}"
+        if line.start >= since and not line.in_code and _is_heading(line.text)
+        else line.text
+        for line in scan(text)
+    )
 
 
 def _is_heading(line: str) -> bool:

@@ -5,7 +5,7 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any, Literal
 
-from lsp_llm.engine.protocol import Engine, Generation
+from lsp_llm.engine.protocol import Engine, Generation, Timings, Usage
 from lsp_llm.text.strings import squeezed
 
 REPEATS = 4
@@ -23,6 +23,9 @@ class Answer:
 
     text: str
     finish_reason: Literal["stop", "length", "loop"]
+    usage: Usage | None = None
+    timings: Timings | None = None
+    """Both are unknown of an answer that was ended."""
     dropped_messages: int = 0
 
 
@@ -59,7 +62,9 @@ async def answer_without_loop(
     if looped.done():
         return Answer("".join(pieces), "loop")
     whole = writing.result()
-    return Answer(whole.text, whole.finish_reason, whole.dropped_messages)
+    return Answer(
+        whole.text, whole.finish_reason, whole.usage, whole.timings, whole.dropped_messages
+    )
 
 
 def repeated_ending(text: str) -> str:

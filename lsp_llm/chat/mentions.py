@@ -1,70 +1,107 @@
-"""`@path` in a question brings that workspace file into it."""
+"""`@path` or `@symbol` in a question brings that file or definition into it."""
 
-import os
 import re
-from collections.abc import Callable, Iterable, Iterator, Sequence
-from dataclasses import dataclass, replace
-from pathlib import Path
+from collections.abc import Iterator
 
-from lsp_llm.chat.markdown import fenced, scan
-from lsp_llm.engine.protocol import Message
+from lsp_llm.chat.blocks import whole_lines
+from lsp_llm.chat.files import SECONDS_TO_INDEX, Files, Reference
+from lsp_llm.chat.markdown import scan
 from lsp_llm.errors import RequestError
-from lsp_llm.text.snapshot import Snapshot
-from lsp_llm.workspace.reading import MAX_FILE_BYTES, read_text
-from lsp_llm.workspace.scope import real_path
+from lsp_llm.syntax.outline import outline
+from lsp_llm.text.snapshot import Snapshot, Span
+from lsp_llm.text.strings import unix_lines
 
 _MENTION = re.compile(r'(?<![^\s(])@(?:"([^"\r\n]+)"|(\S*[^\s.,;:!?)]))')
+_SYMBOL = re.compile(r"(?:(?P<file>.+)#)?(?:(?P<owner>\w+)\.)?(?P<name>\w+)")
+_MOST_MENTIONS = 32
+_MOST_NAMESAKES = 3
+_MOST_CANDIDATES = 5
 
 
-@dataclass(frozen=True)
-class Files:
-    """The files that a question may mention, read from the editor if they are open there."""
-
-    roots: Sequence[Path]
-    open_documents: Sequence[Snapshot]
-    is_excluded: Callable[[Snapshot], bool]
-
-    def read(self, name: str) -> str | None:
-        """None if there is no such file. An open file is read as the editor has it."""
-        for path in (root / name for root in self.roots):
-            real = real_path(path)
-            opened = (s.text for s in self.open_documents if s.path and real_path(s.path) == real)
-            text = next(opened, None)
-            if text is None and not os.path.isfile(real):  # noqa: PTH113 (it never raises)
-                continue
-            if not any(real.is_relative_to(real_path(root)) for root in self.roots):
-                raise RequestError("it is outside the workspace")
-            text = read_text(real) if text is None else text
-            if self.is_excluded(Snapshot(path.as_uri(), text or "", path=path)):
-                raise RequestError("it is excluded")
-            if text is None or "\0" in text:
-                raise RequestError(f"it is not a text file of at most {MAX_FILE_BYTES >> 10} KiB")
-            return text
-        return None
+def mentions(question: str) -> list[str]:
+    """What a question mentions outside its code blocks, without the `@`."""
+    lines = (line.text for line in scan(question) if not line.in_code)
+    found = (quoted or bare for line in lines for quoted, bare in _MENTION.findall(line))
+    return list(dict.fromkeys(found))
 
 
-def attach_files(messages: Iterable[Message], files: Files) -> tuple[list[Message], list[str]]:
-    """The messages with their files, and a warning for each that the last question lacks."""
-    attached: list[Message] = []
+def spelled(name: str) -> str:
+    """The mention of a name, in quotes if it needs them."""
+    return f"@{name}" if mentions(f"@{name}") == [name] else f'@"{name}"'
+
+
+def mentioned(question: str, files: Files, room: int) -> tuple[list[Reference], list[str]]:
+    """What a question mentions, in at most `room` characters, and a warning for what it lacks."""
+    names = mentions(question)
+    wanted: list[tuple[str, Snapshot, Span]] = []
     warnings: list[str] = []
-    for message in messages:
-        if message.role != "user":
-            attached.append(message)
-            continue
-        parts, warnings = [], []
-        for name in dict.fromkeys(_mentions(message.content)):
-            try:
-                if (text := files.read(name)) is not None:
-                    parts.append(f"{name}:\n{fenced(text)}")
-                elif "/" in name or "." in name:  # Otherwise a decorator or a person.
-                    warnings.append(f"@{name} was left out: the workspace has no such file.")
-            except RequestError as reason:
-                warnings.append(f"@{name} was left out: {reason}.")
-        attached.append(replace(message, content="\n\n".join([*parts, message.content])))
-    return attached, warnings
+    for name in names[:_MOST_MENTIONS]:
+        try:
+            wanted += ((name, snapshot, span) for snapshot, span in _resolved(name, files))
+        except RequestError as reason:
+            warnings.append(f"@{name} was left out: {reason}.")
+    if names[_MOST_MENTIONS:]:
+        warnings.append(f"The mentions after the first {_MOST_MENTIONS} were left out.")
+    # The shortest go first, so that the room which they leave is shared by the others.
+    passages: dict[tuple[str, Span], Reference] = {}
+    for done, (name, snapshot, span) in enumerate(sorted(wanted, key=lambda w: w[2][1] - w[2][0])):
+        passage = files.passage(snapshot, span, room // (len(wanted) - done))
+        passages[snapshot.uri, span], room = passage, room - len(passage.quoted())
+        if passage.text != unix_lines(whole_lines(snapshot.text, span).of(snapshot.text)):
+            seen = len(passage.text.splitlines())
+            warnings.append(f"@{name} does not fit n_ctx, so the model saw {seen} lines of it.")
+    in_order = (passages[snapshot.uri, span] for _, snapshot, span in wanted)
+    return list(dict.fromkeys(in_order)), warnings
 
 
-def _mentions(text: str) -> Iterator[str]:
-    for line in scan(text):
-        if not line.in_code:
-            yield from (quoted or bare for quoted, bare in _MENTION.findall(line.text))
+def _resolved(name: str, files: Files) -> list[tuple[Snapshot, Span]]:
+    """A path from a root comes first, then the end of a path, and then a definition."""
+    looks_like_file = "/" in name or "." in name
+    if snapshot := _file(name, files, search=looks_like_file):
+        return [(snapshot, Span(0, len(snapshot.text)))]
+    symbol = _SYMBOL.fullmatch(name)
+    found = list(_definitions(symbol, files)) if symbol else []
+    if len(found) > _MOST_NAMESAKES and symbol:
+        paths = dict.fromkeys(files.workspace.locate(snapshot)[1] for snapshot, _ in found)
+        if len(paths) > 1:
+            raise _ambiguous([f"{path}#{name}" for path in paths])
+    if not found and looks_like_file:  # Otherwise a decorator or a person.
+        raise RequestError("the workspace has no such file or definition")
+    return found
+
+
+def _file(name: str, files: Files, *, search: bool) -> Snapshot | None:
+    if (snapshot := files.read(name)) or not search:
+        return snapshot
+    found = {
+        root / path: path
+        for root in files.roots
+        for path in files.workspace.files_under(root)
+        if f"/{path}".endswith(f"/{name}")
+    }
+    allowed = [
+        path
+        for path in found
+        if not files.workspace.is_excluded(Snapshot(path.as_uri(), "", path=path))
+    ]
+    if len(allowed) > 1:
+        raise _ambiguous([str(found[path]) for path in allowed])
+    return files.read(str((allowed or list(found))[0])) if found else None
+
+
+def _definitions(symbol: re.Match[str], files: Files) -> Iterator[tuple[Snapshot, Span]]:
+    if symbol["file"]:
+        snapshots = [_file(symbol["file"], files, search=True)]
+    else:
+        files.workspace.wait_until_indexed(SECONDS_TO_INDEX)
+        snapshots = list(map(files.readable, files.workspace.files_defining(symbol["name"])))
+    for snapshot in filter(None, snapshots):
+        for each in outline(snapshot).definitions:
+            if each.name == symbol["name"] and symbol["owner"] in (None, each.owner):
+                yield snapshot, each.span
+
+
+def _ambiguous(candidates: list[str]) -> RequestError:
+    named = ", ".join(map(spelled, candidates[:_MOST_CANDIDATES]))
+    more = len(candidates) - _MOST_CANDIDATES
+    return RequestError(f"it could be {named}" + (f" or {more} more" if more > 0 else ""))

@@ -1,15 +1,13 @@
 """Finds the file in which a project would keep the tests of some code, and adds them to it."""
 
-import os
+import re
 import textwrap
-from collections.abc import Iterator
-from dataclasses import dataclass
-from itertools import islice
-from pathlib import Path, PurePosixPath
+from dataclasses import dataclass, replace
+from pathlib import PurePosixPath
 
 from lsp_llm.chat.actions import Target
+from lsp_llm.chat.files import Files
 from lsp_llm.chat.markdown import fenced
-from lsp_llm.chat.mentions import Files
 from lsp_llm.errors import RequestError
 from lsp_llm.syntax import testing
 from lsp_llm.syntax.code import Code
@@ -19,9 +17,8 @@ from lsp_llm.text.snapshot import Snapshot
 from lsp_llm.text.strings import unix_lines
 from lsp_llm.workspace.scope import real_path
 
-_MOST_FILES = 50_000
 _EXAMPLE_CHARACTERS = 600
-_NOT_THE_PROJECTS = ("node_modules", "site-packages", "vendor", "target", "build", "dist")
+_NOT_THE_PROJECTS = re.compile(r"(?:^|/)(?:\.[^/]*|vendor|target|build|dist)/")
 
 
 @dataclass(frozen=True)
@@ -48,11 +45,12 @@ def destination_for(target: Target, files: Files) -> Destination:
     if not source.path or not source.path.suffix or testing.keeps_tests_inline(language):
         return Destination(source, target.path)
     root = next((root for root in files.roots if source.path.is_relative_to(root)), None)
-    found = islice(_files_under(root), _MOST_FILES) if root else ()
-    existing = [path for path in found if testing.is_test_file(path, language)]
+    found = files.workspace.files_under(root) if root else ()
+    own = (path for path in found if not _NOT_THE_PROJECTS.search(str(path)))
+    existing = [path for path in own if testing.is_test_file(path, language)]
     if not root:  # A lone file has no project, and its tests stay beside it.
         root = source.path.parent
-        files = Files([root], files.open_documents, files.is_excluded)
+        files = replace(files, roots=[root])
     relative = PurePosixPath(source.path.relative_to(root).as_posix())
     home, example = testing.home_of_tests(relative, language, existing)
     if home == relative:
@@ -61,13 +59,15 @@ def destination_for(target: Target, files: Files) -> Destination:
     try:
         if not real_path(path).is_relative_to(real_path(root)):
             raise RequestError("it is outside the workspace")
-        text = files.read(str(path))
+        known = files.read(str(path))
     except RequestError as reason:
         raise RequestError(f"The tests belong in {home}, but {reason}.") from None
-    shown = unix_lines(text or (_readable(files, root / example) if example else ""))
-    snapshot = Snapshot(path.as_uri(), text or "", language=source.language, path=path)
+    text = known.text if known else ""
+    nearest = files.readable(str(root / example)) if example and not text else known
+    shown = unix_lines(nearest.text if nearest else "")
+    snapshot = Snapshot(path.as_uri(), text, language=source.language, path=path)
     start = shown[: shown.rfind("\n", 0, _EXAMPLE_CHARACTERS) + 1]
-    return Destination(snapshot, str(home), text is not None, start)
+    return Destination(snapshot, str(home), known is not None, start)
 
 
 def with_tests(destination: Destination, target: Target, tests: str) -> str:
@@ -87,17 +87,3 @@ def without_code_under_test(tests: str, target: Target) -> str:
     """Models like to repeat a definition before they test it."""
     code = textwrap.dedent(unix_lines(target.code))
     return (tests.replace(code, "") if "\n" in code else tests).strip("\n")
-
-
-def _readable(files: Files, path: Path) -> str:
-    try:
-        return files.read(str(path)) or ""
-    except RequestError:
-        return ""
-
-
-def _files_under(root: Path) -> Iterator[PurePosixPath]:
-    for folder, folders, names in os.walk(root):
-        folders[:] = sorted(n for n in folders if n[0] != "." and n not in _NOT_THE_PROJECTS)
-        relative = PurePosixPath(Path(folder).relative_to(root).as_posix())
-        yield from (relative / name for name in names)

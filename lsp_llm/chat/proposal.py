@@ -1,55 +1,37 @@
-"""Runs an action that edits, and says whether its edit is safe to apply."""
+"""Asks the model for an action's edit."""
 
 import asyncio
-import difflib
-from collections.abc import Iterator
+from collections.abc import Callable
 from dataclasses import dataclass, replace
 
-from lsp_llm.chat import checks, comments, new_tests
+from lsp_llm.chat import checks, comments
 from lsp_llm.chat.actions import BUILT_IN, Recipe, Target, question
 from lsp_llm.chat.blocks import whole_lines
-from lsp_llm.chat.code import elides, extract_code, indent_like, margin
+from lsp_llm.chat.drafts import drafting
 from lsp_llm.chat.loops import Answer, answer_without_loop
-from lsp_llm.chat.markdown import fence_for
+from lsp_llm.chat.markdown import fence_for, fenced
 from lsp_llm.chat.new_tests import Destination
+from lsp_llm.chat.proposed_edit import ProposedEdit, checked, drafted, judged
+from lsp_llm.chat.request import CHARACTERS_PER_TOKEN
 from lsp_llm.chat.revision import revised
 from lsp_llm.config.chat import ChatSettings
 from lsp_llm.engine.protocol import Conversation, Engine, Generation, Message
 from lsp_llm.engine.reasoning import without_thinking
-from lsp_llm.errors import ModelError, RequestError
+from lsp_llm.errors import RequestError
+from lsp_llm.text.diff import edits_between
 from lsp_llm.text.lines import split_lines
-from lsp_llm.text.snapshot import Snapshot, Span
+from lsp_llm.text.snapshot import Span
 from lsp_llm.text.strings import unix_lines
 
-CHARACTERS_PER_TOKEN = 3
 FEWEST_CHARACTERS = 16
 
 
 @dataclass(frozen=True)
-class ProposedEdit:
-    """An edit that a model wrote."""
+class Earlier:
+    """A proposal that the user wants changed."""
 
-    snapshot: Snapshot
-    """The document that it is for."""
-    span: Span
     text: str
-    """What replaces `span`, with `\\n` line ends."""
-    objection: str = ""
-    """Why it must be shown rather than applied."""
-
-    @property
-    def result(self) -> str:
-        old = self.snapshot.text
-        return old[: self.span.start] + self.text + old[self.span.end :]
-
-    @property
-    def changes_nothing(self) -> bool:
-        return self.text == unix_lines(self.span.of(self.snapshot.text))
-
-    def diff(self, path: str) -> str:
-        texts = self.snapshot.text, self.result
-        before, after = ([line.rstrip("\r\n") for line in split_lines(text)] for text in texts)
-        return "\n".join(difflib.unified_diff(before, after, path, path, lineterm=""))
+    instruction: str
 
 
 async def propose(
@@ -58,24 +40,80 @@ async def propose(
     engine: Engine,
     settings: ChatSettings,
     destination: Destination | None = None,
+    *,
+    earlier: Earlier | None = None,
+    on_draft: Callable[[ProposedEdit], None] | None = None,
 ) -> ProposedEdit:
     """Asks the model, and checks its edit. Tests go to `destination`, or else the same file.
 
-    Of a selection that does not fit the prompt, the model sees the first lines.
+    `on_draft` gets the edit as it grows, unchecked.
     """
     if recipe.output == "documentation":
         lines = whole_lines(target.snapshot.text, target.span)
         await asyncio.to_thread(comments.require_undocumented, target.snapshot, lines)
     target = replace(target, request=_own_words(recipe, target))
     destination = destination or Destination(target.snapshot, target.path)
+    if earlier and recipe.output == "replace":
+        return await _refine(target, earlier, engine, settings, on_draft)
+    part, answer = await _ask(recipe, target, engine, settings, destination, earlier, on_draft)
+    proposal = await asyncio.to_thread(checked, recipe, part, answer.text, destination)
+    return _with_faults_of(answer, proposal, saw_all=part.span == target.span)
+
+
+async def _refine(
+    target: Target,
+    earlier: Earlier,
+    engine: Engine,
+    settings: ChatSettings,
+    on_draft: Callable[[ProposedEdit], None] | None,
+) -> ProposedEdit:
+    """The model rewrites the earlier text as if it were the code. The checks see both steps."""
+    rewrite, start = BUILT_IN["rewrite"], target.span.start
+    first = ProposedEdit(target.snapshot, target.span, unix_lines(earlier.text))
+    assumed = replace(target.snapshot, text=first.result)
+    basis = Target(assumed, Span(start, start + len(first.text)), target.path, typed=target.typed)
+    basis = replace(basis, request=target.typed)
+
+    def redraft(draft: ProposedEdit) -> None:
+        if on_draft:
+            on_draft(replace(first, text=draft.text))
+
+    here = Destination(assumed, target.path)
+    part, answer = await _ask(rewrite, basis, engine, settings, here, None, redraft)
+    both = replace(target, request=f"{earlier.instruction}\n{target.request}".strip())
+
+    def check() -> ProposedEdit:
+        unseen = first.text[len(part.code) :]
+        code = revised(part, answer.text)
+        return judged(rewrite, both, code and code + unseen)
+
+    return _with_faults_of(answer, await asyncio.to_thread(check), saw_all=part.span == basis.span)
+
+
+async def _ask(
+    recipe: Recipe,
+    target: Target,
+    engine: Engine,
+    settings: ChatSettings,
+    destination: Destination,
+    earlier: Earlier | None,
+    on_draft: Callable[[ProposedEdit], None] | None,
+) -> tuple[Target, Answer]:
+    """The answer, and what the model saw: of a selection that does not fit, the first lines."""
     info = await engine.load()
     part, room = target, info.n_ctx * CHARACTERS_PER_TOKEN // 2
+
+    def draft(answer: str) -> None:
+        if on_draft and (edit := drafted(recipe, part, without_thinking(answer, part.code))):
+            on_draft(edit)
+
     while True:
-        asked = question(recipe, part, room, destination.guidance(target))
-        request, begun = _request(recipe, part, asked, settings, prefill=info.continues_answers)
+        messages = _messages(recipe, part, room, destination, earlier)
+        request, begun = _request(recipe, part, messages, settings, prefill=info.continues_answers)
         try:
-            answer = await answer_without_loop(engine, request, quoted=part.code)
-            break
+            with drafting(begun, draft) as take:
+                answer = await answer_without_loop(engine, request, take, quoted=part.code)
+            return part, replace(answer, text=without_thinking(begun + answer.text, part.code))
         except RequestError:
             if destination.example:
                 destination = replace(destination, example="")
@@ -84,12 +122,25 @@ async def propose(
             if room < FEWEST_CHARACTERS:
                 raise
             part = _head(target, room)
-    answer = replace(answer, text=without_thinking(begun + answer.text, part.code))
-    proposal = await asyncio.to_thread(_checked, recipe, part, answer, destination)
-    if part.span != target.span:
-        objection = "the selection did not fit the prompt, so the model saw only its start"
-        return replace(proposal, objection=objection)
-    return proposal
+
+
+def _messages(
+    recipe: Recipe, target: Target, room: int, destination: Destination, earlier: Earlier | None
+) -> tuple[Message, ...]:
+    guidance = destination.guidance(target)
+    if not earlier:
+        return (Message("user", question(recipe, target, room, guidance)),)
+    first, said = replace(target, typed=earlier.instruction), unix_lines(earlier.text)
+    if recipe.output == "tests":  # The proposal is the whole test file.
+        added = edits_between(unix_lines(destination.snapshot.text), said)
+        said = max((edit.new for edit in added), key=len, default="")
+    is_prose = recipe.output == "documentation"
+    said = comments.description(said) if is_prose else fenced(said, target.language)
+    return (
+        Message("user", question(recipe, first, room, guidance)),
+        Message("assistant", said),
+        Message("user", f"Write all of that again, changed as follows: {target.typed}"),
+    )
 
 
 def _own_words(recipe: Recipe, target: Target) -> str:
@@ -99,16 +150,20 @@ def _own_words(recipe: Recipe, target: Target) -> str:
 
 
 def _request(
-    recipe: Recipe, target: Target, asked: str, settings: ChatSettings, *, prefill: bool
+    recipe: Recipe,
+    target: Target,
+    asked: tuple[Message, ...],
+    settings: ChatSettings,
+    *,
+    prefill: bool,
 ) -> tuple[Generation, str]:
     """The request, and the answer's start: an open code block keeps a model from chatting."""
-    message = Message("user", asked)
     limit = max(settings.max_tokens, len(target.code))
     if not prefill or recipe.output == "documentation":
-        return Generation(Conversation((message,)), default_max_tokens=limit), ""
+        return Generation(Conversation(asked), default_max_tokens=limit), ""
     fence = fence_for(target.code)
     begun = f"{fence}{target.language}\n"
-    messages = message, Message("assistant", begun)
+    messages = *asked, Message("assistant", begun)
     return Generation(Conversation(messages), default_max_tokens=limit, stop=(f"\n{fence}",)), begun
 
 
@@ -118,58 +173,10 @@ def _head(target: Target, characters: int) -> Target:
     return replace(target, span=Span(target.span.start, target.span.start + len(kept)))
 
 
-def _checked(
-    recipe: Recipe, target: Target, answer: Answer, destination: Destination
-) -> ProposedEdit:
-    code = _code(recipe, target, answer.text)
-    if not code.strip():
-        raise ModelError("The model wrote nothing usable. Try again, or use a larger chat model.")
-    proposal = _place(recipe, target, code, destination)
-    if answer.finish_reason == "loop":
-        return replace(proposal, objection=checks.LOOPS)
-    if answer.finish_reason == "length":
-        return replace(proposal, objection="the answer was cut off")
-    if proposal.changes_nothing:
-        return proposal
-    return replace(proposal, objection=next(_objections(recipe, target, code, proposal), ""))
-
-
-def _code(recipe: Recipe, target: Target, answer: str) -> str:
-    """The part of the answer that goes into the file."""
-    match recipe.output:
-        case "replace":
-            return revised(target, answer)
-        case "documentation":
-            return comments.description(answer)
-        case "tests":
-            return new_tests.without_code_under_test(extract_code(answer), target)
-        case _:
-            return extract_code(answer)
-
-
-def _place(recipe: Recipe, target: Target, code: str, destination: Destination) -> ProposedEdit:
-    snapshot = target.snapshot
-    lines = whole_lines(snapshot.text, target.span)
-    block = lines.of(snapshot.text)
-    match recipe.output:
-        case "documentation":
-            offset, text = comments.documented(snapshot, lines, code)
-        case "tests":
-            text = new_tests.with_tests(destination, target, indent_like(code, block, ""))
-            return ProposedEdit(destination.snapshot, Span(0, len(destination.snapshot.text)), text)
-        case "before":
-            offset, text = lines.start, indent_like(code, block, margin(block)) + "\n"
-        case "after":
-            offset, text = lines.end, "\n" + indent_like(code, block, margin(block))
-        case _:
-            return ProposedEdit(snapshot, target.span, code)
-    return ProposedEdit(snapshot, Span(offset, offset), text)
-
-
-def _objections(recipe: Recipe, target: Target, code: str, proposal: ProposedEdit) -> Iterator[str]:
-    if recipe.output == "replace":
-        yield from checks.objections_to_revision(target, code, is_fix=recipe is BUILT_IN["fix"])
-        return
-    if recipe.output != "documentation" and elides(code, target.code):
-        yield "the answer leaves code out"
-    yield from checks.objections_to_addition(proposal.snapshot, proposal.result, code)
+def _with_faults_of(answer: Answer, proposal: ProposedEdit, *, saw_all: bool) -> ProposedEdit:
+    """What went wrong while the model wrote explains whatever else is wrong with its edit."""
+    if not saw_all:
+        objection = "the selection did not fit the prompt, so the model saw only its start"
+        return replace(proposal, objection=objection)
+    faults = {"loop": checks.LOOPS, "length": "the answer was cut off"}
+    return replace(proposal, objection=faults.get(answer.finish_reason, proposal.objection))

@@ -9,6 +9,8 @@ from lsp_llm.engine.parameters import GenerationParameters
 from lsp_llm.engine.protocol import Conversation, Generated, Generation, Message, Sampling
 from lsp_llm.errors import RequestError
 
+CHARACTERS_PER_TOKEN = 3
+
 
 def chat_request(
     messages: Sequence[Message],

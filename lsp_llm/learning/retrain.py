@@ -177,18 +177,19 @@ def _next_part(entries: dict[int, history.Entry], most: int) -> tuple[list[Examp
 
 
 def _sentence(trained: Trained, examples: int, *, activated: bool) -> str:
-    losses = f"from {trained.loss_before:.3f} to {trained.loss_after:.3f}"
-    if trained.held_out:
-        evidence = f"the loss on {trained.held_out} held out went {losses}"
-    else:
-        evidence = f"too few to hold any out and tell if it helps; their own loss went {losses}"
+    """The outcome in plain words. Its figures are in the `Outcome`."""
+    subject = f"Trained on {examples} example{'s' * (examples != 1)}"
     if not activated:
-        verdict = "It got worse, so nothing changed; `force` overrides that."
-    elif trained.bias_left_out:
-        verdict = "The new adapter is active, with the global bias as it was."
-    else:
-        verdict = "The new adapter is active."
-    return f"{verdict} Trained on {examples} example{'s' * (examples != 1)}: {evidence}."
+        return f"{subject}, but suggestions got worse, so nothing changed; `force` overrides that."
+    if trained.loss_after > trained.loss_before:
+        return f"{subject}. Suggestions got worse, but the result is in use, as you asked."
+    if not trained.held_out:
+        return f"{subject}, and the result is in use. They are too few to tell whether it helps."
+    verdict = "better" if trained.loss_after < trained.loss_before else "no worse"
+    return (
+        f"{subject}, and the result is in use. Suggestions got {verdict} on the "
+        f"{trained.held_out} that were kept aside as a check."
+    )
 
 
 async def _to_the_end(change: Callable[..., Any], *arguments: object) -> Any:

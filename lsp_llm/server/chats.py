@@ -1,7 +1,7 @@
 """Opening chat documents in the editor, and streaming answers into them."""
 
 import asyncio
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
@@ -10,11 +10,10 @@ from lsprotocol import types as lsp
 from pygls.exceptions import JsonRpcException
 
 from lsp_llm.chat import document as chat_document
-from lsp_llm.chat.briefing import MOST_CHARACTERS, briefed
+from lsp_llm.chat.briefing import Briefing, Origin, briefed
 from lsp_llm.chat.document import Opening
+from lsp_llm.chat.files import Files
 from lsp_llm.chat.loops import Answer, answer_without_loop
-from lsp_llm.chat.mentions import Files, attach_files
-from lsp_llm.chat.proposal import CHARACTERS_PER_TOKEN
 from lsp_llm.chat.request import caveats, chat_request, with_system
 from lsp_llm.chat.storage import save_chat
 from lsp_llm.engine.parameters import GenerationParameters
@@ -69,7 +68,7 @@ async def opened(session: Session, path: Path) -> Document | None:
 def files_of(session: Session) -> Files:
     """The workspace's files as the editor has them now, for use on another thread."""
     snapshots = [document.snapshot for document in session.documents.values()]
-    return Files(session.roots, snapshots, session.workspace.is_excluded)
+    return Files(list(session.roots), snapshots, session.workspace)
 
 
 async def ask_in_new_chat(
@@ -78,11 +77,13 @@ async def ask_in_new_chat(
     text = chat_document.new_document(question)
     path = await create_chat(session, text, beside)
     if document := await opened(session, path):
-        start_answer(session, document, engine, brief=False)
+        start_answer(session, document, engine, mentions_only=True)
         return
     # The editor does not send us Markdown. We cannot follow its edits, so we make just one.
     turns = chat_document.turns(text)
-    request = await _request(session, chat_document.messages(turns))
+    spoken = chat_document.messages(turns)
+    request, briefing = await briefed_request(session, spoken, engine, mentions_only=True)
+    _warn(session, briefing.warnings)
     answer = await answer_without_loop(engine, request)
     opening = chat_document.opening(text, turns[-1])
     new = opening.markdown(answer.text, whole=True) + opening.after
@@ -90,7 +91,7 @@ async def ask_in_new_chat(
     if not await edits.send_edit(session, unseen, Span(opening.offset, opening.offset), new, None):
         whole = text[: opening.offset] + new + text[opening.offset :]
         await create_chat(session, whole, beside)
-    _tell(session, answer)
+    _warn(session, caveats(answer))
 
 
 def start_answer(
@@ -98,13 +99,13 @@ def start_answer(
     document: Document,
     engine: Engine,
     parameters: GenerationParameters | None = None,
-    origin: tuple[Snapshot, int] | None = None,
+    origin: Origin | None = None,
     *,
-    brief: bool = True,
+    mentions_only: bool = False,
 ) -> None:
     """Answers a chat document in the background. Fails at once if there is nothing to answer.
 
-    With `brief`, the model is told of the project, and of `origin`: where the user came from.
+    The model is told of the project and of `origin`, unless it is to get the mentions only.
     """
     text = document.snapshot.text
     if document.being_answered:
@@ -120,10 +121,11 @@ def start_answer(
     async def answer() -> None:
         with session.tasks.stoppable(), ProgressBar(session, "Answering"):
             spoken = chat_document.messages(turns)
-            request = await _request(session, spoken, parameters)
-            links: list[str] = []
-            if brief:
-                request, links = await _with_briefing(session, request, engine, origin)
+            request, briefing = await briefed_request(
+                session, spoken, engine, parameters, origin, mentions_only=mentions_only
+            )
+            _warn(session, briefing.warnings)
+            links = [each.link() for each in briefing.given]
             await _Stream(session, document, opening.with_links(links), place).run(engine, request)
 
     def ended(_task: object) -> None:
@@ -133,34 +135,29 @@ def start_answer(
     session.tasks.spawn(answer()).add_done_callback(ended)
 
 
-async def _request(
-    session: Session, messages: Sequence[Message], parameters: GenerationParameters | None = None
-) -> Generation:
-    messages, warnings = await asyncio.to_thread(attach_files, messages, files_of(session))
+async def briefed_request(
+    session: Session,
+    messages: Sequence[Message],
+    engine: Engine,
+    parameters: GenerationParameters | None = None,
+    origin: Origin | None = None,
+    *,
+    mentions_only: bool = False,
+) -> tuple[Generation, Briefing]:
+    """The request with what fits of the project, and what that is."""
+    settings = session.settings.chat
+    request = chat_request(messages := with_system(messages, settings.system), settings, parameters)
+    n_ctx = (await engine.load()).n_ctx
+    session.workspace.start()
+    briefing = await asyncio.to_thread(
+        briefed, messages, files_of(session), n_ctx, origin, mentions_only=mentions_only
+    )
+    return replace(request, prompt=Conversation(tuple(briefing.messages))), briefing
+
+
+def _warn(session: Session, warnings: Iterable[str]) -> None:
     for warning in warnings:
         session.connection.warn(warning)
-    settings = session.settings.chat
-    return chat_request(with_system(messages, settings.system), settings, parameters)
-
-
-async def _with_briefing(
-    session: Session, request: Generation, engine: Engine, origin: tuple[Snapshot, int] | None
-) -> tuple[Generation, list[str]]:
-    """The request with what fits of the project, and a link to each passage of that."""
-    assert isinstance(request.prompt, Conversation)
-    messages = request.prompt.messages
-    half = (await engine.load()).n_ctx * CHARACTERS_PER_TOKEN // 2
-    room = min(half - len(messages[-1].content), MOST_CHARACTERS)
-    session.workspace.start()
-    told, given = await asyncio.to_thread(
-        briefed, messages, session.workspace, files_of(session), origin, room
-    )
-    return replace(request, prompt=Conversation(tuple(told))), [each.link() for each in given]
-
-
-def _tell(session: Session, answer: Answer) -> None:
-    for caveat in caveats(answer):
-        session.connection.warn(caveat)
 
 
 class _Stream:
@@ -187,7 +184,7 @@ class _Stream:
         finally:
             writing.cancel()
         if relay.result():
-            _tell(self._session, answer := writing.result())
+            _warn(self._session, caveats(answer := writing.result()))
             if not self._written and answer.finish_reason == "stop":
                 self._session.connection.show(
                     "The model has nothing to add. Write a question under `## User`."

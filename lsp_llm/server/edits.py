@@ -57,7 +57,7 @@ async def _try(session: Session, document: Document, place: Tracked, text: str) 
             return Span(start, start + len(text))
         return None
 
-    if not await _send(session, document, _smallest(before.text, span, text), before.version):
+    if not await _send(session, document, smallest(before.text, span, text), before.version):
         await wait_until(changed, SECONDS_TO_SETTLE)
         return None
     await wait_until(changed, SECONDS_TO_REPORT)
@@ -65,7 +65,7 @@ async def _try(session: Session, document: Document, place: Tracked, text: str) 
     return written()
 
 
-def _smallest(whole: str, span: Span, text: str) -> list[tuple[Span, str]]:
+def smallest(whole: str, span: Span, text: str) -> list[tuple[Span, str]]:
     """Only what differs, so that marks, folds and the cursor stay where they are."""
     parts, shift = [], span.start
     for edit in edits_between(span.of(whole), text):

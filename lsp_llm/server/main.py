@@ -105,5 +105,6 @@ def _refuse_oversized(session: Session, message: Oversized) -> None:
         )
         return
     # Having missed a change, we no longer know the document's text.
-    session.close_document(found.get(b"uri", ""))
+    session.close_document(uri := found.get(b"uri", ""))
+    session.too_large.add(uri)
     session.connection.show_error_once(f"{reason} Open its document again once it is shorter.")

@@ -45,6 +45,8 @@ class Session:
         self.documents: dict[str, Document] = {}
         self.notebooks: dict[str, Sequence[lsp.NotebookCell]] = {}
         """The cells of each open notebook, in order. Their texts are among the documents."""
+        self.too_large: set[str] = set()
+        """The URIs of documents that the editor has open, and we have dropped."""
         self.paused = False
         self.counters: Counter[str] = Counter()
 
@@ -94,6 +96,7 @@ class Session:
             feature.document_changed(document, change)
 
     def close_document(self, uri: str) -> None:
+        self.too_large.discard(uri)
         if not (document := self.documents.pop(uri, None)):
             return
         self.recorder.closed(uri)
@@ -146,6 +149,7 @@ class Session:
         """Hands a version to the workspace. If it is too large, closes its document instead."""
         if len(snapshot.text) > MAX_DOCUMENT_CHARACTERS:
             self.close_document(snapshot.uri)
+            self.too_large.add(snapshot.uri)
             self.connection.show_error_once(
                 f"{snapshot.path or snapshot.uri} has over {MAX_DOCUMENT_CHARACTERS:,} characters, "
                 "so it gets no suggestions. Open it again once it is shorter."

@@ -89,6 +89,12 @@ class Index:
     def defining(self, name: str) -> tuple[Symbol, ...]:
         return self._symbols.get(name, ())
 
+    def contents(self) -> Iterator[tuple[Source, set[str]]]:
+        """Each file, with the names that it defines."""
+        for key, ids in list(self._files.items()):
+            if passage := self.passages.get(ids[0]):
+                yield passage.source, {each.name for each in self._symbols_by_file.get(key, [])[:]}
+
     def mentions(self, source: Source, word: str) -> bool:
         """Whether a file holds a word."""
         return not set(self._files.get(source.key, ())).isdisjoint(self._postings.get(word, ())[:])

@@ -1,26 +1,29 @@
 """What the rest of the server knows of the user's project."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
-from pathlib import Path
+from itertools import islice
+from pathlib import Path, PurePosixPath
 
 from lsp_llm.config.settings import ContextSettings
 from lsp_llm.syntax.languages import language_of
 from lsp_llm.text.edit import Change
 from lsp_llm.text.recent import RecentEdit, RecentEdits
 from lsp_llm.text.snapshot import Snapshot
-from lsp_llm.workspace import reading, search
+from lsp_llm.workspace import reading, search, walking
 from lsp_llm.workspace.credentials import is_source
 from lsp_llm.workspace.gate import Gate, secrets_in, without_secrets
 from lsp_llm.workspace.hunks import quoted_lines
+from lsp_llm.workspace.index import Source
 from lsp_llm.workspace.indexer import Indexer, source_of
 from lsp_llm.workspace.quotes import Quote, Quotes
 from lsp_llm.workspace.reloads import Reloads
-from lsp_llm.workspace.scope import Scope, path_of
+from lsp_llm.workspace.scope import Scope, path_of, real_path
 from lsp_llm.workspace.search import Chunk
 
 __all__ = ["Chunk", "Stamp", "Workspace"]
 
+_MOST_FILES_LISTED = 50_000
 _NAME_REACH = 200
 """How far before an edit the name of a credential may stand."""
 
@@ -145,6 +148,25 @@ class Workspace:
                 saved = Snapshot(path.as_uri(), text, 0, language_of(path.name).name, path)
                 found += [] if self.is_excluded(saved) else [saved]
         return found[:limit]
+
+    def files_defining(self, name: str) -> list[str]:
+        """The real paths of the indexed files that define a name. Any thread may ask."""
+        return list(dict.fromkeys(each.source.key for each in self._indexer.index.defining(name)))
+
+    def indexed(self) -> Iterator[tuple[Source, set[str]]]:
+        """Each file in the index, with the names that it defines. Any thread may ask."""
+        return self._indexer.index.contents()
+
+    def files_under(self, root: Path) -> Iterator[PurePosixPath]:
+        """What is on disk and not ignored, from `root`. It is slow, and any thread may ask."""
+        real = real_path(root)
+        found = (
+            PurePosixPath(path.relative_to(real).as_posix())
+            for folder in walking.walk([real], self._scope)
+            for name in folder.files
+            if not folder.rules.ignores(path := folder.path / name, is_folder=False)
+        )
+        return islice(found, _MOST_FILES_LISTED)
 
     def locate(self, snapshot: Snapshot) -> tuple[str, str]:
         """The project's name and the path in it; outside every root, "" and the file's name."""

@@ -157,7 +157,7 @@ def test_what_the_handshake_advertises(editor):
         offered = client.initialize(editor, trace="unheard of")["capabilities"]
     assert offered["textDocumentSync"] == {"openClose": True, "change": 2, "save": True}
     assert offered["completionProvider"] == {
-        "triggerCharacters": list(".([{,:= "),
+        "triggerCharacters": list(".([{,:= @"),
         "resolveProvider": False,
     }
     assert offered["notebookDocumentSync"] == {

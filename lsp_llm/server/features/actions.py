@@ -1,16 +1,19 @@
 """Code actions on a selection or the enclosing block. The model runs only after one is chosen."""
 
 import asyncio
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from typing import Any
 
 from lsprotocol import types as lsp
+from pydantic import Field
 
-from lsp_llm.chat.actions import BUILT_IN, Recipe, Target, question, recipes
-from lsp_llm.chat.blocks import block_to_fix, enclosing_block, whole_lines
+from lsp_llm.chat.actions import BUILT_IN, WRITE, Recipe, Target, question, recipes
 from lsp_llm.chat.document import is_chat, new_document
-from lsp_llm.chat.new_tests import destination_for
-from lsp_llm.chat.proposal import CHARACTERS_PER_TOKEN, propose
+from lsp_llm.chat.new_tests import Destination, destination_for
+from lsp_llm.chat.placement import placed
+from lsp_llm.chat.proposal import Earlier, propose
+from lsp_llm.chat.proposed_edit import ProposedEdit
+from lsp_llm.chat.request import CHARACTERS_PER_TOKEN
 from lsp_llm.config.parameters import Parameters
 from lsp_llm.errors import RequestError
 from lsp_llm.server import chats, proposals
@@ -19,13 +22,20 @@ from lsp_llm.server.feature import Argument, Feature, command
 from lsp_llm.server.features.code_actions import command_action
 from lsp_llm.server.next_edit_hint import HINT_SOURCE
 from lsp_llm.server.progress import ProgressBar
+from lsp_llm.server.proposals import Watched
 from lsp_llm.server.session import Session
+from lsp_llm.server.targets import narrowed_to_faults, selection, target_at
 from lsp_llm.text.snapshot import Span
-from lsp_llm.text.tracked import Tracked
 
 COMMAND = "lsp-llm.action"
 _MAX_DIAGNOSTICS = 8
 _MAX_DIAGNOSTIC_CHARACTERS = 500
+_APPLY = Recipe("Apply", "", "replace")
+
+
+class _Refine(Parameters):
+    text: str
+    instruction: str = ""
 
 
 class _ActionRequest(Parameters):
@@ -37,6 +47,29 @@ class _ActionRequest(Parameters):
     faults: tuple[dict[str, Any], ...] = ()
     """The ranges of the diagnostics."""
     instruction: str = ""
+    preview: bool = False
+    refine: _Refine | None = None
+    answer: str | None = None
+    partial_result_token: int | str | None = Field(default=None, alias="partialResultToken")
+    work_done_token: int | str | None = Field(default=None, alias="workDoneToken")
+
+
+@dataclass(frozen=True)
+class _Chosen:
+    """An action that is about to run."""
+
+    request: _ActionRequest
+    recipe: Recipe
+    code: Watched
+
+    @property
+    def title(self) -> str:
+        is_typed = self.recipe is BUILT_IN["rewrite"] and self.code.target.typed
+        return "Edit" if is_typed else self.recipe.title
+
+    @property
+    def is_discussion(self) -> bool:
+        return self.recipe.output in ("chat", "question")
 
 
 class Actions(Feature):
@@ -47,14 +80,20 @@ class Actions(Feature):
         return _offer(self.session, params)
 
     @command(COMMAND)
-    async def run(self, argument: Argument) -> None:
+    async def run(self, argument: Argument) -> dict[str, Any] | None:
         if not argument:
             hint = "Select some code, and choose an action among the editor's code actions."
             self.connection.show(hint)
-            return
+            return None
         await self.session.current_settings()
         self.connection.forget_errors()
-        _start(self.session, _ActionRequest.parse(argument))
+        chosen = _chosen(self.session, _ActionRequest.parse(argument))
+        if chosen.request.preview:
+            return await _preview(self.session, chosen)
+        self.session.tasks.spawn(
+            (_discuss if chosen.is_discussion else _edit)(self.session, chosen)
+        )
+        return None
 
 
 def _offer(session: Session, params: lsp.CodeActionParams) -> list[lsp.CodeAction]:
@@ -66,11 +105,11 @@ def _offer(session: Session, params: lsp.CodeActionParams) -> list[lsp.CodeActio
     offered = recipes(session.settings.actions)
     # Editors ask wherever the cursor rests, and show a light bulb if anything is offered.
     unasked = params.context.trigger_kind == lsp.CodeActionTriggerKind.Automatic
-    if unasked and not _selection(document, params.range):
+    if unasked and not selection(document, params.range):
         offered = {"fix": offered["fix"]} if diagnostics else {}
     if not offered or session.workspace.is_excluded(document.snapshot):
         return []
-    target = _target(session, document, params.range, diagnostics)
+    target = target_at(session, document, params.range, diagnostics)
     if not target.code.strip():
         return []
     argument = {
@@ -93,98 +132,98 @@ def _describe(diagnostic: lsp.Diagnostic) -> str:
     return str(message)[:_MAX_DIAGNOSTIC_CHARACTERS]
 
 
-def _selection(document: Document, selected: lsp.Range) -> Span | None:
-    span = document.span(selected)
-    # In Helix the cursor is a selection of one character.
-    return span if len(span.of(document.snapshot.text).strip()) > 1 else None
-
-
 def _target(
-    session: Session,
-    document: Document,
-    selected: lsp.Range,
-    diagnostics: tuple[str, ...],
-    *,
-    widen: bool = False,
+    session: Session, document: Document, recipe: Recipe, request: _ActionRequest
 ) -> Target:
-    """The code to act on. With `widen`, a selection within one line stands for its block."""
-    snapshot = document.snapshot
-    span = _selection(document, selected)
-    if span:
-        lines = whole_lines(snapshot.text, span)
-        chosen = snapshot.text[span.start : span.end].strip()
-        within_line = "\n" not in chosen and chosen != snapshot.text[slice(*lines)].strip()
-        if not within_line:
-            span = lines
-        elif widen:
-            span = None
-    span = span or enclosing_block(snapshot, document.offset(selected.start))
-    return Target(snapshot, span, session.workspace.locate(snapshot)[1], diagnostics)
+    structure = session.connection.protocol.structure
+    selected = structure(request.range, lsp.Range)
+    widen = recipe in (BUILT_IN["document"], BUILT_IN["tests"])
+    target = target_at(session, document, selected, request.diagnostics, widen=widen)
+    target = replace(target, typed=request.instruction.strip())
+    if request.answer is not None and not selection(document, selected):
+        cursor = document.offset(selected.start)
+        return replace(target, span=Span(cursor, cursor))
+    if recipe is BUILT_IN["fix"]:
+        faults = [document.span(structure(each, lsp.Range)) for each in request.faults]
+        return narrowed_to_faults(target, document.span(selected), faults)
+    return target
 
 
-def _narrowed_to_faults(target: Target, cursor: Span, faults: list[Span]) -> Target:
-    """What Fix works on: the code that has the diagnostics, and no more than was selected."""
-    snapshot, text = target.snapshot, target.snapshot.text
-    lines = whole_lines(text, cursor)
-    # Editors also send the diagnostics of the rest of the line, or of the whole screen.
-    faults = [each for each in faults if each.start <= lines.end and lines.start <= each.end]
-    blocks = [block_to_fix(snapshot, each) for each in faults or [cursor]]
-    start, end = min(each.start for each in blocks), max(each.end for each in blocks)
-    if cursor.of(text).strip() == lines.of(text).strip() and len(lines.of(text).strip()) > 1:
-        span = Span(max(start, lines.start), min(end, lines.end))
-        return replace(target, span=span if faults and span.of(text).strip() else lines)
-    return replace(target, span=Span(start, end), faults=tuple(faults or [cursor]))
-
-
-def _start(session: Session, request: _ActionRequest) -> None:
+def _chosen(session: Session, request: _ActionRequest) -> _Chosen:
+    """Fails at once if the action cannot run. From here on, the target is followed."""
     known = recipes(session.settings.actions)
     if not (recipe := known.get(request.action)):
         raise RequestError(f"Unknown action. The actions are {', '.join(known)}.")
     document = session.require_open(request.uri)
     if request.version not in (None, document.snapshot.version):
         raise RequestError("The document changed after this action was offered. Choose it again.")
-    session.require_readable(document.snapshot)
-    selected = session.connection.protocol.structure(request.range, lsp.Range)
-    widen = recipe in (BUILT_IN["document"], BUILT_IN["tests"])
-    target = _target(session, document, selected, request.diagnostics, widen=widen)
-    target = replace(target, typed=request.instruction.strip())
-    if recipe is BUILT_IN["fix"]:
-        ranges = (session.connection.protocol.structure(each, lsp.Range) for each in request.faults)
-        faults = list(map(document.span, ranges))
-        target = _narrowed_to_faults(target, document.span(selected), faults)
-    if not target.code.strip():
+    if request.refine and (request.answer is not None or not request.instruction.strip()):
+        raise RequestError("To refine a proposal, give an instruction, and no answer.")
+    if request.answer is not None:
+        recipe = _APPLY
+    else:
+        session.require_readable(document.snapshot)
+    target = _target(session, document, recipe, request)
+    if recipe is BUILT_IN["rewrite"] and target.typed and not target.code.strip():
+        recipe = WRITE
+    if not target.code.strip() and recipe not in (WRITE, _APPLY):
         raise RequestError("There is no code here. Select some.")
     if recipe is BUILT_IN["rewrite"] and not target.instruction:
         raise RequestError(
             "Say what to change in a comment, in or just above the code, or give an instruction."
         )
-    if recipe.output in ("chat", "question"):
-        session.tasks.spawn(_discuss(session, recipe, target))
-    else:
-        session.tasks.spawn(_edit(session, document, recipe, target, document.track(target.span)))
+    return _Chosen(request, recipe, Watched(document, target, document.track(target.span)))
 
 
-async def _discuss(session: Session, recipe: Recipe, target: Target) -> None:
-    if recipe.output == "question":
-        text = new_document(question(recipe, target, file_characters=0))
-        await chats.create_chat(session, text, target.snapshot.path)
+async def _question(session: Session, chosen: _Chosen) -> str:
+    room = 0
+    if "{file}" in chosen.recipe.prompt:
+        room = (await session.engines.for_role("chat").load()).n_ctx * CHARACTERS_PER_TOKEN // 2
+    return question(chosen.recipe, chosen.code.target, room)
+
+
+async def _discuss(session: Session, chosen: _Chosen) -> None:
+    beside = chosen.code.target.snapshot.path
+    if chosen.recipe.output == "question":
+        await chats.create_chat(session, new_document(await _question(session, chosen)), beside)
         return
-    with session.tasks.stoppable(), ProgressBar(session, recipe.title):
-        engine = session.engines.for_role("chat")
-        room = (await engine.load()).n_ctx * CHARACTERS_PER_TOKEN // 2
-        asked = question(recipe, target, room)
-        await chats.ask_in_new_chat(session, asked, engine, target.snapshot.path)
+    with session.tasks.stoppable(), ProgressBar(session, chosen.recipe.title):
+        asked = await _question(session, chosen)
+        await chats.ask_in_new_chat(session, asked, session.engines.for_role("chat"), beside)
 
 
-async def _edit(
-    session: Session, document: Document, recipe: Recipe, target: Target, seen: Tracked
-) -> None:
+async def _proposal(session: Session, chosen: _Chosen) -> tuple[ProposedEdit, Destination | None]:
+    request, recipe, target = chosen.request, chosen.recipe, chosen.code.target
+    if request.answer is not None:
+        return await asyncio.to_thread(placed, target, request.answer), None
     destination = None
-    with session.tasks.stoppable(), ProgressBar(session, recipe.title):
+    with session.tasks.stoppable(), ProgressBar(session, chosen.title):
         if recipe.output == "tests":
             destination = await asyncio.to_thread(destination_for, target, chats.files_of(session))
-        engine = session.engines.for_role("chat")
-        proposal = await propose(recipe, target, engine, session.settings.chat, destination)
+        refine, token = request.refine, request.partial_result_token
+        proposal = await propose(
+            recipe,
+            target,
+            session.engines.for_role("chat"),
+            session.settings.chat,
+            destination,
+            earlier=Earlier(refine.text, refine.instruction) if refine else None,
+            on_draft=None if token is None else proposals.draft_sender(session, target, token),
+        )
+    return proposal, destination
+
+
+async def _preview(session: Session, chosen: _Chosen) -> dict[str, Any]:
+    if chosen.is_discussion:
+        with session.tasks.stoppable():
+            asked = await _question(session, chosen)
+        return {"question": asked, "send": chosen.recipe.output == "chat"}
+    proposal, destination = await _proposal(session, chosen)
+    return proposals.preview(session, chosen.code, proposal, destination) | {"title": chosen.title}
+
+
+async def _edit(session: Session, chosen: _Chosen) -> None:
+    proposal, destination = await _proposal(session, chosen)
     if not proposal.objection and proposal.changes_nothing:
         session.connection.show("The model proposes no change.")
         return
@@ -192,10 +231,12 @@ async def _edit(
         applied = await (
             proposals.add_tests(session, proposal, destination)
             if destination
-            else proposals.apply(session, document, proposal, target.span, seen)
+            else proposals.apply(session, chosen.code, proposal)
         )
         if applied:
             return
-        objection = "the code changed meanwhile, or the editor refused the edit"
-        proposal = replace(proposal, objection=objection)
-    await proposals.show_refused(session, proposal, recipe.title, (destination or target).path)
+        proposal = replace(
+            proposal, objection=f"{proposals.CHANGED}, or the editor refused the edit"
+        )
+    path = (destination or chosen.code.target).path
+    await proposals.show_refused(session, proposal, chosen.title, path)

@@ -1,25 +1,37 @@
 """The commands `lsp-llm.chat` and `lsp-llm.stop`, and the code actions of a chat document."""
 
+import dataclasses
 from typing import Any
 
 from lsprotocol import types as lsp
 
+from lsp_llm.chat.briefing import Origin
 from lsp_llm.chat.document import is_chat, new_document, turns
+from lsp_llm.chat.loops import answer_without_loop
+from lsp_llm.chat.request import caveats
+from lsp_llm.config.parameters import Parameters
 from lsp_llm.errors import RequestError
 from lsp_llm.server import chats
 from lsp_llm.server.document import Document, path_of
 from lsp_llm.server.feature import Argument, Feature, command
 from lsp_llm.server.features.code_actions import command_action
-from lsp_llm.server.features.generate import GenerateRequest, engine_for, respond
+from lsp_llm.server.features.generate import GenerateRequest, engine_for, respond, stream
 from lsp_llm.server.session import Session
 from lsp_llm.text.edit import Change
 from lsp_llm.text.snapshot import Snapshot
+
+
+class _Place(Parameters):
+    uri: str
+    position: dict[str, Any] = {"line": 0, "character": 0}  # noqa: RUF012 (pydantic copies it)
 
 
 class _ChatRequest(GenerateRequest):
     uri: str | None = None
     quotes: str | None = None
     """The URI of the document from which the editor took code for the last message."""
+    origin: _Place | None = None
+    project: bool = False
 
 
 class Chats(Feature):
@@ -53,14 +65,26 @@ class Chats(Feature):
         if request.quotes is not None:
             session.require_readable(_quoted(session, request.quotes))
         if request.uri is None:
+            if request.origin or request.project:
+                return await _respond_with_project(session, request, self._origin(request))
             return await respond(session, request)
         self.connection.forget_errors()
         document = session.require_open(request.uri)
-        left = self._left
-        origin = (left[0].snapshot, left[1]) if left and left[0] is not document else None
+        origin = self._origin(request)
+        if origin and origin[0] is document.snapshot:
+            origin = None
         engine = engine_for(session, "chat", request.model)
         chats.start_answer(session, document, engine, request, origin)
         return {"uri": request.uri}
+
+    def _origin(self, request: _ChatRequest) -> Origin | None:
+        """The place that the request names, or else the one that the user left."""
+        if not request.origin:
+            return self._left and (self._left[0].snapshot, self._left[1])
+        if not (document := self.session.find_open(request.origin.uri)):
+            return None
+        position = self.connection.protocol.structure(request.origin.position, lsp.Position)
+        return document.snapshot, document.offset(position)
 
     @command("lsp-llm.stop")
     async def stop(self, _argument: Argument) -> dict[str, int]:
@@ -78,6 +102,22 @@ class Chats(Feature):
         ):
             return []
         return [command_action("Send", "lsp-llm.chat", {"uri": uri})]
+
+
+async def _respond_with_project(
+    session: Session, request: _ChatRequest, origin: Origin | None
+) -> dict[str, Any]:
+    messages = [message.plain() for message in request.messages or ()]
+    with session.tasks.stoppable():
+        engine = engine_for(session, "chat", request.model)
+        asked, briefing = await chats.briefed_request(session, messages, engine, request, origin)
+        given = [{"label": e.label, "uri": e.uri, "line": e.line - 1} for e in briefing.given]
+        stream(session, request, given=given)
+        answer = await answer_without_loop(
+            engine, asked, lambda text: stream(session, request, text=text), messages[-1].content
+        )
+    told = [*briefing.warnings, *caveats(answer)]
+    return dataclasses.asdict(answer) | {"given": given, "caveats": told}
 
 
 def _quoted(session: Session, uri: str) -> Snapshot:

@@ -16,7 +16,7 @@ from lsp_llm.suggest.suggestion import Suggestion
 from lsp_llm.text.edit import Change
 
 # Without options, pygls advertises `{}`, which the multiplexer rass takes for "no completion".
-_POPUP_OPTIONS = lsp.CompletionOptions(trigger_characters=list(".([{,:= "), resolve_provider=False)
+_POPUP_OPTIONS = lsp.CompletionOptions(trigger_characters=list(".([{,:= @"), resolve_provider=False)
 _MODELS_SHARE_OF_DEADLINE = 0.9
 
 

@@ -22,7 +22,9 @@ class _TextPart(Parameters):
     text: str
 
 
-class _Message(Parameters):
+class GivenMessage(Parameters):
+    """A message as a client gives it."""
+
     role: Literal["system", "developer", "user", "assistant"]
     content: str | list[_TextPart]
 
@@ -34,7 +36,7 @@ class _Message(Parameters):
 
 class GenerateRequest(GenerationParameters):
     prompt: str | None = None
-    messages: list[_Message] | None = None
+    messages: list[GivenMessage] | None = None
     model: str | None = Field(default=None, min_length=1)
     partial_result_token: int | str | None = Field(default=None, alias="partialResultToken")
     work_done_token: int | str | None = Field(default=None, alias="workDoneToken")
@@ -50,12 +52,6 @@ async def respond(session: Session, request: GenerateRequest) -> dict[str, Any]:
     if (request.prompt is None) == (request.messages is None):
         raise RequestError("Give either prompt or messages.")
 
-    def stream(text: str) -> None:
-        if request.partial_result_token is not None:
-            session.connection.progress(
-                lsp.ProgressParams(request.partial_result_token, {"text": text})
-            )
-
     with session.tasks.stoppable():
         settings = await session.current_settings()
         if request.prompt is not None:
@@ -65,10 +61,16 @@ async def respond(session: Session, request: GenerateRequest) -> dict[str, Any]:
             messages = [message.plain() for message in request.messages or ()]
             generation = chat_request(messages, settings.chat, request)
             engine = engine_for(session, "chat", request.model)
-        result = await engine.generate(generation, stream)
+        result = await engine.generate(generation, lambda text: stream(session, request, text=text))
     if result.dropped_messages:
         session.connection.warn(next(caveats(result)))
     return dataclasses.asdict(result)
+
+
+def stream(session: Session, request: GenerateRequest, **value: object) -> None:
+    """Sends a partial result, if the client wants them."""
+    if request.partial_result_token is not None:
+        session.connection.progress(lsp.ProgressParams(request.partial_result_token, value))
 
 
 def engine_for(session: Session, role: Role, model: str | None) -> Engine:

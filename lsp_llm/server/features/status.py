@@ -3,15 +3,31 @@
 import dataclasses
 from typing import Any
 
+from pydantic import ConfigDict
+
 from lsp_llm import __version__
+from lsp_llm.config.parameters import Parameters
+from lsp_llm.config.settings import LocalModel, Role
 from lsp_llm.engine.protocol import Status
+from lsp_llm.errors import UserError
 from lsp_llm.logs import log_file
+from lsp_llm.models import source
 from lsp_llm.models.progress import Notice
+from lsp_llm.server.document import path_of
 from lsp_llm.server.feature import Argument, Feature, command
 from lsp_llm.server.progress import ProgressBar
 from lsp_llm.server.session import Session
+from lsp_llm.syntax.languages import language_of
+from lsp_llm.text.snapshot import Snapshot
 
 _BUSY = ("downloading", "converting", "loading")
+
+
+class _About(Parameters):
+    model_config = ConfigDict(extra="ignore")
+
+    uri: str | None = None
+    enabled: bool | None = None
 
 
 class StatusReports(Feature):
@@ -21,15 +37,18 @@ class StatusReports(Feature):
         self._announced: tuple[object, ...] = ()
 
     @command("lsp-llm.status")
-    async def status(self, _argument: Argument) -> dict[str, Any]:
+    async def status(self, argument: Argument) -> dict[str, Any]:
+        uri = _About.parse(argument).uri
         await self.session.current_settings()
-        return _status(self.session)
+        silence = {} if uri is None else {"silent": _why_silent(self.session, uri)}
+        return _status(self.session) | silence
 
     @command("lsp-llm.toggle")
-    async def toggle(self, _argument: Argument) -> dict[str, Any]:
-        session = self.session
-        session.paused = not session.paused
-        self.connection.show(f"Suggestions are {'paused' if session.paused else 'on'}.")
+    async def toggle(self, argument: Argument) -> dict[str, Any]:
+        session, enabled = self.session, _About.parse(argument).enabled
+        session.paused = not (session.paused if enabled is None else enabled)
+        if enabled is None:
+            self.connection.show(f"Suggestions are {'paused' if session.paused else 'on'}.")
         await session.current_settings()
         self._announce()
         return _status(session)
@@ -58,17 +77,59 @@ class StatusReports(Feature):
 
     def _announce(self) -> None:
         now = _status(self.session)
-        if (summary := (now["state"], now["enabled"], now["model"])) != self._announced:
+        # The message of a busy model changes with every step, which its progress bar shows.
+        summary = (
+            now["enabled"],
+            *(
+                (each["model"], each["state"], each["state"] == "error" and each["message"])
+                for each in (now, now["chat"])
+            ),
+        )
+        if summary != self._announced:
             self._announced = summary
             self.connection.notify("lsp-llm/status", now)
 
 
 def _status(session: Session) -> dict[str, Any]:
+    settings = session.settings
+    chat = _status_of(session, settings.chat.model, "chat")
     return {
-        **dataclasses.asdict(session.engines.for_role("completion").status),
+        **dataclasses.asdict(_status_of(session, settings.completion.model, "completion")),
         "enabled": not session.paused,
-        "model": session.settings.completion.model,
+        "model": settings.completion.model,
+        "chat": {"model": settings.chat.model, "state": chat.state, "message": chat.message},
         "counters": {name: session.counters[name] for name in ("requests", "shown", "accepted")},
         "log_file": str(log_file()),
         "version": __version__,
     }
+
+
+def _status_of(session: Session, name: str, role: Role) -> Status:
+    """A name that stands for nothing is an error before anything tries to load it."""
+    status = session.engines.named(name, role).status
+    model = session.settings.models.get(name) or LocalModel(source=name)
+    if status.state == "idle" and isinstance(model, LocalModel) and model.source != "auto":
+        try:
+            source.parse(model)
+        except UserError as error:
+            return Status("error", str(error))
+    return status
+
+
+def _why_silent(session: Session, uri: str) -> str | None:
+    """Why a file gets no suggestions, if it gets none."""
+    if uri in session.too_large:
+        return "This file is too large."
+    document, settings = session.find_open(uri), session.settings.completion
+    snapshot = document.snapshot if document else Snapshot(uri, "", path=path_of(uri))
+    if objection := session.workspace.objection_to(snapshot):
+        return f"This file is excluded: {objection}."
+    if not document:
+        return "The editor does not send this file to lsp-llm."
+    if settings.languages and snapshot.language.lower() not in map(str.lower, settings.languages):
+        return f"This file's language, {snapshot.language}, is not in completion.languages."
+    if not session.completer.serves(snapshot):
+        return "This file matches no pattern in completion.files."
+    if not settings.prose and language_of(snapshot).prose:
+        return "This file is prose, and completion.prose is off."
+    return None
