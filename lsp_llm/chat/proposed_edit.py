@@ -134,7 +134,8 @@ def _as_new_code(target: Target, lines: Span, code: str) -> ProposedEdit:
     if not block.strip():
         return ProposedEdit(snapshot, lines, code)
     gap = "\n\n" if target.code.strip() else "\n"
-    return ProposedEdit(snapshot, Span(lines.end, lines.end), gap + code)
+    # With the lines above, so that the edit's range can be selected to refine it.
+    return ProposedEdit(snapshot, lines, unix_lines(block) + gap + code)
 
 
 def _objections(recipe: Recipe, target: Target, code: str, proposal: ProposedEdit) -> Iterator[str]:

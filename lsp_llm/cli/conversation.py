@@ -9,9 +9,10 @@ from collections.abc import Callable, Iterator
 from contextlib import AbstractContextManager, AsyncExitStack, contextmanager, nullcontext
 from typing import TYPE_CHECKING
 
+from lsp_llm.chat.loops import answer_without_loop
 from lsp_llm.chat.request import caveats, chat_request, with_system
 from lsp_llm.cli.engines import loaded_engines
-from lsp_llm.cli.terminal import plain_answer
+from lsp_llm.cli.terminal import harmless, plain_answer
 from lsp_llm.config.paths import data_dir
 from lsp_llm.config.settings import Settings
 from lsp_llm.engine.parameters import GenerationParameters
@@ -23,7 +24,12 @@ from lsp_llm.errors import UserError
 if TYPE_CHECKING:
     from prompt_toolkit import PromptSession
 
-GREETING = "Alt-Enter adds a line. Ctrl-C stops an answer. /clear starts over. Ctrl-D ends."
+    from lsp_llm.chat.files import Files
+
+GREETING = (
+    "@ adds a file or a symbol. Alt-Enter adds a line. Ctrl-C stops an answer. "
+    "/clear starts over. Ctrl-D ends."
+)
 HISTORY_FILE = "chat-input-v1.txt"
 
 log = logging.getLogger(__name__)
@@ -37,13 +43,17 @@ class Chat:
     settings: Settings
     parameters: GenerationParameters
     as_json: bool
+    files: "Files | None" = None
+    on_screen: bool = False
+    """Whether someone is watching. Then the model is briefed unasked, and a loop is ended."""
     messages: list[Message] = dataclasses.field(default_factory=list)
 
     async def ask(self, question: str) -> None:
         """An answer that is stopped half way stays in the conversation."""
         asked = [*self.messages, Message("user", question)]
-        chat = self.settings.chat
-        request = chat_request(with_system(asked, chat.system), chat, self.parameters)
+        chat, engine = self.settings.chat, self.engines.for_role("chat")
+        told = await self._briefed(with_system(asked, chat.system))
+        request = chat_request(told, chat, self.parameters)
         pieces: list[str] = []
         try:
             with self._display() as show:
@@ -52,7 +62,11 @@ class Chat:
                     pieces.append(piece)
                     show(piece)
 
-                answer = await self.engines.for_role("chat").generate(request, on_text)
+                answer = await (
+                    answer_without_loop(engine, request, on_text, question)
+                    if self.on_screen
+                    else engine.generate(request, on_text)
+                )
         finally:
             if said := without_thinking("".join(pieces)):
                 self.messages = [*asked, Message("assistant", said)]
@@ -60,6 +74,22 @@ class Chat:
             print(json.dumps(dataclasses.asdict(answer)), flush=True)
         for caveat in caveats(answer):
             log.warning("%s", caveat)
+
+    async def _briefed(self, messages: list[Message]) -> list[Message]:
+        """Adds what they need of the project, and says what that is."""
+        if not self.files:
+            return messages
+        from lsp_llm.chat.briefing import briefed
+
+        n_ctx = (await self.engines.for_role("chat").load()).n_ctx
+        briefing = await asyncio.to_thread(
+            briefed, messages, self.files, n_ctx, mentions_only=not self.on_screen
+        )
+        for warning in briefing.warnings:
+            log.warning("%s", harmless(warning))
+        if labels := ", ".join(each.label for each in briefing.given):
+            print(f"Given to the model: {harmless(labels)}", file=sys.stderr)
+        return briefing.messages
 
     def _display(self) -> AbstractContextManager[Callable[[str], None]]:
         if self.as_json:
@@ -86,7 +116,7 @@ def started(settings: Settings) -> Iterator[tuple[asyncio.Runner, Engines]]:
 
 def converse(runner: asyncio.Runner, chat: Chat) -> None:
     print(GREETING, file=sys.stderr)
-    session = _line_editor()
+    session = _line_editor(chat.files)
     while (line := runner.run(_read(session))).strip() not in ("/exit", "/quit"):
         try:
             if line.strip() == "/clear":
@@ -108,11 +138,13 @@ async def _read(session: "PromptSession[str]") -> str:
         return "/exit"
 
 
-def _line_editor() -> "PromptSession[str]":
+def _line_editor(files: "Files | None") -> "PromptSession[str]":
     from prompt_toolkit import PromptSession
     from prompt_toolkit.history import FileHistory
     from prompt_toolkit.key_binding import KeyBindings
     from prompt_toolkit.output import create_output
+
+    from lsp_llm.cli.project import MentionCompleter
 
     keys = KeyBindings()
     keys.add("escape", "enter")(lambda event: event.current_buffer.insert_text("\n"))
@@ -124,4 +156,10 @@ def _line_editor() -> "PromptSession[str]":
     except OSError as error:
         log.warning("Cannot keep the input history in %s: %s.", path, error.strerror)
     output = create_output(always_prefer_tty=True)
-    return PromptSession(history=history, key_bindings=keys, output=output)
+    return PromptSession(
+        history=history,
+        key_bindings=keys,
+        output=output,
+        completer=MentionCompleter(files) if files else None,
+        complete_in_thread=True,
+    )

@@ -88,6 +88,12 @@ class Feature:
         """The action with its edit; None if it is another feature's, or needs no resolving."""
         return None
 
+    async def own_inline(
+        self, params: lsp.InlineCompletionParams
+    ) -> list[lsp.InlineCompletionItem] | None:
+        """What to show as ghost text in place of the usual suggestion. None leaves that alone."""
+        return None
+
     async def own_popup(self, params: lsp.CompletionParams) -> lsp.CompletionList | None:
         """What to show in the completion popup in place of the usual suggestion, if anything."""
         return None

@@ -53,12 +53,14 @@ def test_a_pipe_gets_no_thinking(capsys):
     assert capsys.readouterr().out == "Yes.\n"
 
 
-def test_ctrl_c_stops_the_answer_and_the_conversation_goes_on(model_path):
+def test_a_conversation_knows_its_folder_and_goes_on_after_ctrl_c(model_path, tmp_path):
+    (tmp_path / "prices.py").write_text("def net_price():\n    return 7\n")
     ours, theirs = pty.openpty()
     command = [COMMAND, "chat", "--model", model_path, "--temperature=0", "--min-tokens=900"]
     process = subprocess.Popen(
         # A test run that a shell started in the background would pass on its deafness to Ctrl-C.
         ["setsid", "--ctty", "env", "--default-signal=INT", *command],
+        cwd=tmp_path,
         stdin=theirs,
         stdout=theirs,
         stderr=theirs,
@@ -77,7 +79,11 @@ def test_ctrl_c_stops_the_answer_and_the_conversation_goes_on(model_path):
         expect(b"Paris", then=b"\x03")
         expect(b"Stopped.", then=b"")
         expect(b">", then=b"\x1b[A")
-        expect(b"of France?", then=b"\x15\x04")
+        expect(b"of France?", then=b"\x15Is net_price @pri")
+        expect(b"prices.py", then=b"\t\r")
+        expect(b"Given to the model: prices.py:1", then=b"\x03")
+        expect(b"Stopped.", then=b"")
+        expect(b">", then=b"\x04")
         assert process.wait(PATIENCE) == 0
     finally:
         process.kill()

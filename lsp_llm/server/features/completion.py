@@ -23,6 +23,9 @@ _MODELS_SHARE_OF_DEADLINE = 0.9
 class Completion(Feature):
     @handles(lsp.TEXT_DOCUMENT_INLINE_COMPLETION, lsp.InlineCompletionOptions())
     async def inline(self, params: lsp.InlineCompletionParams) -> list[lsp.InlineCompletionItem]:
+        for feature in self.session.features:
+            if (own := await feature.own_inline(params)) is not None:
+                return own
         invoked = params.context.trigger_kind == lsp.InlineCompletionTriggerKind.Invoked
         selected = params.context.selected_completion_info
         # Never null: on null, Neovim keeps showing the old suggestion.
