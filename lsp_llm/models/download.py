@@ -119,7 +119,7 @@ def _fetch(
 def _may_pass(error: httpx2.HTTPError) -> bool:
     if not isinstance(error, httpx2.HTTPStatusError):
         return True
-    return error.response.is_server_error or error.response.status_code in (408, 429)
+    return error.response.is_server_error or error.response.status_code == 408
 
 
 def _append(

@@ -3,29 +3,64 @@
 from collections.abc import Callable, Sequence
 from contextlib import suppress
 from functools import partial
+from time import sleep
 
 from lsp_llm.errors import ModelError
 from lsp_llm.models import checkpoint, conversions, gguf_file, hub, vocabulary
 from lsp_llm.models.convert import architecture
 from lsp_llm.models.download import download, list_cached, snapshot_folder
-from lsp_llm.models.progress import Report
+from lsp_llm.models.progress import Notice, Progress, Report
 from lsp_llm.models.source import DEFAULT_QUANT, Repository, is_gguf
 from lsp_llm.models.store import StoredModel, is_whole
+
+LONGEST_WAIT = 301
+"""Seconds. The hub counts requests in windows of five minutes."""
+MOST_WAITS = 3
 
 Download = Callable[[Sequence[hub.RemoteFile], Report], None]
 
 
 def fetch(repository: Repository, report: Report) -> StoredModel:
     """Puts the repository's model on disk. Without the hub, the Hugging Face cache may do."""
-    try:
-        with hub.connect(repository) as client:
+    waits = 0
+    while True:
+        try:
+            return _from_hub(repository, report)
+        except hub.DownloadError as error:
+            if model := _from_cache(repository, report):
+                return model
+            if not isinstance(error, hub.RateLimitError):
+                raise
+            if error.seconds > LONGEST_WAIT or (waits := waits + 1) > MOST_WAITS:
+                raise
+            report(Progress("downloading", f"Waiting {error.seconds} s for the hub's rate limit"))
+            sleep(error.seconds)
+
+
+def _from_hub(repository: Repository, report: Report) -> StoredModel:
+    """A public model does not need the token that the hub refuses."""
+
+    def attempt(*, anonymous: bool) -> StoredModel:
+        with hub.connect(repository, anonymous=anonymous) as client:
             listing = hub.list_files(repository)
             return _fetch(listing, partial(download, client, listing), report)
-    except hub.DownloadError:
-        if cached := list_cached(repository):
-            with suppress(ModelError):
-                return _fetch(cached, lambda files, report: None, report)
-        raise
+
+    try:
+        return attempt(anonymous=False)
+    except hub.StaleTokenError as stale:
+        try:
+            model = attempt(anonymous=True)
+        except hub.SignInError:
+            raise stale from None
+    report(Notice(f"The hub refused your token, which this model did not need. {hub.RENEW_TOKEN}."))
+    return model
+
+
+def _from_cache(repository: Repository, report: Report) -> StoredModel | None:
+    if cached := list_cached(repository):
+        with suppress(ModelError):
+            return _fetch(cached, lambda files, report: None, report)
+    return None
 
 
 def _fetch(listing: hub.Listing, get: Download, report: Report) -> StoredModel:

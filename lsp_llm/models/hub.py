@@ -1,5 +1,6 @@
 """Asking a Hugging Face hub what a repository holds, and explaining why it would not say."""
 
+import math
 import os
 import re
 import ssl
@@ -12,14 +13,20 @@ from urllib.parse import quote
 import httpx2
 from huggingface_hub import HfApi, RepoFile, close_session, constants, set_client_factory
 from huggingface_hub.errors import HFValidationError
-from huggingface_hub.utils import build_hf_headers  # type: ignore[attr-defined]
+from huggingface_hub.utils import (  # type: ignore[attr-defined]
+    build_hf_headers,
+    parse_ratelimit_headers,
+)
 
 from lsp_llm.errors import ModelError
 from lsp_llm.models.source import Repository
+from lsp_llm.text.retry_after import retry_after
 
 LONGEST_SILENCE = 30
 """Seconds. HF_HUB_DOWNLOAD_TIMEOUT may shorten the wait, but never leave an editor hanging."""
 BY_HAND = "copy a GGUF file to this machine by hand and set the model to its path"
+RENEW_TOKEN = "Correct or unset HF_TOKEN, or run `hf auth login` again"
+_UNSTATED_WAIT = 10
 _LIBRARY = "lsp-llm"
 _HASH = re.compile(r"[0-9a-f]{40}|[0-9a-f]{64}")
 
@@ -30,6 +37,22 @@ class DownloadError(ModelError):
 
 class RefusedError(DownloadError):
     """The hub answered, and the answer was no."""
+
+
+class SignInError(RefusedError):
+    """The hub wants a token, and was sent none."""
+
+
+class StaleTokenError(DownloadError):
+    """The hub does not know the token, and then refuses even a public repository."""
+
+
+class RateLimitError(DownloadError):
+    """The hub takes no more requests for some seconds."""
+
+    def __init__(self, message: str, seconds: int) -> None:
+        super().__init__(message)
+        self.seconds = seconds
 
 
 @dataclass(frozen=True)
@@ -57,18 +80,18 @@ class Listing:
 
 
 @contextmanager
-def connect(repository: Repository) -> Iterator[httpx2.Client]:
+def connect(repository: Repository, *, anonymous: bool) -> Iterator[httpx2.Client]:
     """A client that honours the token, proxy and CA variables, and fails with a ModelError."""
     if constants.HF_HUB_OFFLINE:
         raise failure(repository, "HF_HUB_OFFLINE is set", "Unset it")
     # Otherwise the library asks the hub for a list of tools, and reports those that it finds here.
     constants.HF_HUB_DISABLE_TELEMETRY = True
     try:
-        client = _client(repository)
+        client = _client(repository, anonymous=anonymous)
     except (ValueError, ImportError, httpx2.InvalidURL) as error:
         cause = "the proxy or token settings cannot be used"
         raise failure(repository, cause, "Check HTTPS_PROXY, ALL_PROXY and HF_TOKEN") from error
-    set_client_factory(partial(_client, repository))
+    set_client_factory(partial(_client, repository, anonymous=anonymous))
     try:
         with client:
             yield client
@@ -104,12 +127,16 @@ def failure(repository: Repository, cause: str, remedy: str) -> DownloadError:
     return DownloadError(f"Cannot download {repository.name}: {cause}. {remedy}, or {BY_HAND}.")
 
 
-def _client(repository: Repository) -> httpx2.Client:
+def _client(repository: Repository, *, anonymous: bool) -> httpx2.Client:
     timeout = httpx2.Timeout(min(constants.HF_HUB_DOWNLOAD_TIMEOUT, LONGEST_SILENCE))
 
     def limit_wait(request: httpx2.Request) -> None:
         """`HfApi` turns the client's time-out off in each request."""
         request.extensions["timeout"] = timeout.as_dict()
+
+    def withhold_token(request: httpx2.Request) -> None:
+        if anonymous:
+            request.headers.pop("authorization", None)
 
     def fail_at_once(response: httpx2.Response) -> None:
         """`HfApi` would wait in silence for as long as a busy hub asks."""
@@ -120,7 +147,7 @@ def _client(repository: Repository) -> httpx2.Client:
         headers=build_hf_headers(library_name=_LIBRARY),
         verify=_trust(repository),
         follow_redirects=True,
-        event_hooks={"request": [limit_wait], "response": [fail_at_once]},
+        event_hooks={"request": [limit_wait, withhold_token], "response": [fail_at_once]},
     )
 
 
@@ -154,18 +181,35 @@ def _trust(repository: Repository) -> ssl.SSLContext | bool:
 
 def _explain(repository: Repository, error: Exception) -> ModelError:
     if isinstance(error, httpx2.HTTPStatusError):
-        status = error.response.status_code
-        cause = f"the hub answered {status}"
-        if status not in (401, 403, 404):
-            return failure(repository, cause, "Try again later")
-        remedy = (
-            f"Check the name and the revision ({repository.revision}), "
-            "set HF_TOKEN if the model is gated or private"
-        )
-        return RefusedError(*failure(repository, cause, remedy).args)
+        return _explain_status(repository, error.response)
     if isinstance(error, httpx2.TimeoutException):
         return failure(repository, "the connection stalled", "Try again to resume")
     detail = " ".join(str(error).split()).rstrip(".") or type(error).__name__
     if "certificate" in detail.lower():
         return failure(repository, detail, "Set SSL_CERT_FILE to your network's CA certificate")
     return failure(repository, detail, "Check the network, HTTPS_PROXY and HF_ENDPOINT")
+
+
+def _explain_status(repository: Repository, response: httpx2.Response) -> DownloadError:
+    status, has_token = response.status_code, "authorization" in response.request.headers
+    cause = f"the hub answered {status}"
+    if status == 429:
+        seconds = _seconds_to_wait(response.headers)
+        remedy = f"Try again in {seconds} s" + ("" if has_token else ", set HF_TOKEN for more")
+        return RateLimitError(str(failure(repository, f"{cause}, its rate limit", remedy)), seconds)
+    if status == 401 and has_token:
+        return StaleTokenError(*failure(repository, f"{cause} to your token", RENEW_TOKEN).args)
+    if status not in (401, 403, 404):
+        return failure(repository, cause, "Try again later")
+    remedy = (
+        f"Check the name and the revision ({repository.revision}), "
+        "set HF_TOKEN if the model is gated or private"
+    )
+    kind = SignInError if status == 401 else RefusedError
+    return kind(*failure(repository, cause, remedy).args)
+
+
+def _seconds_to_wait(headers: httpx2.Headers) -> int:
+    if (limit := parse_ratelimit_headers(headers)) and limit.remaining == 0:
+        return limit.reset_in_seconds + 1  # The hub rounds.
+    return math.ceil(retry_after(headers)) or _UNSTATED_WAIT

@@ -109,24 +109,41 @@ def _delete_unused(files: set[Path]) -> int:
     for file in files - used:
         content = file.resolve()
         size = content.stat().st_size if content.exists() else 0
+        blob = _blob_behind(file)
         file.unlink(missing_ok=True)
-        if not content.exists():
-            freed += size
-        elif _is_orphan_blob(content, file):
-            content.unlink()
-            freed += size
+        if blob:
+            _release(blob)
+        freed += 0 if content.exists() else size
     return freed
 
 
-def _is_orphan_blob(blob: Path, former_link: Path) -> bool:
-    """Whether it lies in the link's own repository, where no revision points to it any more."""
-    repository = blob.parent.parent
-    return (
-        blob.parent.name == "blobs"
-        and repository.name.startswith("models--")
-        and repository in former_link.resolve().parents
-        and all(link.resolve() != blob for link in repository.glob("snapshots/**/*"))
-    )
+def _blob_behind(link: Path) -> Path | None:
+    """What a snapshot's link points to in its own repository. That may be a link again."""
+    if not link.is_symlink():
+        return None
+    target = link.parent / link.readlink()
+    blobs = target.parent.resolve()
+    is_own = blobs.name == "blobs" and blobs.parent in link.parent.resolve().parents
+    return blobs / target.name if is_own and blobs.parent.name.startswith("models--") else None
+
+
+def _release(blob: Path) -> None:
+    """Deletes a blob that no revision points to any more.
+
+    Its content may lie in a store that all repositories share, which the library keeps.
+    """
+    from huggingface_hub import DeleteCacheStrategy
+
+    repository, nothing = blob.parent.parent, frozenset[Path]()
+    if all(_blob_behind(link) != blob for link in repository.glob("snapshots/**/*")):
+        DeleteCacheStrategy(
+            expected_freed_size=0,
+            blobs=frozenset([blob]),
+            refs=nothing,
+            repos=nothing,
+            snapshots=nothing,
+            cache_dir=repository.parent,
+        ).execute()
 
 
 def _entry_file(source: str, revision: str | None) -> Path:

@@ -23,6 +23,10 @@ class Hub(ThreadingHTTPServer):
         self.faults = []
         """One for each coming transfer: "hang up", "stall", "garble", "no ranges" or "busy"."""
         self.token = None
+        self.revoked = None
+        """A token that is refused even where none is needed."""
+        self.limits = {}
+        """The headers of a 429, by the number of the request that gets it."""
         self.released = threading.Event()
 
     def publish(self, repository, folder, revision="main"):
@@ -55,6 +59,10 @@ class Handler(BaseHTTPRequestHandler):
             return hub.released.wait()
         if hub.token and self.headers["Authorization"] != f"Bearer {hub.token}":
             return self.reply(401)
+        if hub.revoked and self.headers["Authorization"] == f"Bearer {hub.revoked}":
+            return self.reply(401)
+        if len(hub.requests) in hub.limits:
+            return self.reply(429, **hub.limits[len(hub.requests)])
         if hub.status:
             return self.reply(hub.status, b"<html>Sign in</html>")
         match [unquote(part) for part in url.path.split("/")[1:]]:

@@ -10,10 +10,12 @@ import huggingface_hub
 import pytest
 import trustme
 from huggingface_hub import constants
+from huggingface_hub.utils._shared_blobs import publish_blob_to_shared_store
 
+from lsp_llm.config.settings import LocalModel
 from lsp_llm.errors import ModelError
+from lsp_llm.models import fetch, inventory, store
 from lsp_llm.models import hub as hub_client
-from lsp_llm.models import store
 from tests.conftest import COMMAND
 from tests.models.checkpoints import write_checkpoint
 from tests.models.mock_hub import Hub, serving
@@ -192,6 +194,60 @@ def test_the_token_is_sent(get, hub, published, monkeypatch):
     hub.token = "hf_example"
     monkeypatch.setenv("HF_TOKEN", hub.token)
     assert get("acme/tiny").read_bytes() == published
+
+
+def test_a_stale_token_is_named_and_does_not_stop_a_public_model(
+    get, hub, published, monkeypatch, events
+):
+    hub.revoked = "hf_old"
+    monkeypatch.setenv("HF_TOKEN", hub.revoked)
+    assert get("acme/tiny").read_bytes() == published
+    assert "refused your token" in events[-1].message
+
+    hub.token = "hf_new"
+    hub.requests.clear()
+    with pytest.raises(ModelError, match=r"Qwen.*401 to your token.*hf auth login"):
+        get("auto")
+    assert len(hub.requests) == 2  # With the token and without, and none for a weaker model.
+
+
+@pytest.fixture
+def waits(monkeypatch):
+    monkeypatch.setattr(fetch, "sleep", (waits := []).append)
+    return waits
+
+
+def test_a_rate_limit_is_waited_out_aloud(get, hub, published, events, waits):
+    listing, file = 1, 4
+    hub.limits = {listing: {"RateLimit": '"api";r=0;t=55'}, file: {"Retry-After": "7"}}
+    assert get("acme/tiny").read_bytes() == published
+    assert waits == [56, 7]
+    assert events[0].message == "Waiting 56 s for the hub's rate limit"
+
+
+@pytest.mark.parametrize(("seconds", "expected"), [(3600, []), (2, [2, 2, 2])])
+def test_a_rate_limit_that_lasts_says_when_to_come_back(get, hub, waits, seconds, expected):
+    hub.limits = {number: {"Retry-After": seconds} for number in range(9)}
+    with pytest.raises(ModelError, match=f"rate limit. Try again in {seconds} s"):
+        get("acme/tiny")
+    assert waits == expected
+
+
+def test_a_shared_blob_goes_with_the_last_model_that_uses_it(get, hub, published, tmp_path):
+    hub.publish("acme/twin", tmp_path / "tiny")
+    first, twin = get("acme/tiny"), get("acme/twin")
+    for path in (first, twin):  # As the library does after a download of its own.
+        assert publish_blob_to_shared_store(
+            blob_path=str(path.resolve()),
+            xet_hash="ab" * 32,
+            cache_dir=constants.HF_HUB_CACHE,
+            expected_size=len(published),
+        )
+    shared = twin.resolve()
+    assert inventory.remove(LocalModel(source="acme/tiny")) == 0
+    assert twin.read_bytes() == published
+    assert inventory.remove(LocalModel(source="acme/twin")) == len(published)
+    assert not shared.exists()
 
 
 def test_the_proxy_variables_are_honoured(get, hub, published, monkeypatch):

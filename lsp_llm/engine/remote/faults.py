@@ -1,12 +1,10 @@
 """What can go wrong with a service, in words that tell the user what to do."""
 
 import json
-import math
-import time
 from collections.abc import Mapping
-from email.utils import parsedate_to_datetime
 
 from lsp_llm.errors import ModelError
+from lsp_llm.text.retry_after import retry_after
 
 LONGEST_RETRY_AFTER = 600.0
 _LONGEST_QUOTE = 200
@@ -47,7 +45,8 @@ def http_fault(place: str, status: int, headers: Mapping[str, str], said: str) -
             advice = f"it refused the request{quote}. Check the model's settings."
         case _:
             advice = f"it failed{quote}. {_RESUMES}"
-    return ServiceError(f"{place} answered {status}: {advice}", status, _retry_after(headers))
+    wait = min(retry_after(headers), LONGEST_RETRY_AFTER)
+    return ServiceError(f"{place} answered {status}: {advice}", status, wait)
 
 
 def broken_stream(place: str, said: str | None = None) -> ServiceError:
@@ -78,15 +77,3 @@ def parsed(body: bytes) -> object:
         return json.loads(body)
     except (ValueError, RecursionError):
         return None
-
-
-def _retry_after(headers: Mapping[str, str]) -> float:
-    value = headers.get("retry-after", "0")
-    try:
-        seconds = float(value)
-    except ValueError:
-        try:
-            seconds = parsedate_to_datetime(value).timestamp() - time.time()
-        except (ValueError, OverflowError):
-            return 0
-    return 0 if math.isnan(seconds) else min(max(seconds, 0), LONGEST_RETRY_AFTER)
