@@ -45,6 +45,13 @@ def test_an_inline_key_reaches_its_models_but_neither_the_environment_nor_a_dump
     assert "sk-own" not in settings.model_dump_json() + repr(settings) + repr(result)
 
 
+def test_mistral_gets_no_top_p_with_a_temperature_of_zero():
+    model = {"type": "mistral_fim", "model": "codestral", "fim_endpoint": "http://127.0.0.1:1/v1"}
+    use = {"model": "m", "parameters": {"top_p": 0.9}}
+    task = translated(models={"m": model}, completion=use).completion
+    assert task.model.extra_body == {"temperature": 0.1, "top_p": 0.9}
+
+
 def test_a_vector_store_becomes_our_index():
     result = translated(memory={"vector_store": {"crawl": {}, "data_type": "f32"}})
     [note] = result.notes

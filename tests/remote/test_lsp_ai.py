@@ -195,10 +195,12 @@ def test_each_type_of_model(service, tmp_path, kind, key, route, parameters, pat
     assert client.shown() == []
 
 
-def test_a_link_called_lsp_ai_takes_its_flags_and_its_file(service, tmp_path):
+@pytest.mark.parametrize("wrapped", [True, False])
+def test_a_link_called_lsp_ai_takes_its_flags_and_its_file(service, tmp_path, wrapped):
     (link := tmp_path / "lsp-ai").symlink_to(COMMAND)
     config = tmp_path / "lsp-ai.json"
-    config.write_text(json.dumps({"initializationOptions": api(service)}), encoding="utf-8-sig")
+    content = {"initializationOptions": api(service)} if wrapped else api(service)
+    config.write_text(json.dumps(content), encoding="utf-8-sig")
     flags = ("--stdio", "--use-seperate-log-file", "--config", config)
     with Client(*flags, command=(link,)) as client:
         client.initialize(options={"completion": {"parameters": {"max_tokens": 5}}})

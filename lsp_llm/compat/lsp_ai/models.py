@@ -13,6 +13,7 @@ from lsp_llm.errors import RequestError
 OLLAMA = "http://localhost:11434"
 _PROVIDERS = {"open_ai": "openai", "gemini": "openai", "mistral_fim": "mistral"}
 _SAMPLING = ("temperature", "top_p")
+_LSP_AI_TEMPERATURE = 0.1
 _AUTH = ("auth_token", "auth_token_env_var_name")
 # A local model's own tokens are found in its file, along with those for other files' text.
 _DETECTED = ("<|fim_prefix|>", "<fim_prefix>", "<｜fim▁begin｜>", "<PRE>")
@@ -39,7 +40,7 @@ def translated(
     place: str, model: shape.ModelOptions, parameters: shape.PromptOptions, *, chat: bool
 ) -> LocalModel | RemoteModel:
     extra = parameters.model_extra or {}
-    passed = {name: extra[name] for name in PASSED_ON[model.type] if name in extra}
+    passed = {name: extra[name] for name in PASSED_ON[model.type] if extra.get(name) is not None}
     try:
         if model.type == "llama_cpp":
             return _local(place, model, parameters.fim, passed)
@@ -86,6 +87,9 @@ def _remote(
         fim = _tokens(parameters.fim.start, parameters.fim.middle, parameters.fim.end)
     elif chat or not completions:
         fim = "chat"
+    if model.type == "mistral_fim" and "top_p" in passed:
+        # Mistral refuses top_p with our temperature of 0.
+        passed = {"temperature": _LSP_AI_TEMPERATURE} | passed
     options = passed.get("options")
     passed |= parameters.gemini.model_dump(
         include={"stop", *_SAMPLING}, exclude_none=True, by_alias=False

@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from lsp_llm.compat.lsp_ai import shape
-from lsp_llm.compat.lsp_ai.detection import LSP_AI_KEY
+from lsp_llm.compat.lsp_ai.detection import LSP_AI_KEY, is_lsp_ai
 from lsp_llm.compat.lsp_ai.models import MODEL_KEYS, translated
 from lsp_llm.compat.lsp_ai.tasks import Task, task_for
 from lsp_llm.config.settings import CompletionSettings, LocalModel, RemoteModel
@@ -53,7 +53,7 @@ def combined(file: object, editor: object) -> Any:
 def translate(file: Layer, editor: Layer) -> Translation:
     """Reads lsp-ai's options. A part with a mistake is noted and left out; the rest applies."""
     result = Translation()
-    options = combined(_table(result, file.values, LSP_AI_KEY), dict(editor.values))
+    options = combined(_file_options(result, file), dict(editor.values))
     ignored = [name for name in options if name not in _SECTIONS]
     ours: dict[str, Any] = {}
     for name, values in _table(result, options, "models").items():
@@ -78,6 +78,14 @@ def translate(file: Layer, editor: Layer) -> Translation:
     if ignored:
         result.notes.append(f"these keys have no effect, and can go: {', '.join(ignored)}.")
     return result
+
+
+def _file_options(result: Translation, file: Layer) -> Any:
+    """lsp-ai wants them wrapped, as in `initialize`. People also write them at the top level."""
+    if LSP_AI_KEY not in file.values:
+        return dict(file.values) if is_lsp_ai(file) else {}
+    beside = {name: file.values[name] for name in _SECTIONS if name in file.values}
+    return combined(beside, _table(result, file.values, LSP_AI_KEY))
 
 
 def _table(result: Translation, options: Mapping[str, Any], name: str) -> dict[str, Any]:
