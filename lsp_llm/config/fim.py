@@ -25,6 +25,8 @@ FimFamily = Literal[
     "codestral",
     "granite",
     "granite-spm",
+    "mellum",
+    "seed-coder",
 ]
 FimTemplate = Annotated[str, Field(pattern=r"\{prefix\}")]
 

@@ -155,7 +155,8 @@ def _flatten(values: Mapping[str, Any], parent: Key = ()) -> Iterator[tuple[Key,
     for name, value in values.items():
         key = (*parent, name)
         # Editors send null for an unset key, and Lua cannot tell an empty section from a list.
-        if value is None or (not parent and value == []):
+        # In extra_body, null removes a field.
+        if (value is None and parent[2:3] != ("extra_body",)) or (not parent and value == []):
             continue
         if isinstance(value, dict) and len(key) < _MAX_DEPTH:
             yield from _flatten(value, key)

@@ -78,7 +78,7 @@ class RemoteModel(Section):
     completions_endpoint: Address | None = None
     """The same for completions."""
     extra_body: dict[str, Any] = Field(default_factory=dict)
-    """Fields to add to each request, or to replace in it."""
+    """Fields to add to each request, or to replace in it. `"<omit>"` or null removes one."""
     _key: SecretStr | None = PrivateAttr(default=None)
 
     def with_key(self, key: str) -> Self:

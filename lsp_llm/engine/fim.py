@@ -109,6 +109,12 @@ def _codegemma(anchor: Anchor, typed: str) -> Prompt:
     return *head, f"{anchor.path}\n", *_infill(*_PIPED, anchor.prefix, anchor, typed)
 
 
+def _mellum(anchor: Anchor, typed: str) -> Prompt:
+    pre, suf, mid = map(Control, _BARE)
+    head = *_separated("<filename>", anchor), f"{anchor.path}\n"
+    return *head, suf, Glued(anchor.suffix), pre, anchor.prefix, mid, Glued(typed)
+
+
 def _separated_files(anchor: Anchor, typed: str) -> Prompt:
     head = Control("<repo_name>"), anchor.project, *_separated("<file_sep>", anchor)
     return *head, f"{anchor.path}\n{anchor.prefix}{typed}"
@@ -120,6 +126,8 @@ FAMILIES = {
         Layout("qwen", (*_PIPED, "<|repo_name|>", "<|file_sep|>"), _qwen),
         Layout("codegemma", (*_PIPED, "<|file_separator|>"), _codegemma),
         Layout("starcoder2", (*_BARE, "<repo_name>", "<file_sep>"), _starcoder2),
+        Layout("mellum", (*_BARE, "<filename>"), _mellum),
+        from_template("<[fim-suffix]>{suffix}<[fim-prefix]>{prefix}<[fim-middle]>", "seed-coder"),
         from_template("<fim_prefix>{prefix}<fim_suffix>{suffix}<fim_middle>", "starcoder"),
         from_template("<｜fim▁begin｜>{prefix}<｜fim▁hole｜>{suffix}<｜fim▁end｜>", "deepseek"),
         from_template("▁<PRE>{prefix}▁<SUF>{suffix}▁<MID>", "codellama"),
@@ -145,6 +153,7 @@ _DETECTED = (
     "deepseek",
     "codellama",
     "codestral",
+    "seed-coder",
 )
 SEPARATED_FILES = Layout(None, ("<repo_name>", "<file_sep>"), _separated_files)
 CONTINUATION = Layout(None, (), lambda anchor, typed: (commented(anchor) + typed,))
@@ -158,15 +167,18 @@ def named_layout(setting: str | FimTokens) -> Layout:
 
 
 def choose_layout(
-    setting: str | FimTokens, controls: Collection[str], declared: FimTokens | None
+    setting: str | FimTokens, controls: Collection[str], declared: FimTokens | None, name: str = ""
 ) -> Layout:
     """The layout for a model, from its `fim` setting.
 
     `controls` are the model's control tokens; `declared` are those its file marks for FIM.
+    Only its `name` tells Mellum from StarCoder, whose tokens it takes in another order.
     """
     candidates = [SEPARATED_FILES, CONTINUATION]
     if setting == "auto":
         detected: list[str | FimTokens] = [*_DETECTED, *([declared] if declared else [])]
+        if "mellum" in name.lower():
+            detected.insert(0, "mellum")
         candidates = [*map(named_layout, detected), *candidates]
     elif setting != "none":
         candidates = [named_layout(setting)]

@@ -24,9 +24,9 @@ FILES = "# b.py\nB\n\n# a.py\nP\n"
 SPM = {"tokenizer": "spm", "add_bos": True}
 
 
-def spelled(tmp_path, controls, anchor=ANCHOR, fim="auto", **model_options):
+def spelled(tmp_path, controls, anchor=ANCHOR, fim="auto", name="tiny", **model_options):
     """The prompt's tokens in order, with each control token in «»."""
-    path = tiny_gguf(tmp_path / "tiny.gguf", control_tokens=controls, **model_options)
+    path = tiny_gguf(tmp_path / f"{name}.gguf", control_tokens=controls, **model_options)
     with local_model(path, fim=fim) as model:
         vocabulary = model.vocabulary
         names = {token: name for name, token in vocabulary.controls.items()}
@@ -47,7 +47,7 @@ def spelled(tmp_path, controls, anchor=ANCHOR, fim="auto", **model_options):
             "«<|repo_name|>»repo\n«<|file_sep|>»b.py\nB\n«<|file_sep|>»a.py\n"
             "«<|fim_prefix|>»P\n«<|fim_suffix|>»S«<|fim_middle|>»T",
         ),
-        (BARE, {}, f"«<fim_prefix>»{FILES}«<fim_suffix>»S«<fim_middle>»T"),
+        ([*BARE, "<filename>"], {}, f"«<fim_prefix>»{FILES}«<fim_suffix>»S«<fim_middle>»T"),
         (
             [*BARE, "<repo_name>", "<file_sep>"],
             {},
@@ -94,10 +94,11 @@ def spelled(tmp_path, controls, anchor=ANCHOR, fim="auto", **model_options):
             {"fim": "<filename>{path}\n<fim_suffix>{suffix}<fim_prefix>{prefix}<fim_middle>"},
             f"«<filename>»a.py\n«<fim_suffix>»S«<fim_prefix>»{FILES}«<fim_middle>»T",
         ),
+        (SEED, {}, f"«<[fim-suffix]>»S«<[fim-prefix]>»{FILES}«<[fim-middle]>»T"),
         (
-            SEED,
-            {"fim": "<[fim-suffix]>{suffix}<[fim-prefix]>{prefix}<[fim-middle]>"},
-            f"«<[fim-suffix]>»S«<[fim-prefix]>»{FILES}«<[fim-middle]>»T",
+            [*BARE, "<filename>"],
+            {"name": "Mellum-4b-base.Q8_0"},
+            "«<filename>»b.py\nB\n«<filename>»a.py\n«<fim_suffix>»S«<fim_prefix>»P\n«<fim_middle>»T",
         ),
         (OWN, {"fim": "in {project}: <a>{suffix}\n{prefix}"}, f"in repo: «<a>»S\n{FILES}T"),
         (QWEN, {"fim": "none"}, f"{FILES}T"),

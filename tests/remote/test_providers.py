@@ -92,6 +92,21 @@ def test_llama_server_is_made_to_write_the_last_word_again(service):
     assert service.last.body["grammar"].count("\\U") == len(" ret")
 
 
+@pytest.mark.parametrize(
+    ("path", "controls", "layout"),
+    [
+        ("C:\\models\\mellum-4b-base.Q8_0.gguf", ["<filename>"], "mellum"),
+        ("/mellum/starcoder.gguf", ["<filename>"], "starcoder"),
+        ("/m.gguf", ["<[fim-prefix]>", "<[fim-suffix]>", "<[fim-middle]>"], "seed-coder"),
+    ],
+)
+def test_llama_servers_layout_follows_the_tokens_and_the_name(service, path, controls, layout):
+    service.model_path = path
+    service.controls = controls + (service.controls if "<filename>" in controls else [])
+    with remote_model("llama-server", service.url) as remote:
+        assert remote.run(remote.engine.load()).fim == layout
+
+
 def test_ollama_is_asked_again_if_it_writes_another_word(service):
     service.capabilities, service.pieces = ["completion"], ["urn"]
     with remote_model("ollama", service.url) as remote:

@@ -24,7 +24,8 @@ class Service(ThreadingHTTPServer):
     """`pieces` is the answer: texts, or pairs of a text and its probability.
 
     `fault` is a status, "cut", "error", "stall", "junk" or "drop".
-    `refuses(seen)` may give a status.
+    `refuses(seen)` may give a status, or a status and a body.
+    `events(seen)` may give the whole stream.
     """
 
     def __init__(self):
@@ -34,6 +35,8 @@ class Service(ThreadingHTTPServer):
         self.fault = None
         self.fault_headers = {}
         self.refuses = lambda seen: None
+        self.events = lambda seen: None
+        self.model_path = "/models/coder.gguf"
         self.capabilities = ["completion", "insert"]
         self.controls = ["<fim_prefix>", "<fim_suffix>", "<fim_middle>"]
         self.requests = []
@@ -71,7 +74,8 @@ class Handler(BaseHTTPRequestHandler):
     timeout = PATIENCE
 
     def do_GET(self):
-        self.reply(200, {"default_generation_settings": {"n_ctx": 2048}})
+        props = {"default_generation_settings": {"n_ctx": 2048}}
+        self.reply(200, props | {"model_path": self.server.model_path})
 
     def do_POST(self):
         service, route = self.server, urlsplit(self.path).path
@@ -85,6 +89,10 @@ class Handler(BaseHTTPRequestHandler):
         fault = service.refuses(seen) or service.fault
         # As careless as a real service, and never the same words twice.
         said = f"No. {len(service.requests)} {headers.get('authorization')}"
+        if isinstance(fault, tuple):
+            return self.reply(*fault)
+        if events := service.events(seen):
+            return self.stream(events, as_lines=False, stall=False)
         if isinstance(fault, int):
             return self.reply(fault, [{"error": {"message": said}}], service.fault_headers)
         if fault == "drop":

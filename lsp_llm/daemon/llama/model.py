@@ -37,7 +37,8 @@ class Model:
             flash_attention = on_gpu or speed.flash_attention
         try:
             self.vocabulary = Vocabulary(self.weights)
-            self.layout = choose_layout(settings.fim, self.vocabulary.controls, self._declared())
+            controls, name = self.vocabulary.controls, f"{Path(settings.source).name} {path.name}"
+            self.layout = choose_layout(settings.fim, controls, self._declared(), name)
             self._context = Context(self.weights, self.n_ctx, flash_attention=flash_attention)
         except ModelError:
             self.weights.close()

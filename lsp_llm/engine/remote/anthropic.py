@@ -19,6 +19,7 @@ _UNCHOSEN = (Sampling().temperature, ChatSettings().temperature)
 
 class Anthropic(Service):
     parses_controls = False
+    ways_to_think_less = ({"thinking": {"type": "disabled"}},)
 
     def call(self, query: Query) -> ServiceCall:
         """Newer models refuse sampling fields, so only a chosen temperature is sent."""

@@ -22,7 +22,7 @@ from lsp_llm.engine.protocol import (
     Timings,
 )
 from lsp_llm.engine.remote import prompts
-from lsp_llm.engine.remote.faults import ServiceError
+from lsp_llm.engine.remote.faults import ServiceError, only_thought
 from lsp_llm.engine.remote.link import Link
 from lsp_llm.engine.remote.masking import Masks, masked_prediction
 from lsp_llm.engine.remote.pacing import Pace
@@ -33,6 +33,7 @@ from lsp_llm.workspace.gate import Gate
 
 MOST_MESSAGES = 50_000
 _REMEMBERED_SECRETS = 256
+_THINKING_REMEDY = 'Raise max_tokens, or set extra_body = { reasoning_effort = "low" }.'
 
 
 class RemoteEngine:
@@ -70,8 +71,39 @@ class RemoteEngine:
             raise RequestError(
                 f"The conversation has over {MOST_MESSAGES:,} messages. Send only the newest."
             )
-        masks = Masks(self._gate(), self._answered_secrets)
         n_ctx = (await self.load()).n_ctx
+        try:
+            return await self._generate(request, n_ctx, on_text)
+        except RequestError:
+            if (actual := (await self.load()).n_ctx) == n_ctx:
+                raise
+        return await self._generate(request, actual, on_text)  # The refusal named the length.
+
+    async def predict(self, request: Prediction) -> AsyncGenerator[Guess, None]:
+        link = self._link
+        known = await link.known()
+        if request.priority == Priority.BACKGROUND or not request.max_tokens:
+            is_welcome = link.service.reads_ahead and link.status.state == "ready"
+            if is_welcome and (safe := await self._masked(request)):
+                await read_ahead(link, known, safe)
+            return
+        if request.automatic:
+            await self._pace.turn()
+        link.check_outage(automatic=request.automatic)
+        if not (safe := await self._masked(request)):
+            return
+        with link.watched():
+            async with aclosing(predict(link, known, safe)) as guesses:
+                async for guess in guesses:
+                    yield guess
+
+    async def close(self) -> None:
+        await self._link.close()
+
+    async def _generate(
+        self, request: Generation, n_ctx: int, on_text: Callable[[str], None] | None
+    ) -> Generated:
+        masks = Masks(self._gate(), self._answered_secrets)
         query, start, dropped = await asyncio.to_thread(self._query, request, n_ctx, masks)
         self._link.check_outage(automatic=False)
         echo = prompts.Echo(start, after_preamble=not self._link.service.continues_answers)
@@ -97,28 +129,9 @@ class RemoteEngine:
         usage = outcome.usage(len(arrivals))
         timings = _timings(began, arrivals or [time.monotonic()], usage.completion_tokens)
         cut_short = outcome.hit_limit and not stops.stopped
+        if cut_short and query.messages and not request.max_tokens and not "".join(texts).strip():
+            raise RequestError(*only_thought(self._link.place, _THINKING_REMEDY).args)
         return Generated("".join(texts), "length" if cut_short else "stop", usage, timings, dropped)
-
-    async def predict(self, request: Prediction) -> AsyncGenerator[Guess, None]:
-        link = self._link
-        known = await link.known()
-        if request.priority == Priority.BACKGROUND or not request.max_tokens:
-            is_welcome = link.service.reads_ahead and link.status.state == "ready"
-            if is_welcome and (safe := await self._masked(request)):
-                await read_ahead(link, known, safe)
-            return
-        if request.automatic:
-            await self._pace.turn()
-        link.check_outage(automatic=request.automatic)
-        if not (safe := await self._masked(request)):
-            return
-        with link.watched():
-            async with aclosing(predict(link, known, safe)) as guesses:
-                async for guess in guesses:
-                    yield guess
-
-    async def close(self) -> None:
-        await self._link.close()
 
     async def _masked(self, request: Prediction) -> Prediction | None:
         return await asyncio.to_thread(masked_prediction, request, self._gate())

@@ -1,6 +1,7 @@
 """What can go wrong with a service, in words that tell the user what to do."""
 
 import json
+import re
 from collections.abc import Mapping
 
 from lsp_llm.errors import ModelError
@@ -9,23 +10,34 @@ from lsp_llm.text.retry_after import retry_after
 LONGEST_RETRY_AFTER = 600.0
 _LONGEST_QUOTE = 200
 _RESUMES = "Requests resume by themselves."
+_CONTEXT_LENGTH = re.compile(r"(?:maximum context length is|context length is only) (\d{2,8}) ")
 
 
 class ServiceError(ModelError):
     """A request that a remote service did not answer properly.
 
-    `kind` is an HTTP status or a word. Faults of one kind are one outage.
+    `kind` is an HTTP status or a word. Faults of one kind are one outage. `said` is the
+    service's own explanation.
     """
 
-    def __init__(self, message: str, kind: int | str, retry_after: float = 0) -> None:
+    def __init__(
+        self, message: str, kind: int | str, retry_after: float = 0, said: str = ""
+    ) -> None:
         super().__init__(message)
         self.kind = kind
         self.retry_after = retry_after
+        self.said = said
 
     @property
     def is_refusal(self) -> bool:
         """The service is up, but does not take a request of this form."""
-        return self.kind in (400, 404, 405, 422, 501)
+        return self.kind in (400, 404, 405, 422, 501) and not self.context_length
+
+    @property
+    def context_length(self) -> int | None:
+        """The model's, if the request was too long and the service says for what."""
+        found = _CONTEXT_LENGTH.search(self.said)
+        return int(found[1]) if found else None
 
 
 def http_fault(place: str, status: int, headers: Mapping[str, str], said: str) -> ServiceError:
@@ -46,7 +58,7 @@ def http_fault(place: str, status: int, headers: Mapping[str, str], said: str) -
         case _:
             advice = f"it failed{quote}. {_RESUMES}"
     wait = min(retry_after(headers), LONGEST_RETRY_AFTER)
-    return ServiceError(f"{place} answered {status}: {advice}", status, wait)
+    return ServiceError(f"{place} answered {status}: {advice}", status, wait, said)
 
 
 def broken_stream(place: str, said: str | None = None) -> ServiceError:
@@ -60,13 +72,22 @@ def strange_answer(place: str) -> ServiceError:
     return ServiceError(message, "form")
 
 
+def only_thought(place: str, remedy: str) -> ServiceError:
+    message = f"The model at {place} spent all its tokens on thinking, and gave no answer."
+    return ServiceError(f"{message} {remedy}", "thinking")
+
+
 def quoted(error: object, key: str) -> str:
     """The service's own words, from any of the shapes that errors come in."""
     while isinstance(error, dict | list) and error:
-        if isinstance(error, list):
-            error = error[0]
-        else:
-            error = next(filter(None, map(error.get, ("error", "message", "detail", "msg"))), "")
+        match error:
+            case [first, *_]:
+                error = first
+            case {"loc": [*_, field], "msg": str(words)}:  # A validator's, as Mistral sends them.
+                error = f"{field}: {words}"
+            case dict():
+                names = ("error", "message", "detail", "msg")
+                error = next(filter(None, map(error.get, names)), "")
     text = error if isinstance(error, str) else ""
     text = " ".join((text.replace(key, "***") if key else text).split())
     return "".join(filter(str.isprintable, text[:_LONGEST_QUOTE])).rstrip(".")

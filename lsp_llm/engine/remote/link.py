@@ -1,15 +1,17 @@
 """The state of our dealings with one service: what it can do, and whether it is answering."""
 
 import asyncio
+from collections import defaultdict
 from collections.abc import AsyncGenerator, Callable, Iterator
 from contextlib import aclosing, contextmanager
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 
 from lsp_llm.config.settings import Provider, RemoteModel
 from lsp_llm.engine.fim import Layout
 from lsp_llm.engine.protocol import ModelInfo, Status
 from lsp_llm.engine.remote import faults
 from lsp_llm.engine.remote.anthropic import Anthropic
+from lsp_llm.engine.remote.dialect import Dialect
 from lsp_llm.engine.remote.faults import ServiceError
 from lsp_llm.engine.remote.http import Endpoint, Json
 from lsp_llm.engine.remote.llama_server import LlamaServer
@@ -17,7 +19,15 @@ from lsp_llm.engine.remote.ollama import Ollama
 from lsp_llm.engine.remote.openai import Mistral, OpenAi
 from lsp_llm.engine.remote.pacing import Outage
 from lsp_llm.engine.remote.prompts import asking_to_continue, defused, raw_layout
-from lsp_llm.engine.remote.service import Abilities, Mode, Piece, Query, Reception, Service
+from lsp_llm.engine.remote.service import (
+    Abilities,
+    Mode,
+    Piece,
+    Query,
+    Reception,
+    Service,
+    ServiceCall,
+)
 from lsp_llm.errors import ModelError
 
 SERVICES: dict[Provider, type[Service]] = {
@@ -39,6 +49,24 @@ class Known:
     modes: tuple[Mode, ...]
     """Those to try, or the one that has worked."""
     info: ModelInfo
+    refused: set[Mode] = field(default_factory=set)
+    """Noted at once, since the next key often cancels the request that follows a refusal."""
+    thinks: bool = False
+    """Whether a completion's tokens have all gone on thinking."""
+
+    @property
+    def untried(self) -> list[Mode]:
+        return [mode for mode in self.modes if mode not in self.refused]
+
+    def refuse(self, mode: Mode) -> bool:
+        """Whether another mode is left. If none is, the mode was not what the service minded."""
+        self.refused.add(mode)
+        if not self.untried:
+            self.refused.clear()
+        return bool(self.refused)
+
+    def settle(self, mode: Mode) -> None:
+        self.modes, self.refused = (mode,), set()
 
 
 class Link:
@@ -52,6 +80,9 @@ class Link:
         self._outage: Outage | None = None
         self._probing: asyncio.Task[Known] | None = None
         self.service = SERVICES[settings.provider](settings)
+        self._dialects: dict[Mode, Dialect] = defaultdict(
+            lambda: Dialect(settings.extra_body, self.service.ways_to_think_less)
+        )
         self._known = None if self.service.must_probe() else self._knowing(self.service.assumed())
 
     @property
@@ -60,6 +91,15 @@ class Link:
         if self._outage:
             return Status("error", str(self._outage.fault), info=info)
         return Status("ready" if info else "idle", info=info)
+
+    @property
+    def place(self) -> str:
+        return self._endpoint.place
+
+    @property
+    def can_hurry(self) -> bool:
+        """Whether there is a way left to ask the model for less thinking."""
+        return self._dialects["chat"].can_hurry
 
     async def known(self) -> Known:
         if self._known:
@@ -96,12 +136,8 @@ class Link:
         if self.service.parses_controls:
             safe = tuple(replace(each, content=defused(each.content)) for each in query.messages)
             query = replace(query, messages=safe)
-        call, settings, place = self.service.call(query), self._settings, self._endpoint.place
-        is_chat = query.messages or settings.provider == "anthropic"
-        whole_address = settings.chat_endpoint if is_chat else settings.completions_endpoint
-        address = whole_address or self._endpoint.address(call.route)
-        body = _merged(call.body, settings.extra_body)
-        async with aclosing(self._endpoint.events(address, body)) as events:
+        call, place = self.service.call(query), self.place
+        async with aclosing(self._events(query, call)) as events:
             async for event in events:
                 try:
                     pieces = call.read(event, outcome)
@@ -116,25 +152,55 @@ class Link:
 
     async def pieces_or_chat(self, query: Query, outcome: Reception) -> AsyncGenerator[Piece, None]:
         """A model that takes no raw prompt is asked in a chat to continue it."""
-        modes = ("chat",) if query.messages else (await self.known()).modes
-        if modes != ("chat",):
+        known = await self.known()
+        if not query.messages and known.untried != ["chat"]:
             try:
                 async with aclosing(self.pieces(query, outcome)) as pieces:
                     async for piece in pieces:
                         yield piece
                 return
             except ServiceError as fault:
-                if not fault.is_refusal or "chat" not in modes:
+                if not fault.is_refusal or "chat" not in known.modes:
                     raise
+                known.refused.update(("suffix", "raw"))
         query = replace(query, messages=query.messages or asking_to_continue(query.prompt))
-        async with aclosing(self.pieces(query, outcome)) as pieces:
-            async for piece in pieces:
-                yield piece
+        try:
+            async with aclosing(self.pieces(query, outcome)) as pieces:
+                async for piece in pieces:
+                    yield piece
+        except ServiceError as fault:
+            if fault.is_refusal:
+                known.refused.clear()
+            raise
 
     async def close(self) -> None:
         if self._probing:
             self._probing.cancel()
         await self._endpoint.close()
+
+    async def _events(self, query: Query, call: ServiceCall) -> AsyncGenerator[Json, None]:
+        """Sends the call again for as long as its refusals say what to change."""
+        settings = self._settings
+        is_chat = bool(query.messages) or settings.provider == "anthropic"
+        whole_address = settings.chat_endpoint if is_chat else settings.completions_endpoint
+        address = whole_address or self._endpoint.address(call.route)
+        dialect = self._dialects["chat" if is_chat else "raw"]
+        while True:
+            body = dialect.spoken(call.body, hurried=query.hurried)
+            try:
+                async with aclosing(self._endpoint.events(address, body)) as events:
+                    async for event in events:
+                        yield event
+                return
+            except ServiceError as fault:
+                self._note_context_length(fault)
+                if not dialect.learn(fault, body):
+                    raise
+
+    def _note_context_length(self, fault: ServiceError) -> None:
+        if self._known and fault.context_length and not self._settings.n_ctx:
+            info = self._known.info
+            self._known.info = replace(info, n_ctx=min(info.n_ctx, fault.context_length))
 
     async def _probe(self) -> Known:
         with self.watched():
@@ -153,7 +219,7 @@ class Link:
             modes = ("chat",)
         elif settings.fim != "auto":
             modes = ("raw",)
-        layout = raw_layout(settings, abilities.controls)
+        layout = raw_layout(settings, abilities.controls, abilities.model_name)
         info = ModelInfo(
             name=self._name,
             location=settings.endpoint,
@@ -169,9 +235,3 @@ class Link:
         if self._outage:
             self._outage = None
             self._on_change(self.status)
-
-
-def _merged(body: Json, extra: Json) -> Json:
-    tables = [name for name in extra if isinstance(body.get(name), dict)]
-    inner = {name: body[name] | extra[name] for name in tables if isinstance(extra[name], dict)}
-    return body | extra | inner

@@ -1,6 +1,7 @@
 """llama.cpp's server. Its grammars let a prediction be healed as a local one is."""
 
 import math
+from pathlib import PureWindowsPath
 from urllib.parse import quote
 
 from lsp_llm.engine.fim import FAMILIES
@@ -29,6 +30,7 @@ class LlamaServer(Service):
     requests_per_second = math.inf
     reads_ahead = True
     continues_answers = True
+    ways_to_think_less = ({"chat_template_kwargs": {"enable_thinking": False}},)
 
     def must_probe(self) -> bool:
         return True
@@ -51,6 +53,7 @@ class LlamaServer(Service):
             controls=_CONTROLS & pieces,
             healing="forced",
             joins_punctuation=_JOINED in pieces,
+            model_name=PureWindowsPath(props.get("model_path") or "").name or model or "",
         )
 
     def call(self, query: Query) -> ServiceCall:
@@ -72,7 +75,7 @@ class LlamaServer(Service):
         if query.messages:
             body |= {"messages": as_json(query.messages), "max_tokens": query.max_tokens}
             body["stream_options"] = {"include_usage": True}
-            return ServiceCall("/v1/chat/completions", body, openai.read)
+            return ServiceCall("/v1/chat/completions", body, openai.reader())
         body["n_predict"] = query.max_tokens
         if query.probabilities:
             body["n_probs"] = RIVALS if query.start else 1

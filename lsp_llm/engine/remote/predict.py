@@ -6,12 +6,17 @@ from dataclasses import replace
 
 from lsp_llm.engine.fim import commented
 from lsp_llm.engine.protocol import Guess, Prediction, Sampling
-from lsp_llm.engine.remote import healing, prompts
+from lsp_llm.engine.reasoning import without_thinking
+from lsp_llm.engine.remote import faults, healing, prompts
 from lsp_llm.engine.remote.faults import ServiceError
 from lsp_llm.engine.remote.link import Known, Link
 from lsp_llm.engine.remote.service import MOST_STOPS, Mode, Query, Reception
 
 BRANCH_TEMPERATURE = 0.8
+_THINKING_REMEDY = (
+    "Complete with a model that need not think, or give this one more with "
+    "extra_body = { max_tokens = 4096 }."
+)
 
 
 async def predict(link: Link, known: Known, request: Prediction) -> AsyncGenerator[Guess, None]:
@@ -19,10 +24,10 @@ async def predict(link: Link, known: Known, request: Prediction) -> AsyncGenerat
 
     Tries the modes in turn, and keeps the first that the service takes.
     """
-    modes = known.modes
+    modes = known.untried
     for mode in modes:
         stream = (
-            _through_chat(link, request)
+            _through_chat(link, known, request)
             if mode == "chat"
             else _streamed(link, known, request, mode)
         )
@@ -30,14 +35,16 @@ async def predict(link: Link, known: Known, request: Prediction) -> AsyncGenerat
         try:
             async with aclosing(stream) as guesses:
                 async for guess in guesses:
-                    known.modes = (mode,)
+                    # An empty suffix is not sent, so even a service that has no FIM takes it.
+                    if mode != "suffix" or request.anchor.suffix:
+                        known.settle(mode)
                     yield guess
                     overall *= guess.probability
                     if not guess.text or overall < request.min_probability:
                         break
             return
         except ServiceError as fault:
-            if not fault.is_refusal or mode == modes[-1]:
+            if not (fault.is_refusal and known.refuse(mode)) or mode == modes[-1]:
                 raise
 
 
@@ -103,14 +110,21 @@ def _word_to_heal(known: Known, request: Prediction, query: Query) -> str:
     return word if query.prompt.endswith(word) and query.prompt != word else ""
 
 
-async def _through_chat(link: Link, request: Prediction) -> AsyncGenerator[Guess, None]:
+async def _through_chat(
+    link: Link, known: Known, request: Prediction
+) -> AsyncGenerator[Guess, None]:
     """One guess, since only the whole answer shows whether it is wrapped in a fence."""
     messages = prompts.asking_for_completion(request.anchor, request.typed)
-    outcome = Reception()
-    pieces = link.pieces(
-        Query(request.max_tokens, messages=messages, sampling=_sampling(request)), outcome
-    )
-    answer = "".join([piece.text async for piece in pieces])
+    query = Query(request.max_tokens, messages=messages, sampling=_sampling(request))
+    for hurried in (known.thinks, True):
+        outcome = Reception()
+        pieces = link.pieces(replace(query, hurried=hurried), outcome)
+        answer = "".join([piece.text async for piece in pieces])
+        if not outcome.hit_limit or without_thinking(answer).strip():
+            break
+        known.thinks = True
+        if hurried or not link.can_hurry:
+            raise faults.only_thought(link.place, _THINKING_REMEDY)
     if text := prompts.unfenced(answer).replace(prompts.BREAK, ""):
         yield Guess(text, 1.0)
     if not outcome.hit_limit:

@@ -52,11 +52,11 @@ def text_of(part: Part) -> str:
     return part.text if isinstance(part, Glued) else part
 
 
-def raw_layout(settings: RemoteModel, controls: frozenset[str]) -> fim.Layout:
+def raw_layout(settings: RemoteModel, controls: frozenset[str], model_name: str) -> fim.Layout:
     """The layout of our own prompts. A named one is trusted: few services show a vocabulary."""
     match settings.fim:
         case "auto" | "suffix" | "chat":
-            return fim.choose_layout("auto", controls, None)
+            return fim.choose_layout("auto", controls, None, model_name)
         case "none":
             return fim.choose_layout("none", controls, None)
         case named:

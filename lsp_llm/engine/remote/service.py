@@ -30,6 +30,8 @@ class Query:
     start: str = ""
     """What the answer must begin with, for a service that can be held to it."""
     has_controls: bool = False
+    hurried: bool = False
+    """Whether a model that thinks should be asked not to."""
 
 
 @dataclass(frozen=True)
@@ -80,6 +82,8 @@ class Abilities:
     healing: Literal["forced", "checked"] | None = None
     joins_punctuation: bool = True
     """Whether the vocabulary has tokens such as `.append`."""
+    model_name: str = ""
+    """What the service calls the model or its file."""
 
 
 class Service:
@@ -93,6 +97,8 @@ class Service:
     parses_controls = True
     """Whether a control token's spelling in plain text could be taken for the token."""
     modes: tuple[Mode, ...] = ("chat",)
+    ways_to_think_less: tuple[Json, ...] = ()
+    """Fields for a chat request, the best first. Models differ in which they take."""
 
     def __init__(self, settings: RemoteModel) -> None:
         self.settings = settings

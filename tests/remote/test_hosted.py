@@ -1,0 +1,209 @@
+"""OpenAI's reasoning models, Gemini, vLLM and Mistral, each with its own words and framing."""
+
+import asyncio
+from math import log
+
+import pytest
+
+from lsp_llm.config.layers import merge
+from lsp_llm.config.sources import Layer
+from lsp_llm.engine.protocol import Guess, Sampling
+from lsp_llm.errors import ModelError, RequestError
+from tests.support.remote_model import prediction, remote_model
+from tests.support.service import PATIENCE
+
+HEAD, TAIL = "def add(a, b):\n    return ", "\n\nprint(1)\n"
+HI = ("user", "Hi")
+OUT_OF_TOKENS = {"choices": [{"delta": {}, "finish_reason": "length"}]}
+
+
+def refusal(message, status=400):
+    return status, {"error": {"message": message, "type": "invalid_request_error"}}
+
+
+def reasoning_model(seen):
+    """Like OpenAI and Azure, it names one field at a time."""
+    body = seen.body
+    if "chat" not in seen.path:
+        return refusal("This is a chat model and not supported in the v1/completions endpoint", 404)
+    if "max_tokens" in body:
+        return refusal(
+            "Unsupported parameter: 'max_tokens' is not supported with this model. "
+            "Use 'max_completion_tokens' instead."
+        )
+    if body.get("temperature", 1) != 1:
+        return refusal("Unsupported value: 'temperature' does not support 0 with this model.")
+    if body.get("reasoning_effort") == "none":
+        return refusal("Unsupported value: 'reasoning_effort' does not support 'none'.")
+    for name in body.keys() & {"top_p", "stop"}:
+        return refusal(f"Unsupported parameter: '{name}' is not supported with this model.")
+    return None
+
+
+def test_a_reasoning_models_refusals_are_learned_once(service):
+    service.refuses = reasoning_model
+    options = {"sampling": Sampling(0.3, top_p=0.9), "stop": (" b",), "max_tokens": 9}
+    with remote_model("openai", service.url) as remote:
+        assert remote.chat(HI, **options).text == "a +"
+        service.requests.clear()
+        assert remote.chat(HI, **options).text == "a +"
+    [seen] = service.requests
+    assert seen.body["max_completion_tokens"] == 9
+    assert remote.statuses == []
+
+
+@pytest.mark.parametrize(
+    "answer",
+    [
+        (400, [{"error": {"message": 'Invalid JSON payload received. Unknown name "seed".'}}]),
+        (422, {"detail": [{"loc": ["body", "seed"], "msg": "Extra inputs are not permitted"}]}),
+    ],
+    ids=["Gemini", "Mistral"],
+)
+def test_an_unknown_field_is_dropped_unless_the_user_added_it(service, answer):
+    service.refuses = lambda seen: answer if "seed" in seen.body else None
+    with remote_model("openai", service.url) as remote:
+        assert remote.chat(HI, sampling=Sampling(seed=1)).text == "a + b"
+    with (
+        remote_model("openai", service.url, extra_body={"seed": 1}) as remote,
+        pytest.raises(RequestError, match="seed"),
+    ):
+        remote.chat(HI)
+
+
+def test_a_value_out_of_range_is_reported_and_not_dropped(service):
+    service.refuses = lambda _: refusal("Invalid 'temperature': decimal above maximum value.")
+    with remote_model("openai", service.url) as remote, pytest.raises(RequestError, match="above"):
+        remote.chat(HI, sampling=Sampling(3))
+    assert len(service.requests) == 1
+
+
+@pytest.mark.parametrize("removal", [None, "<omit>"])
+def test_extra_body_removes_fields(service, removal):
+    extra = {"think": removal, "options": {"temperature": removal}, "raw": False}
+    entry = {"provider": "ollama", "endpoint": service.url, "model": "m", "extra_body": extra}
+    settings, problems = merge([Layer("file", {"models": {"team": entry}})])
+    with remote_model("ollama", service.url, extra_body=settings.models["team"].extra_body) as it:
+        it.generate("x", max_tokens=3)
+    body = service.last.body
+    assert (problems, body["raw"], body["options"]["num_predict"]) == ([], False, 3)
+    assert not {"think", "temperature"} & {*body, *body["options"]}
+
+
+def test_a_limit_in_extra_body_takes_the_name_that_the_model_wants(service):
+    service.refuses = reasoning_model
+    with remote_model("openai", service.url, extra_body={"max_tokens": 4096}) as remote:
+        assert remote.complete(HEAD) == "a + b"
+    assert service.last.body["max_completion_tokens"] == 4096
+
+
+def test_a_model_that_thinks_is_asked_not_to_but_only_for_completions(service):
+    service.refuses = reasoning_model
+    service.events = lambda seen: None if "reasoning_effort" in seen.body else [OUT_OF_TOKENS]
+    with remote_model("openai", service.url) as remote:
+        assert remote.complete(HEAD, suffix=TAIL) == "a + b"
+        service.requests.clear()
+        assert remote.complete(HEAD, suffix=TAIL) == "a + b"
+        assert [seen.body["reasoning_effort"] for seen in service.requests] == ["minimal"]
+        with pytest.raises(RequestError, match=r"on thinking.*Raise max_tokens"):
+            remote.chat(HI)
+        assert remote.chat(HI, max_tokens=8).finish_reason == "length"
+
+
+@pytest.mark.parametrize("delta", [{}, {"reasoning": "Hm"}, {"content": "<think>Hm"}])
+def test_a_model_that_must_think_is_explained(service, delta):
+    service.refuses = lambda seen: None if "chat" in seen.path else 404
+    thought = [{"choices": [{"delta": delta}]}, OUT_OF_TOKENS]
+    service.events = lambda seen: thought if "chat" in seen.path else None
+    with remote_model("openai", service.url) as remote:
+        for _ in range(2):
+            service.requests.clear()
+            with pytest.raises(ModelError, match=r"on thinking.*extra_body"):
+                remote.predict(HEAD, suffix=TAIL)
+    assert [seen.path for seen in service.requests] == ["/v1/chat/completions"]
+    assert [status.state for status in remote.statuses] == ["error"]
+
+
+def test_refused_modes_are_remembered_though_the_next_key_cancels_the_answer(service):
+    async def type_on(remote):
+        asking = asyncio.create_task(remote.guesses(prediction(HEAD, suffix=TAIL)))
+        await asyncio.to_thread(service.stalled.wait, PATIENCE)
+        asking.cancel()
+
+    service.refuses = lambda seen: None if "chat" in seen.path else 404
+    service.fault = "stall"
+    with remote_model("openai", service.url) as remote:
+        remote.run(type_on(remote))
+        service.fault = None
+        service.requests.clear()
+        assert remote.complete(HEAD, suffix=TAIL) == remote.generate("Once").text == "a + b"
+    assert [seen.path for seen in service.requests] == 2 * ["/v1/chat/completions"]
+
+
+def test_vllm_is_not_taken_to_have_fim_because_the_first_suffix_was_empty(service):
+    no_suffix = refusal("suffix is not currently supported")
+    service.refuses = lambda seen: no_suffix if "suffix" in seen.body else None
+    with remote_model("openai", service.url) as remote:
+        assert [remote.complete(HEAD, suffix=each) for each in ("", TAIL)] == 2 * ["a + b"]
+
+
+def test_vllms_probabilities_stay_with_the_text_that_it_holds_back(service):
+    def event(text, token, chance, reason=None):
+        logprobs = {"tokens": [token], "token_logprobs": [log(chance)]}
+        return {"choices": [{"text": text, "logprobs": logprobs, "finish_reason": reason}]}
+
+    service.events = lambda _: [
+        event("", "total", 0.5),
+        event("to", " +", 0.9),
+        event("tal ", " b", 0.8),
+        event("+ b", "<|file_sep|>", 0.7, "stop"),
+        "[DONE]",
+    ]
+    with remote_model("openai", service.url, fim="qwen") as remote:
+        guesses = remote.predict(HEAD, suffix=TAIL)
+    expected = [("total", 0.5), (" +", 0.9), (" b", 0.8), ("", 1)]
+    assert guesses == [Guess(text, pytest.approx(chance)) for text, chance in expected]
+    assert service.last.body["repetition_penalty"] == 1
+
+
+def test_an_answer_that_vllm_aborts_is_not_whole(service):
+    service.events = lambda _: [{"choices": [{"text": "a", "finish_reason": "abort"}]}, "[DONE]"]
+    with remote_model("openai", service.url) as remote, pytest.raises(ModelError, match="cut"):
+        remote.generate("x")
+
+
+@pytest.mark.parametrize(
+    "words",
+    [
+        "This model's maximum context length is 512 tokens. However, you requested 900 tokens.",
+        "You passed 772 input tokens and requested 128 output tokens. However, the model's "
+        "context length is only 512 tokens, resulting in a maximum input length of 384 tokens.",
+    ],
+)
+def test_vllms_context_length_is_learned_from_its_refusal(service, words):
+    service.refuses = lambda seen: refusal(words) if "old" in str(seen.body) else None
+    with remote_model("openai", service.url) as remote:
+        answer = remote.chat(("user", "old " * 800), ("assistant", "A"), HI)
+        assert (answer.dropped_messages, remote.engine.status.info.n_ctx) == (2, 512)
+        with pytest.raises(ModelError, match="512"):
+            remote.predict("old", suffix=TAIL)
+    assert len(service.requests) == 3  # A prompt that is too long is no reason to try other modes.
+
+
+def test_mistral_continues_an_answer_that_is_marked_as_a_prefix(service):
+    service.pieces = ["```py\n", "x = 1\n```"]
+    with remote_model("mistral", service.url) as remote:
+        answer = remote.chat(("user", "Fix"), ("assistant", "```py\n"), stop=("```",))
+    assert answer.text == "x = 1\n"
+    assert service.last.body["messages"][-1] == {
+        "role": "assistant",
+        "content": "```py\n",
+        "prefix": True,
+    }
+
+
+def test_a_mistral_model_without_fim_completes_through_a_chat(service):
+    no_fim = 400, {"object": "error", "message": "FIM is not enabled for this model"}
+    service.refuses = lambda seen: no_fim if "fim" in seen.path else None
+    with remote_model("mistral", service.url) as remote:
+        assert remote.complete(HEAD, suffix=TAIL) == "a + b"
