@@ -39,8 +39,8 @@ vscode:
 	npm --prefix editors/vscode run package
 
 $(INSTALLED): pyproject.toml
-	@echo "Installing into .venv. The first time, this compiles llama.cpp: about 8 minutes on two cores."
 	test -x $(BIN)/pip || $(PYTHON) -m venv .venv
-	CMAKE_ARGS="-DLLAVA_BUILD=OFF $$CMAKE_ARGS" $(BIN)/pip install --quiet --editable '.[dev,bench]'
+	$(BIN)/python install.py --engine-only --prefix .cache
+	$(BIN)/pip install --quiet --editable '.[dev,bench]'
 	$(BIN)/python -m compileall -q lsp_llm
 	touch $@

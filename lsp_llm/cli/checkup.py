@@ -6,6 +6,7 @@ from importlib.util import find_spec
 from typing import Any, get_args
 
 from lsp_llm.cli.engines import loaded_engines
+from lsp_llm.cli.installation import engine_command
 from lsp_llm.config import paths
 from lsp_llm.config.settings import RemoteModel, Role, Settings
 from lsp_llm.engine.local.host import Host
@@ -18,7 +19,7 @@ SAMPLE = "".join(f"def times_{n}(x):\n    return x * {n}\n\n\n" for n in range(2
 SLOWEST_USEFUL_TOKENS_PER_SECOND = 10
 # The processor's flag, and llama.cpp's name for a build that uses it.
 VECTOR_INSTRUCTIONS = {"avx2": "AVX2", "avx512f": "AVX512", "asimddp": "DOTPROD"}
-REBUILD = "Reinstall llama-cpp-python from source"
+INSTALLABLE_BACKENDS = ("cuda", "metal", "vulkan")
 
 
 async def examine(settings: Settings) -> dict[str, Any]:
@@ -53,7 +54,10 @@ async def examine(settings: Settings) -> dict[str, Any]:
         if find_spec("llama_cpp"):
             report |= await _check_the_build(features, gpus, advice, errors)
         else:
-            advice.append("llama-cpp-python is not installed, so only remote models can be used.")
+            advice.append(
+                "llama-cpp-python is not installed, so only remote models can be used. "
+                f"To install it: {engine_command()}"
+            )
     return report | {"advice": advice, "errors": list(dict.fromkeys(errors))}
 
 
@@ -77,15 +81,24 @@ async def _check_the_build(
 
 
 def build_advice(build: Build, cpu_features: set[str], gpus: list[hardware.Gpu]) -> list[str]:
-    advice = [
-        f"The engine does not use this processor's {name}. {REBUILD} on this machine."
+    """What would make the engine faster, with the command that does it."""
+    if build.gpus:
+        return []
+    advice = []
+    if gpus:
+        backend = next(name for name in gpus[0].backends if name in INSTALLABLE_BACKENDS)
+        command = engine_command("--backend", backend)
+        advice.append(f"The engine does not use the {gpus[0].name}. For one that does: {command}")
+    unused = [
+        name
         for flag, name in VECTOR_INSTRUCTIONS.items()
         if flag in cpu_features and f"{name} = 1" not in build.features
     ]
-    if gpus and not build.gpus:
-        flag = f"-DGGML_{gpus[0].backends[0].upper()}=ON"
+    if unused:
+        command = engine_command("--backend", "cpu", "--engine-index", "none")
         advice.append(
-            f"The engine does not use the {gpus[0].name}. {REBUILD} with CMAKE_ARGS={flag}."
+            f"The engine does not use this processor's {' or '.join(unused)}. "
+            f"To compile one that does: {command}"
         )
     return advice
 

@@ -12,9 +12,9 @@ from typing import Annotated
 
 import typer
 
+from lsp_llm.cli.installation import editors_folder
 from lsp_llm.errors import UserError
 
-_PACKAGE = Path(__file__).parents[1]
 _UNWRITABLE = re.compile(r"[\x00-\x1f\x7f\ud800-\udfff]")
 
 
@@ -38,7 +38,7 @@ _NEXT_STEPS = {
 
 def setup(editor: Annotated[EditorName, typer.Argument(metavar="EDITOR")]) -> None:
     """Print the configuration for vscode, neovim, helix or emacs."""
-    text = configuration(editor, _command(), _editors_folder())
+    text = configuration(editor, _command(), editors_folder())
     sys.stdout.buffer.write(text.encode())  # Editors read UTF-8, whatever the terminal does.
     if editor in _NEXT_STEPS:
         print(_NEXT_STEPS[editor], file=sys.stderr)
@@ -91,16 +91,10 @@ def _command() -> Path:
     found = shutil.which(started_as.absolute()) if started_as.stem == "lsp-llm" else None
     command = Path(os.path.normpath(found)) if found else _find("lsp-llm")
     if command is None:
-        raise UserError("Cannot find the lsp-llm command. Install the package with pipx or uv.")
+        raise UserError("Cannot find the lsp-llm command. Install it with install.py.")
     return command
 
 
 def _find(program: str) -> Path | None:
     found = shutil.which(program, path=sysconfig.get_path("scripts")) or shutil.which(program)
     return Path(found).absolute() if found else None
-
-
-def _editors_folder() -> Path:
-    """Where the plugins are: inside the package in a wheel, and beside it in a checkout."""
-    inside = _PACKAGE / "editors"
-    return inside if inside.is_dir() else _PACKAGE.parent / "editors"

@@ -30,7 +30,7 @@ def test_a_missing_model_is_named_before_the_rest_of_the_report(tmp_path):
 
 def test_it_reports_what_the_build_leaves_unused():
     gpus = [Gpu("RTX 4060", 8 << 30, ("cuda", "vulkan"))]
-    vector, gpu = build_advice(Build("CPU : SSE3 = 1 |", ()), {"avx2"}, gpus)
-    assert "AVX2" in vector
-    assert "RTX 4060" in gpu and "-DGGML_CUDA=ON" in gpu
+    gpu, vector = build_advice(Build("CPU : SSE3 = 1 |", ()), {"avx2"}, gpus)
+    assert "AVX2" in vector and vector.endswith("--engine-only --backend cpu --engine-index none")
+    assert "RTX 4060" in gpu and gpu.endswith("install.py --engine-only --backend cuda")
     assert build_advice(Build("CPU : AVX2 = 1 |", ("RTX 4060",)), {"avx2"}, gpus) == []
