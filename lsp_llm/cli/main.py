@@ -1,6 +1,7 @@
 """The `lsp-llm` command. A subcommand imports what is heavy only when it runs."""
 
 import io
+import os
 import sys
 from typing import Annotated, NoReturn
 
@@ -69,8 +70,7 @@ def root(
 
 def main() -> None:
     log_to_stderr()
-    if isinstance(sys.stdout, io.TextIOWrapper):
-        sys.stdout.reconfigure(errors="replace")  # A model may write what the terminal lacks.
+    _prepare_output()
     try:
         sys.exit(app(prog_name="lsp-llm", standalone_mode=False))
     except UserError as error:
@@ -79,6 +79,16 @@ def main() -> None:
         _fail(f"{error.format_message()} (see lsp-llm --help)", status=2)
     except (typer.Abort, KeyboardInterrupt):
         sys.exit(130)
+
+
+def _prepare_output() -> None:
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="replace")  # A model may write what the terminal lacks.
+    if sys.platform == "win32" and "PYTHONIOENCODING" not in os.environ:
+        # A pipe or a file would get a code page that lacks most characters, and CR CR LF for CR LF.
+        for stream in (sys.stdout, sys.stderr):
+            if isinstance(stream, io.TextIOWrapper) and not stream.isatty():
+                stream.reconfigure(encoding="utf-8", errors=stream.errors, newline="")
 
 
 def _fail(message: str, status: int) -> NoReturn:

@@ -11,6 +11,7 @@ from pathlib import Path
 
 from lsp_llm.config.learning import LearningSettings
 from lsp_llm.config.paths import data_dir
+from lsp_llm.files import replace_file
 
 ACTIVE = "active_logit_bias.json"
 UNDONE = "undone_logit_bias.json"
@@ -122,7 +123,7 @@ def _write(path: Path, data: bytes) -> None:
             file.write(data)
             file.flush()
             os.fsync(file.fileno())
-        unfinished.replace(path)
+        replace_file(unfinished, path)
     finally:
         with suppress(OSError):
             unfinished.unlink()

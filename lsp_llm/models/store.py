@@ -11,6 +11,7 @@ from pydantic import BaseModel, ValidationError
 from lsp_llm.config.paths import cache_dir
 from lsp_llm.config.settings import Role
 from lsp_llm.errors import ModelError
+from lsp_llm.files import replace_file
 from lsp_llm.models import gguf_file
 
 
@@ -161,4 +162,4 @@ def write_record(file: Path, record: Record) -> None:
     file.parent.mkdir(parents=True, exist_ok=True)
     draft = file.with_suffix(f".{uuid.uuid4().hex}.tmp")
     draft.write_text(record.model_dump_json(indent=2), encoding="utf-8")
-    draft.replace(file)
+    replace_file(draft, file)

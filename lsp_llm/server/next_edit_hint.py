@@ -3,6 +3,7 @@
 from lsprotocol import types as lsp
 
 from lsp_llm.server.document import Document
+from lsp_llm.server.documents import identity
 from lsp_llm.server.session import Session
 from lsp_llm.suggest.next_edit.predictor import Proposal
 from lsp_llm.text.snapshot import Span
@@ -38,7 +39,7 @@ class Hint:
     def is_at(self, uri: str, lines: lsp.Range) -> bool:
         own = self.diagnostic.range
         overlaps = lines.start.line <= own.end.line and own.start.line <= lines.end.line
-        return uri == self._document.snapshot.uri and overlaps
+        return identity(uri) == identity(self._document.snapshot.uri) and overlaps
 
     def edit_for(self, proposal: Proposal) -> lsp.WorkspaceEdit | None:
         """What the quick fix applies by itself. None if the proposal is for another file."""

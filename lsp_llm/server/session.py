@@ -15,6 +15,7 @@ from lsp_llm.learning.recorder import Recorder
 from lsp_llm.models.progress import Notice
 from lsp_llm.server.configuration import Configuration, UserLayers
 from lsp_llm.server.document import Document, path_of
+from lsp_llm.server.documents import Documents
 from lsp_llm.server.editor import Editor
 from lsp_llm.server.feature import Feature
 from lsp_llm.server.rpc.connection import Connection
@@ -42,7 +43,7 @@ class Session:
         """Set it to make the server exit."""
         self.tasks = Tasks(connection.report_server_error)
         self.roots: list[Path] = []
-        self.documents: dict[str, Document] = {}
+        self.documents = Documents()
         self.notebooks: dict[str, Sequence[lsp.NotebookCell]] = {}
         """The cells of each open notebook, in order. Their texts are among the documents."""
         self.too_large: set[str] = set()
@@ -99,6 +100,7 @@ class Session:
         self.too_large.discard(uri)
         if not (document := self.documents.pop(uri, None)):
             return
+        uri = document.snapshot.uri
         self.recorder.closed(uri)
         self.completer.closed(uri)
         self.workspace.closed(uri)

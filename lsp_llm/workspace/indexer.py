@@ -16,8 +16,8 @@ from lsp_llm.workspace.gate import without_secrets
 from lsp_llm.workspace.index import Index, Source
 from lsp_llm.workspace.patterns import IgnoreRules
 from lsp_llm.workspace.scope import Scope, path_of, real_path
-from lsp_llm.workspace.walking import FolderContents, list_folder, may_enter
-from lsp_llm.workspace.watching import Watch
+from lsp_llm.workspace.walking import FolderContents, is_former_name, list_folder, may_enter
+from lsp_llm.workspace.watching import watch_for
 
 logger = logging.getLogger(__name__)
 
@@ -57,12 +57,12 @@ class Indexer:
         # Shared with other threads, under `_wake`.
         self._wake = threading.Condition()
         self._edits: dict[str, tuple[float, Snapshot | None]] = {}
-        self._changes: set[Path] = set()
+        self._changes: set[str] = set()
         self._busy, self._closed = True, False
         # The thread's own.
         self._open: dict[str, Source] = {}
         self._folders: dict[Path, _Known] = {}
-        self._watch = Watch(self._changed)
+        self._watch = watch_for(roots, self._changed)
         self._slice_start = 0.0
 
     def start(self) -> None:
@@ -97,7 +97,7 @@ class Indexer:
         origin = self._indexed.get(key)
         return origin[1] if isinstance(origin, tuple) else None
 
-    def _changed(self, paths: set[Path]) -> None:
+    def _changed(self, paths: set[str]) -> None:
         with self._wake:
             self._changes |= paths
             self._wake.notify_all()
@@ -118,7 +118,7 @@ class Indexer:
             self.close()
             self._watch.stop()
 
-    def _wait_for_work(self) -> set[Path]:
+    def _wait_for_work(self) -> set[str]:
         with self._wake:
             self._busy = False
             self._wake.notify_all()
@@ -153,9 +153,13 @@ class Indexer:
                 self.index.put(closed, "", self._pause)
                 self._index_file(Path(closed.key))
 
-    def _apply(self, changes: set[Path]) -> None:
+    def _apply(self, changes: set[str]) -> None:
         folders = set()
-        for path in sorted(changes):
+        for path in map(Path, sorted(changes)):
+            if is_former_name(path):
+                self._drop(path)
+                self._index_file(path, exists=False)
+                continue
             if os.path.islink(path):  # noqa: PTH114 (Path.is_symlink can raise)
                 self._follow_secret(path)
             if path.name == ".gitignore":
@@ -235,12 +239,12 @@ class Indexer:
         if target := self._scope.note_link(link):
             self._put(_source(str(target), target, self._scope), target, "")
 
-    def _index_file(self, path: Path) -> None:
+    def _index_file(self, path: Path, *, exists: bool = True) -> None:
         self._pause()
         key, folder = str(path), self._folders.get(path.parent)
         if any(source.key == key for source in self._open.values()):
             return
-        wanted = folder is not None and not folder.rules.ignores(path, is_folder=False)
+        wanted = exists and folder is not None and not folder.rules.ignores(path, is_folder=False)
         stamp = reading.stamp_of(path) if wanted else None
         origin = self._indexed.get(key)
         known = origin[0] if isinstance(origin, tuple) else None

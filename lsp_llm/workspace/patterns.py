@@ -12,6 +12,7 @@ from pathspec import GitIgnoreSpec
 
 from lsp_llm.config.exclusions import is_valid_pattern
 from lsp_llm.workspace.reading import FileStamp, read_text, stamp_of
+from lsp_llm.workspace.spelling import folded
 
 _SECONDS_FOR_GIT = 5
 
@@ -23,7 +24,10 @@ def compile_patterns(lines: Iterable[str]) -> GitIgnoreSpec:
 
 @dataclass(frozen=True)
 class IgnoreRules:
-    """Ignore files with the folder that each applies to, outermost first."""
+    """Ignore files with the folder that each applies to, outermost first.
+
+    Where the disk ignores case, so does Git, and so do these.
+    """
 
     layers: tuple[tuple[str, GitIgnoreSpec], ...] = ()
     stamps: tuple[tuple[str, FileStamp], ...] = ()
@@ -47,15 +51,15 @@ class IgnoreRules:
 
     def _adding(self, folder: Path, files: list[Path]) -> "IgnoreRules":
         stamps = (*self.stamps, *((str(file), stamp_of(file)) for file in files))
-        lines = [line for file in files for line in (read_text(file) or "").splitlines()]
+        lines = [line for file in files for line in folded(read_text(file) or "").splitlines()]
         if not lines:
             return IgnoreRules(self.layers, stamps)
-        prefix = str(folder).rstrip(os.sep) + os.sep
+        prefix = folded(str(folder)).rstrip(os.sep) + os.sep
         return IgnoreRules((*self.layers, (prefix, compile_patterns(lines))), stamps)
 
     def ignores(self, path: Path, *, is_folder: bool) -> bool:
         for prefix, spec in reversed(self.layers):
-            relative = str(path).removeprefix(prefix) + ("/" if is_folder else "")
+            relative = folded(str(path)).removeprefix(prefix) + ("/" if is_folder else "")
             if (verdict := spec.check_file(relative).include) is not None:
                 return verdict
         return False

@@ -2,6 +2,7 @@
 
 import os
 import re
+import sys
 from collections.abc import Iterator, Sequence
 from functools import lru_cache
 from pathlib import Path, PurePath, PurePosixPath
@@ -11,6 +12,7 @@ from lsp_llm.config.exclusions import ABSOLUTE, plain_pattern
 from lsp_llm.text.snapshot import Snapshot
 from lsp_llm.workspace.credentials import is_source
 from lsp_llm.workspace.patterns import compile_patterns
+from lsp_llm.workspace.spelling import as_on_disk, below
 
 _SECRET_PATH = re.compile(
     r"(?:^|/)(?:\.(?:ssh|gnupg|aws|azure|kube|password-store)/|\.docker/config\.json$"
@@ -34,6 +36,7 @@ _COPY_MARKS = re.compile(
     re.IGNORECASE,
 )
 _IN_FUGITIVE = re.compile(r"/\.git(?:/[^/]+)*?//?(?:[0-9a-f]{40,64}|[0-3])(?=/)")
+_DRIVE_IN_NAME = re.compile(r"^(?:!drive_)?(?P<drive>[A-Za-z])%?(?P<mark>[!%])")
 _MOST_MARKS = 4
 _REMEMBERED_NAMES = 4096
 _PRIVATE_KEY = re.compile(r"PRIVATE KEY(?: BLOCK)?-----(?:\s|\\[rn])+(?:[\w+/]{20}|[\w-]+: )")
@@ -69,13 +72,14 @@ class Scope:
     def indexable_roots(self) -> list[Path]:
         """The home folder, and whatever holds it, is nobody's project."""
         home = real_path(Path("~").expanduser())
-        return [root for root in self._real_roots if root.parent != root and not _holds(root, home)]
+        roots = (root for root in self._real_roots if root.parent != root)
+        return [root for root in roots if below(root, home) is None]
 
     def locate(self, path: PurePath) -> tuple[str, str]:
         for name in _names_of(path):
             for root in self._roots:
-                if _holds(root, name):
-                    return root.name, _below(root, name)
+                if (relative := below(root, name)) is not None:
+                    return root.name, relative
         return "", path.name
 
     def excludes(self, path: PurePath, text: str = "") -> bool:
@@ -105,7 +109,7 @@ class Scope:
     def excludes_folder(self, folder: Path) -> bool:
         return bool(
             _SECRET_PATH.search(f"{folder.name.lower()}/")
-            or self._absolute.match_file(f"{folder.as_posix().lower()}/")
+            or self._absolute.match_file(f"{folder.as_posix().lower().lstrip('/')}/")
             or any(self._exclude.match_file(f"{each.lower()}/") for each in self._relatives(folder))
         )
 
@@ -116,7 +120,7 @@ class Scope:
         if path in self._linked_secrets:
             return "a link with a secret name points to it"
         matches = [(self._exclude, each.lower()) for each in relatives or [whole.lstrip("/")]]
-        for spec, name in (*matches, (self._absolute, whole)):
+        for spec, name in (*matches, (self._absolute, whole.lstrip("/"))):
             if (index := spec.check_file(name).index) is not None:
                 return (
                     f"it matches {getattr(spec.patterns[index], 'pattern', '')} in context.exclude"
@@ -130,14 +134,15 @@ class Scope:
         return f'its path has the word "{word[0]}"'
 
     def _relatives(self, path: PurePath) -> list[str]:
-        lowered = PurePath(str(path).lower())
-        roots = (PurePath(str(root).lower()) for root in self._roots)
-        return [_below(root, path) for root in roots if _holds(root, lowered)]
+        found = (below(root, path, any_case=True) for root in self._roots)
+        return [relative for relative in found if relative is not None]
 
 
 def real_path(path: PurePath) -> Path:
+    """The path without links, and in the case that the disk has it in."""
     try:
-        return Path(os.path.realpath(path))
+        real = Path(os.path.realpath(path))
+        return as_on_disk(real) if sys.platform == "darwin" else real
     except (OSError, ValueError):
         return Path(path)
 
@@ -159,17 +164,10 @@ def _originals(path: PurePath) -> Iterator[PurePath]:
             break
         yield path.with_name(name)
     # Emacs and Vim keep copies in one folder, with the whole path spelled out in the name.
+    name = _DRIVE_IN_NAME.sub(r"\g<mark>\g<drive>:\g<mark>", name)
     if name.startswith(("!", "%")):
         yield PurePosixPath(name.replace(name[0], "/"))
 
 
 def _names_of(path: PurePath) -> list[PurePath]:
     return list(dict.fromkeys([path, real_path(path)])) if isinstance(path, Path) else [path]
-
-
-def _holds(folder: PurePath, path: PurePath) -> bool:
-    return path.parts[: len(folder.parts)] == folder.parts
-
-
-def _below(folder: PurePath, path: PurePath) -> str:
-    return "/".join(path.parts[len(folder.parts) :])

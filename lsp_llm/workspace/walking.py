@@ -8,7 +8,8 @@ from typing import NamedTuple
 
 from lsp_llm.workspace.patterns import IgnoreRules
 from lsp_llm.workspace.reading import is_skipped_folder
-from lsp_llm.workspace.scope import Scope
+from lsp_llm.workspace.scope import Scope, real_path
+from lsp_llm.workspace.spelling import ignores_case
 
 
 class FolderContents(NamedTuple):
@@ -59,6 +60,12 @@ def is_ignored(path: Path, roots: Sequence[Path]) -> bool:
             return True
         rules = rules.entering(folder)
     return rules.ignores(path, is_folder=False)
+
+
+def is_former_name(path: Path) -> bool:
+    """Whether a name still finds its file only because a rename changed nothing but its case."""
+    name = real_path(path).name if ignores_case() else path.name
+    return name != path.name and name.lower() == path.name.lower()
 
 
 def may_enter(folder: Path, rules: IgnoreRules, scope: Scope) -> bool:

@@ -2,6 +2,7 @@
 
 import logging
 import os
+import sys
 import threading
 import time
 from collections.abc import Callable, Collection, Sequence
@@ -14,14 +15,53 @@ _BATCH = 500
 _STEP_MS, _LONGEST_GATHERING_MS = 200, 1600
 _RETIRING_SECONDS = (_LONGEST_GATHERING_MS + 2 * _STEP_MS) / 1000
 
-Report = Callable[[set[Path]], None]
+Report = Callable[[set[str]], None]
+"""Is given paths as text: as a `Path` on Windows, a name equals the one that it was renamed to."""
+
+
+def watch_for(roots: Collection[Path], report: Report) -> "Watch | TreeWatch":
+    """The kind of watch that suits this system."""
+    return TreeWatch(roots, report) if sys.platform in ("win32", "darwin") else Watch(report)
+
+
+class TreeWatch:
+    """Watches each root with all below it, and passes on what concerns the added folders.
+
+    On Windows a watch keeps the folders above it from being renamed, and on macOS each new one
+    makes the system start all the others again.
+    """
+
+    def __init__(self, roots: Collection[Path], report: Report) -> None:
+        self._roots = frozenset(roots)
+        self._report = report
+        self._folders: set[Path] = set()
+        self._watch = Watch(self._sift, recursive=True)
+
+    def add(self, folders: Collection[Path]) -> None:
+        self._folders.update(folders)
+        if roots := self._roots.intersection(folders):
+            self._watch.add(roots)
+
+    def remove(self, folders: Collection[Path]) -> None:
+        self._folders.difference_update(folders)
+        self._watch.remove(self._roots.intersection(folders))
+
+    def stop(self) -> None:
+        self._watch.stop()
+
+    def _sift(self, names: set[str]) -> None:
+        if wanted := set(filter(self._concerns_us, names)):
+            self._report(wanted)
+
+    def _concerns_us(self, name: str) -> bool:
+        return (path := Path(name)).parent in self._folders or path in self._roots
 
 
 class Watch:
-    """Watches each folder on its own: a recursive watch would enter `node_modules`."""
+    """Watches each folder on its own: on Linux, a recursive watch would enter `node_modules`."""
 
-    def __init__(self, report: Report) -> None:
-        self._report = report
+    def __init__(self, report: Report, *, recursive: bool = False) -> None:
+        self._report, self._recursive = report, recursive
         self._batches: list[_Batch] = []
 
     def add(self, folders: Collection[Path]) -> None:
@@ -32,7 +72,8 @@ class Watch:
         replaced = smallest if smallest and len(smallest.folders) + len(folders) <= _BATCH else None
         wanted = [*filter(_has_a_plain_name, folders), *(replaced.folders if replaced else ())]
         for start in range(0, len(wanted), _BATCH):
-            self._batches.append(_Batch(wanted[start : start + _BATCH], self._report))
+            batch = _Batch(wanted[start : start + _BATCH], self._report, self._recursive)
+            self._batches.append(batch)
         if replaced:
             self._batches.remove(replaced)
             replaced.retire()
@@ -52,10 +93,10 @@ class Watch:
 class _Batch:
     """A thread that watches some folders. It is also what tells watchfiles when to stop."""
 
-    def __init__(self, folders: Sequence[Path], report: Report) -> None:
+    def __init__(self, folders: Sequence[Path], report: Report, recursive: bool) -> None:
         self.folders = frozenset(folders)
         self.ends_at = float("inf")
-        self._report = report
+        self._report, self._recursive = report, recursive
         self._in_place = threading.Event()
         self._may_have_missed = False
         # Not a daemon: native code that wakes up in a finalized interpreter aborts it.
@@ -71,7 +112,7 @@ class _Batch:
         self._in_place.set()
         if self._may_have_missed:
             self._may_have_missed = False
-            self._report(set(self.folders))
+            self._report(set(map(str, self.folders)))
         return time.monotonic() >= self.ends_at or not threading.main_thread().is_alive()
 
     def _run(self) -> None:
@@ -90,7 +131,7 @@ class _Batch:
             for changes in watch(
                 *folders,
                 watch_filter=None,
-                recursive=False,
+                recursive=self._recursive,
                 debounce=_LONGEST_GATHERING_MS,
                 step=_STEP_MS,
                 rust_timeout=0,
@@ -98,11 +139,11 @@ class _Batch:
                 force_polling=False,
                 ignore_permission_denied=True,
             ):
-                self._report({Path(path) for _, path in changes})
+                self._report({path for _, path in changes})
         except (OSError, RuntimeError) as error:
             if vanished := {folder for folder in folders if not os.path.isdir(folder)}:  # noqa: PTH112
                 self.folders -= vanished
-                self._report(vanished)
+                self._report(set(map(str, vanished)))
                 return bool(self.folders)
             # watchfiles gives up at a name that is not UTF-8, and drops what it had gathered.
             if "decode path" in str(error):
