@@ -1,4 +1,4 @@
-"""lsp-llm's server, and then its worker, with the technique named in the argument taken out."""
+"""lsp-llm's server, and then its daemon, with the technique named in the argument taken out."""
 
 import os
 import sys
@@ -19,19 +19,19 @@ PATCHES: dict[str, tuple[str, object]] = {
 
 
 def main() -> None:
-    is_worker = VARIABLE in os.environ
-    if not is_worker:
+    is_daemon = VARIABLE in os.environ
+    if not is_daemon:
         os.environ[VARIABLE] = sys.argv.pop(1)
         os.environ["PYTHONPATH"] = str(Path(__file__).parents[1])
     patch(*PATCHES[os.environ[VARIABLE]]).start()
-    if is_worker:
-        from lsp_llm.daemon import worker
+    if is_daemon:
+        from lsp_llm.daemon import __main__ as daemon
 
-        worker.main()
+        daemon.main()
     else:
         from lsp_llm import __main__ as server
 
-        patch("lsp_llm.engine.local.host.WORKER_MODULE", "benchmarks.patched").start()
+        patch("lsp_llm.engine.local.host.DAEMON_MODULE", "benchmarks.patched").start()
         server.main()
 
 

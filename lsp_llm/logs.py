@@ -4,6 +4,7 @@ import contextlib
 import logging
 import os
 import traceback
+from collections.abc import Callable
 from logging.handlers import RotatingFileHandler
 from pathlib import Path
 
@@ -39,6 +40,16 @@ def log_to_file() -> None:
     _install(handler, "%(asctime)s %(levelname)s %(name)s: %(message)s")
     logging.raiseExceptions = False  # A full disk must not fill the editor's copy of stderr.
     _remove_old_logs(path.parent)
+
+
+def forward_logs(send: Callable[[int, str], None]) -> None:
+    """Hands each record's level and text to another process, which keeps the file."""
+
+    class Forwarder(logging.Handler):
+        def emit(self, record: logging.LogRecord) -> None:
+            send(record.levelno, self.format(record))
+
+    _install(Forwarder(), "%(message)s")
 
 
 def log_bug(error: BaseException) -> None:

@@ -113,6 +113,8 @@ Model = Annotated[
 class EngineSettings(Section):
     unload_after_minutes: float = Field(default=30, ge=0, le=1 << 20)
     """Local models leave memory after this long unused, until the next key. 0 keeps them."""
+    shared: bool = True
+    """All your editors and commands share one copy of each local model."""
 
 
 class CompletionSettings(Section):

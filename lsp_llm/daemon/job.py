@@ -11,7 +11,7 @@ from lsp_llm.learning.adapter import Adapter
 
 T = TypeVar("T")
 Steps = Generator[object, None, T]
-"""Yields None, or an event for the caller; returns the result."""
+"""Yields None, an event for the caller, or a future to wait for; returns the result."""
 
 
 @dataclass
@@ -23,6 +23,8 @@ class Job:
     """True once the job is cancelled or a keystroke is waiting."""
     user_is_typing: Callable[[], bool] = lambda: False
     adapter: Adapter | None = None
+    threads: int | None = None
+    """A fixed number of them, if the client's settings have one."""
     prompt_tokens: int = 0
     prefilled_tokens: int = 0
     decoded_tokens: int = 0

@@ -1,106 +1,180 @@
-"""Runs the jobs of all local models, a step at a time, since they share the cores."""
+"""Runs the jobs of all clients and models, a step at a time, since they share the cores."""
 
 import logging
+import math
 import time
 from collections.abc import Callable
+from concurrent.futures import Future
+from contextlib import suppress
 from dataclasses import dataclass
-from queue import SimpleQueue
+from functools import partial
+from queue import Empty, SimpleQueue
+from typing import Any
 
+from lsp_llm.daemon.client import Client
 from lsp_llm.daemon.job import Job, Steps
-from lsp_llm.engine.local.wire import Alive, Cancel, Done, Event, Failed, Order, Reply, Submit
+from lsp_llm.daemon.turns import Ticket, Turns
+from lsp_llm.engine.local.wire import Alive, Cancel, Done, Event, Failed, Order, Submit
 from lsp_llm.engine.protocol import Priority
-from lsp_llm.errors import ModelError, UserError
+from lsp_llm.errors import ModelError, RequestError, UserError
 from lsp_llm.logs import log_bug
 
 TYPING_PAUSE_SECONDS = 1.0
 HEARTBEAT_SECONDS = 2.0
+MOST_JOBS_OF_A_CLIENT = 1000
 
 log = logging.getLogger(__name__)
 
 
-@dataclass
+@dataclass(eq=False)
 class _Running:
+    client: Client
     order: Submit
     job: Job
     steps: Steps[object]
+    ticket: Ticket
+    awaited: Future[Any] | None = None
 
-    def rank(self) -> tuple[int, int]:
-        """Requests are served in order. Of the other work, the newest is the most relevant."""
-        priority, age = self.order.priority, self.order.job
-        return priority, age if priority is Priority.REQUEST else -age
+    @property
+    def can_step(self) -> bool:
+        return self.client.is_reading and (self.awaited is None or self.awaited.done())
 
 
 class Scheduler:
-    """Holds the worker's jobs, and steps the most urgent one."""
+    """Holds the jobs, and steps the one whose turn it is. Other threads only hand it errands."""
 
-    def __init__(self, start: Callable[[Job, Submit], Steps[object]]) -> None:
+    def __init__(
+        self,
+        start: Callable[[Client, Job, Submit], Steps[object]],
+        clock: Callable[[], float] = time.monotonic,
+    ) -> None:
         self._start = start
-        self._orders: SimpleQueue[Order] = SimpleQueue()
-        self._running: dict[int, _Running] = {}
-        self._current: int | None = None
+        self._clock = clock
+        self._errands: SimpleQueue[Callable[[], object]] = SimpleQueue()
+        self._jobs: dict[Client, dict[int, _Running]] = {}
+        self._turns = Turns()
+        self._current: _Running | None = None
         self._interrupted = False
-        self._last_keystroke = self._last_heartbeat = -TYPING_PAUSE_SECONDS
+        self._last_keystroke = self._last_heartbeat = -math.inf
+        self.served: Client | None = None
+        """Whose job was worked on last, and so whose log hears of it."""
 
-    def receive(self, order: Order) -> None:
-        """Called from the thread that reads the pipe."""
+    def receive(self, client: Client, order: Order) -> None:
+        """Called from the thread that reads the client's orders."""
+        self._errands.put(partial(self._obey, client, order))
+        if (current := self._current) and self._outranks(client, order, current):
+            self._interrupted = True
         if isinstance(order, Submit) and order.priority is Priority.KEYSTROKE:
-            self._last_keystroke = time.monotonic()
-            self._interrupted = True
-        elif isinstance(order, Cancel) and order.job == self._current:
-            self._interrupted = True
-        self._orders.put(order)
+            self._last_keystroke = self._clock()
 
-    def run(self, send: Callable[[Reply], None]) -> None:
-        while True:
-            self._interrupted = False
-            while not (self._running and self._orders.empty()):
-                self._obey(self._orders.get())
-                self._interrupted = False
-            self._step(min(self._running.values(), key=_Running.rank), send)
-            if time.monotonic() - self._last_heartbeat > HEARTBEAT_SECONDS:
-                self._last_heartbeat = time.monotonic()
-                send(Alive())
+    def dismiss(self, client: Client, then: Callable[[], None]) -> None:
+        """Ends the jobs of a client that has gone. Called from any thread."""
+        self._errands.put(partial(self._end_all, client))
+        self._errands.put(then)
+        if (current := self._current) and current.client is client:
+            self._interrupted = True
 
-    def _obey(self, order: Order) -> None:
-        if isinstance(order, Submit):
-            job = Job(order.priority, lambda: self._interrupted, self._user_is_typing)
-            self._running[order.job] = _Running(order, job, self._start(job, order))
-        elif running := self._running.get(order.job):
+    def run_once(self) -> None:
+        """Does the errands that have come, and one step; or waits for something to do."""
+        self._interrupted = False
+        for _ in range(self._errands.qsize()):
+            self._errands.get()()
+        jobs = (each for jobs in self._jobs.values() for each in jobs.values())
+        ready = {each.ticket: each for each in jobs if each.can_step}
+        if ticket := self._turns.choose(ready):
+            began = self._clock()
+            self._step(ready[ticket])
+            self._turns.charge(self._clock() - began)
+        else:
+            with suppress(Empty):
+                timeout = HEARTBEAT_SECONDS if any(self._jobs.values()) else None
+                self._errands.get(timeout=timeout)()
+        self._show_signs_of_life()
+
+    def _outranks(self, client: Client, order: Order, current: _Running) -> bool:
+        """Whether the running batch is to be given up. Other windows' keys cannot starve a chat."""
+        if isinstance(order, Cancel):
+            return client is current.client and order.job == current.order.job
+        return order.priority is Priority.KEYSTROKE and (
+            client is current.client
+            or current.order.priority is Priority.BACKGROUND
+            or not self._user_is_typing()
+        )
+
+    def _obey(self, client: Client, order: Order) -> None:
+        jobs = self._jobs.setdefault(client, {})
+        if running := jobs.get(order.job):
             self._end(running, "cancelled")
+        if isinstance(order, Cancel):
+            return
+        if len(jobs) >= MOST_JOBS_OF_A_CLIENT:
+            waiting = f"{len(jobs):,} requests are waiting for the model. Let some finish."
+            client.send(Failed(order.job, RequestError(waiting)))
+            return
+        job = Job(order.priority, lambda: self._interrupted, self._user_is_typing)
+        ticket = self._turns.ticket(client, order.priority)
+        jobs[order.job] = _Running(client, order, job, self._start(client, job, order), ticket)
 
     def _user_is_typing(self) -> bool:
-        return time.monotonic() - self._last_keystroke < TYPING_PAUSE_SECONDS
+        return self._clock() - self._last_keystroke < TYPING_PAUSE_SECONDS
 
-    def _step(self, running: _Running, send: Callable[[Reply], None]) -> None:
-        job_id = self._current = running.order.job
+    def _step(self, running: _Running) -> None:
+        self._current, self.served = running, running.client
+        send, job_id = running.client.send, running.order.job
         try:
-            if (event := next(running.steps)) is not None:
+            try:
+                event = next(running.steps)
+            except StopIteration as finished:
+                self._end(running, "done")
+                send(Done(job_id, finished.value))
+                return
+            if isinstance(event, Future):
+                running.awaited = event
+                event.add_done_callback(lambda _: self._errands.put(lambda: None))
+            elif event is not None:
                 send(Event(job_id, event))
-        except StopIteration as finished:
-            self._end(running, "done")
-            send(Done(job_id, finished.value))
         except Exception as error:
             self._end(running, "failed")
             send(Failed(job_id, error if isinstance(error, UserError) else _unexpected(error)))
+        finally:
+            self._current = None
+
+    def _show_signs_of_life(self) -> None:
+        if self._clock() - self._last_heartbeat >= HEARTBEAT_SECONDS:
+            self._last_heartbeat = self._clock()
+            for client, jobs in self._jobs.items():
+                if jobs and client.is_reading:
+                    client.send(Alive())
+
+    def _end_all(self, client: Client) -> None:
+        for running in list(self._jobs.get(client, {}).values()):
+            self._end(running, "cancelled")
+        self._jobs.pop(client, None)
 
     def _end(self, running: _Running, outcome: str) -> None:
-        del self._running[running.order.job]
+        if not self._jobs[running.client].pop(running.order.job, None):
+            return
+        self.served = running.client
         running.steps.close()
         if running.job.prompt_tokens:
-            usage, timings = running.job.usage(), running.job.timings()
-            log.info(
-                "%s (%s) %s: prompt=%d cached=%d decoded=%d "
-                "prefill_ms=%.0f decode_ms=%.0f tokens_per_second=%.1f",
-                type(running.order.request).__name__.lower(),
-                running.order.priority.name.lower(),
-                outcome,
-                usage.prompt_tokens,
-                usage.cached_tokens,
-                usage.completion_tokens,
-                timings.prefill_ms,
-                timings.decode_ms,
-                timings.tokens_per_second,
-            )
+            _log_account(running.order, running.job, outcome)
+
+
+def _log_account(order: Submit, job: Job, outcome: str) -> None:
+    usage, timings = job.usage(), job.timings()
+    log.info(
+        "%s (%s) %s: prompt=%d cached=%d decoded=%d "
+        "prefill_ms=%.0f decode_ms=%.0f tokens_per_second=%.1f",
+        type(order.request).__name__.lower(),
+        order.priority.name.lower(),
+        outcome,
+        usage.prompt_tokens,
+        usage.cached_tokens,
+        usage.completion_tokens,
+        timings.prefill_ms,
+        timings.decode_ms,
+        timings.tokens_per_second,
+    )
 
 
 def _unexpected(error: Exception) -> ModelError:

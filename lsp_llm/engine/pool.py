@@ -11,6 +11,7 @@ from lsp_llm.config.settings import LocalModel, RemoteModel, Role, Settings
 from lsp_llm.engine.local.engine import LocalEngine
 from lsp_llm.engine.local.host import Host
 from lsp_llm.engine.protocol import Engine, Status
+from lsp_llm.errors import ModelError
 from lsp_llm.models.progress import Notice
 from lsp_llm.workspace.gate import Gate
 from lsp_llm.workspace.scope import Scope
@@ -32,41 +33,58 @@ class Engines:
         self._gate = gate or self._gate_of_settings
         self._settings = settings
         self._on_change = on_change
-        self.host = Host()
+        self.host = Host(shared=settings.engine.shared)
         self._engines: dict[_Key, tuple[str, Engine]] = {}
+        self._requested: dict[_Key, LocalModel | RemoteModel] = {}
+        """Those that a request named, with what the settings then meant by that name."""
         self._closing: set[asyncio.Task[None]] = set()
         self._unloading: asyncio.TimerHandle | None = None
+        self._is_closed = False
 
     def configure(self, settings: Settings) -> None:
         """Unloads what the settings no longer name. A model that failed gets a fresh start."""
         self._settings = settings
+        if settings.engine.shared != self.host.shared:
+            self._leave_the_daemon()
+            self.host.shared = settings.engine.shared
         wanted = {_key(self._model(name), role) for role, name in self._role_models().items()}
-        for key, (_, engine) in list(self._engines.items()):
-            if key not in wanted or engine.status.state == "error":
+        for key, (name, engine) in list(self._engines.items()):
+            is_wanted = key in wanted or self._requested.get(key) == self._model(name)
+            if not is_wanted or engine.status.state == "error":
                 self._retire(key)
         self._postpone_unloading()
 
     def for_role(self, role: Role) -> Engine:
-        return self.named(self._role_models()[role], role)
+        name = self._role_models()[role]
+        return self._engine(name, self._model(name), role)
 
     def named(self, name: str, role: Role) -> Engine:
         return self.running(name, self._model(name), role)
 
     def running(self, name: str, model: LocalModel | RemoteModel, role: Role) -> Engine:
-        """The engine for a model that need not be in the settings."""
+        """The engine for a model that need not be in the settings. It stays until it is idle."""
+        engine, key = self._engine(name, model, role), _key(model, role)
+        if key != _key(self._model(self._role_models()[role]), role):
+            self._requested[key] = self._model(self._engines[key][0])
+        return engine
+
+    async def close(self) -> None:
+        self._is_closed = True
+        self._keep_loaded()
+        await self.host.close()
+        for key in list(self._engines):
+            self._retire(key)
+        await asyncio.gather(*self._closing)
+
+    def _engine(self, name: str, model: LocalModel | RemoteModel, role: Role) -> Engine:
+        if self._is_closed:
+            raise ModelError("The server is shutting down.")
         key = _key(model, role)
         if key not in self._engines:
             self._engines[key] = name, self._make(name, model, role)
         if isinstance(model, LocalModel) and self._unloading:
             self._postpone_unloading()
         return self._engines[key][1]
-
-    async def close(self) -> None:
-        self._keep_loaded()
-        await self.host.close()
-        for key in list(self._engines):
-            self._retire(key)
-        await asyncio.gather(*self._closing)
 
     def _make(self, name: str, model: LocalModel | RemoteModel, role: Role) -> Engine:
         if isinstance(model, LocalModel):
@@ -111,12 +129,16 @@ class Engines:
             self._unloading = asyncio.get_running_loop().call_later(60 * minutes, self._unload)
 
     def _unload(self) -> None:
-        """Ends the worker too, since only that gives all of its memory back."""
-        in_use = self._in_use()
-        if self.host.busy or any(e.status.state not in _AT_REST for _, e in in_use.values()):
+        engines = (engine for _, engine in self._in_use().values())
+        if self.host.busy or any(engine.status.state not in _AT_REST for engine in engines):
             self._postpone_unloading()
-            return
-        self._unloading = None
+        else:
+            self._unloading = None
+            self._leave_the_daemon()
+
+    def _leave_the_daemon(self) -> None:
+        """Only its end, after its last client has left, gives all of its memory back."""
+        in_use = self._in_use()
         self._finish(self.host.close())
         for key in in_use:
             self._retire(key)
@@ -124,6 +146,7 @@ class Engines:
             self._on_change(name, Status("idle"))
 
     def _retire(self, key: _Key) -> None:
+        self._requested.pop(key, None)
         self._finish(self._engines.pop(key)[1].close())
 
     def _finish(self, work: Coroutine[Any, Any, None]) -> None:

@@ -9,6 +9,8 @@ from typing import Literal, Protocol
 class Priority(IntEnum):
     """Which job the model works on first."""
 
+    ERRAND = -1
+    """Takes none of a model's time, so it need not wait."""
     KEYSTROKE = 0
     REQUEST = 1
     BACKGROUND = 2

@@ -17,7 +17,7 @@ def test_no_process_outlives_the_server(model_path, ending):
         client.send("lsp-llm/generate", HELLO | endless)
         client.wait_until(lambda: "busy" in str(client.params_of("$/progress")))
         children = psutil.Process(client.process.pid).children(recursive=True)
-        assert len(children) == 2  # The worker, and the one that renders templates.
+        assert len(children) == 2  # The daemon, and the one that renders templates.
         if ending == "kill":
             client.process.kill()
     _, left = psutil.wait_procs(children, PATIENCE)

@@ -58,7 +58,7 @@ def audited_session(root, events):
     events += map(ast.literal_eval, (spy / "audit").read_text().splitlines())
 
 
-def test_a_cached_model_opens_no_socket(model_path, root):
+def test_a_cached_model_opens_no_network_socket(model_path, root):
     events = []
     with audited_session(root, events) as client:
         server = psutil.Process(client.process.pid)
@@ -66,9 +66,10 @@ def test_a_cached_model_opens_no_socket(model_path, root):
         # Native code has no audit hook.
         assert not any(process.net_connections("inet") for process in ours)
     assert {process.pid for process in ours} <= {pid for pid, _, _ in events}
-    # The event loop wakes itself through a connected pair, which has no address.
-    pair = ("socket.__new__", str(int(socket.AF_UNIX)))
-    assert {(name, shown[0]) for _, name, shown in events if name.startswith("socket.")} == {pair}
+    made = {shown[0] for _, name, shown in events if name == "socket.__new__"}
+    assert made == {str(int(socket.AF_UNIX))}
+    calls = {name for _, name, _ in events if name.startswith("socket.")}
+    assert calls == {"socket.__new__", "socket.bind", "socket.connect"}
 
 
 def test_a_hostile_workspace_reaches_no_service_and_no_path(model_path, root):

@@ -12,7 +12,8 @@ def test_an_idle_model_leaves_memory_and_comes_back(tmp_path):
     settings = Settings.model_validate(
         {
             "completion": {"model": str(tiny_gguf(tmp_path / "tiny.gguf"))},
-            "engine": {"unload_after_minutes": 0.001},  # Shorter than a load or a request.
+            # Shorter than a load or a request.
+            "engine": {"unload_after_minutes": 0.001, "shared": False},
         }
     )
 

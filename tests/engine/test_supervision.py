@@ -8,7 +8,6 @@ import psutil
 import pytest
 
 from lsp_llm.config.settings import Settings
-from lsp_llm.engine.local import host
 from lsp_llm.engine.pool import Engines
 from lsp_llm.engine.protocol import Generation
 from lsp_llm.errors import ModelError
@@ -19,16 +18,11 @@ SHORT = Generation(("secret words",), max_tokens=3)
 ENDLESS = Generation(("a",), max_tokens=60_000)
 
 
-def workers():
-    children = psutil.Process().children()
-    alive = [child for child in children if child.status() != psutil.STATUS_ZOMBIE]
-    return [child for child in alive if host.WORKER_MODULE in child.cmdline()]
-
-
-@pytest.fixture
-def run(tmp_path):
+@pytest.fixture(params=["shared", "own"])
+def run(request, tmp_path):
     model = {"source": str(tiny_gguf(tmp_path / "tiny.gguf")), "n_ctx": 65536, "threads": 1}
-    settings = Settings(completion={"model": "tiny"}, models={"tiny": model})
+    engine = {"shared": request.param == "shared"}
+    settings = Settings(completion={"model": "tiny"}, models={"tiny": model}, engine=engine)
 
     def run(scenario):
         async def main():
@@ -39,9 +33,15 @@ def run(tmp_path):
                 await engines.close()
 
         asyncio.run(main())
-        assert not workers()
 
     return run
+
+
+only_shared = pytest.mark.parametrize("run", ["shared"], indirect=True)
+
+
+async def daemon_of(engines):
+    return psutil.Process((await engines.host.describe_daemon()).pid)
 
 
 async def started(engine):
@@ -51,11 +51,11 @@ async def started(engine):
     return task
 
 
-def test_a_killed_worker_costs_one_request_and_a_crash_loop_ends(run):
-    async def scenario(engine, _):
+def test_a_killed_daemon_costs_one_request_and_a_crash_loop_ends(run):
+    async def scenario(engine, engines):
         for _ in range(3):
             task = await started(engine)
-            workers()[0].kill()
+            (await daemon_of(engines)).kill()
             with pytest.raises(ModelError, match="was killed"):
                 await task
         with pytest.raises(ModelError, match="keeps crashing"):
@@ -64,11 +64,11 @@ def test_a_killed_worker_costs_one_request_and_a_crash_loop_ends(run):
     run(scenario)
 
 
-def test_a_hung_worker_is_replaced(run):
+def test_a_hung_daemon_is_replaced(run):
     async def scenario(engine, engines):
         await engine.load()
-        engines.host.worker().hang_seconds = 2
-        workers()[0].suspend()
+        (await daemon_of(engines)).suspend()
+        engines.host.link().hang_seconds = 2
         with pytest.raises(ModelError, match="did not respond"):
             await engine.generate(SHORT)
         assert (await engine.generate(SHORT)).usage.completion_tokens == 3
@@ -76,19 +76,19 @@ def test_a_hung_worker_is_replaced(run):
     run(scenario)
 
 
+@only_shared
 @pytest.mark.parametrize(
     ("fault", "words"), [("kill", "was killed"), ("suspend", "did not respond")]
 )
-def test_a_worker_that_fails_while_loading_is_replaced(run, monkeypatch, fault, words):
+def test_a_daemon_that_fails_while_loading_is_replaced(run, monkeypatch, fault, words):
     monkeypatch.setattr("lsp_llm.engine.local.engine.FIRST_RETRY_SECONDS", 0)
 
     async def scenario(engine, engines):
-        await engines.host.describe_build()
-        worker, [process] = engines.host.worker(), workers()
+        process, link = await daemon_of(engines), engines.host.link()
         process.suspend()
-        worker.hang_seconds = 2
+        link.hang_seconds = 2
         loading = asyncio.create_task(engine.load())
-        while not worker.busy:  # noqa: ASYNC110
+        while not link.busy:  # noqa: ASYNC110
             await asyncio.sleep(0.01)
         getattr(process, fault)()
         with pytest.raises(ModelError, match=words):
@@ -98,11 +98,14 @@ def test_a_worker_that_fails_while_loading_is_replaced(run, monkeypatch, fault, 
     run(scenario)
 
 
-def test_a_worker_that_hangs_in_training_is_replaced(run):
+@only_shared
+def test_a_daemon_that_hangs_in_training_is_replaced(run):
     async def scenario(engine, engines):
+        daemon = await daemon_of(engines)
+
         def hang(_done):
-            engines.host.worker().hang_seconds = 2
-            workers()[0].suspend()
+            engines.host.link().hang_seconds = 2
+            daemon.suspend()
 
         with pytest.raises(ModelError, match="did not respond"):
             await engine.train(Training((Example("a", "b" * 200),) * 500), hang)
@@ -111,22 +114,24 @@ def test_a_worker_that_hangs_in_training_is_replaced(run):
     run(scenario)
 
 
+@only_shared
 def test_a_clock_that_jumps_is_not_taken_for_a_hang(run, monkeypatch):
-    async def scenario(engine, _):
+    async def scenario(engine, engines):
         await engine.load()
-        workers()[0].suspend()
+        (daemon := await daemon_of(engines)).suspend()
         request = asyncio.create_task(engine.generate(SHORT))
         await asyncio.sleep(0.1)
         loop = asyncio.get_running_loop()
         monkeypatch.setattr(loop, "time", lambda: time.monotonic() + 24 * 3600)
         await asyncio.sleep(0.1)
-        workers()[0].resume()
+        daemon.resume()
         assert (await request).usage.completion_tokens == 3
 
     run(scenario)
 
 
-def test_cancelling_frees_the_worker_and_the_log_holds_no_text(run, caplog):
+@only_shared
+def test_cancelling_frees_the_daemon_and_the_log_holds_no_text(run, caplog):
     async def scenario(engine, _):
         (await started(engine)).cancel()
         await engine.generate(SHORT)
@@ -138,11 +143,41 @@ def test_cancelling_frees_the_worker_and_the_log_holds_no_text(run, caplog):
     assert "secret" not in caplog.text
 
 
+@only_shared
 def test_choosing_another_model_ends_the_old_ones_requests(run):
     async def scenario(engine, engines):
         task = await started(engine)
         engines.configure(Settings(completion={"model": "other"}))
         with pytest.raises(ModelError, match="unloaded"):
             await task
+
+    run(scenario)
+
+
+@only_shared
+def test_a_closed_engine_never_loads_again(run):
+    async def scenario(engine, engines):
+        await engine.load()
+        await engine.close()
+        with pytest.raises(ModelError, match="unloaded"):
+            await engine.generate(SHORT)
+        assert (await engines.host.describe_daemon()).models == ()
+
+    run(scenario)
+
+
+@only_shared
+def test_a_settings_event_leaves_a_model_that_a_request_named(run, tmp_path):
+    async def scenario(_, engines):
+        source = str(tiny_gguf(tmp_path / "named.gguf"))
+        named = engines.named(source, "chat")
+        await named.load()
+        engines.configure(Settings(completion={"max_lines": 3}))
+        assert (await named.generate(SHORT)).usage.completion_tokens == 3
+        assert engines.named(source, "chat") is named
+
+        engines.configure(Settings(models={source: {"source": source, "n_ctx": 512}}))
+        assert (await engines.named(source, "chat").load()).n_ctx == 512
+        assert len((await engines.host.describe_daemon()).models) == 1
 
     run(scenario)

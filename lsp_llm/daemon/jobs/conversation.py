@@ -12,6 +12,7 @@ from weakref import WeakKeyDictionary
 
 from lsp_llm.daemon.job import Steps
 from lsp_llm.daemon.llama.model import Model
+from lsp_llm.daemon.llama.native import Weights
 from lsp_llm.daemon.templates.choice import Template, choose_template
 from lsp_llm.daemon.templates.isolation import Renderer
 from lsp_llm.decoding.arrays import Tokens
@@ -37,7 +38,7 @@ class ChatPrompt:
 
 
 _renderer = Renderer()
-_answers: WeakKeyDictionary[Model, deque[tuple[ChatPrompt, list[int]]]] = WeakKeyDictionary()
+_answers: WeakKeyDictionary[Weights, deque[tuple[ChatPrompt, list[int]]]] = WeakKeyDictionary()
 
 
 def encode_conversation(model: Model, messages: Sequence[Message]) -> Tokens:
@@ -76,7 +77,8 @@ def fit_conversation(model: Model, messages: Sequence[Message], room: int) -> St
 
 def remember_answer(model: Model, prompt: ChatPrompt, answer: list[int]) -> None:
     """`answer` may still grow, so that one which is stopped half way is remembered too."""
-    _answers.setdefault(model, deque(maxlen=REMEMBERED_ANSWERS)).appendleft((prompt, answer))
+    answers = _answers.setdefault(model.weights, deque(maxlen=REMEMBERED_ANSWERS))
+    answers.appendleft((prompt, answer))
 
 
 def _template(model: Model) -> Template:
@@ -149,7 +151,7 @@ def _as_written(model: Model, text: str, messages: Sequence[Message]) -> Tokens 
     answers = [message.content.strip() for message in messages if message.role == "assistant"]
     if not answers:
         return None
-    for earlier, written in _answers.get(model, ()):
+    for earlier, written in _answers.get(model.weights, ()):
         if not text.startswith(earlier.text):
             continue
         rest = text.removeprefix(earlier.text).encode(errors="replace")

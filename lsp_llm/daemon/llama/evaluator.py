@@ -105,7 +105,7 @@ class Evaluator:
         """One step. None if it had to make way for a keystroke."""
         abortable = self._is_abortable(job, len(batch), short=short)
         start = len(slot.tokens)
-        self._context.use_threads(self._threads())
+        self._context.use_threads(job.threads or self._threads())
         began = time.perf_counter()
         rows = self._context.decode(
             slot.id, batch, start, outputs, job.must_yield if abortable else None

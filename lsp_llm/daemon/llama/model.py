@@ -1,6 +1,8 @@
 """A loaded model, with everything that requests to it share."""
 
+import copy
 from pathlib import Path
+from typing import Self
 
 from lsp_llm.config.fim import FimTokens
 from lsp_llm.config.settings import LocalModel
@@ -11,7 +13,6 @@ from lsp_llm.daemon.llama.vocabulary import Vocabulary
 from lsp_llm.decoding.drafting import BatchCosts
 from lsp_llm.engine.fim import choose_layout
 from lsp_llm.errors import ModelError
-from lsp_llm.learning.adapter import Adapter
 from lsp_llm.models.measurement import kept_speed, machine_speed
 from lsp_llm.models.speed import Speed
 
@@ -21,10 +22,10 @@ WORTH_MEASURING_BYTES = 50_000_000
 
 
 class Model:
-    """A model's weights, vocabulary, caches and adapter, inside the worker."""
+    """A model's weights, vocabulary and caches, inside the daemon."""
 
     def __init__(self, path: Path, settings: LocalModel, cores: FreeCores) -> None:
-        self.settings = settings
+        self.path = path
         self.n_ctx = settings.n_ctx
         on_gpu = settings.n_gpu_layers != 0
         self.weights = Weights(path, settings.n_gpu_layers)
@@ -37,8 +38,7 @@ class Model:
             flash_attention = on_gpu or speed.flash_attention
         try:
             self.vocabulary = Vocabulary(self.weights)
-            controls, name = self.vocabulary.controls, f"{Path(settings.source).name} {path.name}"
-            self.layout = choose_layout(settings.fim, controls, self._declared(), name)
+            self._follow(settings)
             self._context = Context(self.weights, self.n_ctx, flash_attention=flash_attention)
         except ModelError:
             self.weights.close()
@@ -48,9 +48,19 @@ class Model:
             lambda: settings.threads or min(self.threads, cores.count()),
             self.weights.can_drop_tail,
         )
+
+    def seen_with(self, settings: LocalModel) -> Self:
+        """The same weights and caches, with another client's layout and chat template."""
+        view = copy.copy(self)
+        view._follow(settings)
+        return view
+
+    def _follow(self, settings: LocalModel) -> None:
+        self.settings = settings
+        controls, name = self.vocabulary.controls, f"{Path(settings.source).name} {self.path.name}"
+        self.layout = choose_layout(settings.fim, controls, self._declared(), name)
         layout_tokens = {self.vocabulary.controls[name] for name in self.layout.controls}
         self.ends = self.vocabulary.ends | layout_tokens
-        self.adapter: Adapter | None = None
 
     def _declared(self) -> FimTokens | None:
         if min(tokens := self.weights.fim_tokens()) < 0:

@@ -10,9 +10,10 @@ from pathlib import Path
 
 from lsp_llm.config.learning import LearningSettings
 from lsp_llm.config.settings import LocalModel, Role
-from lsp_llm.engine.local.child import Child
 from lsp_llm.engine.local.host import Host
-from lsp_llm.engine.local.wire import DescribeAdapter, Event, Fetch, Load, Train, Unload, UseAdapter
+from lsp_llm.engine.local.link import UNLOADED, CrashError, Link, result_of
+from lsp_llm.engine.local.peers import own_child
+from lsp_llm.engine.local.wire import DescribeAdapter, Done, Event, Fetch, Load, Train, Unload
 from lsp_llm.engine.protocol import (
     Generated,
     Generation,
@@ -36,17 +37,15 @@ CRASH_LOOP_SECONDS = 60.0
 _keys = itertools.count(1)
 
 
-@dataclass
+@dataclass(frozen=True)
 class _Loaded:
-    worker: Child
+    link: Link
     info: ModelInfo
     adapter_home: Path
-    adapter_stamp: object = None
-    adopting: asyncio.Task[None] | None = None
 
 
 class LocalEngine:
-    """The server's side of a model that the worker holds."""
+    """The server's side of a model that the daemon holds."""
 
     def __init__(
         self,
@@ -70,11 +69,12 @@ class LocalEngine:
         self._retry_at = 0.0
         self._retry_delay = FIRST_RETRY_SECONDS
         self._crashes: list[float] = []
+        self._is_closed = False
 
     @property
     def status(self) -> Status:
-        if self._loaded and self._loaded.worker.failure:
-            return Status("error", str(self._loaded.worker.failure))
+        if self._loaded and (link := self._loaded.link).failure:
+            return Status("error", str(link.failure)) if link.failed_at_work else Status("idle")
         return self._status
 
     async def load(self) -> ModelInfo:
@@ -83,66 +83,72 @@ class LocalEngine:
     async def generate(
         self, request: Generation, on_text: Callable[[str], None] | None = None
     ) -> Generated:
-        worker = (await self._adapted()).worker
-        generated: Generated = await worker.call(request, self._key, on_event=on_text)
+        generated: Generated = await result_of(self._job(request), on_text)
         return generated
 
     async def predict(self, request: Prediction) -> AsyncGenerator[Guess, None]:
-        worker = (await self._adapted()).worker
-        async with aclosing(worker.stream(request, self._key, request.priority)) as replies:
+        async with aclosing(self._job(request, request.priority)) as replies:
             async for reply in replies:
                 if isinstance(reply, Event) and isinstance(reply.value, Guess):
                     yield reply.value
 
     async def adapter_folder(self) -> Path:
-        return folder_for(self._learning(), (await self._ready()).adapter_home)
+        return folder_for(self._learning(), (await self._ready()).adapter_home).absolute()
 
     async def learned(self) -> Learned | None:
         request = DescribeAdapter(await self.adapter_folder() / ACTIVE)
-        learned: Learned | None = await (await self._adapted()).worker.call(request, self._key)
+        learned: Learned | None = await result_of(self._job(request))
         return learned
 
     async def train(self, request: Training, on_progress: Callable[[float], None]) -> Trained:
         order = Train(request, await self.adapter_folder() / ACTIVE)
-        worker = (await self._adapted()).worker
-        trained: Trained = await worker.call(order, self._key, Priority.BACKGROUND, on_progress)
+        trained: Trained = await result_of(self._job(order, Priority.BACKGROUND), on_progress)
         return trained
 
     async def close(self) -> None:
+        self._is_closed = True
         loading, loaded = self._loading, self._loaded
         self._loading = self._loaded = None
         if loading and loading.cancel():
             await asyncio.wait([loading])
         if loaded:
-            loaded.worker.abandon(self._key)
+            loaded.link.abandon(self._key)
             with suppress(ModelError):
-                await loaded.worker.call(Unload(), self._key)
+                await loaded.link.call(Unload(), self._key)
 
-    async def _adapted(self) -> _Loaded:
-        """A `stat` for each request follows what any editor trains, on any kind of disk."""
-        loaded, learning = await self._ready(), self._learning()
-        path = folder_for(learning, loaded.adapter_home) / ACTIVE
-        stamp = _stamp(path) if learning.adapter else None
-        if stamp != loaded.adapter_stamp:
-            loaded.adapter_stamp = stamp
-            loaded.adopting = asyncio.create_task(self._adopt(loaded, path if stamp else None))
-        if loaded.adopting and not loaded.adopting.done():
-            await asyncio.wait([loaded.adopting])  # It outlives a key that is cancelled.
-        return loaded
-
-    async def _adopt(self, loaded: _Loaded, path: Path | None) -> None:
-        with suppress(ModelError):  # The request that waits for this meets the same error.
-            await loaded.worker.call(UseAdapter(path), self._key, Priority.KEYSTROKE, self._relay)
+    async def _job(
+        self, request: object, priority: Priority = Priority.REQUEST
+    ) -> AsyncGenerator[Event | Done, None]:
+        """A job's replies. One that a crash ends before its first reply is tried once more."""
+        may_retry = True
+        while True:
+            adapter = await self.adapter_folder() / ACTIVE if self._learning().adapter else None
+            stream = (await self._ready()).link.stream(request, self._key, priority, adapter)
+            try:
+                async with aclosing(stream) as replies:
+                    async for reply in replies:
+                        if isinstance(reply, Event) and isinstance(reply.value, Notice):
+                            self._on_change(reply.value)
+                        else:
+                            may_retry = False
+                            yield reply
+                return
+            except CrashError:
+                if not may_retry:
+                    raise
+                may_retry = False
 
     async def _ready(self) -> _Loaded:
-        if self._loaded and not self._loaded.worker.failure:
+        if self._is_closed:
+            raise ModelError(UNLOADED)
+        if self._loaded and not self._loaded.link.failure:
             return self._loaded
         if self._loading is None or (self._loading.done() and time.monotonic() >= self._retry_at):
             self._loading = asyncio.create_task(self._try_to_load())
         loading = self._loading
         await asyncio.wait([loading])
-        if loading.cancelled():
-            raise ModelError("The model was unloaded. Ask again.")
+        if loading.cancelled() or self._is_closed:
+            raise ModelError(UNLOADED)
         if isinstance(outcome := loading.result(), UserError):
             raise ModelError(*outcome.args)
         return outcome
@@ -164,9 +170,9 @@ class LocalEngine:
     def _refuse_a_crash_loop(self) -> None:
         now = time.monotonic()
         self._crashes = [moment for moment in self._crashes if now - moment < CRASH_LOOP_SECONDS]
-        if self._loaded:
-            self._loaded = None
+        if self._loaded and self._loaded.link.failed_at_work:
             self._crashes.append(now)
+        self._loaded = None
         if len(self._crashes) >= CRASH_LOOP_COUNT:
             raise ModelError(
                 f"The engine keeps crashing with {self._name}, so it rests for a minute. "
@@ -174,7 +180,7 @@ class LocalEngine:
             )
 
     async def _fetch(self) -> Path:
-        fetcher = Child("lsp_llm.engine.local.fetcher")
+        fetcher = Link(own_child("lsp_llm.engine.local.fetcher"))
         try:
             path: Path = await fetcher.call(Fetch(self._settings, self._role), on_event=self._relay)
             return path
@@ -184,15 +190,14 @@ class LocalEngine:
     async def _load(self, path: Path) -> _Loaded:
         self._report(Status("loading", f"Loading {self._name}"))
         adapter_home = await asyncio.to_thread(home_of, path)
-        worker = self._host.worker()
-        request = Load(self._name, path, self._settings)
+        link, request = self._host.link(), Load(self._name, path, self._settings)
         try:
-            info = await worker.call(request, self._key, on_event=self._relay)
-            return _Loaded(worker, info, adapter_home)
+            info = await link.call(request, self._key, on_event=self._relay)
+            return _Loaded(link, info, adapter_home)
         except asyncio.CancelledError:
-            # The worker cannot stop half way through a file.
+            # It may have finished in that instant.
             with suppress(ModelError):
-                await worker.call(Unload(), self._key)
+                await link.call(Unload(), self._key)
             raise
 
     def _relay(self, news: Progress | Notice) -> None:
@@ -205,11 +210,3 @@ class LocalEngine:
         if status != self._status:
             self._status = status
             self._on_change(status)
-
-
-def _stamp(path: Path) -> object:
-    """Changes when the file does. None if there is no file."""
-    with suppress(OSError, ValueError):
-        status = path.stat()
-        return path, status.st_ino, status.st_mtime_ns, status.st_size
-    return None

@@ -1,32 +1,38 @@
-"""The one worker process that all local models share."""
+"""A server's one way to the daemon, which all its local models share."""
 
-from lsp_llm.engine.local.child import Child
-from lsp_llm.engine.local.wire import Build, DescribeBuild
+from lsp_llm.engine.local.link import Link
+from lsp_llm.engine.local.peers import own_child, shared_daemon
+from lsp_llm.engine.local.wire import Build, DaemonReport, DescribeBuild, DescribeDaemon
 
-WORKER_MODULE = "lsp_llm.daemon.worker"
+DAEMON_MODULE = "lsp_llm.daemon"
 HANG_SECONDS = 120
 
 
 class Host:
-    """Starts the worker when it is first needed, and again if it has died."""
+    """Connects when the daemon is first needed, and again if it has died."""
 
-    def __init__(self) -> None:
-        self._worker: Child | None = None
+    def __init__(self, *, shared: bool = True) -> None:
+        self.shared = shared
+        self._link: Link | None = None
 
     @property
     def busy(self) -> bool:
-        return self._worker is not None and self._worker.busy
+        return self._link is not None and self._link.busy
 
-    def worker(self) -> Child:
-        """Starts it, the first time and after a crash."""
-        if self._worker is None or self._worker.failure:
-            self._worker = Child(WORKER_MODULE, HANG_SECONDS)
-        return self._worker
+    def link(self) -> Link:
+        if self._link is None or self._link.failure:
+            connect = shared_daemon if self.shared else own_child
+            self._link = Link(connect(DAEMON_MODULE), HANG_SECONDS)
+        return self._link
 
     async def describe_build(self) -> Build:
-        build: Build = await self.worker().call(DescribeBuild())
+        build: Build = await self.link().call(DescribeBuild())
         return build
 
+    async def describe_daemon(self) -> DaemonReport:
+        report: DaemonReport = await self.link().call(DescribeDaemon())
+        return report
+
     async def close(self) -> None:
-        if self._worker:
-            await self._worker.close()
+        if self._link:
+            await self._link.close()

@@ -1,7 +1,5 @@
-"""The messages between the server and its child processes. Text crosses the pipe; logits do not."""
+"""The messages between a server and the daemon or a fetcher. Text crosses; logits do not."""
 
-import pickle
-import struct
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -9,8 +7,6 @@ from lsp_llm.config.settings import LocalModel, Role
 from lsp_llm.engine.protocol import Priority
 from lsp_llm.errors import UserError
 from lsp_llm.learning.training import Training
-
-HEADER = struct.Struct("<I")
 
 
 @dataclass(frozen=True)
@@ -29,11 +25,6 @@ class Load:
 @dataclass(frozen=True)
 class Unload:
     pass
-
-
-@dataclass(frozen=True)
-class UseAdapter:
-    path: Path | None
 
 
 @dataclass(frozen=True)
@@ -59,16 +50,44 @@ class Build:
 
 
 @dataclass(frozen=True)
+class DescribeDaemon:
+    pass
+
+
+@dataclass(frozen=True)
+class DaemonReport:
+    """Who uses a daemon, and what it holds."""
+
+    pid: int
+    address: str | None
+    """None if it serves only the process that started it."""
+    clients: int
+    models: tuple[str, ...]
+    memory_mb: int
+
+
+@dataclass(frozen=True)
 class Submit:
+    """Starts a job. The client chooses the numbers of its jobs and models."""
+
     job: int
     request: object
-    model: int
-    priority: Priority
+    model: int = 0
+    priority: Priority = Priority.REQUEST
+    adapter: Path | None = None
+    """The file of the adapter to apply, if there is such a file."""
 
 
 @dataclass(frozen=True)
 class Cancel:
     job: int
+
+
+@dataclass(frozen=True)
+class Hello:
+    """The first reply on a connection: it has been accepted."""
+
+    pid: int
 
 
 @dataclass(frozen=True)
@@ -101,9 +120,4 @@ class Alive:
 
 
 Order = Submit | Cancel
-Reply = Event | Done | Failed | Log | Alive
-
-
-def frame(message: Order | Reply) -> bytes:
-    body = pickle.dumps(message)
-    return HEADER.pack(len(body)) + body
+Reply = Hello | Event | Done | Failed | Log | Alive

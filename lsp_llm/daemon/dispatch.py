@@ -1,0 +1,147 @@
+"""Turns each client's orders into the steps of a job, on that client's view of a model."""
+
+import logging
+import os
+from collections.abc import Callable, Hashable
+from dataclasses import dataclass
+from functools import cache
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import psutil
+
+from lsp_llm.daemon.client import Client
+from lsp_llm.daemon.job import Job, Steps
+from lsp_llm.daemon.shelf import Holding, Shelf, file_stamp, require_llama
+from lsp_llm.engine.local import wire
+from lsp_llm.engine.protocol import Generation, ModelInfo, Prediction
+from lsp_llm.errors import ModelError
+from lsp_llm.learning.adapter import Adapter
+from lsp_llm.learning.adapter_file import read_adapter
+from lsp_llm.models.progress import Notice
+
+if TYPE_CHECKING:
+    from lsp_llm.daemon.llama.model import Model
+
+log = logging.getLogger(__name__)
+
+
+@dataclass
+class _Use:
+    """A model as one client has loaded it, and the adapter that it last asked for."""
+
+    holding: Holding
+    model: "Model"
+    adapter: Adapter | None = None
+    adapter_stamp: Hashable = None
+
+
+class Dispatch:
+    """Knows which client uses which model. Only the scheduler's thread may call it."""
+
+    def __init__(self, address: str | None, count_clients: Callable[[], int]) -> None:
+        self._address = address
+        self._count_clients = count_clients
+        self._shelf = Shelf()
+        self._uses: dict[tuple[Client, int], _Use] = {}
+        self._left_behind: list[Holding] = []
+
+    def start(self, client: Client, job: Job, order: wire.Submit) -> Steps[object]:
+        key = client, order.model
+        match order.request:
+            case wire.Load() as request:
+                return (yield from self._load(key, request))
+            case wire.Unload():
+                self._unload(key)
+                return None
+            case wire.DescribeBuild():
+                return _describe_build()
+            case wire.DescribeDaemon():
+                return self._report()
+        use = self._uses[key]
+        with self._shelf.keeping(use.holding):
+            job.adapter = yield from _adapter(use, order.adapter)
+            job.threads = use.model.settings.threads
+            return (yield from _jobs()[type(order.request)](job, use.model, order.request))
+
+    def forget(self, client: Client) -> None:
+        """The last client's models stay, for an editor that restarts or the next command."""
+        for key in [key for key in self._uses if key[0] is client]:
+            self._left_behind.append(self._uses.pop(key).holding)
+        if self._count_clients():
+            self._clear_up()
+
+    def _load(self, key: tuple[Client, int], request: wire.Load) -> Steps[ModelInfo]:
+        settings = request.settings
+        holding = self._shelf.take(request.path, settings)
+        self._clear_up()
+        verb = "Found" if holding.opening.done() else "Loaded"
+        try:
+            yield holding.opening
+            opened = holding.opening.result()
+            yield from opened.notices
+            model = opened.model.seen_with(settings)
+        except BaseException:
+            self._shelf.release(holding)
+            raise
+        self._unload(key)
+        self._uses[key] = _Use(holding, model)
+        log.info("%s %s on %s.", verb, request.path.name, opened.device)
+        return ModelInfo(
+            name=request.name,
+            location=str(request.path),
+            n_ctx=model.n_ctx,
+            fim=model.layout.name,
+            device=opened.device,
+            threads=settings.threads or model.threads,
+        )
+
+    def _unload(self, key: tuple[Client, int]) -> None:
+        if use := self._uses.pop(key, None):
+            self._shelf.release(use.holding)
+
+    def _clear_up(self) -> None:
+        while self._left_behind:
+            self._shelf.release(self._left_behind.pop())
+
+    def _report(self) -> wire.DaemonReport:
+        return wire.DaemonReport(
+            pid=os.getpid(),
+            address=self._address,
+            clients=self._count_clients(),
+            models=tuple(map(str, self._shelf.paths)),
+            memory_mb=psutil.Process().memory_info().rss >> 20,
+        )
+
+
+def _adapter(use: _Use, path: Path | None) -> Steps[Adapter | None]:
+    """A `stat` for each request follows what any editor trains, on any kind of disk."""
+    stamp = file_stamp(path) if path else None
+    if stamp != use.adapter_stamp:
+        use.adapter, use.adapter_stamp = None, stamp
+        try:
+            if path and stamp:
+                use.adapter = read_adapter(path, use.model.vocabulary.pieces)
+        except ModelError as error:
+            yield Notice(str(error))
+    return use.adapter
+
+
+def _describe_build() -> wire.Build:
+    require_llama()
+    from lsp_llm.daemon.llama import native
+
+    return wire.Build(native.build_features(), tuple(native.gpu_names()))
+
+
+@cache
+def _jobs() -> dict[type, Callable[[Job, "Model", Any], Steps[object]]]:
+    """Imported late, as they import llama.cpp."""
+    from lsp_llm.daemon.jobs import adapt, generate, predict, train
+
+    return {
+        Generation: generate.generate,
+        Prediction: predict.predict,
+        wire.Train: train.train,
+        wire.DescribeAdapter: adapt.describe_adapter,
+    }
