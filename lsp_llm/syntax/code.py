@@ -1,7 +1,7 @@
 """A text with its tree, for the questions that are asked again after every edit."""
 
 import re
-import time
+from collections.abc import Callable
 from functools import cached_property
 from itertools import islice
 from typing import Literal
@@ -17,7 +17,7 @@ from lsp_llm.text.strings import shared_ends
 Role = Literal["code", "string", "comment"]
 
 _CODE_IN_STRINGS = ("interpolation", "template_substitution")
-_PIECE_BYTES = 2048
+_PIECE_BYTES = 512
 
 
 class Code:
@@ -26,8 +26,16 @@ class Code:
     With an `earlier` version of the text, only what differs is parsed again.
     """
 
-    def __init__(self, language: Language, text: str, earlier: "Code | None" = None) -> None:
+    def __init__(
+        self,
+        language: Language,
+        text: str,
+        earlier: "Code | None" = None,
+        pause: Callable[[], None] | None = None,
+    ) -> None:
+        """`pause` is called during long work, since the parser holds the GIL."""
         self.language, self.text = language, text
+        self.pause: Callable[[], None] = pause or (earlier.pause if earlier else lambda: None)
         self._parsed: tuple[bytes, Tree] | None = None
         if earlier and earlier.language == language:
             self._parsed = earlier._parsed
@@ -39,7 +47,7 @@ class Code:
         source = trees.one_byte_each(self.text)
 
         def read(offset: int, _point: object) -> bytes:
-            time.sleep(0)  # The parser holds the GIL, which a key may be waiting for.
+            self.pause()
             return source[offset : offset + _PIECE_BYTES]
 
         parser = Parser(trees.grammar(self.language))

@@ -19,7 +19,8 @@ from lsp_llm.syntax.languages import Language, language_of
 from lsp_llm.text.snapshot import Snapshot, Span
 from lsp_llm.text.strings import LINE_END, unix_lines
 
-_PARSED_REACH, _LEXED_REACH = 32_000, 1200
+_WIDE_REACH, _NARROW_REACH = 32_000, 1200
+_SMALL_PROGRAM = 2500
 _NEAR = 200
 _MOST_NEAR = 2500
 _LONGEST_SIDE = 8000
@@ -118,14 +119,19 @@ def vicinity_of(snapshot: Snapshot, offset: int) -> Vicinity:
     for frame in _frames:
         if frame.language == language and (vicinity := frame.around(text, offset)):
             return vicinity
-    _frames.appendleft(frame := _frame(language, text, offset))
-    vicinity = frame.around(text, offset)
-    assert vicinity
+    reach = _WIDE_REACH if language.grammar else _NARROW_REACH
+    frame, vicinity = _frame(language, text, offset, reach)
+    # Code that does not parse cannot be cut down, and says little about the cursor's place.
+    if len(frame.lead) + len(frame.trail) > _SMALL_PROGRAM and (errors := vicinity.errors()):
+        narrow_frame, narrow = _frame(language, text, offset, _NARROW_REACH)
+        if narrow.errors() < errors:
+            frame, vicinity = narrow_frame, narrow
+    _frames.appendleft(frame)
     return vicinity
 
 
-def _frame(language: Language, text: str, offset: int) -> _Frame:
-    start, end = _reach(language, text, offset)
+def _frame(language: Language, text: str, offset: int, reach: int) -> tuple[_Frame, Vicinity]:
+    start, end = _reach(language, text, offset, reach)
     near = Span(max(offset - _NEAR, start), min(offset + _NEAR, end))
     prelude = "<?php\n" if start and language.name == "php" else ""
     code, shift = prelude + text[start:end], start - len(prelude)
@@ -134,15 +140,17 @@ def _frame(language: Language, text: str, offset: int) -> _Frame:
     lead = _without(code, Span(0, kept.start), gaps)[-_LONGEST_SIDE:]
     trail = _without(code, Span(kept.end, len(code)), gaps)[:_LONGEST_SIDE]
     above, below = text[start : near.start], text[near.end : end]
-    return _Frame(language, near.start, len(text) - near.end, above, below, lead, trail)
+    frame = _Frame(language, near.start, len(text) - near.end, above, below, lead, trail)
+    vicinity = frame.around(text, offset)
+    assert vicinity
+    return frame, vicinity
 
 
-def _reach(language: Language, text: str, offset: int) -> Span:
+def _reach(language: Language, text: str, offset: int, reach: int) -> Span:
     """The part of a long text that is read. It starts and ends between statements if it can."""
-    reach = _PARSED_REACH if language.grammar else _LEXED_REACH
     start, end = max(offset - reach, 0), min(offset + reach, len(text))
     if start:
-        start = _boundary(language, text, Span(start, offset)) or offset - _LEXED_REACH
+        start = _boundary(language, text, Span(start, offset)) or offset - _NARROW_REACH
     if end < len(text):
         end = _boundary(language, text, Span(offset + reach // 3, end)) or offset + reach // 3
     return Span(start, end)
@@ -157,14 +165,19 @@ def _boundary(language: Language, text: str, within: Span) -> int | None:
 
 
 def _far_statements(language: Language, code: str, near: Span) -> Iterator[Span]:
-    """The lines of statements that can go. The first of a block stays, lest the block be empty."""
+    """The lines of statements and of a list's items that can go. The first of each stays."""
     waiting = [trees.parse(language, code)]
     while waiting:
         parent = waiting.pop()
         may_go = parent.parent is None
-        for node in parent.named_children:
+        children = parent.children
+        commas = [node if node.type == "," else None for node in (*children, parent)]
+        for index, node in enumerate(children):
+            if not node.is_named:
+                continue
             is_statement = trees.is_statement(node, parent)
-            lines = _own_lines(node, code) if is_statement and may_go else None
+            last = node if is_statement and may_go else commas[index - 1] and commas[index + 1]
+            lines = _own_lines(node, last.end_byte, code) if last else None
             if lines and (lines.end <= near.start or near.end <= lines.start):
                 yield lines
             elif node.end_byte - node.start_byte > _NEAR:
@@ -172,8 +185,8 @@ def _far_statements(language: Language, code: str, near: Span) -> Iterator[Span]
             may_go |= is_statement and node.type not in trees.COMMENTS
 
 
-def _own_lines(node: Node, code: str) -> Span | None:
-    start, end = node.start_byte - node.start_point.column, node.end_byte
+def _own_lines(node: Node, end: int, code: str) -> Span | None:
+    start = node.start_byte - node.start_point.column
     rest = _REST_OF_LINE.match(code, end - (code[end - 1 : end] == "\n"))
     if node.has_error or not rest or code[start : node.start_byte].strip():
         return None

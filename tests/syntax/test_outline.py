@@ -77,6 +77,18 @@ def test_which_language(editor_id, file, name):
     assert language_of(Snapshot(f"file:///{file}", "", language=editor_id)).name == name
 
 
+@pytest.mark.parametrize("middle", ['    "here": f(1),\n', "    if x:\n        f(1)\n"])
+def test_the_vicinity_in_a_huge_literal_is_small_even_if_that_is_broken(middle):
+    items = "".join(f'    "key {number}": [{number}],\n' for number in range(400))
+    source = f"TABLE = {{\n{items}{middle}{items}}}\n"
+    vicinity = vicinity_of(Snapshot("file:///a.py", source), source.index("1)"))
+    assert len(vicinity.before + vicinity.after) < 2500
+    assert vicinity.before.endswith("f(")
+    if "if" not in middle:
+        assert vicinity.before.startswith("TABLE = {")
+        assert vicinity.errors() == 0
+
+
 def test_the_vicinity_in_a_huge_file_is_small_and_sound():
     source = Path(argparse.__file__).read_text("utf-8") * 20
     snapshot = Snapshot("file:///a.py", source)

@@ -111,6 +111,7 @@ class Completer:
             if self._unasked:
                 self._unasked.cancel()
             forecaster.look_ahead(snapshot, offset, "")
+            place_at(snapshot, offset)  # The first key here then finds its vicinity cut.
 
     def closed(self, uri: str) -> None:
         if any(each and each.snapshot.uri == uri for each in (self._unasked, self._asked)):

@@ -57,7 +57,8 @@ class _Lead:
 class Finder:
     """Keeps the pages that it has read, so that each is parsed again only where it changed."""
 
-    def __init__(self) -> None:
+    def __init__(self, pause: Callable[[], None] | None = None) -> None:
+        self._pause = pause
         self._pages: dict[str, Page] = {}
 
     def search(self, situation: Situation, project: Project) -> "Search":
@@ -67,7 +68,7 @@ class Finder:
         page = self._pages.pop(snapshot.uri, None)
         is_whole = page is not None and page.window == (0, len(snapshot.text))
         if not (page and is_whole and page.snapshot == snapshot):
-            page = Page(snapshot, around, page)
+            page = Page(snapshot, around, page, self._pause)
         self._pages[snapshot.uri] = page
         if len(self._pages) > _KEPT_PAGES:
             del self._pages[next(iter(self._pages))]
@@ -141,7 +142,8 @@ class Search:
     def _others_with(self, word: str) -> Iterator[Page]:
         text, window = self.page.snapshot.text, self.page.window
         beyond = text.find(word, window.end), text.rfind(word, 0, window.start)
-        yield from (Page(self.page.snapshot, at) for at in beyond if at >= 0)
+        pause = self.page.code.pause
+        yield from (Page(self.page.snapshot, at, pause=pause) for at in beyond if at >= 0)
         for snapshot in self._project.files_holding(word, _MAX_OTHER_PAGES):
             if snapshot.uri not in self._pages:
                 self._pages[snapshot.uri] = self._read(snapshot, snapshot.text.find(word))

@@ -48,6 +48,7 @@ def matches(rule: Rule, examples: list[Example], page: Page, near: int) -> Itera
             if not rule.pattern and height:
                 lines.update(page.line_end(place, down) for down in range(CONTEXT_LINES))
     for line in sorted(lines):
+        page.code.pause()
         yield from _in_line(rule, examples, page, line, height)
 
 

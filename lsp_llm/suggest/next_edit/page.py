@@ -2,6 +2,7 @@
 
 import re
 from bisect import bisect_left
+from collections.abc import Callable
 
 from lsp_llm.suggest.suggestion import Suggestion
 from lsp_llm.syntax.code import Code
@@ -18,12 +19,18 @@ _TOP_LEVEL = re.compile(r"[\r\n](?=[^\W\d])")
 class Page:
     """The text within `REACH` of a place. Its offsets are its own, and not the document's."""
 
-    def __init__(self, snapshot: Snapshot, around: int, earlier: "Page | None" = None) -> None:
+    def __init__(
+        self,
+        snapshot: Snapshot,
+        around: int,
+        earlier: "Page | None" = None,
+        pause: Callable[[], None] | None = None,
+    ) -> None:
         self.snapshot = snapshot
         self.window = _window(snapshot.text, around)
         raw = self.window.of(snapshot.text)
         self.text = unix_lines(raw)
-        self.code: Code = Code(language_of(snapshot), self.text, earlier.code if earlier else None)
+        self.code: Code = Code(language_of(snapshot), self.text, earlier and earlier.code, pause)
         self._pairs = [found.start() for found in re.finditer("\r\n", raw)]
         self._pairs_here = [at - count for count, at in enumerate(self._pairs)]
         self._line_end = found[0] if (found := LINE_END.search(raw)) else "\n"

@@ -1,10 +1,13 @@
 """Chooses the next edit to propose, from what the finder finds and the model writes."""
 
 import asyncio
-from collections.abc import Iterator
+import threading
+import time
+from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from dataclasses import dataclass
+from typing import TypeVar
 
 from lsp_llm.config.next_edit import NextEditSettings
 from lsp_llm.engine.protocol import Engine
@@ -19,8 +22,11 @@ from lsp_llm.text.recent import RecentEdit
 from lsp_llm.text.snapshot import Snapshot
 from lsp_llm.workspace.workspace import Workspace
 
+T = TypeVar("T")
+
 RECENT_EDITS = 32
 _MODEL_SECONDS, _INDEX_SECONDS = 1.5, 0.5
+_GIVE_WAY_SECONDS = 0.02
 
 
 @dataclass(frozen=True)
@@ -42,7 +48,8 @@ class Predictor:
 
     def __init__(self, workspace: Workspace) -> None:
         self._workspace = workspace
-        self._finder = Finder()
+        self._finder = Finder(self._pause)
+        self._is_awaited = threading.Event()
         self._thread = ThreadPoolExecutor(1, "next-edit")
         self._verdicts = Verdicts()
 
@@ -62,8 +69,7 @@ class Predictor:
         self._workspace.start()
         edits = [edit for _, edit in recent]
         situation = Situation(snapshot, cursor, edits, {each.uri: each for each, _ in recent})
-        run = asyncio.get_running_loop().run_in_executor
-        search = await run(self._thread, self._finder.search, situation, self._workspace)
+        search = await self._in_thread(lambda: self._finder.search(situation, self._workspace))
         for batches in (search.here(), self._elsewhere(search)):
             found = await self._gathered(batches)
             found = [c for c in found if other_files or c.page.snapshot.uri == snapshot.uri]
@@ -108,7 +114,18 @@ class Predictor:
 
     async def _gathered(self, batches: Iterator[list[Candidate]]) -> list[Candidate]:
         found: list[Candidate] = []
-        run = asyncio.get_running_loop().run_in_executor
-        while (batch := await run(self._thread, next, batches, None)) is not None:
+        while (batch := await self._in_thread(lambda: next(batches, None))) is not None:
             found += batch
         return found
+
+    async def _in_thread(self, work: Callable[[], T]) -> T:
+        self._is_awaited.set()
+        try:
+            return await asyncio.get_running_loop().run_in_executor(self._thread, work)
+        finally:
+            self._is_awaited.clear()
+
+    def _pause(self) -> None:
+        """A step that a key has made useless only trickles on. What it parses serves the next."""
+        time.sleep(0)
+        self._is_awaited.wait(_GIVE_WAY_SECONDS)

@@ -34,6 +34,7 @@ def repeats(habit: Habit, steps: list[Step], page: Page, near: int) -> Iterator[
         ]
         survey = _Survey(habit, rule, steps, page, near, found)
         for match in survey.shortlist():
+            page.code.pause()
             if candidate := survey.candidate(match):
                 yield candidate
 
