@@ -4,24 +4,15 @@ import _winapi
 import ctypes
 import io
 import sys
-from ctypes import wintypes
 from typing import Any
 
 from lsp_llm.engine.local.channel import Channel
+from lsp_llm.engine.local.windows_security import only_for_this_user
 
 assert sys.platform == "win32"
 
-_OWNER_ONLY = "D:P(A;;GA;;;OW)"
 _REJECT_REMOTE_CLIENTS = 0x8
 _BUFFER_BYTES = 1 << 16
-
-
-class _SecurityAttributes(ctypes.Structure):
-    _fields_ = (
-        ("length", wintypes.DWORD),
-        ("descriptor", wintypes.LPVOID),
-        ("inherit", wintypes.BOOL),
-    )
 
 
 class Listener:
@@ -29,16 +20,15 @@ class Listener:
 
     def __init__(self, address: str) -> None:
         self._address = address
-        self._security = _SecurityAttributes(ctypes.sizeof(_SecurityAttributes), _descriptor())
+        self._security = only_for_this_user()
         self._free = self._instance(_winapi.FILE_FLAG_FIRST_PIPE_INSTANCE)
 
     def accept(self) -> Channel:
-        handle = self._free
+        stream = _Stream(self._free)  # If the client has left already, dropping this closes it.
         try:
-            _winapi.ConnectNamedPipe(handle, overlapped=True).GetOverlappedResult(True)
+            _winapi.ConnectNamedPipe(self._free, overlapped=True).GetOverlappedResult(True)
         finally:
             self._free = self._instance()
-        stream = _Stream(handle)
         return Channel(io.BufferedReader(stream), io.BufferedWriter(stream))
 
     def withdraw(self) -> None:
@@ -83,12 +73,3 @@ class _Stream(io.RawIOBase):
         if not self.closed:
             super().close()
             _winapi.CloseHandle(self._handle)
-
-
-def _descriptor() -> wintypes.LPVOID:
-    advapi = ctypes.WinDLL("advapi32", use_last_error=True)
-    descriptor = wintypes.LPVOID()
-    convert = advapi.ConvertStringSecurityDescriptorToSecurityDescriptorW
-    if not convert(_OWNER_ONLY, 1, ctypes.byref(descriptor), None):
-        raise ctypes.WinError(ctypes.get_last_error())
-    return descriptor

@@ -22,6 +22,8 @@ _Replies = asyncio.Queue[Event | Done | Failed]
 
 UNLOADED = "The model was unloaded. Ask again."
 _WATCH_SECONDS = 1.0
+_ILLEGAL_INSTRUCTION = (-4, 0xC000001D)
+"""A process's exit status after one, on Unix and on Windows."""
 
 log = logging.getLogger(__name__)
 
@@ -173,6 +175,6 @@ def _cause_of_death(status: int | None) -> str:
         return "The engine process ended or was killed. If that goes on, run `lsp-llm doctor`."
     if status == -9:
         return "The engine process was killed, perhaps for want of memory. Try a smaller model."
-    if status == -4:
+    if status in _ILLEGAL_INSTRUCTION:
         return "llama.cpp was built for another CPU. Reinstall llama-cpp-python on this machine."
     return f"The engine process ended with status {status}. Run `lsp-llm doctor` to see why."
