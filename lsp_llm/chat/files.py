@@ -55,6 +55,8 @@ class Files:
     def read(self, name: str) -> Snapshot | None:
         """None if there is no such file. A `RequestError` says why one may not be read."""
         for path in (root / name for root in self.roots):
+            if self._is_on_another_host(path):
+                raise RequestError("it is outside the workspace")
             real = real_path(path)
             opened = (s.text for s in self.open_documents if s.path and real_path(s.path) == real)
             text = next(opened, None)
@@ -85,3 +87,8 @@ class Files:
         text = text if len(text) <= room else text[:room].rpartition("\n")[0]
         line = unix_lines(snapshot.text[: lines.start]).count("\n") + 1
         return Reference(snapshot.uri, self.workspace.locate(snapshot)[1], line, text)
+
+    def _is_on_another_host(self, path: Path) -> bool:
+        """Merely looking at a file on a share makes Windows log in there."""
+        drives = (each.drive.lower() for root in self.roots for each in (root, real_path(root)))
+        return path.drive.startswith(os.sep) and path.drive.lower() not in drives

@@ -1,5 +1,6 @@
 """`@path` or `@symbol` in a question brings that file or definition into it."""
 
+import os
 import re
 from collections.abc import Iterator
 
@@ -56,6 +57,7 @@ def mentioned(question: str, files: Files, room: int) -> tuple[list[Reference], 
 
 def _resolved(name: str, files: Files) -> list[tuple[Snapshot, Span]]:
     """A path from a root comes first, then the end of a path, and then a definition."""
+    name = name.replace(os.sep, "/")
     looks_like_file = "/" in name or "." in name
     if snapshot := _file(name, files, search=looks_like_file):
         return [(snapshot, Span(0, len(snapshot.text)))]

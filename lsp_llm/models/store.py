@@ -3,6 +3,7 @@
 import hashlib
 import json
 import uuid
+from contextlib import suppress
 from pathlib import Path
 from typing import Literal, TypeVar
 
@@ -87,13 +88,19 @@ def add(entry: StoredModel) -> None:
     previous = read_record(file, StoredModel)
     write_record(file, entry)
     if previous and previous.path.parent == folder():
-        _delete_unused({previous.path})
+        with suppress(PermissionError):  # On Windows, while an editor still has it loaded.
+            _delete_unused({previous.path})
 
 
 def remove(entry: StoredModel) -> int:
     """Deletes a model, except for files that another one shares. Gives the bytes freed."""
-    _entry_file(entry.source, entry.revision).unlink(missing_ok=True)
-    return _delete_unused(entry.files)
+    file = _entry_file(entry.source, entry.revision)
+    file.unlink(missing_ok=True)
+    try:
+        return _delete_unused(entry.files)
+    except OSError:  # On Windows, it is in use. Without its record it could never be removed.
+        write_record(file, entry)
+        raise
 
 
 def auto_choice(role: Role) -> AutoChoice | None:
