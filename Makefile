@@ -2,7 +2,7 @@ PYTHON ?= python3
 BIN := .venv/bin
 INSTALLED := .venv/.installed
 
-.PHONY: demo test test-editors test-install test-remote lint vscode
+.PHONY: demo test test-editors test-install test-remote test-windows lint vscode
 
 demo: $(INSTALLED)
 	@cat examples/inventory.py
@@ -26,6 +26,10 @@ test-install: $(INSTALLED)
 test-remote: $(INSTALLED)
 	tests/remote/install.sh
 	$(BIN)/pytest -q tests/remote/real
+
+# With ENGINE=no, llama.cpp is not cross-compiled, and the tests that load a model are left out.
+test-windows: $(INSTALLED)
+	tests/windows/run.sh $(if $(filter no,$(ENGINE)),--no-engine)
 
 lint: $(INSTALLED)
 	$(BIN)/ruff check .
