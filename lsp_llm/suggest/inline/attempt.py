@@ -29,6 +29,8 @@ class Attempt:
         """The model has said all that it would say to a quick typist."""
         self.is_wanted = asyncio.Event()
         self.waiters = 0
+        self.is_cancelled = False
+        self.failure: BaseException | None = None
         self.has_alternatives = False
         self.is_continued = standing is not None
         """The rest of an earlier suggestion is on the screen."""
@@ -51,17 +53,8 @@ class Attempt:
         self._task.add_done_callback(self._ended)
 
     def cancel(self) -> None:
-        if self._task:
-            self._task.cancel()
-
-    @property
-    def is_cancelled(self) -> bool:
-        return bool(self._task and (self._task.cancelling() or self._task.cancelled()))
-
-    @property
-    def failure(self) -> BaseException | None:
-        is_over = self._task and self._task.done() and not self._task.cancelled()
-        return self._task.exception() if self._task and is_over else None
+        if self._task and self._task.cancel():
+            self.is_cancelled = True
 
     async def answer_within(self, seconds: float) -> None:
         with suppress(TimeoutError):
@@ -93,8 +86,8 @@ class Attempt:
         return Suggestion(self.snapshot.uri, Span(self.offset, self.offset), text, bet=bet)
 
     def _ended(self, task: asyncio.Task[None]) -> None:
-        # Nobody may ever ask for this attempt, and the engine reports its own failures.
-        if not task.cancelled():
-            task.exception()
+        self.failure = None if task.cancelled() else task.exception()
+        # A cancelled task's traceback leads back here, and the cycle would keep the whole text.
+        self._task = None if self._task is task else self._task
         self.has_text.set()
         self.has_answer.set()

@@ -1,0 +1,156 @@
+"""The completer over an engine whose guesses the test hands out one by one."""
+
+import asyncio
+import gc
+import weakref
+from types import SimpleNamespace
+
+import pytest
+
+from lsp_llm.config.settings import ContextSettings, Settings
+from lsp_llm.engine.protocol import Guess, ModelInfo, Priority, Status
+from lsp_llm.errors import ModelError
+from lsp_llm.suggest.inline.completer import Completer
+from lsp_llm.text.edit import Change, Edit
+from lsp_llm.text.snapshot import Snapshot
+from lsp_llm.workspace.workspace import Workspace
+
+CODE = Snapshot("file:///a.py", "total = ", 1, "python")
+END = len(CODE.text)
+REST = "sum(prices)"
+
+
+class Engine:
+    status = Status("ready", info=ModelInfo("fake", "", 4096, None, "CPU", 1))
+
+    def __init__(self):
+        self.asked, self.running = 0, 0
+        self.guesses = asyncio.Queue()
+
+    async def predict(self, request):
+        if request.priority is Priority.BACKGROUND:
+            return
+        self.asked += 1
+        self.running += 1
+        try:
+            while isinstance(guess := await self.guesses.get(), Guess):
+                yield guess
+            raise guess
+        finally:
+            self.running -= 1
+
+    def say(self, text):
+        self.guesses.put_nowait(Guess(text, 1.0))
+        self.guesses.put_nowait(Guess("", 1.0))
+
+    async def until(self, running):
+        while self.running != running:  # noqa: ASYNC110
+            await asyncio.sleep(0.001)
+
+
+def run(scenario):
+    async def main():
+        engine, workspace = Engine(), Workspace([], ContextSettings())
+        completer = Completer(SimpleNamespace(for_role=lambda _: engine), workspace, Settings())
+        try:
+            await asyncio.wait_for(scenario(completer, engine), 60)
+        finally:
+            await completer.close()
+            workspace.close()
+
+    asyncio.run(main())
+
+
+def typed(before, key):
+    after = Snapshot(before.uri, before.text + key, before.version + 1, before.language)
+    return Change(before, after, (Edit(len(before.text), "", key),), len(after.text))
+
+
+def texts(suggestions):
+    return [each.text for each in suggestions]
+
+
+both_kinds = pytest.mark.parametrize("kind", ["suggest", "on_request"])
+
+
+@both_kinds
+@pytest.mark.parametrize("cancelled", [0, 1])
+def test_cancelling_one_request_leaves_another_at_the_same_place_whole(kind, cancelled):
+    async def scenario(completer, engine):
+        requests = [asyncio.create_task(getattr(completer, kind)(CODE, END)) for _ in range(2)]
+        await engine.until(running=1)
+        requests.pop(cancelled).cancel()
+        await asyncio.sleep(0.01)
+        engine.say(REST)
+        assert texts(await requests[0]) == [REST]
+        assert engine.asked == 1
+
+    run(scenario)
+
+
+@both_kinds
+def test_cancelling_the_only_request_stops_the_model_and_the_next_starts_afresh(kind):
+    async def scenario(completer, engine):
+        request = asyncio.create_task(getattr(completer, kind)(CODE, END))
+        await engine.until(running=1)
+        request.cancel()
+        await engine.until(running=0)
+        engine.say(REST)
+        assert texts(await getattr(completer, kind)(CODE, END)) == [REST]
+
+    run(scenario)
+
+
+@both_kinds
+def test_a_key_empties_the_request_before_it_and_starts_on_the_next(kind):
+    async def scenario(completer, engine):
+        request = asyncio.create_task(getattr(completer, kind)(CODE, END))
+        await engine.until(running=1)
+        completer.changed(change := typed(CODE, "s"), may_start=True)
+        assert await request == []
+        engine.say(REST[1:])
+        assert texts(await completer.suggest(change.after, END + 1)) == [REST[1:]]
+        assert engine.asked == 2
+
+    run(scenario)
+
+
+def test_what_is_shown_stands_while_it_is_typed_through():
+    async def scenario(completer, engine):
+        engine.say(REST)
+        [shown] = await completer.suggest(CODE, END)
+        completer.changed(change := typed(CODE, "s"), may_start=True)
+        engine.say("omething_else()")
+        [rest] = await completer.suggest(change.after, END + 1)
+        assert (rest.id, rest.text) == (shown.id, REST[1:])
+
+    run(scenario)
+
+
+@both_kinds
+def test_a_failure_reaches_the_request_and_is_not_remembered(kind):
+    async def scenario(completer, engine):
+        engine.guesses.put_nowait(ModelError("It broke."))
+        with pytest.raises(ModelError, match="It broke"):
+            await getattr(completer, kind)(CODE, END)
+        engine.say(REST)
+        assert texts(await getattr(completer, kind)(CODE, END)) == [REST]
+
+    run(scenario)
+
+
+def test_old_versions_of_a_document_are_freed_without_the_collector():
+    async def scenario(completer, engine):
+        snapshot, versions = CODE, weakref.WeakSet()
+        for key in REST * 2:
+            completer.changed(change := typed(snapshot, key), may_start=True)
+            versions.add(snapshot := change.after)
+            engine.say("x")
+            await completer.suggest(snapshot, len(snapshot.text))
+        assert len(versions) <= 4
+
+    gc.disable()
+    try:
+        run(scenario)
+    finally:
+        gc.enable()
