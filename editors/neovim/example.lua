@@ -11,5 +11,6 @@ require('lsp-llm').setup({
     suggest = '<M-\\>',
     next = '<M-]>',
     previous = '<M-[>',
+    edit = '<M-e>', -- Changes the selection as you say, in Visual and Normal mode.
   },
 })

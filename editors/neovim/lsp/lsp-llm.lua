@@ -1,15 +1,17 @@
+local action = require('lsp-llm.action')
 local notices = require('lsp-llm.notices')
 
---- Opens a document beside the code, where Neovim would replace the code with it.
-local function show_document(err, params, context)
-  if not params.external and vim.fn.bufwinid(vim.uri_to_bufnr(params.uri)) == -1 then
-    local window = vim.api.nvim_open_win(0, params.takeFocus == true, { split = 'right' })
-    vim.api.nvim_win_call(window, function()
-      vim.cmd.buffer(vim.uri_to_bufnr(params.uri))
-      vim.bo.buflisted = true
-    end)
+local function on_progress(err, params, context)
+  if not action.on_progress(params) then
+    notices.on_progress(params)
+    vim.lsp.handlers['$/progress'](err, params, context)
   end
-  return vim.lsp.handlers['window/showDocument'](err, params, context)
+end
+
+--- Neovim would print the label for each piece of a chat's answer, over any other message.
+local function apply_edit(err, params, context)
+  params.label = nil
+  return vim.lsp.handlers['workspace/applyEdit'](err, params, context)
 end
 
 ---@type vim.lsp.Config
@@ -26,9 +28,13 @@ return {
   end,
   -- The server starts on a suggestion as soon as it hears of a key.
   flags = { debounce_text_changes = 0 },
+  commands = { ['lsp-llm.action'] = action.run },
+  on_init = require('lsp-llm.action.diagnostics').pass_on,
   handlers = {
+    ['$/progress'] = on_progress,
     ['lsp-llm/status'] = notices.on_status,
     ['window/showMessage'] = notices.on_message,
-    ['window/showDocument'] = show_document,
+    ['window/showDocument'] = require('lsp-llm.windows').on_show_document,
+    ['workspace/applyEdit'] = apply_edit,
   },
 }

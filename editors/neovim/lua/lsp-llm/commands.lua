@@ -1,17 +1,27 @@
 --- The :LspLlm command.
 local M = {}
 
+local action = require('lsp-llm.action')
+local cursor = require('lsp-llm.cursor')
 local notices = require('lsp-llm.notices')
 local server = require('lsp-llm.server')
+local windows = require('lsp-llm.windows')
 
-local NAMES = { 'chat', 'preview', 'retrain', 'rollback', 'status', 'stop', 'toggle' }
+---@class lsp-llm.Invocation
+---@field client vim.lsp.Client
+---@field first? integer The range's first line, if one was given.
+---@field last? integer
+---@field text string What follows the subcommand's name.
 
-local function complain(message)
-  vim.notify('lsp-llm: ' .. message, vim.log.levels.ERROR)
-end
-
-local function is_chat()
-  return vim.api.nvim_buf_get_name(0):match('%.chat%.md$') ~= nil
+local function execute(client, name, argument, on_result)
+  local params = { command = 'lsp-llm.' .. name, arguments = argument and { argument } }
+  client:request('workspace/executeCommand', params, function(err, result)
+    if err then
+      notices.complain(err.message)
+    elseif on_result then
+      on_result(result)
+    end
+  end)
 end
 
 local function show(text)
@@ -21,38 +31,78 @@ local function show(text)
   vim.bo.modifiable = false
 end
 
-local function run(name)
-  if not vim.list_contains(NAMES, name) then
-    return complain(('Use one of %s.'):format(table.concat(NAMES, ', ')))
+---@type table<string, fun(invocation: lsp-llm.Invocation)>
+local subcommands = {}
+
+function subcommands.chat(given)
+  if windows.is_chat(0) then
+    execute(given.client, 'chat', { uri = vim.uri_from_bufnr(0) })
+  elseif given.first then
+    local code = cursor.code(given.client, given.first, given.last)
+    execute(given.client, 'action', vim.tbl_extend('error', code, { action = 'ask' }))
+  else
+    execute(given.client, 'chat')
   end
-  local client = server.client()
-  if not client then
-    return complain('The server is not running. Open a file, or see `:checkhealth lsp-llm`.')
-  end
-  local params = { command = 'lsp-llm.' .. name }
-  if name == 'chat' and is_chat() then
-    params.arguments = { { uri = vim.uri_from_bufnr(0) } }
-  elseif name == 'preview' then
-    local place = vim.lsp.util.make_position_params(0, client.offset_encoding)
-    params.arguments = { { uri = place.textDocument.uri, position = place.position } }
-  end
-  client:request('workspace/executeCommand', params, function(err, result)
-    if err then
-      complain(err.message)
-    elseif name == 'preview' then
-      show(result.text)
-    elseif name == 'status' then
-      vim.notify('lsp-llm: ' .. notices.describe(result))
+end
+
+function subcommands.edit(given)
+  action.edit(given.first, given.last, given.text)
+end
+
+for _, name in ipairs({ 'keep', 'discard' }) do
+  subcommands[name] = function()
+    if not action[name]() then
+      notices.complain(('There is no diff to %s.'):format(name))
     end
+  end
+end
+
+function subcommands.stop(given)
+  action.stop() -- Neovim tells nobody that the server has cancelled a request.
+  execute(given.client, 'stop')
+end
+
+function subcommands.preview(given)
+  local place = cursor.params(given.client)
+  local argument = { uri = place.textDocument.uri, position = place.position }
+  execute(given.client, 'preview', argument, function(result)
+    show(result.text)
   end)
 end
 
+function subcommands.status(given)
+  execute(given.client, 'status', nil, function(result)
+    vim.notify('lsp-llm: ' .. notices.describe(result))
+  end)
+end
+
+for _, name in ipairs({ 'retrain', 'rollback', 'toggle' }) do
+  subcommands[name] = function(given)
+    execute(given.client, name)
+  end
+end
+
+local NAMES = vim.fn.sort(vim.tbl_keys(subcommands))
+
+local function run(command)
+  local name, text = command.args:match('^(%S*)%s*(.*)')
+  local subcommand, client = subcommands[name == '' and 'status' or name], server.client()
+  if not subcommand then
+    return notices.complain(('Use one of %s.'):format(table.concat(NAMES, ', ')))
+  elseif text ~= '' and name ~= 'edit' then
+    return notices.complain(('`:LspLlm %s` takes no text.'):format(name))
+  elseif not client then
+    return notices.complain('The server is not running. Open a file, or see `:checkhealth lsp-llm`.')
+  end
+  local first = command.range > 0 and command.line1 or nil
+  subcommand({ client = client, first = first, last = command.line2, text = text })
+end
+
 function M.create()
-  vim.api.nvim_create_user_command('LspLlm', function(command)
-    run(command.fargs[1] or 'status')
-  end, {
+  vim.api.nvim_create_user_command('LspLlm', run, {
     nargs = '?',
-    desc = 'Chat, retrain, pause or inspect lsp-llm',
+    range = true,
+    desc = 'Edit, chat, retrain, pause or inspect lsp-llm',
     complete = function(lead)
       return vim.tbl_filter(function(name)
         return vim.startswith(name, lead)

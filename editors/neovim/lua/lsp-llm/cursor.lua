@@ -35,6 +35,24 @@ function M.params(client)
   return params
 end
 
+--- Whole lines, or without them the cursor, as `lsp-llm.action` takes them.
+---@param first? integer From 1.
+---@param last? integer
+function M.code(client, first, last)
+  local here = M.params(client)
+  local range = { start = here.position, ['end'] = vim.deepcopy(here.position) }
+  if first then
+    local length = vim.str_utfindex(vim.fn.getline(last), client.offset_encoding)
+    range.start, range['end'] = { line = first - 1, character = 0 }, { line = last - 1, character = length }
+  end
+  return { uri = here.textDocument.uri, range = range }
+end
+
+--- Setting this option ends the current undo step, in Insert mode too.
+function M.end_undo_step()
+  vim.go.undolevels = vim.go.undolevels
+end
+
 --- Moves the cursor past `text`, which starts at `row` and `column`.
 function M.move_past(text, row, column)
   local lines = vim.split(text, '\n')

@@ -4,6 +4,7 @@ local M = {}
 local Offer = require('lsp-llm.offer')
 local cursor = require('lsp-llm.cursor')
 local keys = require('lsp-llm.keys')
+local popup = require('lsp-llm.popup')
 local private = require('lsp-llm.private')
 local server = require('lsp-llm.server')
 
@@ -106,7 +107,7 @@ end
 --- Brings `visit` to the cursor. Events lag behind quick keys, so every action starts here.
 ---@return boolean # Whether the cursor is somewhere new.
 local function arrive()
-  local client = cursor.is_inserting() and server.client(0)
+  local client = cursor.is_inserting() and not popup.is_at_mention() and server.client(0)
   if not (client and private.take_over_requests(client, vim.api.nvim_get_current_buf())) then
     leave()
     return false

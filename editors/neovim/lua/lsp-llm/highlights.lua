@@ -7,6 +7,7 @@ local function define()
     LspLlmOld = { fg = removed.fg, ctermfg = removed.ctermfg, strikethrough = true },
     LspLlmNew = { link = 'DiffAdd' },
     LspLlmNote = { link = 'Comment' },
+    LspLlmWarning = { link = 'WarningMsg' },
   }) do
     vim.api.nvim_set_hl(0, name, vim.tbl_extend('error', look, { default = true }))
   end

@@ -2,20 +2,44 @@
 local M = {}
 
 local has_ghost_text = vim.lsp.inline_completion ~= nil
-local suggestions = require(has_ghost_text and 'lsp-llm.ghost' or 'lsp-llm.popup')
+local popup = require('lsp-llm.popup')
+local suggestions = has_ghost_text and require('lsp-llm.ghost') or popup
+local action = require('lsp-llm.action')
+local cursor = require('lsp-llm.cursor')
 local next_edit = require('lsp-llm.next_edit')
+local private = require('lsp-llm.private')
+local windows = require('lsp-llm.windows')
+
+---@type lsp-llm.Place? Where the user asked for a suggestion before the server had started.
+local asked_early
+
+local function attach(client, buffer, group)
+  suggestions.attach(client, buffer, group)
+  if has_ghost_text and windows.is_chat(buffer) then
+    popup.attach_to_chat(client, buffer, group)
+  end
+  vim.schedule(function()
+    if cursor.is_at(asked_early) and cursor.is_inserting() then
+      suggestions.suggest()
+    end
+  end)
+end
+
+function M.suggest()
+  asked_early = private.is_starting('lsp-llm') and cursor.place() or nil
+  return asked_early ~= nil or suggestions.suggest()
+end
 
 function M.accept()
-  return suggestions.accept() or next_edit.accept()
+  return popup.is_at_mention() and popup.accept() or suggestions.accept() or next_edit.accept()
 end
 
 function M.dismiss()
-  return suggestions.dismiss() or next_edit.dismiss()
+  return popup.is_at_mention() and popup.dismiss() or suggestions.dismiss() or next_edit.dismiss()
 end
 
 M.accept_word = suggestions.accept_word
 M.accept_line = suggestions.accept_line
-M.suggest = suggestions.suggest
 M.next = suggestions.next
 M.previous = suggestions.previous
 M.statusline = require('lsp-llm.notices').statusline
@@ -44,7 +68,7 @@ function M.setup(options)
   vim.lsp.config('lsp-llm', {
     cmd = options.cmd,
     -- Chats are Markdown.
-    filetypes = options.filetypes and vim.list_extend({ 'markdown' }, options.filetypes),
+    filetypes = options.filetypes and vim.list_extend({ 'markdown', 'gitcommit' }, options.filetypes),
     settings = { ['lsp-llm'] = settings },
     capabilities = {
       experimental = { ['lsp-llm'] = { suggestionReady = has_ghost_text, nextEdit = true } },
@@ -56,8 +80,9 @@ function M.setup(options)
   require('lsp-llm.highlights').create()
   require('lsp-llm.keys').bind(options.keys or {}, M)
   next_edit.start(options.keys or {}, suggestions)
-  suggestions.on_change = next_edit.refresh
-  require('lsp-llm.server').start(suggestions.attach)
+  action.start(options.keys or {})
+  suggestions.on_change, action.on_change = next_edit.refresh, next_edit.refresh
+  require('lsp-llm.server').start(attach)
 end
 
 return M

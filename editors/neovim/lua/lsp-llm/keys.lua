@@ -2,8 +2,20 @@
 local M = {}
 
 local ACTIONS = { 'accept', 'accept_word', 'accept_line', 'dismiss', 'suggest', 'next', 'previous' }
---- These are bound only while a next edit is on show.
-local EDIT_ACTIONS = { 'accept_edit', 'dismiss_edit' }
+--- These are bound by the modules that show edits.
+local EDIT_ACTIONS = { 'edit', 'accept_edit', 'dismiss_edit' }
+
+--- The keys that take and drop a next edit or a diff, while one is on show.
+---@param keys table<string, string> The `keys` of `setup`.
+---@return string accept, string dismiss
+function M.for_edits(keys)
+  return keys.accept_edit or keys.accept or '<Tab>', keys.dismiss_edit or '<Esc>'
+end
+
+--- A key as a note in the text names it.
+function M.name(key)
+  return key:match('^<([^<>]+)>$') or key
+end
 
 --- Moves the key's present mapping to a <Plug> name.
 local function set_aside(key, plug)
@@ -62,7 +74,7 @@ function M.borrow(mode, key, action)
     end
   end
 
-  vim.keymap.set(mode, key, press, { buffer = buffer, nowait = true, desc = 'lsp-llm: next edit' })
+  vim.keymap.set(mode, key, press, { buffer = buffer, nowait = true, desc = 'lsp-llm: the edit on show' })
   return give_back
 end
 

@@ -6,8 +6,33 @@ local LEVEL_OF_MESSAGE_TYPE = { levels.ERROR, levels.WARN, levels.INFO }
 
 local status = { state = 'idle', enabled = true }
 local fetched = false
+---@type lsp.ProgressToken?
+local work_on_show
+
+function M.complain(message)
+  vim.notify('lsp-llm: ' .. message, levels.ERROR)
+end
+
+local function echo(text)
+  if not vim.api.nvim_get_mode().mode:find('^[cr]') then -- The command line is in use.
+    vim.api.nvim_echo({ { text } }, false, {})
+  end
+end
+
+--- Neovim shows a server's progress nowhere, so the command line says what is at work. A bar with
+--- the bare name is a model's download or loading, which `on_status` tells of.
+function M.on_progress(params)
+  local value = params.value
+  if value.kind == 'begin' and value.title ~= 'lsp-llm' then
+    work_on_show = params.token
+    echo(('lsp-llm: %s… `:LspLlm stop` ends it.'):format(value.title:gsub('^lsp%-llm: ', '')))
+  elseif value.kind == 'end' and work_on_show == params.token then
+    echo('')
+  end
+end
 
 function M.on_message(_, params)
+  work_on_show = nil -- Its end must not wipe this message.
   vim.notify(params.message, LEVEL_OF_MESSAGE_TYPE[params.type] or levels.DEBUG)
 end
 

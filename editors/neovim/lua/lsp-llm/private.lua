@@ -12,6 +12,13 @@ function M.version(buffer)
   return vim.lsp.util.buf_versions[buffer]
 end
 
+--- Whether the server of this name has been started, but has not answered yet.
+function M.is_starting(name)
+  return vim.iter(vim.lsp.get_clients({ name = name, _uninitialized = true })):any(function(client)
+    return not client.initialized
+  end)
+end
+
 --- Keeps Neovim from asking this client for ghost text, since it shows answers however late.
 ---@return boolean # Whether the asking is now up to the caller.
 function M.take_over_requests(client, buffer)

@@ -2,6 +2,7 @@
 local M = {}
 
 local Proposal = require('lsp-llm.next_edit.proposal')
+local action = require('lsp-llm.action')
 local cursor = require('lsp-llm.cursor')
 local keys = require('lsp-llm.keys')
 local server = require('lsp-llm.server')
@@ -22,9 +23,9 @@ local borrowed_keys = {}
 local last_request
 local timer = assert(vim.uv.new_timer())
 
---- A popup or a snippet needs Tab for itself, and other modes have no key for an edit.
+--- A popup, a snippet or an action's diff needs Tab, and other modes have no key for an edit.
 local function has_room()
-  if vim.bo.buftype ~= '' then
+  if vim.bo.buftype ~= '' or action.is_shown() then
     return false
   elseif cursor.is_inserting() then
     return vim.fn.pumvisible() == 0 and not vim.snippet.active()
@@ -46,7 +47,7 @@ function M.refresh()
     pending = nil
   end
   if pending and has_room() and not suggestions.is_shown() then
-    view.draw(pending.proposal, accept_key:match('^<(.+)>$') or accept_key)
+    view.draw(pending.proposal, keys.name(accept_key))
     borrowed_keys = {
       keys.borrow('n', accept_key, M.accept),
       keys.borrow('i', accept_key, M.accept),
@@ -144,8 +145,7 @@ end
 ---@param options table<string, string> The `keys` of `setup`.
 ---@param at_cursor table The module that shows suggestions at the cursor, which come first.
 function M.start(options, at_cursor)
-  accept_key = options.accept_edit or options.accept or '<Tab>'
-  dismiss_key = options.dismiss_edit or '<Esc>'
+  accept_key, dismiss_key = keys.for_edits(options)
   suggestions = at_cursor
 
   local group = vim.api.nvim_create_augroup('lsp-llm.next_edit', {})

@@ -68,14 +68,9 @@ function Proposal:is_in_view()
   return is_drawn and ends_in_view and vim.fn.foldclosed(first) == -1
 end
 
---- Setting this option ends the current undo step, in Insert mode too.
-local function end_undo_step()
-  vim.go.undolevels = vim.go.undolevels
-end
-
 --- Takes the cursor to the edit, so that CTRL-O leads back.
 function Proposal:go_there()
-  end_undo_step()
+  cursor.end_undo_step()
   vim.fn.setpos("''", vim.fn.getpos('.'))
   if self.buffer ~= vim.api.nvim_get_current_buf() then
     local window = vim.fn.bufwinid(self.buffer)
@@ -96,7 +91,7 @@ end
 function Proposal:apply()
   local before, _, after = self:surroundings()
   local text, end_row = self.edit.text, self.edit.range['end'].line
-  end_undo_step()
+  cursor.end_undo_step()
   if end_row < vim.api.nvim_buf_line_count(0) then
     local end_column = #vim.fn.getline(end_row + 1) - #after
     vim.api.nvim_buf_set_text(0, self.row, #before, end_row, end_column, vim.split(text, '\n'))
@@ -107,7 +102,7 @@ function Proposal:apply()
     end
     vim.api.nvim_buf_set_lines(0, self.row, -1, true, lines)
   end
-  end_undo_step()
+  cursor.end_undo_step()
   cursor.move_past(text, self.row, #before)
   self.client:exec_cmd(self.edit.command)
 end
