@@ -12,3 +12,5 @@
 ;; A next edit shows as a Flymake note. These keys take it and dismiss it.
 (keymap-set eglot-mode-map "C-c y" #'lsp-llm-next-edit)
 (keymap-set eglot-mode-map "C-c n" #'lsp-llm-dismiss-edit)
+;; Changes the region, or the function at point, as you say.
+(keymap-set eglot-mode-map "C-c e" #'lsp-llm-edit)

@@ -41,6 +41,27 @@ It returns a list: the modes, the project, the class, the contact and more.")
   "Return point as LSP TextDocumentPositionParams."
   (eglot--TextDocumentPositionParams))
 
+(defun lsp-llm-eglot-lsp-position (position)
+  "Return POSITION in the current buffer as an LSP Position."
+  (eglot--pos-to-lsp-position position))
+
+(defun lsp-llm-eglot-version ()
+  "Return the version of the current buffer's text, after sending its changes."
+  (when (eglot-managed-p)
+    (lsp-llm-eglot-send-changes)
+    (plist-get (eglot--VersionedTextDocumentIdentifier) :version)))
+
+(defun lsp-llm-eglot-start-request (server method params on-result on-error)
+  "Send SERVER a request for METHOD with PARAMS, and return its id.
+ON-RESULT or ON-ERROR gets the reply, however late."
+  (car (jsonrpc--async-request-1 server method params
+                                 :success-fn on-result :error-fn on-error :timeout nil)))
+
+(defun lsp-llm-eglot-cancel-request (server id)
+  "Cancel SERVER's request with ID, and stop waiting: rass passes no reply on."
+  (jsonrpc-notify server :$/cancelRequest (list :id id))
+  (jsonrpc--remove server id))
+
 (defun lsp-llm-eglot-manage (server language)
   "Hand the current buffer to SERVER, as a document in LANGUAGE."
   (setf (alist-get major-mode (eglot--languages server)) language)

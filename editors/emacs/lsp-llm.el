@@ -13,12 +13,13 @@
 ;;
 ;; Suggestions come through `completion-at-point', and actions through
 ;; `eglot-code-actions'.  A next edit is a Flymake note, which `lsp-llm-next-edit'
-;; applies.  No command here waits for the model.
+;; applies.  `lsp-llm-edit' changes code as you say.  No command waits for the model.
 
 ;;; Code:
 
 (require 'cl-lib)
 (require 'eglot)
+(require 'lsp-llm-edit)
 (require 'lsp-llm-eglot)
 
 (defgroup lsp-llm nil
@@ -95,10 +96,14 @@
       (_ (let ((eglot-server-programs `((,major-mode ,lsp-llm-program))))
            (funcall guess interactive))))))
 
-(defun lsp-llm--decode-path (path)
-  "Return PATH as characters.
-Emacs 30's Eglot leaves it as bytes, and so loses files with accented names."
-  (decode-coding-string (encode-coding-string path 'utf-8-unix) 'utf-8-unix))
+(defun lsp-llm--uri-to-path (convert uri)
+  "Return the path that CONVERT gives for URI, as characters.
+Emacs 30's Eglot leaves it as bytes, and so loses files with accented names.
+On Windows it gives no path at all for those, nor for a file that is new."
+  (let ((path (funcall convert uri)))
+    (when (string-empty-p path)
+      (setq path (url-unhex-string (replace-regexp-in-string "\\`:?file:/+" "" (format "%s" uri)))))
+    (decode-coding-string (encode-coding-string path 'utf-8-unix) 'utf-8-unix)))
 
 (defun lsp-llm--ours-p (server)
   "Return non-nil if SERVER is running, and is or includes lsp-llm."
@@ -157,13 +162,15 @@ not yet forgotten would be sent again, and would garble the server's text."
          (advice-add lsp-llm-eglot-guess-function :around #'lsp-llm--guess-contact)
          (advice-add lsp-llm-eglot-request-function :around #'lsp-llm--skip-resolve)
          (advice-add lsp-llm-eglot-changes-function :around #'lsp-llm--send-once)
-         (advice-add 'eglot-uri-to-path :filter-return #'lsp-llm--decode-path))
+         (advice-add 'eglot-execute :around #'lsp-llm-edit--execute)
+         (advice-add 'eglot-uri-to-path :around #'lsp-llm--uri-to-path))
         (t
          (remove-hook 'eglot-managed-mode-hook #'lsp-llm--ask-at-every-key)
          (advice-remove lsp-llm-eglot-guess-function #'lsp-llm--guess-contact)
          (advice-remove lsp-llm-eglot-request-function #'lsp-llm--skip-resolve)
          (advice-remove lsp-llm-eglot-changes-function #'lsp-llm--send-once)
-         (advice-remove 'eglot-uri-to-path #'lsp-llm--decode-path))))
+         (advice-remove 'eglot-execute #'lsp-llm-edit--execute)
+         (advice-remove 'eglot-uri-to-path #'lsp-llm--uri-to-path))))
 
 ;;;; Commands
 
@@ -289,6 +296,21 @@ not yet forgotten would be sent again, and would garble the server's text."
     (run-with-timer 0 nil (lambda ()
                             (with-current-buffer (find-file-noselect (eglot-uri-to-path uri))
                               (lsp-llm--manage-chat server))))))
+
+;;;; Commit messages
+
+;;;###autoload
+(define-derived-mode lsp-llm-commit-mode text-mode "Commit"
+  "Major mode for a commit message, which \\[completion-at-point] drafts.
+A mode of its own, so that Eglot leaves the project's other text files alone."
+  (setq-local comment-start "#")
+  (font-lock-add-keywords nil '(("^#.*" . 'font-lock-comment-face)))
+  (when lsp-llm-mode
+    (eglot-ensure)))
+
+(put 'lsp-llm-commit-mode 'eglot-language-id "git-commit")
+;; At the end, so that a mode of the user's comes first.
+(add-to-list 'auto-mode-alist '("/COMMIT_EDITMSG\\'" . lsp-llm-commit-mode) 'append)
 
 (provide 'lsp-llm)
 ;;; lsp-llm.el ends here

@@ -55,6 +55,14 @@ def test_without_rass_the_usual_server_stays():
     assert "Cannot find no-rass" in result.stderr
 
 
+def test_a_windows_file_that_is_new_has_a_path():
+    """As its documentation says, `w32-long-file-name` gives nil for a file that is not there."""
+    script = """(cl-letf ((system-type 'windows-nt) ((symbol-function 'w32-long-file-name) 'ignore))
+      (lsp-llm-mode)
+      (prin1 (equal (eglot-uri-to-path "file:///C:/Zo%C3%AB%20K/a.py") "C:/Zo\\u00eb K/a.py")))"""
+    assert batch("-L", PACKAGE, "-l", "lsp-llm", "--eval", script).stdout == "t"
+
+
 def test_it_compiles_without_warnings(tmp_path):
     copies = [shutil.copy(file, tmp_path) for file in PACKAGE.glob("lsp-llm*.el")]
     assert batch("-L", tmp_path, "-f", "batch-byte-compile", *copies).stderr == ""
