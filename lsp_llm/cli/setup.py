@@ -30,8 +30,8 @@ class EditorName(enum.StrEnum):
 _NEXT_STEPS = {
     EditorName.VSCODE: "Install the lsp-llm extension, and add this to your user settings.",
     EditorName.HELIX: (
-        "For a key that takes a next edit, add this under [keys.normal] in Helix's config.toml:\n"
-        'C-y = ":lsp-workspace-command lsp-llm.nextEdit"'
+        "For keys that take a next edit and stop an action, "
+        "copy the lines in the first comment to Helix's config.toml."
     ),
 }
 

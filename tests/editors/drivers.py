@@ -50,7 +50,7 @@ class Neovim(Terminal):
     def __init__(self, project, file, environment, config=None, **size):
         write_config("nvim/init.lua", (config or lsp_llm("setup", "neovim")) + self.pylsp)
         super().__init__([program(self.package, "nvim"), "-n", file], project, environment, **size)
-        self.see(rf"{file} .*1,1")
+        self.see(rf"{file} .*1,[01]")
 
     def command(self, text):
         self.press("C-\\", "C-n")
@@ -88,8 +88,21 @@ class Neovim(Terminal):
 
     def act(self, title):
         self.press("C-\\", "C-n")
-        self.type("ggVgra")
+        self.type("ggV")
+        self.act_here(title)
+
+    def act_here(self, title):
+        self.type("gra")
         self.type(self.see(rf"(\d+): {title}")[1] + "\r")
+
+    def instruct(self, instruction):
+        self.press("M-e")
+        self.see("(?m)^(Edit|Refine):")
+        self.type(f"{instruction}\r")
+
+    def keep(self):
+        self.see("Tab: keep")
+        self.press("Tab")
 
     def open_chat(self):
         self.command("LspLlm chat")
@@ -147,8 +160,17 @@ class Helix(Terminal):
         self.see(text, lambda: self.type("[D"))
 
     def act(self, title):
-        self.type("ggx a")
-        menu = self.see(rf"(?s)lsp-llm: .*?{title}|{title}")[0]
+        self.type("ggx")
+        self.act_here(title)
+
+    def act_here(self, title):
+        def open_menu():
+            """It is empty until the server has started."""
+            if "No code actions" in self.screen():
+                self.type(" a")
+
+        self.type(" a")
+        menu = self.see(rf"(?s)lsp-llm: .*?{title}|{title}", open_menu)[0]
         self.press(*["C-n"] * menu.count("\n"), "Enter")
 
     def open_chat(self):
@@ -172,7 +194,7 @@ class Emacs(Terminal):
         init = write_config("emacs/init.el", lsp_llm("setup", "emacs"))
         command = [program("emacs", "emacs"), "-nw", "-Q", "-l", init, file]
         super().__init__(command, project, environment)
-        self.see(rf"{file} .*\[eglot:")
+        self.see(rf"{Path(file).name} .*\[eglot:")
 
     def command(self, name):
         self.press("M-x")
@@ -201,9 +223,16 @@ class Emacs(Terminal):
 
     def act(self, title):
         self.press("M-<", "C-Space", "C-e")
+        self.act_here(title)
+
+    def act_here(self, title):
         self.command("eglot-code-actions")
         self.see("Pick an action")
         self.type(f"{title}\r")
+
+    def keep(self):
+        self.see("C-c C-c keeps")
+        self.press("C-c", "C-c")
 
     def open_chat(self):
         self.command("lsp-llm-chat")
