@@ -9,6 +9,9 @@ from contextlib import contextmanager
 from functools import cache
 from pathlib import Path
 
+import psutil
+
+from lsp_llm.engine.local.host import DAEMON_MODULE
 from tests.support import client
 from tests.support.llama_source import CACHE
 
@@ -37,6 +40,16 @@ def started(command: Sequence[str] = COMMAND) -> Iterator[tuple[client.Client, P
         finally:
             for log in Path(home).rglob(LOGS):
                 shutil.copy(log, LAST_LOG)
+
+
+def daemons_of(home: Path) -> list[psutil.Process]:
+    """The daemons whose socket lies in the folder, whoever started them."""
+    commands = (each for each in psutil.process_iter(["cmdline"]) if each.info["cmdline"])
+    return [
+        each
+        for each in commands
+        if DAEMON_MODULE in each.info["cmdline"] and each.info["cmdline"][-1].startswith(str(home))
+    ]
 
 
 def seconds_to_initialize() -> float:

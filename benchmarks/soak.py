@@ -1,6 +1,7 @@
-"""Four servers on one data folder, used at random for half an hour with the real model.
+"""Four servers on one daemon and one data folder, used at random for half an hour with the real model.
 
-One user moves between four windows, and never waits for a chat or a training to end.
+One user moves between four windows, and never waits for a chat or a training to end. In the last
+third, a window and the daemon are killed by turns.
 """
 
 import argparse
@@ -10,10 +11,11 @@ import sys
 import tempfile
 import time
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import Future, wait
-from contextlib import ExitStack, closing, suppress
+from contextlib import ExitStack, closing
 from dataclasses import dataclass
+from itertools import cycle
 from pathlib import Path
 from statistics import median
 from typing import Any
@@ -33,6 +35,8 @@ ACTIONS = {"type": 40, "jump": 12, "cancel": 10, "chat": 4, "retrain": 2, "confi
 MODEL = "HuggingFaceTB/SmolLM2-135M-Instruct:Q8_0"
 """A small one answers more requests in the time, and hides less of a leak."""
 WARM_UP_SHARE = 1 / 4
+KILLING_SHARE = 1 / 3
+SECONDS_BETWEEN_KILLS = 25
 FLAT = 0.05
 LAST_ANSWERS_SECONDS = 600
 CANCELLED = -32800
@@ -45,6 +49,11 @@ class Sample:
     threads: int
     descriptors: int
 
+    @classmethod
+    def of(cls, process: psutil.Process, seconds: float) -> "Sample":
+        megabytes = process.memory_info().rss / 1e6
+        return cls(seconds, megabytes, process.num_threads(), process.num_fds())
+
 
 class Window:
     def __init__(self, client: Client, model: Path, root: Path, places: Sequence[Hole]) -> None:
@@ -52,7 +61,7 @@ class Window:
         self._chance = random.Random(places[0].name)
         self._model = {"model": str(model)}
         self.requests: list[Future[Any]] = []
-        self.samples: list[Sample] = []
+        self.process = psutil.Process(client.process.pid)
         client.initialize(root=root, settings=self._settings({"max_lines": 1}, 16, True))
         self._uri = ""
         self.jump()
@@ -104,15 +113,12 @@ class Window:
         completion = {"confidence": choose((0.3, 0.5)), "context_tokens": choose((300, 600))}
         self.client.configure(self._settings(completion, choose((16, 64)), choose((True, False))))
 
-    def sample(self, seconds: float) -> Sample:
-        server = psutil.Process(self.client.process.pid)
-        resident = threads = descriptors = 0
-        for process in (server, *server.children(recursive=True)):
-            with suppress(psutil.Error):
-                resident += process.memory_info().rss
-                threads += process.num_threads()
-                descriptors += process.num_fds()
-        return Sample(seconds, resident / 1e6, threads, descriptors)
+    def settle(self) -> int:
+        """Waits for all its requests. Returns how many of them the engine has failed so far."""
+        wait(self.requests, LAST_ANSWERS_SECONDS)
+        return sum("engine" in outcome(each) for each in self.requests) + sum(
+            "engine" in message for message in self.client.shown()
+        )
 
     def unload_and_come_back(self) -> tuple[float, bool]:
         """The megabytes while idle, and whether one key then loaded the model again."""
@@ -124,7 +130,7 @@ class Window:
         self.client.configure({"completion": self._model, "engine": {"unload_after_minutes": 0.1}})
         reaches("idle")
         time.sleep(1)
-        idle = self.sample(0).megabytes
+        idle = Sample.of(self.process, 0).megabytes
         self.client.edit(self._uri, self._cursor, self._cursor, " ")
         return idle, reaches("ready")
 
@@ -144,24 +150,61 @@ class Window:
         self.requests.append(self.client.send("workspace/executeCommand", params))
 
 
-def work(windows: Sequence[Window], seconds: float) -> Counter[str]:
+def act(windows: Sequence[Window], chance: random.Random, done: Counter[str]) -> None:
+    [window] = chance.choices(windows, SHARES_OF_WINDOWS)
+    for action in chance.choices([*ACTIONS], [*ACTIONS.values()], k=4):
+        getattr(window, action)()
+        done[action] += 1
+
+
+def work(
+    windows: Sequence[Window], home: Path, seconds: float, done: Counter[str]
+) -> dict[str, list[Sample]]:
+    """Returns the samples of each process."""
     for window in windows:
         window.fill_caches()
-    chance, done, began = random.Random(0), Counter[str](), time.monotonic()
+    processes = {f"server {n}": window.process for n, window in enumerate(windows, 1)}
+    [processes["daemon"]] = product.daemons_of(home)
+    samples: dict[str, list[Sample]] = {name: [] for name in processes}
+    chance, began = random.Random(0), time.monotonic()
     while (elapsed := time.monotonic() - began) < seconds:
-        [window] = chance.choices(windows, SHARES_OF_WINDOWS)
-        for action in chance.choices([*ACTIONS], [*ACTIONS.values()], k=4):
-            getattr(window, action)()
-            done[action] += 1
-        for each in windows:
-            each.samples.append(each.sample(elapsed))
-        print(f"{elapsed:.0f} s", *(each.samples[-1] for each in windows), file=sys.stderr)
-    return done
+        act(windows, chance, done)
+        for name, process in processes.items():
+            samples[name].append(Sample.of(process, elapsed))
+        print(f"{elapsed:.0f} s", *(each[-1] for each in samples.values()), file=sys.stderr)
+    return samples
 
 
-def trends(window: Window, seconds: float) -> Iterator[str]:
+def kill_by_turns(
+    windows: list[Window],
+    reopen: Callable[[int], Window],
+    home: Path,
+    seconds: float,
+    done: Counter[str],
+) -> Iterator[Sequence[object]]:
+    """For each kill, the most requests that a surviving window lost, and the daemons afterwards."""
+    chance, end = random.Random(1), time.monotonic() + seconds
+    for victim in cycle(("the daemon", "a window")):
+        if time.monotonic() > end:
+            return
+        before = {window: window.settle() for window in windows}
+        for window in windows:
+            window.chat()
+        if victim == "the daemon":
+            product.daemons_of(home)[0].kill()
+        else:
+            windows[number := chance.randrange(len(windows))].process.kill()
+            windows[number] = reopen(number)
+        until = time.monotonic() + SECONDS_BETWEEN_KILLS
+        while time.monotonic() < until:
+            act(windows, chance, done)
+        lost = max(window.settle() - before.get(window, 0) for window in windows)
+        yield victim, lost, len(product.daemons_of(home))
+
+
+def trends(samples: Sequence[Sample], seconds: float) -> Iterator[str]:
     """From the start of the time after the warm-up to its end."""
-    warm = [each for each in window.samples if each.seconds >= WARM_UP_SHARE * seconds]
+    warm = [each for each in samples if each.seconds >= WARM_UP_SHARE * seconds]
     quarter, half = (max(len(warm) // parts, 1) for parts in (4, 2))
     # The file watcher's threads and descriptors come and go with a setting. A leak lifts the floor.
     for figure, level, span, allowed in (
@@ -175,14 +218,15 @@ def trends(window: Window, seconds: float) -> Iterator[str]:
         yield f"{first:.0f} to {last:.0f}: {verdict(last <= first * (1 + allowed))}"
 
 
-def outcomes(windows: Sequence[Window]) -> Counter[str]:
-    def outcome(request: Future[Any]) -> str:
-        if not request.done():
-            return "**unanswered**"
-        if isinstance(error := request.exception(), ResponseError):
-            return "cancelled" if error.code == CANCELLED else error.message
-        return f"**{error!r}**" if error else "answered"
+def outcome(request: Future[Any]) -> str:
+    if not request.done():
+        return "**unanswered**"
+    if isinstance(error := request.exception(), ResponseError):
+        return "cancelled" if error.code == CANCELLED else error.message
+    return f"**{error!r}**" if error else "answered"
 
+
+def outcomes(windows: Sequence[Window]) -> Counter[str]:
     requests = [request for window in windows for request in window.requests]
     wait(requests, LAST_ANSWERS_SECONDS)
     return Counter(map(outcome, requests))
@@ -209,26 +253,31 @@ def main() -> None:
     options = parser.parse_args()
     model, seconds = product.pull(options.model), 60 * options.minutes
 
-    with tempfile.TemporaryDirectory() as home, ExitStack() as resources:
-        windows = [
-            Window(
-                resources.enter_context(Client(env=product.folders_in(home))),
-                model,
-                resources.enter_context(scratch_copy(project)),
-                holes_in(project),
-            )
-            for project in SETS["report"][: len(SHARES_OF_WINDOWS)]
-        ]
-        done = work(windows, seconds)
+    with tempfile.TemporaryDirectory() as scratch, ExitStack() as resources:
+        home, done = Path(scratch), Counter[str]()
+
+        def open_window(number: int) -> Window:
+            project = SETS["report"][number]
+            client = resources.enter_context(Client(env=product.folders_in(scratch)))
+            root = resources.enter_context(scratch_copy(project))
+            return Window(client, model, root, holes_in(project))
+
+        windows = list(map(open_window, range(len(SHARES_OF_WINDOWS))))
+        calm = seconds * (1 - KILLING_SHARE)
+        samples = work(windows, home, calm, done)
         print(f"{options.model} on {hardware()}.\n")
-        print(table("Actions", [*done], [[*done.values()]]), end="")
         print(table("Replies", ("", "requests"), outcomes(windows).most_common()), end="")
-        rows = [(number, *trends(window, seconds)) for number, window in enumerate(windows, 1)]
-        header = ("server", "median MB", "fewest threads", "fewest descriptors")
+        rows = [(name, *trends(series, calm)) for name, series in samples.items()]
+        header = ("process", "median MB", "fewest threads", "fewest descriptors")
         print(table("Flat after the warm-up", header, rows))
+        kills = kill_by_turns(windows, open_window, home, seconds - calm, done)
+        print(table("Kills", ("killed", "most requests that a window lost", "daemons"), kills))
+        replies = outcomes(windows).most_common()
+        print(table("Replies of the windows that are left", ("", "requests"), replies), end="")
+        print(table("Actions", [*done], [[*done.values()]]), end="")
         idle, came_back = windows[0].unload_and_come_back()
         unloading = [("MB once unloaded", f"{idle:.0f}"), ("back on a key", verdict(came_back))]
-        print(table("Afterwards", ("", ""), [*leftovers(Path(home)), *unloading]), end="")
+        print(table("Afterwards", ("", ""), [*leftovers(home), *unloading]), end="")
 
 
 if __name__ == "__main__":

@@ -52,7 +52,7 @@ async def examine(settings: Settings) -> dict[str, Any]:
             errors.append(str(error))
     if len(remote) < len(get_args(Role)):
         if find_spec("llama_cpp"):
-            report |= await _check_the_build(features, gpus, advice, errors)
+            report |= await _check_the_build(settings, features, gpus, advice, errors)
         else:
             advice.append(
                 "llama-cpp-python is not installed, so only remote models can be used. "
@@ -66,18 +66,37 @@ def _is_remote(settings: Settings, role: Role) -> bool:
 
 
 async def _check_the_build(
-    features: set[str], gpus: list[hardware.Gpu], advice: list[str], errors: list[str]
+    settings: Settings,
+    features: set[str],
+    gpus: list[hardware.Gpu],
+    advice: list[str],
+    errors: list[str],
 ) -> dict[str, Any]:
-    host = Host()
+    host = Host(shared=settings.engine.shared)
     try:
-        build = await host.describe_build()
+        build, daemon = await host.describe_build(), await host.describe_daemon()
     except UserError as error:
         errors.append(str(error))
         return {}
     finally:
         await host.close()
     advice += build_advice(build, features, gpus)
-    return {"engine": asdict(build) | {"gpus": list(build.gpus)}}
+    if settings.engine.shared and not daemon.address:
+        advice.append(
+            f"Each window loads its own model, as no daemon can be shared. Check that "
+            f"{paths.state_dir() / 'daemon'} can be made, and is a folder for you alone."
+        )
+    return {
+        "engine": asdict(build) | {"gpus": list(build.gpus)},
+        "daemon": {
+            "shared": daemon.address is not None,
+            "address": daemon.address,
+            "pid": daemon.pid,
+            "other_clients": daemon.clients - 1,
+            "models": list(daemon.models),
+            "memory_mb": daemon.memory_mb,
+        },
+    }
 
 
 def build_advice(build: Build, cpu_features: set[str], gpus: list[hardware.Gpu]) -> list[str]:

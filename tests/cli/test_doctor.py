@@ -17,6 +17,8 @@ def test_it_times_a_completion(model_path):
     assert report["model"]["location"] == str(model_path)
     assert report["settings"]["completion"]["model"] == str(model_path)
     assert report["completion"]["completion_tokens"] == 16
+    daemon = report["daemon"]
+    assert (daemon["shared"], daemon["other_clients"]) == (True, 0)
 
 
 def test_a_missing_model_is_named_before_the_rest_of_the_report(tmp_path):

@@ -173,6 +173,8 @@ def test_a_request_over_the_size_limit_is_refused_and_the_next_is_served(tiny, m
     async def scenario():
         async with windows(tiny) as [window]:
             await answer(window)
+            with pytest.raises(RequestError, match="over 2,097,152 characters"):
+                await answer(window, Generation(("x" * (3 << 20),)))
             monkeypatch.setattr(codec, "MAX_MESSAGE_BYTES", 1 << 20)
             with pytest.raises(RequestError, match="up to 1 MiB"):
                 await answer(window, Generation(("x" * (1 << 20),)))

@@ -158,8 +158,8 @@ def test_a_training_that_is_stopped_or_killed_changes_nothing(model_path, tmp_pa
         assert training.exception(PATIENCE).code == -32800
 
         training = start_endless_training(client)
-        for worker in psutil.Process(client.process.pid).children():
-            worker.kill()
+        for daemon in psutil.Process(client.process.pid).children():
+            daemon.kill()
         assert "killed" in training.exception(PATIENCE).message
         assert active.read_bytes() == before
         assert client.command("lsp-llm.retrain", few)["activated"]

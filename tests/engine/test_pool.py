@@ -26,10 +26,10 @@ def test_an_idle_model_leaves_memory_and_comes_back(tmp_path):
             request = Generation(("x",), max_tokens=200, min_tokens=200)
             result = await engines.for_role("completion").generate(request)
             assert result.usage.completion_tokens == 200
-            workers = set(psutil.Process().children()) - others
+            daemons = set(psutil.Process().children()) - others
             await unloaded.wait()
             assert engines.for_role("completion").status == Status("idle")
-            while any(worker.is_running() for worker in workers):  # noqa: ASYNC110
+            while any(each.is_running() for each in daemons):  # noqa: ASYNC110
                 await asyncio.sleep(0.01)
         await engines.close()
 

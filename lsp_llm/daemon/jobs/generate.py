@@ -5,16 +5,21 @@ from dataclasses import asdict, replace
 import numpy as np
 
 from lsp_llm.daemon.job import Job, Steps
-from lsp_llm.daemon.jobs.conversation import fit_conversation, remember_answer
+from lsp_llm.daemon.jobs.conversation import (
+    MAX_CHARACTERS_PER_TOKEN,
+    fit_conversation,
+    remember_answer,
+)
 from lsp_llm.daemon.llama.model import Model
 from lsp_llm.decoding.arrays import Tokens
 from lsp_llm.decoding.drafting import LONGEST_DRAFT, Drafter
 from lsp_llm.decoding.sampling import make_sampler
 from lsp_llm.decoding.text import StopFilter, utf8_decoder
-from lsp_llm.engine.protocol import Conversation, Generated, Generation
+from lsp_llm.engine.protocol import Conversation, Generated, Generation, Prompt
 from lsp_llm.engine.reasoning import MARKS, open_thinking
 from lsp_llm.errors import RequestError
 
+QUICKLY_COUNTED_TOKENS = 8192
 DRAFT_BETWEEN_KEYS = 3
 """While the user types, a longer batch would be aborted again and again."""
 
@@ -22,6 +27,7 @@ DRAFT_BETWEEN_KEYS = 3
 def generate(job: Job, model: Model, request: Generation) -> Steps[Generated]:
     """The job that writes an answer. It yields the text in pieces."""
     if not isinstance(request.prompt, Conversation):
+        _refuse_a_huge_prompt(request.prompt, model.n_ctx)
         tokens = model.vocabulary.encode(request.prompt)
         return (yield from _continue(job, model, request, tokens, written=[]))
     answer_room = request.max_tokens or max(
@@ -92,6 +98,16 @@ def _piece(model: Model, token: int) -> bytes:
         return piece
     spelling = model.weights.spelling(token)
     return spelling.encode() if spelling in MARKS else b""
+
+
+def _refuse_a_huge_prompt(prompt: Prompt, n_ctx: int) -> None:
+    """Counting its tokens would keep every window waiting."""
+    most = MAX_CHARACTERS_PER_TOKEN * max(n_ctx, QUICKLY_COUNTED_TOKENS)
+    if sum(len(part) for part in prompt if isinstance(part, str)) > most:
+        raise RequestError(
+            f"The prompt has over {most:,} characters, far more than n_ctx {n_ctx} holds. "
+            "Shorten the prompt or raise n_ctx."
+        )
 
 
 def _token_limit(request: Generation, prompt_tokens: int, n_ctx: int) -> int:
