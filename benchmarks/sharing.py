@@ -35,9 +35,8 @@ def windows(model: Path, *, shared: bool) -> Iterator[tuple[object, ...]]:
         clients, before = [], 0.0
         for number, project in enumerate(SETS["report"][:WINDOWS], 1):
             clients.append(client := resources.enter_context(Client(env=product.folders_in(home))))
-            client.initialize(
-                root=(root := resources.enter_context(scratch_copy(project))), settings=settings
-            )
+            root = resources.enter_context(scratch_copy(project))
+            client.initialize(root=root, settings=settings)
             client.command("lsp-llm.status")
             ready = use(client, project, root)
             trees = [ProcessTree(each.process.pid) for each in clients]

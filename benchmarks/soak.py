@@ -1,4 +1,4 @@
-"""Four servers on one daemon and one data folder, used at random for half an hour with the real model.
+"""Four servers on one daemon and one data folder, used at random with the real model.
 
 One user moves between four windows, and never waits for a chat or a training to end. In the last
 third, a window and the daemon are killed by turns.
