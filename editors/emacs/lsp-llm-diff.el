@@ -18,13 +18,15 @@
   (old nil :documentation "Their text when the edits were made for it.")
   (edits nil :documentation "A list of (FROM TO TEXT) in order, with offsets in `old'."))
 
-(defun lsp-llm-draft-create (edits)
-  "Return a draft of EDITS, LSP TextEdits in order, to the current buffer."
+(defun lsp-llm-draft-create (range edits)
+  "Return a draft of EDITS to the current buffer.
+They are LSP TextEdits in order, within RANGE, the code that the model rewrote."
   (save-excursion
     (without-restriction
       (let* ((regions (seq-map (lambda (edit) (eglot-range-region (plist-get edit :range))) edits))
-             (start (progn (goto-char (caar regions)) (pos-bol)))
-             (end (progn (goto-char (cdar (last regions))) (pos-bol 2))))
+             (whole (eglot-range-region range))
+             (start (progn (goto-char (car whole)) (pos-bol)))
+             (end (progn (goto-char (cdr whole)) (pos-bol 2))))
         (lsp-llm-draft--make
          :start (copy-marker start t)
          :old (buffer-substring-no-properties start end)

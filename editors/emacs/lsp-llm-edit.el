@@ -69,6 +69,15 @@
                                "\\[lsp-llm-edit-discard] discards, \\[lsp-llm-edit-refine] refines")))))
       (current-buffer))))
 
+(defun lsp-llm-edit--show (action)
+  "Show ACTION's result in a window, from its objection or its first change."
+  (with-current-buffer (lsp-llm-edit--draw action)
+    (when-let* ((window (display-buffer (current-buffer)))
+                ((not (lsp-llm-edit--action-objection action)))
+                ((re-search-forward "^@@" nil t))
+                ((re-search-forward "^[-+]" nil t)))
+      (set-window-point window (pos-bol)))))
+
 (defun lsp-llm-edit--drop ()
   "Forget the action, and stop it if it is at work."
   (remove-hook 'post-command-hook #'lsp-llm-edit--send-changes)
@@ -87,11 +96,11 @@
 
 (defun lsp-llm-edit--draft (result)
   "Return RESULT's edits as a draft, unless they are for a text that has gone."
-  (pcase-let (((map :uri :version :edits) result))
+  (pcase-let (((map :uri :version :range :edits) result))
     ;; A missing folder is made when the tests are kept.
     (with-current-buffer (find-file-noselect (eglot-uri-to-path uri) t)
       (when (if version (equal version (lsp-llm-eglot-version)) (not (buffer-modified-p)))
-        (lsp-llm-draft-create edits)))))
+        (lsp-llm-draft-create range edits)))))
 
 (defun lsp-llm-edit--finish (action result)
   "Show RESULT, which is the server's answer to ACTION."
@@ -111,7 +120,7 @@
               (lsp-llm-edit--action-draft action) draft
               (lsp-llm-edit--action-objection action)
               (or objection (and (not draft) lsp-llm-edit--changed)))
-        (display-buffer (lsp-llm-edit--draw action)))))))
+        (lsp-llm-edit--show action))))))
 
 (defun lsp-llm-edit--fail (_action failure)
   "Close the window, and tell the user of FAILURE."
@@ -147,11 +156,11 @@
 (defun lsp-llm-edit--execute (execute server command)
   "Preview COMMAND on SERVER if it is an edit of ours, or else call EXECUTE."
   (let ((argument (and (equal (plist-get command :command) lsp-llm-edit--command)
-                       (seq-first (plist-get command :arguments)))))
+                       (seq-find #'consp (plist-get command :arguments)))))
     (if (or (not argument) (member (plist-get argument :action) '("explain" "ask")))
         (funcall execute server command)
       (lsp-llm-edit--begin
-       server (string-remove-prefix "lsp-llm: " (plist-get command :title)) argument))))
+       server (string-remove-prefix "lsp-llm: " (or (plist-get command :title) "Edit")) argument))))
 
 (defun lsp-llm-edit--range (region)
   "Return REGION, a pair of positions, as an LSP range."

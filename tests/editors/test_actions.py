@@ -113,10 +113,10 @@ def refusals_in_neovim(editor, service, path):
     will_write(service, ROUNDED)
     editor.command("2,4LspLlm edit round it")
     editor.see("Tab: keep")
-    editor.command("3s/sum/max/")
+    editor.command("2s/total/sum_of/")
     editor.see("Refused: the code has changed")
     editor.press("Tab")
-    becomes(editor, path, NOTE + FIXED.replace("sum", "max"))
+    becomes(editor, path, NOTE + FIXED.replace("total", "sum_of"))
 
     will_write(service, BROKEN)
     editor.command("2,4LspLlm edit round it")
@@ -214,6 +214,7 @@ def test_helix(launch, service, path):
     becomes(editor, path, FIXED)
 
     editor.type("ggO# AI: round it")
+    editor.see("# AI: round it")
     editor.normal_mode()
     will_write(service, ROUNDED, stall=True)
     editor.type("jj")

@@ -32,11 +32,10 @@ local function compare(old, new)
   end, diff(text(old), text(new), { result_type = 'indices' }))
 end
 
---- The whole lines that the edits touch, before and after them.
----@param edits lsp.TextEdit[] At least one, in the order of the text.
+--- The whole lines of `range`, before and after the edits.
 ---@return integer row, string[] old, string[] new
-local function lines_of(base, edits, encoding)
-  local first, last = edits[1].range.start.line, edits[#edits].range['end'].line
+local function lines_of(base, range, edits, encoding)
+  local first, last = range.start.line, range['end'].line
   local old, starts, length = {}, {}, 0
   for row = first, last do
     table.insert(old, base[row + 1] or '')
@@ -59,10 +58,11 @@ local function lines_of(base, edits, encoding)
   return first, vim.list_slice(old, 1, #base - first), new
 end
 
----@param base string[] The lines that the edits' ranges are in.
----@param edits lsp.TextEdit[]
-function Draft.new(buffer, base, edits, encoding)
-  local row, old, new = lines_of(base, edits, encoding)
+---@param base string[] The lines that the ranges are in.
+---@param range lsp.Range The code that the model rewrote.
+---@param edits lsp.TextEdit[] Within it, in the order of the text.
+function Draft.new(buffer, base, range, edits, encoding)
+  local row, old, new = lines_of(base, range, edits, encoding)
   local draft = { buffer = buffer, base = base, row = row, old = old, hunks = compare(old, new) }
   return setmetatable(draft, Draft)
 end

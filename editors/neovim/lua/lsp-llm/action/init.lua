@@ -147,7 +147,7 @@ local function drafted(result, encoding)
   local is_current = is_known and private.version(buffer) == result.version
   if is_current or not (is_known or vim.bo[buffer].modified) then
     vim.fn.bufload(buffer)
-    return Draft.new(buffer, lines(buffer), result.edits, encoding)
+    return Draft.new(buffer, lines(buffer), result.range, result.edits, encoding)
   end
 end
 
@@ -184,10 +184,7 @@ end
 local function begin(client, buffer, title, argument)
   M.discard()
   local base, encoding = lines(buffer), client.offset_encoding
-  local nothing = vim.tbl_map(function(position)
-    return { range = { start = position, ['end'] = position }, newText = '' }
-  end, { argument.range.start, argument.range['end'] })
-  local source = Draft.new(buffer, base, nothing, encoding)
+  local source = Draft.new(buffer, base, argument.range, {}, encoding)
   local begun = { client = client, title = title, argument = argument, source = source, draft = source }
   action, requests_made = begun, requests_made + 1
 
@@ -195,7 +192,7 @@ local function begin(client, buffer, title, argument)
     -- Tests are written for another file.
     if argument.action ~= 'tests' then
       local edit = { range = value.range, newText = value.text }
-      begun.draft = Draft.new(buffer, base, { edit }, encoding):leave_the_rest()
+      begun.draft = Draft.new(buffer, base, value.range, { edit }, encoding):leave_the_rest()
       draw()
     end
   end
@@ -223,10 +220,10 @@ end
 ---@param command lsp.Command
 function M.run(command, context)
   local client, argument = vim.lsp.get_client_by_id(context.client_id), (command.arguments or {})[1]
-  if not argument or vim.list_contains(ANSWERED_IN_A_CHAT, argument.action) then
+  if not (argument and argument.range) or vim.list_contains(ANSWERED_IN_A_CHAT, argument.action) then
     client:request('workspace/executeCommand', { command = COMMAND, arguments = command.arguments })
   else
-    begin(client, context.bufnr, command.title:gsub('^lsp%-llm: ', ''), argument)
+    begin(client, context.bufnr, (command.title or 'Edit'):gsub('^lsp%-llm: ', ''), argument)
   end
 end
 
