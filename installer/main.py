@@ -7,6 +7,7 @@ import shutil
 import signal
 import sys
 import sysconfig
+from contextlib import suppress
 from pathlib import Path
 from urllib.parse import urlsplit
 
@@ -151,8 +152,10 @@ def _describe(engines: Engines, ways: list[Way]) -> None:
 def _install(package: Package, environment: Environment) -> None:
     say("Installing lsp-llm and its other dependencies.")
     # Apart, so that pip never sets out to compile an engine of its own.
-    environment.install(*package.others)
-    environment.install("--no-deps", package.path)
+    environment.install("--no-compile", *package.others)
+    environment.install("--no-compile", "--no-deps", package.path)
+    with suppress(CommandError):  # On all cores, unlike pip. What fails is compiled when imported.
+        environment.run("-m", "compileall", "-q", "-j0", environment.python.parents[1])
     try:
         environment.run("-m", "lsp_llm", "--version")
     except CommandError as error:

@@ -54,18 +54,24 @@ class Prefix:
         previous = record.read_text(encoding="utf-8") if record.exists() else None
         try:
             yield folder
-            for plugins in folder.glob("**/site-packages/lsp_llm/editors"):
-                shutil.rmtree(self._home / "editors", ignore_errors=True)
-                shutil.copytree(plugins, self._home / "editors", dirs_exist_ok=True)
-            point(self.command, program(folder, "lsp-llm"), by_copy=sys.platform == "win32")
         except BaseException:
             shutil.rmtree(folder, ignore_errors=True)
             raise
+        self._publish_plugins(folder)
+        point(self.command, program(folder, "lsp-llm"), by_copy=sys.platform == "win32")
         record.write_text(folder.name, encoding="utf-8")
         # Editors that are open still run the previous one.
         for other in self._home.glob("env-*"):
             if other.name not in (folder.name, previous):
                 shutil.rmtree(other, ignore_errors=True)
+
+    def _publish_plugins(self, environment: Path) -> None:
+        published, fresh = self._home / "editors", environment / "editors"
+        shutil.copytree(next(environment.glob("**/site-packages/lsp_llm/editors")), fresh)
+        if published.exists():
+            published.rename(environment / "old-editors")
+        fresh.rename(published)
+        shutil.rmtree(environment / "old-editors", ignore_errors=True)
 
 
 def point(command: Path, target: Path, *, by_copy: bool) -> None:

@@ -1,4 +1,4 @@
-"""Each way to install gives a command that works away from the checkout."""
+"""pip, pipx and uv each give a command that works away from the checkout."""
 
 import os
 import subprocess
@@ -7,11 +7,10 @@ from pathlib import Path
 
 import pytest
 
-from tests.support.client import Client
+from tests.install.first_use import assert_works
 from tests.support.llama_source import CACHE
 
 OLDEST, NEWEST = (CACHE / "python" / age / "bin" / "python" for age in ("oldest", "newest"))
-CODE = "".join(f"print({number}, alphabet_soup)\n" for number in range(3)) + "print(3, alpha"
 
 
 @pytest.fixture
@@ -34,24 +33,6 @@ def run(compiled_engine, tmp_path):
 
 def tool(name):
     return Path(sys.executable).with_name(name)
-
-
-def assert_works(folder, model_path):
-    command = folder / "bin" / "lsp-llm"
-    (folder / "a.py").write_text(CODE)
-    complete = [command, "complete", "a.py", "--model", model_path]
-    assert subprocess.check_output(complete, cwd=folder, text=True).startswith("bet_soup)")
-
-    with Client(command=[command], cwd=folder) as client:
-        model = {"model": str(model_path)}
-        client.initialize(settings={"completion": model | {"max_lines": 1}, "chat": model})
-        [item] = client.inline(client.open(folder / "a.py", CODE))
-        assert item["insertText"] == "bet_soup)"
-        question = {"role": "user", "content": "What is the capital of France?"}
-        chat = {"messages": [question], "temperature": 0, "max_tokens": 12}
-        assert "Paris" in client.command("lsp-llm.chat", chat)["text"]
-        lesson = {"examples": [{"prefix": "log = ", "completion": "telemetry.channel()"}]}
-        assert client.command("lsp-llm.retrain", lesson)["activated"]
 
 
 def test_a_wheel_on_the_newest_python(run, wheel, tmp_path, model_path):

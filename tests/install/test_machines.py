@@ -1,0 +1,160 @@
+"""The installer's choices on systems that are not here, from answers in those systems' formats."""
+
+import pytest
+
+from installer.compiled import Shelf
+from installer.engine import Engines
+from installer.machine import System, inspect
+from installer.prebuilt import Index, kinds
+from installer.prefix import point
+
+AVX2 = "processor\t: 0\nflags\t\t: fpu sse sse2 avx avx2\n"
+
+
+class Replay(System):
+    """Answers a command by the first key that occurs in it. What it lacks is not installed."""
+
+    def __init__(self, name, architecture, answers, has=()):
+        self.name, self.architecture, self._answers, self._has = name, architecture, answers, has
+
+    def output(self, *command):
+        return next((text for key, text in self._answers.items() if key in " ".join(command)), "")
+
+    def read(self, pattern):
+        return self.output(pattern)
+
+    def has_program(self, name):
+        return name in self._has
+
+    has_library = has_program
+
+
+def nvidia(name, capability, cuda):
+    header = f"| NVIDIA-SMI 560.94     Driver Version: 560.94     CUDA Version: {cuda}     |"
+    return {"gpu=name": name, "gpu=compute_cap": capability, "nvidia-smi": header}
+
+
+@pytest.fixture(autouse=True)
+def no_named_compiler(monkeypatch):
+    monkeypatch.delenv("CXX", raising=False)
+
+
+@pytest.fixture
+def plan(tmp_path):
+    def plan(system, named=None, step_down=True):
+        machine = inspect(system)
+        shelf = Shelf(tmp_path, "engine==1", machine)
+        engines = Engines("engine==1", machine, shelf, Index("http://127.0.0.1:9"), named)
+        ways = [way for way in engines.ways(step_down=step_down) if not engines.obstacle(way)]
+        return ", ".join(f"{way.source.name.lower()} {way.backend}" for way in ways)
+
+    return plan
+
+
+def test_apple_silicon_takes_metal(plan):
+    mac = Replay("Darwin", "arm64", {"brand_string": "Apple M2"})
+    assert plan(mac) == "prebuilt metal, prebuilt cpu"
+    assert inspect(mac).gpus == {"metal": "Apple M2"}
+    assert inspect(mac).missing_tools["metal"] == "a C++ compiler (xcode-select --install)"
+
+
+@pytest.mark.parametrize("translated", ["", "1"])
+def test_an_intel_python_on_a_mac_stays_on_the_cpu(plan, translated):
+    answers = {"proc_translated": translated, "xcode-select": "/Library/Developer/CommandLineTools"}
+    mac = Replay("Darwin", "x86_64", answers)
+    assert plan(mac) == "prebuilt cpu, compiled cpu"
+    assert ("Rosetta" in inspect(mac).warning) == bool(translated)
+
+
+def test_windows_takes_cuda_first_only_with_its_libraries(plan):
+    card = "NVIDIA GeForce RTX 4060 Laptop GPU"
+    adapters = {"Win32_VideoController": f"Intel(R) UHD Graphics\r\n{card}\r\n"}
+    answers = nvidia(card, "8.9", "12.6") | adapters
+    driver = Replay("Windows", "AMD64", answers, ["vulkan-1.dll"])
+    assert plan(driver) == "prebuilt vulkan, prebuilt cuda, prebuilt cpu"
+    assert inspect(driver).gpus["vulkan"] == card
+    assert "winget install" in inspect(driver).missing_tools["cpu"]
+
+    studio = {"vswhere.exe": r"C:\Program Files\Microsoft Visual Studio\2022\Community"}
+    toolkit = Replay("Windows", "AMD64", answers | studio, ["cublas64_12.dll", "nvcc"])
+    assert plan(toolkit) == "prebuilt cuda, prebuilt cpu, compiled cuda, compiled cpu"
+    assert plan(toolkit, "cuda") == "prebuilt cuda, compiled cuda, prebuilt cpu, compiled cpu"
+    assert plan(toolkit, "cuda", step_down=False) == "prebuilt cuda, compiled cuda"
+    assert plan(toolkit, "cpu") == "prebuilt cpu, compiled cpu"
+
+
+@pytest.mark.parametrize(
+    ("name", "answers", "first"),
+    [
+        ("Windows", {"Win32_VideoController": "Intel(R) Iris(R) Xe Graphics"}, "cpu"),
+        ("Windows", {"Win32_VideoController": "AMD Radeon RX 7800 XT"}, "vulkan"),
+        ("Linux", {"vendor": "0x8086\n"}, "cpu"),
+        ("Linux", {"vendor": "0x8086\n0x1002\n"}, "vulkan"),
+        ("Linux", {"vulkaninfo": "PHYSICAL_DEVICE_TYPE_CPU\n\tdeviceName = llvmpipe"}, "cpu"),
+        (
+            "Linux",
+            {"vulkaninfo": "PHYSICAL_DEVICE_TYPE_DISCRETE_GPU\n\tdeviceName = Arc"},
+            "vulkan",
+        ),
+    ],
+)
+def test_vulkan_needs_a_real_card(plan, name, answers, first):
+    system = Replay(name, "x86_64", answers, ["vulkan-1.dll", "libvulkan.so.1"])
+    assert plan(system).startswith(f"prebuilt {first}")
+
+
+@pytest.mark.parametrize(
+    ("capability", "driver", "libraries", "expected"),
+    [
+        ("8.9", "12.2", [], "cu122 cu121 cu118"),
+        ("12.0", "13.0", [], "cu130 cu125 cu124 cu123 cu122 cu121"),
+        ("6.1", "13.0", [], "cu125 cu124 cu123 cu122 cu121 cu118"),
+        ("8.6", "12.1", ["libcublas.so.11"], "cu118 cu121"),
+        ("5.0", "12.4", [], ""),
+    ],
+)
+def test_the_cuda_wheel_suits_the_card_the_driver_and_the_libraries(
+    capability, driver, libraries, expected
+):
+    machine = inspect(Replay("Linux", "x86_64", nvidia("card", capability, driver), libraries))
+    assert kinds("cuda", machine.nvidia) == expected.split()
+
+
+def test_a_processor_without_avx2_gets_no_prebuilt_engine(plan):
+    answers = {"cpuinfo": AVX2.replace(" avx2", ""), "g++": "g++ (GCC) 14.2.1"}
+    assert plan(Replay("Linux", "x86_64", answers)) == "compiled cpu"
+
+
+def test_a_distribution_is_known_by_its_family():
+    mint = Replay("Linux", "x86_64", {"os-release": 'ID=linuxmint\nID_LIKE="ubuntu debian"\n'})
+    assert inspect(mint).missing_tools["cpu"] == "a C++ compiler (sudo apt install build-essential)"
+
+
+def test_a_kept_engine_is_only_for_the_same_processor_and_options(tmp_path, monkeypatch):
+    def shelf(cpuinfo):
+        return Shelf(
+            tmp_path, "engine==1", inspect(Replay("Linux", "x86_64", {"cpuinfo": cpuinfo}))
+        )
+
+    (wheel := tmp_path / "engine.whl").write_text("built")
+    shelf(AVX2).keep("cpu", wheel)
+    assert shelf(AVX2).find("cpu").read_text() == "built"
+    assert shelf(AVX2.replace(" avx2", "")).find("cpu") is None
+    monkeypatch.setenv("CMAKE_ARGS", "-DGGML_BLAS=ON")
+    assert shelf(AVX2).find("cpu") is None
+
+
+def test_a_running_command_is_moved_aside_as_windows_demands(tmp_path, monkeypatch):
+    command, target = tmp_path / "lsp-llm.exe", tmp_path / "new.exe"
+    command.write_text("old")
+    target.write_text("new")
+    replace = type(command).replace
+
+    def refuse_to_overwrite(source, destination):
+        if destination.exists():
+            raise PermissionError(13, "Access is denied")
+        return replace(source, destination)
+
+    monkeypatch.setattr(type(command), "replace", refuse_to_overwrite)
+    point(command, target, by_copy=True)
+    assert command.read_text() == "new" and not command.is_symlink()
