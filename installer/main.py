@@ -25,6 +25,10 @@ INDEX_VARIABLE = "LSP_LLM_ENGINE_INDEX"
 
 def main(folder: Path) -> int:
     """Installs the lsp-llm that is in `folder`, and returns the exit status."""
+    for stream in (sys.stdout, sys.stderr):
+        if isinstance(stream, io.TextIOWrapper):
+            # A pipe on Windows would get a code page that its reader cannot know.
+            stream.reconfigure(encoding="utf-8", errors="surrogateescape")
     options = _parser().parse_args()
     for name in ("SIGTERM", "SIGHUP"):
         if hasattr(signal, name):
@@ -37,9 +41,6 @@ def main(folder: Path) -> int:
     except KeyboardInterrupt:
         say("\nStopped. Any earlier installation still works.")
         return 130
-    if isinstance(sys.stdout, io.TextIOWrapper):
-        # A pipe on Windows would get a code page that its reader cannot know.
-        sys.stdout.reconfigure(encoding="utf-8", errors="surrogateescape")
     print(command)
     return 0
 
