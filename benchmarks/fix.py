@@ -19,11 +19,12 @@ from benchmarks import product, projects
 from lsp_llm.syntax.outline import adds_errors, outline
 from lsp_llm.text.diff import edits_between
 from lsp_llm.text.snapshot import Snapshot, Span
-from tests.support.client import Client
+from tests.support.client import Client, ResponseError, offset_of
 from tests.support.llama_source import CACHE
 
 OUTCOMES = ("repaired", "refused", "unchanged", "worsened")
 PATIENCE = 600
+ENDS = ("start", "end")
 # In the words of Pyright, tsc, gopls and rustc.
 MESSAGES = {
     "name": {
@@ -110,24 +111,26 @@ def attempt(client: Client, root: Path, bug: Bug) -> tuple[str, str]:
     start, end = (client.at(uri, offset)["position"] for offset in bug.fault)
     diagnostic = {"range": {"start": start, "end": end}, "message": bug.message}
     [fix] = client.code_actions(uri, *bug.fault, diagnostics=[diagnostic], only=["quickfix"])
-    client.command(fix["command"]["command"], *fix["command"]["arguments"])
-    deadline = time.monotonic() + PATIENCE
-    while not (client.params_of("workspace/applyEdit") or _verdict(client)):
-        if time.monotonic() > deadline:
-            raise TimeoutError(f"No verdict on {bug.name}. The server said: {client.shown()}")
-        time.sleep(0.05)
-    result, said = client.texts[uri], _verdict(client)
-    client.close_document(uri)
+    # A preview passes the same checks, and leaves no edit for the completion model to follow.
+    arguments = [each | {"preview": True} for each in fix["command"]["arguments"]]
+    reply = client.send("workspace/executeCommand", fix["command"] | {"arguments": arguments})
+    try:
+        proposal = reply.result(PATIENCE)
+    except ResponseError as error:
+        if "nothing usable" not in error.message:
+            raise
+        return "refused", error.message
+    finally:
+        client.close_document(uri)
+    if proposal["objection"]:
+        return "refused", proposal["objection"]
+    start, end = (offset_of(bug.text, proposal["range"][e], client.encoding) for e in ENDS)
+    result = bug.text[:start] + proposal["text"] + bug.text[end:]
     if _tokens(result) == _tokens(bug.original):
-        return "repaired", said
-    if _tokens(result) != _tokens(bug.text):
-        return "worsened", repr(edits_between(bug.original, result))
-    return "refused" if said and "no change" not in said else "unchanged", said
-
-
-def _verdict(client: Client) -> str:
-    ends = re.compile(r"Not applied: (?!the code changed)|no change|nothing usable")
-    return next((text for text in client.shown() if ends.search(text)), "")
+        return "repaired", ""
+    if _tokens(result) == _tokens(bug.text):
+        return "unchanged", ""
+    return "worsened", repr(edits_between(bug.original, result))
 
 
 def _tokens(text: str) -> list[str]:
@@ -145,20 +148,22 @@ def main() -> None:
     records = (each for each in map(json.loads, lines) if each["model"] == options.model)
     outcomes = {each["bug"]: each["outcome"] for each in records}
     chosen = bugs(options.set, options.bugs)
-    settings = {"chat": {"model": str(product.pull(options.model))}}
-    settings["completion"] = settings["chat"]
+    model = {"model": str(product.pull(options.model))}
+    settings = {"chat": model, "completion": model | {"automatic": False}}
+    options.results.parent.mkdir(parents=True, exist_ok=True)
     with product.started() as (client, home):
-        client.answers["window/showDocument"] = lambda _: {"success": True}
         (root := home / "project").mkdir()
         client.initialize(root=root, options=settings)
-        for bug in (each for each in chosen if each.name not in outcomes):
+        for number, bug in enumerate(chosen, 1):
+            if bug.name in outcomes:
+                continue
             began = time.monotonic()
             outcomes[bug.name], said = attempt(client, root, bug)
             record = {"model": options.model, "bug": bug.name, "outcome": outcomes[bug.name]}
             line = json.dumps(record | {"said": said, "seconds": round(time.monotonic() - began)})
             with options.results.open("a", encoding="utf-8") as file:
                 print(line, file=file)
-            print(line, flush=True)
+            print(f"{number}/{len(chosen)} {line}", flush=True)
     counts = Counter(outcomes[bug.name] for bug in chosen)
     print(", ".join(f"{counts[outcome]} {outcome}" for outcome in OUTCOMES))
 

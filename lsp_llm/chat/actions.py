@@ -68,7 +68,10 @@ BUILT_IN = {
     ),
 }
 WRITE = Recipe(
-    "Write", "Write {language} code for `{path}`: {instruction}\n\nReply with only the code.", "new"
+    "Write",
+    "Write {language} code for `{path}`: {instruction}\n\n"
+    "Reply with only that code, and no example of its use.",
+    "new",
 )
 """What an instruction stands for where there is no code to rewrite."""
 

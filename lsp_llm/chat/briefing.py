@@ -4,6 +4,7 @@ import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 
+from lsp_llm.chat.document import is_chat
 from lsp_llm.chat.files import SECONDS_TO_INDEX, Files, Reference
 from lsp_llm.chat.markdown import scan
 from lsp_llm.chat.mentions import mentioned
@@ -15,9 +16,10 @@ from lsp_llm.text.snapshot import Snapshot, Span
 MOST_CHARACTERS = 4500
 """Of what nobody asked for, however large n_ctx is, since the user waits while the model reads."""
 _MOST_NAMES = 24
-_MOST_FILES_FOR_A_NAME = 2
+_MOST_FILES_IN_FULL, _MOST_FILES_FOR_A_NAME = 2, 6
 _NAME = re.compile(r"\b[^\W\d]\w{2,}")
 _LOOKS_LIKE_CODE = re.compile(r"_|.[A-Z]")
+_ASKS_WHERE = re.compile(r"\b(?:where|which file|defined|declared)\b", re.IGNORECASE)
 
 Origin = tuple[Snapshot, int]
 """The file that the user came from, and their place in it."""
@@ -30,7 +32,7 @@ class Briefing:
     messages: list[Message]
     given: list[Reference]
     warnings: list[str]
-    """What the last question mentions in vain."""
+    """What the last question mentions or seeks in vain."""
 
 
 def briefed(
@@ -47,11 +49,16 @@ def briefed(
     given: dict[int, list[Reference]] = {}
     warnings: list[str] = []
     for at, question in questions.items():
-        given[at], warnings = mentioned(question, files, size * 3 // 4 - len(question))
+        questions[at], given[at], warnings = mentioned(
+            question, files, size * 3 // 4 - len(question)
+        )
     if questions and not mentions_only:
         last = max(questions)
         taken = len(questions[last]) + sum(len(each.quoted()) for each in given[last])
         _add_unasked(given, questions, files, origin, min(size // 2 - taken, MOST_CHARACTERS))
+        absences = {at: _absences(question, files) for at, question in questions.items()}
+        questions = {at: "\n\n".join([*absences[at], text]) for at, text in questions.items()}
+        warnings += absences[last]
     told = list(messages)
     for at, passages in given.items():
         parts = *(each.quoted() for each in passages), questions[at]
@@ -81,7 +88,9 @@ def _add_unasked(
     names = {at: _names(question) for at, question in questions.items()}
     wanted = list(dict.fromkeys(name for at in reversed(names) for name in names[at]))
     for name in wanted[:_MOST_NAMES]:
-        for snapshot, span in _definitions(name, files):
+        is_sought = any(name in _sought(question) for question in questions.values())
+        found = list(_definitions(name, files))
+        for snapshot, span in found or (_first_uses(name, files) if is_sought else ()):
             passage = files.passage(snapshot, span, room // 2)
             if is_new(passage) and len(passage.quoted()) <= room:
                 given[next(at for at in names if name in names[at])].append(passage)
@@ -91,7 +100,7 @@ def _add_unasked(
         room -= len(files.passage(snapshot, Span(0, 0), 0).quoted()) + len("99999")
         start = max(min(offset - room // 2, len(snapshot.text) - room), 0)
         if is_new(passage := files.passage(snapshot, Span(start, len(snapshot.text)), room)):
-            given[min(questions)].append(passage)
+            given[min(questions)].insert(0, passage)
 
 
 def _names(question: str) -> list[str]:
@@ -100,10 +109,42 @@ def _names(question: str) -> list[str]:
     return sorted(dict.fromkeys(words), key=lambda word: not _LOOKS_LIKE_CODE.search(word))
 
 
+def _sought(question: str) -> list[str]:
+    """The names in a question that asks where something is."""
+    names = _names(question) if _ASKS_WHERE.search(question) else []
+    return [name for name in names if _LOOKS_LIKE_CODE.search(name) or f"`{name}`" in question]
+
+
 def _definitions(name: str, files: Files) -> Iterator[tuple[Snapshot, Span]]:
-    """A name that many files define says nothing."""
+    """Of a name that several files define, the headings. One that very many do says nothing."""
     paths = files.workspace.files_defining(name)
-    if len(paths) <= _MOST_FILES_FOR_A_NAME:
-        for snapshot in filter(None, map(files.readable, paths)):
-            found = [each.span for each in outline(snapshot).definitions if each.name == name]
-            yield from ((snapshot, span) for span in found[:2])
+    if len(paths) > _MOST_FILES_FOR_A_NAME:
+        return
+    for snapshot in filter(None, map(files.readable, paths)):
+        for each in [each for each in outline(snapshot).definitions if each.name == name][:2]:
+            if len(paths) <= _MOST_FILES_IN_FULL:
+                yield snapshot, each.span
+            else:
+                at = snapshot.text.find(name, each.span.start)
+                yield snapshot, Span(each.span.start, at + len(name))
+                break
+
+
+def _first_uses(name: str, files: Files) -> list[tuple[Snapshot, Span]]:
+    """For what no grammar lists, such as a constant: its first lines, assignments before others."""
+    found = [
+        (not use["assigns"], order, Span(*use.span()), snapshot)
+        for order, snapshot in enumerate(
+            files.workspace.files_holding(name, _MOST_FILES_FOR_A_NAME)
+        )
+        if (use := re.search(rf"\b{name}\b(?P<assigns>(?::[^=\n]*)? *=(?!=))?", snapshot.text))
+        and not is_chat(snapshot.uri, snapshot.text)
+    ]
+    return [(snapshot, span) for *_, span, snapshot in sorted(found)[:_MOST_FILES_IN_FULL]]
+
+
+def _absences(question: str, files: Files) -> list[str]:
+    """Names what was sought in vain, for which a model would otherwise invent a place."""
+    sought = _sought(question)[:_MOST_NAMES] if files.workspace.has_scanned else []
+    missing = (name for name in sought if not _first_uses(name, files))
+    return [f"A search of the project found no `{name}`." for name in missing]

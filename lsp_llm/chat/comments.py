@@ -20,6 +20,9 @@ _MARKERS = re.compile(r"^[\s#/;%!*<(\"{-]+|(?:\*/|-->|\*\)|-\})\s*$", re.MULTILI
 _BETWEEN_LINES = re.compile(r"[ \t]*(?:\r\n?|\n)?[ \t]*")
 _FLAGGED = re.compile(r"(?:AI|LLM|TODO|FIXME)\b[:!]?\s*", re.IGNORECASE)
 _DOCSTRING = re.compile(r'("""|\'\'\')(.+?)\1|(/\*\*?)(.+?)\*/', re.DOTALL)
+_ABOUT_THE_PROMPT = re.compile(
+    r"\A(?:The (?:provided|given)|This) code(?: snippet)? (\w)(?=\w{2,}s )"
+)
 _LINE_COMMENT = re.compile(r"\s*(?:#|//+|--|;;+) ?(.*)")
 
 
@@ -102,7 +105,9 @@ def description(answer: str) -> str:
     if comments and (blocks or _LINE_COMMENT.match(code)):
         return "\n".join(comments).strip()
     prose = text.partition("```")[0].strip()
-    return "" if blocks and prose.endswith(":") else prose
+    if blocks and prose.endswith(":"):
+        return ""
+    return _ABOUT_THE_PROMPT.sub(lambda found: found[1].upper(), prose)
 
 
 def documented(snapshot: Snapshot, lines: Span, prose: str) -> tuple[int, str]:

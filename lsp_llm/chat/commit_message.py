@@ -16,7 +16,7 @@ from lsp_llm.text.strings import unix_lines
 from lsp_llm.workspace.reading import is_skipped_file
 from lsp_llm.workspace.workspace import Workspace
 
-MOST_CHARACTERS = 3000
+MOST_CHARACTERS = 2000
 """Of the diff, however large n_ctx is, since the user waits while the model reads."""
 _MOST_DIFF_CHARACTERS = 1 << 20
 _SECONDS_FOR_GIT = 10
@@ -25,6 +25,8 @@ _LANGUAGES = ("gitcommit", "git-commit")
 _SCISSORS = re.compile(r"^(\S+) -+ >8 -+$", re.MULTILINE)
 _NOISE = re.compile(r"index |--- |\+\+\+ |\\ No newline|[ +-]?\s*$")
 _LABEL = re.compile(r"^\W*(?:(?:commit message|subject)\**:\**|git commit -m) *", re.IGNORECASE)
+_TASK = "Commit this change with a short message that says what it does."
+_COMMAND = '```sh\ngit commit -m "'
 # Nothing that a repository's settings name is run, and nothing is fetched.
 _GIT_DIFF = (
     *("-c", "core.fsmonitor=false", "-c", "core.quotePath=false", "diff", "--cached"),
@@ -61,12 +63,13 @@ async def drafted_message(diff: str, engine: Engine) -> str:
     """A subject line. A small model's longer account of a diff is seldom true."""
     info = await engine.load()
     shown = _shortened(diff, min(info.n_ctx * CHARACTERS_PER_TOKEN // 2, MOST_CHARACTERS))
-    asked = (
-        f"{fenced(shown, 'diff')}\n\nWrite a Git commit message for this diff: one short line in "
-        "the imperative that says what changed. Reply with only that line."
-    )
-    request = Generation(Conversation((Message("user", asked),)), default_max_tokens=48)
-    answer = await engine.generate(request)
+    asked = f"{fenced(shown, 'diff')}\n\n{_TASK}"
+    messages: tuple[Message, ...] = (Message("user", f"{asked} Reply with only that one line."),)
+    stop: tuple[str, ...] = ()
+    if info.continues_answers:  # Left to start by itself, a small model describes the diff.
+        messages, stop = (Message("user", asked), Message("assistant", _COMMAND)), ('"', "\n")
+    conversation = Conversation(messages)
+    answer = await engine.generate(Generation(conversation, default_max_tokens=48, stop=stop))
     if subject := _subject(without_thinking(answer.text)):
         return subject
     raise ModelError("The model wrote no commit message. Try again, or use a larger chat model.")

@@ -5,22 +5,28 @@ import re
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 
+from lsp_llm.chat.code import extract_code
+
 SECONDS_BETWEEN_DRAFTS = 0.1
 _HALF_A_FENCE = re.compile(r"\n[ \t]*[`~]+[ \t]*\Z")
 
 
+def code_so_far(answer: str) -> str:
+    """Outside a code block, only a whole line shows whether it is code or talk."""
+    in_code = "```" in answer or "~~~" in answer
+    return extract_code(_HALF_A_FENCE.sub("", answer) if in_code else answer.rpartition("\n")[0])
+
+
 @contextmanager
 def drafting(begun: str, on_answer: Callable[[str], None]) -> Iterator[Callable[[str], None]]:
-    """Takes an answer's pieces, and now and then passes on all that is settled of it."""
+    """Takes an answer's pieces, and now and then passes on all of it so far."""
     pieces = [begun]
     timer: asyncio.TimerHandle | None = None
 
     def pass_on() -> None:
         nonlocal timer
-        timer, answer = None, "".join(pieces)
-        # Outside a code block, only a whole line shows whether it is code or talk.
-        in_code = "```" in answer or "~~~" in answer
-        on_answer(_HALF_A_FENCE.sub("", answer) if in_code else answer.rpartition("\n")[0])
+        timer = None
+        on_answer("".join(pieces))
 
     def take(piece: str) -> None:
         nonlocal timer

@@ -17,6 +17,8 @@ from lsp_llm.workspace.scope import real_path
 MOST_OFFERS = 30
 _SECONDS_TO_INDEX = 1.0
 _LONGEST_QUERY = 200
+_SCATTERED = 4
+"""The rank of a name that has the query's letters only here and there."""
 _BEGUN = re.compile(r'(?<![^\s(])@(?:"[^"]*|[^\s"]*)\Z')
 
 
@@ -42,7 +44,8 @@ def offers(query: str, files: Files) -> list[Offer]:
     files.workspace.wait_until_indexed(0 if files.workspace.has_scanned else _SECONDS_TO_INDEX)
     query = query.removeprefix("@").removeprefix('"')[:_LONGEST_QUERY].lower()
     best = heapq.nsmallest(MOST_OFFERS, _matches(query, files))
-    return [_offer(path, symbol, files) for *_, path, symbol in best]
+    close = [match for match in best if match[0] != _SCATTERED]
+    return [_offer(path, symbol, files) for *_, path, symbol in close or best]
 
 
 def _matches(query: str, files: Files) -> Iterator[tuple[int, bool, bool, int, str, str]]:
@@ -56,8 +59,8 @@ def _matches(query: str, files: Files) -> Iterator[tuple[int, bool, bool, int, s
         if not scattered.match(whole):
             return None
         is_it = bool(query) and query in (name, name.partition(".")[0], whole)
-        ways = is_it, name.startswith(query), query in name, query in whole, True
-        return ways.index(True)
+        ways = is_it, name.startswith(query), query in name, query in whole
+        return ways.index(True) if any(ways) else _SCATTERED
 
     for source, symbols in files.workspace.indexed():
         path, closed = source.path, source.key not in opened

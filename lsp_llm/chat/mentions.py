@@ -3,6 +3,7 @@
 import os
 import re
 from collections.abc import Iterator
+from typing import NamedTuple
 
 from lsp_llm.chat.blocks import whole_lines
 from lsp_llm.chat.files import SECONDS_TO_INDEX, Files, Reference
@@ -19,6 +20,15 @@ _MOST_NAMESAKES = 3
 _MOST_CANDIDATES = 5
 
 
+class Mentioned(NamedTuple):
+    """What the mentions in one question come to."""
+
+    question: str
+    """Without the `@` of what was found, which a model takes for a decorator."""
+    passages: list[Reference]
+    warnings: list[str]
+
+
 def mentions(question: str) -> list[str]:
     """What a question mentions outside its code blocks, without the `@`."""
     lines = (line.text for line in scan(question) if not line.in_code)
@@ -31,8 +41,8 @@ def spelled(name: str) -> str:
     return f"@{name}" if mentions(f"@{name}") == [name] else f'@"{name}"'
 
 
-def mentioned(question: str, files: Files, room: int) -> tuple[list[Reference], list[str]]:
-    """What a question mentions, in at most `room` characters, and a warning for what it lacks."""
+def mentioned(question: str, files: Files, room: int) -> Mentioned:
+    """What a question mentions, in at most `room` characters."""
     names = mentions(question)
     wanted: list[tuple[str, Snapshot, Span]] = []
     warnings: list[str] = []
@@ -52,7 +62,16 @@ def mentioned(question: str, files: Files, room: int) -> tuple[list[Reference], 
             seen = len(passage.text.splitlines())
             warnings.append(f"@{name} does not fit n_ctx, so the model saw {seen} lines of it.")
     in_order = (passages[snapshot.uri, span] for _, snapshot, span in wanted)
-    return list(dict.fromkeys(in_order)), warnings
+    plain = _without_signs(question, {name for name, _, _ in wanted})
+    return Mentioned(plain, list(dict.fromkeys(in_order)), warnings)
+
+
+def _without_signs(question: str, names: set[str]) -> str:
+    def plain(found: re.Match[str]) -> str:
+        return f"`{name}`" if (name := found[1] or found[2]) in names else found[0]
+
+    lines = scan(question)
+    return "".join(each.text if each.in_code else _MENTION.sub(plain, each.text) for each in lines)
 
 
 def _resolved(name: str, files: Files) -> list[tuple[Snapshot, Span]]:

@@ -8,6 +8,7 @@ from lsp_llm.chat import checks, comments, new_tests
 from lsp_llm.chat.actions import BUILT_IN, Recipe, Target
 from lsp_llm.chat.blocks import whole_lines
 from lsp_llm.chat.code import elides, extract_code, indent_like, margin
+from lsp_llm.chat.drafts import code_so_far
 from lsp_llm.chat.new_tests import Destination
 from lsp_llm.chat.revision import revised
 from lsp_llm.errors import ModelError
@@ -76,9 +77,7 @@ def judged(
 
 def drafted(recipe: Recipe, target: Target, answer: str) -> ProposedEdit | None:
     """The edit for the start of an answer. Tests have none, since they go into another file."""
-    code = (
-        comments.description(answer) if recipe.output == "documentation" else extract_code(answer)
-    )
+    code = comments.description(answer) if recipe.output == "documentation" else code_so_far(answer)
     if not code or recipe.output == "tests":
         return None
     if recipe.output == "replace":

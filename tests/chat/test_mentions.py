@@ -8,6 +8,7 @@ from lsp_llm.text.snapshot import Snapshot
 from lsp_llm.workspace.workspace import Workspace
 
 SHAPES = "class Box:\n    def area(self):\n        return 1\n\n\ndef area():\n    return 2\n"
+SHAPES += "\n\nMOST_SIDES = 4\n"
 
 
 @pytest.fixture
@@ -25,8 +26,8 @@ def attach(tmp_path):
     workspace = Workspace([root], ContextSettings(exclude=("private.*",)))
     files = Files([root], [Snapshot("", "unsaved", path=root / "open.py")], workspace)
 
-    def attach(question):
-        briefing = briefed([Message("user", question)], files, 1000, mentions_only=True)
+    def attach(question, *, mentions_only=True):
+        briefing = briefed([Message("user", question)], files, 1000, mentions_only=mentions_only)
         return briefing.messages[0].content, briefing.warnings
 
     yield attach
@@ -36,7 +37,7 @@ def attach(tmp_path):
 def test_files_come_before_the_question(attach):
     question = 'Is @"my café.txt" like @open.py?'
     files = "From my café.txt, line 1:\n```\nété\n```\n\nFrom open.py, line 1:\n```\nunsaved\n```"
-    assert attach(question) == (f"{files}\n\n{question}", [])
+    assert attach(question) == (f"{files}\n\nIs `my café.txt` like `open.py`?", [])
 
 
 @pytest.mark.parametrize(
@@ -53,6 +54,14 @@ def test_the_end_of_a_path_or_a_symbol_is_found(attach, name, lines):
     content, warnings = attach(f"@{name}")
     headings = [line for line in content.split("\n") if line.startswith("From")]
     assert (headings, warnings) == ([f"From src/attr/shapes.py, line {n}:" for n in lines], [])
+
+
+def test_a_question_about_a_place_gets_a_constant_and_is_told_what_is_nowhere(attach):
+    question = "Where are MOST_SIDES and parse_header?"
+    absence = "A search of the project found no `parse_header`."
+    constant = "From src/attr/shapes.py, line 10:\n```\nMOST_SIDES = 4\n```"
+    expected = f"{constant}\n\n{absence}\n\n{question}"
+    assert attach(question, mentions_only=False) == (expected, [absence])
 
 
 def test_a_long_file_is_cut_and_leaves_room_for_the_others(attach):

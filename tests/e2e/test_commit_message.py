@@ -27,7 +27,7 @@ def test_an_empty_commit_buffer_gets_a_draft_from_a_diff_without_secrets(tmp_pat
         subprocess.run(["git", "add", "--force", "."], cwd=root, check=True)
         session.will_say('Here is one:\n\n```\nCommit message: "Add `staged`."\n```')
         assert [item["insertText"] for item in session.inline(uri, 0)] == ["Add `staged`"]
-        [[_, asked]] = session.asked()
+        asked = session.asked()[-1][1]
         assert "+staged = 1" in asked
         assert "hidden" not in asked
         assert TOKEN not in asked
@@ -36,6 +36,6 @@ def test_an_empty_commit_buffer_gets_a_draft_from_a_diff_without_secrets(tmp_pat
         uri = session.open(path, COMMENTS + VERBOSE, "git-commit")
         session.start("Draft the commit message", uri)
         session.wait_until(lambda: session.texts[uri] == f"Add `staged`{COMMENTS}{VERBOSE}")
-        assert "+shown = 1" in session.asked()[0][1]
-        assert "staged = 1" not in session.asked()[0][1]
+        assert "+shown = 1" in session.asked()[-1][1]
+        assert "staged = 1" not in session.asked()[-1][1]
         assert not any("commit" in each["title"] for each in session.code_actions(uri, 0, 0))
