@@ -100,7 +100,7 @@ def _add_unasked(
         room -= len(files.passage(snapshot, Span(0, 0), 0).quoted()) + len("99999")
         start = max(min(offset - room // 2, len(snapshot.text) - room), 0)
         if is_new(passage := files.passage(snapshot, Span(start, len(snapshot.text)), room)):
-            given[min(questions)].insert(0, passage)
+            given[min(questions)].append(passage)
 
 
 def _names(question: str) -> list[str]:

@@ -24,6 +24,7 @@ from lsp_llm.text.snapshot import Span
 from lsp_llm.text.strings import unix_lines
 
 FEWEST_CHARACTERS = 16
+_TOKENS_TO_SPARE = 128
 
 
 @dataclass(frozen=True)
@@ -161,6 +162,8 @@ def _request(
     limit = max(settings.max_tokens, len(target.code))
     if not prefill or recipe.output == "documentation":
         return Generation(Conversation(asked), default_max_tokens=limit), ""
+    if recipe is BUILT_IN["fix"]:  # It is about as long as its code, and the user waits for more.
+        limit = min(limit, len(target.code.encode(errors="replace")) // 2 + _TOKENS_TO_SPARE)
     fence = fence_for(target.code)
     begun = f"{fence}{target.language}\n"
     messages = *asked, Message("assistant", begun)
