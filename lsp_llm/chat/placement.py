@@ -1,5 +1,6 @@
 """Finds where a piece of code, such as a block from a chat, belongs in a file."""
 
+import re
 import textwrap
 from collections.abc import Iterator
 from dataclasses import replace
@@ -8,7 +9,7 @@ from itertools import pairwise
 from lsp_llm.chat.actions import BUILT_IN, WRITE, Target
 from lsp_llm.chat.blocks import enclosing_block, whole_lines
 from lsp_llm.chat.code import extract_code, indent_like, margin
-from lsp_llm.chat.markdown import code_blocks, fenced
+from lsp_llm.chat.markdown import fenced
 from lsp_llm.chat.proposed_edit import ProposedEdit, checked
 from lsp_llm.errors import RequestError
 from lsp_llm.syntax.definitions import Definition, outside_functions
@@ -17,12 +18,14 @@ from lsp_llm.text.snapshot import Snapshot, Span
 from lsp_llm.text.strings import unix_lines
 
 _REWRITE = BUILT_IN["rewrite"]
+_BLOCK = re.compile(r"^(?:```|~~~)", re.MULTILINE)
+"""An indented fence, as in a docstring, is part of bare code."""
 
 
 def placed(target: Target, answer: str) -> ProposedEdit:
     """The checked edit that puts an answer within the target or, if that is empty, in its file."""
     target = replace(target, request=target.typed)
-    answer = answer if code_blocks(answer) else fenced(answer)
+    answer = answer if _BLOCK.search(answer) else fenced(answer)
     if not (code := extract_code(answer)):
         raise RequestError("The answer has no code to apply.")
     if target.code.strip():

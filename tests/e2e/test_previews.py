@@ -8,6 +8,7 @@ from tests.support.scripted_chat import PAUSE, Session
 CODE = "import os\n\n\nclass A:\n    def f(self, a):\n        return '😀' + a\n"
 CODE += "\n\ndef g():\n    pass\n"
 RENAMED = "def f(self, b):\n    return '😀' + b"
+DOCSTRING = '    """Use:\n\n    ```\n    g()\n    ```\n    """\n'
 IN_METHOD = CODE.index("return")
 PROJECT = {
     "src/attr/validators.py": "import re\n\n\ndef matches_re():\n    return 7\n",
@@ -128,9 +129,10 @@ def test_an_instruction_on_an_empty_line_writes_new_code(session):
         (CODE.replace("A:", "A(B):").replace("pass", "pass; h()"), None),
         ("def h():\n    return 1", CODE.replace("os\n", "os\n\ndef h():\n    return 1\n")),
         ("-    pass\n+    pass; h()", CODE.replace("pass", "pass; h()")),
+        (f"def g():\n{DOCSTRING}    pass", CODE.replace("    pass", f"{DOCSTRING}    pass")),
         ("import re", CODE.replace("os\n", "os\nimport re\n")),
     ],
-    ids=["method", "two", "with an import", "whole file", "new", "diff", "statement"],
+    ids=["method", "two", "with an import", "whole file", "new", "diff", "fence", "statement"],
 )
 def test_an_answer_goes_where_it_belongs(session, answer, expected):
     assert kept(session, start(session, at=0, answer=answer)[1]) == (expected or answer)
