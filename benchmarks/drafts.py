@@ -45,7 +45,7 @@ Ask = Callable[[Messages], Answer]
 def rewrites(count: int) -> Iterator[Messages]:
     """A function's body with the lines above it, and the start of the answer."""
     for number, hole in enumerate(holes("report", count, "body")):
-        code = (hole.before + hole.text)[-CODE_CHARACTERS:].partition("\n")[2]
+        code = (hole.before + hole.text)[-CODE_CHARACTERS:].partition("\n")[2].lstrip("\n")
         request = f"{INSTRUCTIONS[number % len(INSTRUCTIONS)]} Answer with all of the code."
         fence = f"```{hole.language}\n"
         yield [

@@ -34,6 +34,11 @@ def cpu_per_thousand_keys(holes: Sequence[Figures]) -> float:
     return 1000 * _share(holes, "cpu_seconds", "keys")
 
 
+def cpu_for_the_text(holes: Sequence[Figures]) -> float:
+    """CPU-seconds for 1,000 characters of finished text, however many keys they took."""
+    return 1000 * _share(holes, "cpu_seconds", "characters")
+
+
 def mean_wait(holes: Sequence[Figures]) -> float:
     return float(np.mean(_waits_ms(holes)))
 

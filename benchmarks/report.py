@@ -31,6 +31,7 @@ TYPING: dict[str, Column] = (
     | SHOWN
     | {
         "CPU-s per 1,000 keys": lambda holes: f"{metrics.cpu_per_thousand_keys(holes):.0f}",
+        "per 1,000 characters": lambda holes: f"{metrics.cpu_for_the_text(holes):.0f}",
         "most prompt tokens by one key": lambda holes: str(
             max(hole["most_tokens_by_a_key"] for hole in holes)
         ),
@@ -58,6 +59,7 @@ RATIOS: dict[str, dict[str, metrics.Metric]] = {
     "idle": {},
 }
 SAVED_RATIO = {"saved": metrics.saved}
+TYPING_RATIOS = SAVED_RATIO | {"CPU for the text": metrics.cpu_for_the_text}
 BY_LANGUAGE = ("timed", "bodies")
 
 
@@ -69,10 +71,10 @@ def report(results: Results, titles: Mapping[str, str]) -> str:
     )
     for section, title in titles.items():
         runs = {system: results.by_hole(section, system) for system in results.systems(section)}
-        columns, ratios = COLUMNS.get(section, TYPING), RATIOS.get(section, SAVED_RATIO)
+        columns, ratios = COLUMNS.get(section, TYPING), RATIOS.get(section, TYPING_RATIOS)
         text += table(title, _header(columns, ratios), _rows(runs, columns, ratios))
         if section in BY_LANGUAGE:
-            header = ["language", *_header(SAVINGS, ratios)]
+            header = ["language", *_header(SAVINGS, SAVED_RATIO)]
             text += table(f"{title}, by language", header, _rows_by_language(runs))
     return text
 

@@ -31,10 +31,12 @@ from benchmarks.systems.lsp_llm import LspLlm
 from benchmarks.systems.protocol import Launcher, Setup
 from lsp_llm.evaluation.holes import Kind
 from lsp_llm.evaluation.typist import Habits
+from tests.support.client import ON_BATTERY
 from tests.support.llama_source import CACHE
 
 NO_CACHE = "no-cache"
 LOW_POWER = "low-power"
+BATTERY = "battery"
 CHART_LABELS = {OURS: OURS, PEER: PEER, "healing-streaming": f"{PEER}, healing"}
 PEER_VARIANTS = {
     **{layout: Tactics(layout) for layout in LAYOUTS},
@@ -79,6 +81,7 @@ def launchers(options: argparse.Namespace) -> dict[str, Launcher]:
         options.name: partial(ours, settings=options.settings),
         PEER: LlamaServer,
         LOW_POWER: partial(ours, settings={"completion": {"low_power": True}}),
+        BATTERY: partial(LspLlm, command=ON_BATTERY),
         **{name: partial(LlamaServer, tactics=each) for name, each in PEER_VARIANTS.items()},
     }
 
@@ -125,7 +128,7 @@ def parse_options() -> argparse.Namespace:
     everything = " ".join(f"{name}={section.holes}" for name, section in SECTIONS.items())
     add("sections", nargs="*", type=section_and_count, help=f"default: {everything}")
     add("--set", choices=SETS, default="report", help="the projects; tune only on `tuning`")
-    others = ", ".join([LOW_POWER, *PEER_VARIANTS])
+    others = ", ".join([LOW_POWER, BATTERY, *PEER_VARIANTS])
     add("--systems", nargs="+", help=f"default: {OURS} {PEER}. There are also {others}")
     add("--redo", nargs="+", default=[], metavar="SYSTEM", help="measure these again")
     add("--real-time", action="store_true", help="sit out the time in which a system is idle")

@@ -25,6 +25,7 @@ def pull(
 ) -> None:
     """Download and convert a model, and print its GGUF file's path."""
     from lsp_llm.cli.progress import terminal_report
+    from lsp_llm.models.measurement import speed_for
     from lsp_llm.models.resolve import resolve
 
     if model == "":
@@ -33,4 +34,5 @@ def pull(
     name = model or (settings.chat if role == "chat" else settings.completion).model
     with terminal_report() as report:
         path = resolve(settings.model_named(name), role, report, choose_again=True)
+    speed_for(path.stat().st_size)  # Now, so that the first suggestion need not wait for it.
     print(json.dumps({"model": name, "path": str(path)}) if as_json else path)

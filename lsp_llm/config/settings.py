@@ -141,8 +141,9 @@ class CompletionSettings(Section):
     tokens for each core, from 600 to 2,000; with a GPU or a remote model, 2,000."""
     layout: Literal["anchored", "plain"] = "anchored"
     """Where a fill-in-the-middle prompt holds the current line. Plain is slower."""
-    low_power: bool = False
-    """Do no work ahead of a request."""
+    low_power: bool | None = None
+    """True does no work ahead of a request, and false does all of it. By default, less is done
+    while the machine runs on its battery."""
 
     @property
     def works_ahead(self) -> bool:

@@ -23,6 +23,8 @@ TRIAL_SECONDS = 15
 GLANCE_SECONDS = 0.1
 RETRY_SECONDS = 900
 """After a trial that was disturbed, loads go without one for this long."""
+WORTH_MEASURING_BYTES = 50_000_000
+"""A smaller model is quick however it is run."""
 
 log = logging.getLogger(__name__)
 
@@ -44,6 +46,11 @@ def machine_speed() -> Speed:
             with filelock.FileLock(file.with_suffix(".lock"), timeout=0):
                 _measure_if_quiet(file)
     return kept_speed()
+
+
+def speed_for(model_bytes: int) -> Speed:
+    """The same, but with no new measurement for a tiny model."""
+    return machine_speed() if model_bytes >= WORTH_MEASURING_BYTES else kept_speed()
 
 
 def kept_speed() -> Speed:

@@ -6,7 +6,9 @@ from pathlib import Path
 
 import pytest
 
-from tests.support.client import AUTOMATIC, Client
+from lsp_llm.context.windows import CHARACTERS_PER_TOKEN, default_tokens
+from lsp_llm.engine.protocol import ModelInfo
+from tests.support.client import AUTOMATIC, COMMAND, ON_BATTERY, Client
 from tests.support.tiny_models import tiny_gguf
 
 HANDLERS = "".join(f"register_handler('event_{n}', default_handler)\n" for n in range(25))
@@ -14,8 +16,8 @@ REQUEST = re.compile(r"prediction \((\w+)\) \w+: prompt=(\d+) cached=(\d+)")
 
 
 @contextmanager
-def editor(model, root, **completion):
-    with Client("--model", model) as client:
+def editor(model, root, command=(COMMAND,), **completion):
+    with Client("--model", model, command=command) as client:
         client.initialize(root=root, options={"completion": {"max_lines": 1, **completion}})
         client.request("lsp-llm/generate", {"prompt": "a", "max_tokens": 1})
         yield client
@@ -68,6 +70,19 @@ def test_a_cold_file_is_answered_from_a_narrow_window_and_low_power_does_not_gue
         [prompt] = [prompt for kind, prompt, _ in requests(client) if kind == "keystroke"]
         assert "background" not in [kind for kind, _, _ in requests(client)]
     assert prompt < 150
+
+
+@pytest.mark.parametrize(("settings", "is_thrifty"), [({}, True), ({"low_power": False}, False)])
+def test_on_battery_less_is_read_unless_low_power_is_off(tmp_path, settings, is_thrifty):
+    def longest_prompt():
+        client.request("lsp-llm/generate", {"prompt": "a", "max_tokens": 1})
+        return max(prompt for _, prompt, _ in requests(client))
+
+    with editor(tiny_gguf(tmp_path / "tiny.gguf"), None, ON_BATTERY, **settings) as client:
+        client.inline(client.open(tmp_path / "a.py", 8 * HANDLERS + "re"))
+        threads = client.command("lsp-llm.status")["info"]["threads"]
+        usual = default_tokens(ModelInfo("", "", 4096, None, "CPU", threads)) * CHARACTERS_PER_TOKEN
+        assert (longest_prompt() < 0.6 * usual) == is_thrifty
 
 
 def test_a_name_from_another_file_is_completed_unless_it_is_secret(model_path, tmp_path):

@@ -152,6 +152,12 @@ def test_cpu_features(linux, label):
     assert hardware.cpu_features() == {"avx2", "fma"}
 
 
+@pytest.mark.parametrize(("plugged", "on_battery"), [(False, True), (True, False), (None, False)])
+def test_only_a_battery_that_says_so_is_unplugged(monkeypatch, plugged, on_battery):
+    monkeypatch.setattr(psutil, "sensors_battery", lambda: SimpleNamespace(power_plugged=plugged))
+    assert hardware.on_battery() == on_battery
+
+
 def test_this_machine_is_plausible():
     assert 1 <= hardware.physical_cores() <= psutil.cpu_count()
     assert 0 < hardware.available_memory() <= psutil.virtual_memory().total

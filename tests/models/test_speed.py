@@ -67,23 +67,19 @@ def test_a_cache_that_cannot_be_written_costs_no_trial(machine, tmp_path):
 
 
 @pytest.mark.parametrize(
-    ("settings", "threads", "flash_attention", "trials"),
-    [
-        ({}, 1, True, 1),
-        ({"threads": 3}, 3, True, 1),
-        ({"threads": 3, "flash_attention": False}, 3, False, 0),
-    ],
+    ("settings", "threads", "flash_attention"),
+    [({}, 1, True), ({"threads": 3, "flash_attention": False}, 3, False)],
 )
 def test_a_model_runs_as_measured_unless_told_otherwise(
-    machine, monkeypatch, tmp_path, settings, threads, flash_attention, trials
+    machine, monkeypatch, tmp_path, settings, threads, flash_attention
 ):
-    monkeypatch.setattr(model, "WORTH_MEASURING_BYTES", 0)
+    monkeypatch.setattr(measurement, "WORTH_MEASURING_BYTES", 0)
     with (
         patch.object(model, "Context", wraps=model.Context) as context,
         local_model(tiny_gguf(tmp_path / "tiny.gguf"), **settings) as loaded,
     ):
         assert context.call_args.kwargs == {"flash_attention": flash_attention}
-        assert (loaded.threads, machine.trial.call_count) == (threads, trials)
+        assert loaded.threads == threads
 
 
 def test_the_real_trial_gives_a_speed_only_on_a_quiet_machine(machine, monkeypatch, capsys):

@@ -13,12 +13,9 @@ from lsp_llm.daemon.llama.vocabulary import Vocabulary
 from lsp_llm.decoding.drafting import BatchCosts
 from lsp_llm.engine.fim import choose_layout
 from lsp_llm.errors import ModelError
-from lsp_llm.models.measurement import kept_speed, machine_speed
-from lsp_llm.models.speed import Speed
+from lsp_llm.models.measurement import kept_speed, speed_for
 
 GPU_COSTS = BatchCosts(further_row=0.1)
-WORTH_MEASURING_BYTES = 50_000_000
-"""A smaller model is quick however it is run."""
 
 
 class Model:
@@ -29,7 +26,7 @@ class Model:
         self.n_ctx = settings.n_ctx
         on_gpu = settings.n_gpu_layers != 0
         self.weights = Weights(path, settings.n_gpu_layers)
-        speed = _speed(settings, self.weights)
+        speed = kept_speed() if on_gpu else speed_for(self.weights.size)
         self.threads = settings.threads or speed.threads
         """The most that it runs on."""
         self.batch_costs = GPU_COSTS if on_gpu else BatchCosts(speed.further_row)
@@ -71,11 +68,3 @@ class Model:
     def close(self) -> None:
         self._context.close()
         self.weights.close()
-
-
-def _speed(settings: LocalModel, weights: Weights) -> Speed:
-    """The machine is measured only if that could change how this model runs."""
-    is_settled = settings.n_gpu_layers or (
-        settings.threads and settings.flash_attention is not None
-    )
-    return kept_speed() if is_settled or weights.size < WORTH_MEASURING_BYTES else machine_speed()

@@ -15,6 +15,7 @@ from lsp_llm.learning.taste import Taste
 from lsp_llm.suggest.cleanup.place import place_at
 from lsp_llm.suggest.inline.attempt import Attempt
 from lsp_llm.suggest.inline.forecaster import Forecaster
+from lsp_llm.suggest.inline.power import Power
 from lsp_llm.suggest.inline.standing import Standing
 from lsp_llm.suggest.suggestion import Suggestion
 from lsp_llm.text.edit import Change
@@ -27,6 +28,7 @@ TYPE_THROUGH_SECONDS = 0.03
 """The same where the rest of a suggestion is on the screen already."""
 BURST_SECONDS = 0.03
 """A service far away is slow to start and then quick, so the rest is worth a moment."""
+BATTERY_CONTEXT_DIVISOR = 3
 
 
 class Completer:
@@ -52,6 +54,7 @@ class Completer:
         self._unasked: Attempt | None = None
         self._asked: Attempt | None = None
         self._standing = Standing()
+        self._power = Power()
         self._announced: list[Suggestion] = []
         self._apply(settings)
 
@@ -159,12 +162,23 @@ class Completer:
         engine = self._engines.for_role("completion")
         if (model := engine.status.info) is None:
             return None
+        follows_power = self._settings.low_power is None and model.works_ahead
+        thrifty, old = follows_power and self._power.is_on_battery(), self._forecaster
         # A model that was loaded again has read nothing.
-        if self._forecaster is None or self._forecaster.sites.model is not model:
-            tokens = self._settings.context_tokens or default_tokens(model)
+        if old is None or old.sites.model is not model or old.is_thrifty != thrifty:
+            if old:
+                old.stop_looking_ahead()
+                old.sites.stop_reading()
+            usual = default_tokens(model) // (BATTERY_CONTEXT_DIVISOR if thrifty else 1)
+            tokens = self._settings.context_tokens or usual
             sites = Sites(engine, model, self._workspace, tokens)
             self._forecaster = Forecaster(
-                sites, self._workspace, self._settings, self._taste, self._announce
+                sites,
+                self._workspace,
+                self._settings,
+                self._taste,
+                self._announce,
+                is_thrifty=thrifty,
             )
         return self._forecaster
 

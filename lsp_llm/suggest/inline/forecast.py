@@ -12,11 +12,15 @@ GOES_ON_FROM = 0.3
 """Amid code, a request gets more than a line only while all the further ones are this likely."""
 PROBABILITY_FOR_A_CHANCE = 0.4
 """Models doubt themselves too much, so text is read on until it falls to this share of the bar."""
+PROBABILITY_FOR_A_CHANCE_WHILE_TYPING = 0.6
+"""The next key mostly makes a further token useless, and has to wait for it."""
 
 
 def least_probability(moment: Moment, confidence: float) -> float:
     """Below this, no more of a first line could be shown at that moment."""
-    return PROBABILITY_FOR_A_CHANCE * moment.bar(confidence)
+    is_typing = moment is Moment.TYPING
+    share = PROBABILITY_FOR_A_CHANCE_WHILE_TYPING if is_typing else PROBABILITY_FOR_A_CHANCE
+    return share * moment.bar(confidence)
 
 
 class Forecast:

@@ -29,6 +29,7 @@ LOOKAHEAD_TOKENS = 16
 SIMILAR_LINES = 12
 MOST_ALTERNATIVES = 3
 MOST_BRANCHES = 5
+THRIFTY_PROBABILITY_FOR_A_CHANCE = 0.7
 
 
 class Forecaster:
@@ -41,7 +42,11 @@ class Forecaster:
         settings: CompletionSettings,
         taste: Taste,
         announce: Callable[[Attempt], None],
+        *,
+        is_thrifty: bool = False,
     ) -> None:
+        """A thrifty one works out nothing that may never be shown: no next suggestion, no block."""
+        self.is_thrifty = is_thrifty
         self.sites = sites
         self._workspace = workspace
         self._settings = settings
@@ -64,21 +69,29 @@ class Forecaster:
 
         forecast = self._forecast(attempt)
         is_free = self._settings.works_ahead and sites.model.works_ahead
-        if is_free or not attempt.suggestions:
+        if (is_free and not self.is_thrifty) or not attempt.suggestions:
+            began = moment()
             await self._follow(attempt, forecast, sites.quickest(snapshot, offset), moment)
+            if is_free and moment() is not began:
+                forecast = await self._read_on(attempt, forecast)
         self._conclude(attempt)
         if not self._settings.works_ahead:
             if not self._settings.low_power:
                 sites.widen(snapshot, offset)
             return
-        self.look_ahead(snapshot, offset, attempt.text)
+        if attempt.text:
+            self.look_ahead(snapshot, offset, attempt.text)
+        else:
+            sites.widen(snapshot, offset)
         await asyncio.sleep(pause_at - time.monotonic())
         await attempt.is_wanted.wait()
+        if is_free:
+            forecast = await self._read_on(attempt, forecast)
         self._show(attempt, forecast, Moment.PAUSE)
         self._announce(attempt)
         self.look_ahead(snapshot, offset, attempt.text)
 
-        at_block = forecast.judge.place.starts_block
+        at_block = forecast.judge.place.starts_block and not self.is_thrifty
         if at_block:
             await self._grow(attempt, Moment.BLOCK)
         if is_free and await sites.widened():
@@ -111,8 +124,19 @@ class Forecaster:
 
         self.stop_looking_ahead()
         sites.widen(snapshot, offset)
-        if sites.model.works_ahead:
+        if sites.model.works_ahead and not self.is_thrifty:
             self._lookahead = asyncio.create_task(run())
+
+    async def _read_on(self, attempt: Attempt, forecast: Forecast) -> Forecast:
+        """One that is long enough for a pause. Its start is known, so that runs no model."""
+        if forecast.is_enough_for(Moment.PAUSE):
+            return forecast
+        longer, site = (
+            self._forecast(attempt),
+            self.sites.quickest(attempt.snapshot, attempt.offset),
+        )
+        await self._follow(attempt, longer, site, lambda: Moment.PAUSE)
+        return longer
 
     async def _grow(self, attempt: Attempt, moment: Moment) -> None:
         site = self.sites.quickest(attempt.snapshot, attempt.offset)
@@ -123,12 +147,17 @@ class Forecaster:
     async def _follow(
         self, attempt: Attempt, forecast: Forecast, site: Site, moment: Callable[[], Moment]
     ) -> None:
-        """Reads guesses until no more of them could change what is shown, now or in a pause."""
-        furthest = (
-            Moment.PAUSE if self._settings.works_ahead and moment() is Moment.TYPING else moment()
-        )
+        """Reads guesses until no more of them could change what is shown.
+
+        A service is asked only once, so it writes enough for a pause too.
+        """
+        furthest = moment()
+        if furthest is Moment.TYPING and self._settings.works_ahead:
+            furthest = furthest if self.sites.model.works_ahead else Moment.PAUSE
         confidence, is_block = self._settings.confidence, furthest is Moment.BLOCK
         least = 0 if is_block else least_probability(furthest, confidence)
+        if self.is_thrifty:
+            least = THRIFTY_PROBABILITY_FOR_A_CHANCE * furthest.bar(confidence)
         request = self._request(site, attempt.snapshot, attempt.offset, self._most_tokens, least)
         async with aclosing(self.sites.engine.predict(replace(request, automatic=True))) as stream:
             async for guess in stream:
