@@ -253,3 +253,13 @@ def test_a_request_drafts_the_commit_message(kind, request_keys, launch, service
         editor.accept()
     becomes(editor, path, "Round the total" + COMMIT)
     assert "+round(amount)" in asked(service)
+
+
+def test_old_neovim_shows_a_draft_at_work_in_insert_mode(launch, service, project):
+    (project / ".git/COMMIT_EDITMSG").write_text(COMMIT)
+    service.fault = "stall"
+    editor = launch(OldNeovim, ".git/COMMIT_EDITMSG")
+    editor.press("i", "M-\\")
+    editor.see(r"\[working…\]")
+    editor.command("LspLlm stop")
+    gone(editor, "working")

@@ -1,6 +1,9 @@
 --- What the server tells the user.
 local M = {}
 
+local cursor = require('lsp-llm.cursor')
+
+local notes = vim.api.nvim_create_namespace('lsp-llm.progress')
 local levels = vim.log.levels
 local LEVEL_OF_MESSAGE_TYPE = { levels.ERROR, levels.WARN, levels.INFO }
 
@@ -8,6 +11,8 @@ local status = { state = 'idle', enabled = true }
 local fetched = false
 ---@type lsp.ProgressToken?
 local work_on_show
+---@type table<lsp.ProgressToken, [integer, integer]> The buffer and the mark of each note.
+local noted = {}
 
 function M.complain(message)
   vim.notify('lsp-llm: ' .. message, levels.ERROR)
@@ -19,6 +24,22 @@ local function echo(text)
   end
 end
 
+--- "-- INSERT --" hides the command line, and without ghost text nothing else says "working…".
+local function note_at_cursor(token)
+  if cursor.is_inserting() and not vim.lsp.inline_completion then
+    local place, note = cursor.place(), { virt_text = { { '[working…]', 'LspLlmNote' } } }
+    noted[token] = { place.buffer, vim.api.nvim_buf_set_extmark(place.buffer, notes, place.row, 0, note) }
+  end
+end
+
+local function remove_note(token)
+  local buffer, id = unpack(noted[token] or {})
+  noted[token] = nil
+  if buffer and vim.api.nvim_buf_is_loaded(buffer) then
+    vim.api.nvim_buf_del_extmark(buffer, notes, id)
+  end
+end
+
 --- Neovim shows a server's progress nowhere, so the command line says what is at work. A bar with
 --- the bare name is a model's download or loading, which `on_status` tells of.
 function M.on_progress(params)
@@ -26,8 +47,12 @@ function M.on_progress(params)
   if value.kind == 'begin' and value.title ~= 'lsp-llm' then
     work_on_show = params.token
     echo(('lsp-llm: %s… `:LspLlm stop` ends it.'):format(value.title:gsub('^lsp%-llm: ', '')))
-  elseif value.kind == 'end' and work_on_show == params.token then
-    echo('')
+    note_at_cursor(params.token)
+  elseif value.kind == 'end' then
+    remove_note(params.token)
+    if work_on_show == params.token then
+      echo('')
+    end
   end
 end
 
