@@ -29,12 +29,14 @@ LOOPS = "the answer repeats itself"
 _NOT_CODE = "the answer is not a new version of the code"
 _LEAST_KEPT_BY_A_FIX, _LEAST_KEPT_BY_A_REWRITE = 0.5, 0.2
 _FEWEST_WORDS_TO_COMPARE = 4
-_MOST_TOKENS_TO_MEND = 2
+_MOST_TOKENS_TO_MEND = _MOST_SIGNS_NAMED = 2
 _SAME_COMMENT = 85
 """The percentage that a comment keeps when a word in it is corrected or renamed."""
 
 _WORD = re.compile(r"\w+")
 _TOKEN = re.compile(r"\w+|\S")
+_OPERATOR = re.compile(r"[-+*/%.=&|^?!]")
+_QUOTED_SIGNS = re.compile(r"""['"`\u2018]([^\w\s]{1,3}?)['"`\u2019]""")
 _QUOTED_NAME = re.compile(r"""(?<=['"`\u2018])\w+(?=['"`\u2019])|(?<=: )\w+$""", re.MULTILINE)
 _CHATTER = re.compile(
     r"(?:I'm sorry|I am sorry|Sorry,|I apologi[sz]e|I can(?:not|'t)|As an AI|Unfortunately,"
@@ -184,6 +186,8 @@ def _left_unfixed(target: Target, after: Snapshot, new: str) -> Iterator[str]:
             yield "the syntax error is still there"
         elif not _only_mends_syntax(target, new):
             yield "it changes more than the syntax error needs"
+        elif operator := _guessed_operator(target, new):
+            yield f"it mends the syntax with `{operator}`, which the diagnostic does not ask for"
     if not _UNKNOWN_NAME.search(target.concern):
         return
     had, has = (Counter(_WORD.findall(each.text)) for each in (before, after))
@@ -200,6 +204,14 @@ def _only_mends_syntax(target: Target, new: str) -> bool:
     steps = Indel.distance(_TOKEN.findall(target.code), _TOKEN.findall(new))
     reworded = (_words(new) ^ _words(target.code)) - _words(target.concern)
     return steps <= _MOST_TOKENS_TO_MEND * len(target.diagnostics) and not reworded
+
+
+def _guessed_operator(target: Target, new: str) -> str:
+    """Any operator makes `a b` parse, each with another meaning. A list of them names none."""
+    named = _QUOTED_SIGNS.findall(target.concern)
+    allowed = "".join(named) if len(named) <= _MOST_SIGNS_NAMED else ""
+    added = Counter(_OPERATOR.findall(new)) - Counter(_OPERATOR.findall(target.code))
+    return next((each for each in added if each not in allowed), "")
 
 
 def _without_commentary(snapshot: Snapshot, span: Span) -> str:

@@ -260,3 +260,19 @@ def test_placeholders_in_the_code_stay_text():
 def test_code_that_goes_into_a_chat_is_fenced():
     recipe = Recipe("", "Review {selection}", "chat")
     assert question(recipe, target("«@a.py»"), 0) == "Review \n```python\n@a.py\n```\n"
+
+
+@pytest.mark.parametrize(
+    ("diagnostic", "mended", "is_applied"),
+    [
+        ("',' expected.", "a, b", True),
+        ("',' expected.", "a.b", False),
+        ("expected one of `)`, `,`, `.`, `?`, or an operator", "a.b", False),
+        ("'.' expected.", "a.b", True),
+    ],
+)
+def test_a_syntax_error_is_not_mended_by_a_guessed_operator(diagnostic, mended, is_applied):
+    answer = f"```\nf({mended});\n```"
+    outcome = run("fix", "«f(a b);»\n", answer, "typescript", diagnostics=(diagnostic,))
+    refusal = "it mends the syntax with `.`, which the diagnostic does not ask for"
+    assert outcome == (f"f({mended});\n" if is_applied else refusal)
