@@ -2,7 +2,6 @@
 
 import os
 import re
-import shutil
 import subprocess
 from pathlib import Path
 
@@ -11,6 +10,7 @@ from lsp_llm.chat.request import CHARACTERS_PER_TOKEN
 from lsp_llm.engine.protocol import Conversation, Engine, Generation, Message
 from lsp_llm.engine.reasoning import without_thinking
 from lsp_llm.errors import ModelError, RequestError
+from lsp_llm.files import find_program
 from lsp_llm.text.snapshot import Snapshot
 from lsp_llm.text.strings import unix_lines
 from lsp_llm.workspace.reading import is_skipped_file
@@ -80,9 +80,11 @@ def _from_git(folder: Path) -> str:
     # `git commit -a` stages into an index of its own, and names it to the editor.
     if (index := Path(os.environ.get("GIT_INDEX_FILE", ""))).parent == folder:
         environment["GIT_INDEX_FILE"] = str(index)
+    if not (git := find_program("git")):
+        raise RequestError("Git is not on PATH. Use `git commit -v`, which shows the diff.")
     try:
         done = subprocess.run(
-            [shutil.which("git") or "git", *_GIT_DIFF],
+            [git, *_GIT_DIFF],
             cwd=folder,
             env=environment | {"GIT_NO_LAZY_FETCH": "1"},
             stdin=subprocess.DEVNULL,

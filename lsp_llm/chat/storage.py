@@ -14,6 +14,7 @@ from lsp_llm.chat.document import SUFFIX, turns
 from lsp_llm.chat.markdown import scan
 from lsp_llm.config.paths import data_dir
 from lsp_llm.errors import RequestError, UserError
+from lsp_llm.files import replace_file
 
 MAX_CHAT_BYTES = 64 << 20
 _BYTES_FOR_A_TITLE = 32 << 10
@@ -53,7 +54,7 @@ def overwrite_chat(path: Path, text: str, roots: Sequence[Path]) -> None:
     try:
         _prepare(path.parent)
         create_file(unfinished, text)
-        unfinished.replace(path)
+        replace_file(unfinished, path)
     except OSError as error:
         with suppress(OSError):
             unfinished.unlink()

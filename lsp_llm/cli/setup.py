@@ -4,7 +4,6 @@ import enum
 import json
 import os
 import re
-import shutil
 import sys
 import sysconfig
 from pathlib import Path
@@ -14,6 +13,7 @@ import typer
 
 from lsp_llm.cli.installation import editors_folder
 from lsp_llm.errors import UserError
+from lsp_llm.files import find_program
 
 _UNWRITABLE = re.compile(r"[\x00-\x1f\x7f\ud800-\udfff]")
 
@@ -87,8 +87,8 @@ def _quoted(path: Path | str) -> str:
 
 def _command() -> Path:
     """The path of lsp-llm. Links are kept: the one that pipx or uv makes outlives an upgrade."""
-    started_as = Path(sys.argv[0])
-    found = shutil.which(started_as.absolute()) if started_as.stem == "lsp-llm" else None
+    started_as = Path(sys.argv[0]).absolute()
+    found = find_program("lsp-llm", [started_as.parent]) if started_as.stem == "lsp-llm" else None
     command = Path(os.path.normpath(found)) if found else _find("lsp-llm")
     if command is None:
         raise UserError("Cannot find the lsp-llm command. Install it with install.py.")
@@ -96,5 +96,4 @@ def _command() -> Path:
 
 
 def _find(program: str) -> Path | None:
-    found = shutil.which(program, path=sysconfig.get_path("scripts")) or shutil.which(program)
-    return Path(found).absolute() if found else None
+    return find_program(program, [sysconfig.get_path("scripts"), *os.get_exec_path()])

@@ -13,6 +13,7 @@ from pathlib import Path
 
 import psutil
 
+from lsp_llm.files import find_program
 from lsp_llm.models import core_kinds
 
 ROOT = Path("/")
@@ -229,7 +230,10 @@ def _read(path: Path) -> str:
         return ""
 
 
-def _run(*command: str) -> str:
+def _run(name: str, *arguments: str) -> str:
+    if not (program := find_program(name)):
+        return ""
+    command = [str(program), *arguments]
     try:
         done = subprocess.run(
             command, stdin=subprocess.DEVNULL, capture_output=True, timeout=10, check=True

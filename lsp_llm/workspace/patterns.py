@@ -1,7 +1,6 @@
 """Gitignore patterns, and the ignore files that apply to a folder."""
 
 import os
-import shutil
 import subprocess
 from collections.abc import Iterable
 from dataclasses import dataclass
@@ -11,6 +10,7 @@ from pathlib import Path
 from pathspec import GitIgnoreSpec
 
 from lsp_llm.config.exclusions import is_valid_pattern
+from lsp_llm.files import find_program
 from lsp_llm.workspace.reading import FileStamp, read_text, stamp_of
 from lsp_llm.workspace.spelling import folded
 
@@ -77,9 +77,9 @@ def global_ignore_file() -> Path:
 
 @lru_cache(maxsize=1)
 def _excludes_file(_config_stamps: tuple[FileStamp, ...]) -> str:
-    if not (git := shutil.which("git")):
+    if not (git := find_program("git")):
         return ""
-    command = [git, "config", "--global", "--includes", "--path", "core.excludesFile"]
+    command = [str(git), "config", "--global", "--includes", "--path", "core.excludesFile"]
     try:
         done = subprocess.run(
             command, stdin=subprocess.DEVNULL, capture_output=True, timeout=_SECONDS_FOR_GIT

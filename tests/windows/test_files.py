@@ -69,3 +69,10 @@ def test_an_adapter_is_replaced_once_its_reader_lets_go(tmp_path, monkeypatch):
         adapter_folder.activate(tmp_path, b"new")
         assert reader.closed
     assert (tmp_path / adapter_folder.ACTIVE).read_bytes() == b"new"
+
+
+def test_a_program_in_the_working_directory_is_not_found(root, monkeypatch):
+    write(root, {"git.exe": "", "tools/git.exe": ""})
+    monkeypatch.chdir(root)
+    monkeypatch.setenv("PATH", f".;{root / 'tools'}")
+    assert files.find_program("git") == root / "tools" / "git.exe"
