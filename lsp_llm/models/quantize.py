@@ -1,7 +1,10 @@
 """llama.cpp's quantizer."""
 
 import ctypes
+import sys
 from collections import deque
+from collections.abc import Iterator
+from contextlib import chdir, contextmanager
 from pathlib import Path
 
 import llama_cpp
@@ -22,9 +25,21 @@ def quantize(source: Path, output: Path, quant: str) -> None:
     parameters.ftype = getattr(llama_cpp, f"LLAMA_FTYPE_MOSTLY_{quant}")
     parameters.nthread = physical_cores()
     llama_cpp.llama_log_set(_keep_last_line, ctypes.c_void_p())
-    if llama_cpp.llama_model_quantize(bytes(source), bytes(output), ctypes.byref(parameters)):
+    with _name_for_writing(output) as name:
+        failed = llama_cpp.llama_model_quantize(bytes(source), name, ctypes.byref(parameters))
+    if failed:
         reason = " ".join(b"".join(_log).decode(errors="replace").split())
         raise ModelError(
             f"Cannot quantize the model to {quant} ({reason}). Check the free space in "
             f"{output.parent.parent}, or use a GGUF file of the model."
         )
+
+
+@contextmanager
+def _name_for_writing(output: Path) -> Iterator[bytes]:
+    """On Windows, llama.cpp can write only to an ASCII path, and a user's name may have accents."""
+    if sys.platform == "win32":
+        with chdir(output.parent):
+            yield output.name.encode()
+    else:
+        yield bytes(output)
