@@ -18,6 +18,8 @@ class Editor:
     """Whether it wants the notification `lsp-llm/suggestionReady`."""
     next_edit: bool = False
     """Whether it asks for next edits, and shows them itself."""
+    trained: bool = False
+    """Whether it tells of a retrain itself, on the notification `lsp-llm/trained`."""
 
     @classmethod
     def with_capabilities(cls, capabilities: dict[str, Any]) -> Self:
@@ -36,4 +38,5 @@ class Editor:
             configuration=bool(declared("workspace.configuration")),
             suggestion_ready=declared("experimental.lsp-llm.suggestionReady") is True,
             next_edit=declared("experimental.lsp-llm.nextEdit") is True,
+            trained=declared("experimental.lsp-llm.trained") is True,
         )

@@ -75,8 +75,12 @@ class Learning(Feature):
         task.add_done_callback(self._trainings.discard)
         with self.session.tasks.stoppable():
             outcome = await _retrain(self.session, parameters)
-        self.connection.show(outcome.message)
-        return dataclasses.asdict(outcome)
+        result = dataclasses.asdict(outcome)
+        if self.session.editor.trained:
+            self.connection.notify("lsp-llm/trained", result)
+        else:
+            self.connection.show(outcome.message)
+        return result
 
     async def _train_and_tell(self) -> None:
         try:
