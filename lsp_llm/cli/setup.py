@@ -28,7 +28,10 @@ class EditorName(enum.StrEnum):
 
 
 _NEXT_STEPS = {
-    EditorName.VSCODE: "Install the lsp-llm extension, and add this to your user settings.",
+    EditorName.VSCODE: (
+        "Install the lsp-llm extension, and add this to your user settings.\n"
+        "In a remote window, add it to the remote settings instead."
+    ),
     EditorName.HELIX: (
         "For keys that take a next edit and stop an action, "
         "copy the lines in the first comment to Helix's config.toml."

@@ -1,13 +1,13 @@
-// Fills dist/ with the extension, the chat view's script, and the server that "Install" installs.
+// Fills dist/ with the extension, the chat view's script, and the server with its installer.
 
 import { execFileSync } from "node:child_process";
-import { copyFileSync, readdirSync, readFileSync, rmSync, writeFileSync } from "node:fs";
+import { copyFileSync, cpSync, readdirSync, readFileSync, rmSync, writeFileSync } from "node:fs";
 import { build } from "esbuild";
 
 const python = process.env.PYTHON ?? (process.platform === "win32" ? "py" : "python3");
 
 rmSync("dist", { recursive: true, force: true });
-const { metafile } = await build({
+const extension = await build({
   entryPoints: ["src/extension.ts"],
   outfile: "dist/extension.js",
   platform: "node",
@@ -16,12 +16,24 @@ const { metafile } = await build({
   minify: true,
   metafile: true,
 });
-await build({ entryPoints: ["webview/chat.ts"], outfile: "dist/chat.js", bundle: true });
+const page = await build({
+  entryPoints: ["webview/chat.ts"],
+  outfile: "dist/chat.js",
+  bundle: true,
+  minify: true,
+  metafile: true,
+});
 execFileSync(python, ["-m", "pip", "wheel", "--quiet", "--no-deps", "--wheel-dir=dist", "../.."], {
   stdio: "inherit",
 });
+copyFileSync("../../install.py", "dist/install.py");
+cpSync("../../installer", "dist/installer", {
+  recursive: true,
+  filter: (path) => !path.endsWith("__pycache__"),
+});
 copyFileSync("../../LICENSE", "dist/LICENSE.txt");
-writeFileSync("dist/THIRD-PARTY.txt", licencesOf(Object.keys(metafile.inputs)));
+const bundled = Object.keys({ ...extension.metafile.inputs, ...page.metafile.inputs });
+writeFileSync("dist/THIRD-PARTY.txt", licencesOf(bundled));
 
 function licencesOf(sources) {
   const packages = sources.flatMap((path) => /.*node_modules\/(?:@[^/]+\/)?[^/]+/.exec(path) ?? []);

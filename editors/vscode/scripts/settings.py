@@ -17,7 +17,8 @@ _PROGRAM = {
     "default": "",
     "scope": "machine",
     "description": "The lsp-llm program's absolute path. "
-    "By default it is looked for on the PATH and where uv and pipx install it.",
+    "By default it is looked for on the PATH and where installers put it. "
+    "In a remote window, set it on the Remote tab.",
 }
 
 

@@ -8,17 +8,23 @@ import { serverSettings } from "./settings";
 
 export const DOCUMENTS = ["file", "untitled", "vscode-notebook-cell"].map((scheme) => ({ scheme }));
 
-/** Tells the server that we show next edits, and ask again when a suggestion has grown. */
+/** Tells the server that we show next edits and retrains, and ask again for a grown suggestion. */
 const OWN_CAPABILITIES: lsp.StaticFeature = {
   fillClientCapabilities(capabilities) {
-    capabilities.experimental = { "lsp-llm": { suggestionReady: true, nextEdit: true } };
+    capabilities.experimental = {
+      "lsp-llm": { suggestionReady: true, nextEdit: true, trained: true },
+    };
   },
   getState: () => ({ kind: "static" }),
   initialize: () => undefined,
   clear: () => undefined,
 };
 
-export function createClient(command: string, outputChannel: LogOutputChannel): lsp.LanguageClient {
+export function createClient(
+  command: string,
+  outputChannel: LogOutputChannel,
+  onAction: (argument: object) => Promise<void>,
+): lsp.LanguageClient {
   const client = new lsp.LanguageClient(
     "lsp-llm",
     "lsp-llm",
@@ -30,6 +36,10 @@ export function createClient(command: string, outputChannel: LogOutputChannel): 
       middleware: {
         workspace: { configuration: ({ items }) => items.map(serverSettings) },
         provideInlineCompletionItems: () => [], // GhostText has a provider of its own.
+        executeCommand(name, args, next): unknown {
+          const [argument] = args as (object | undefined)[];
+          return name === "lsp-llm.action" && argument ? onAction(argument) : next(name, args);
+        },
       },
     },
   );

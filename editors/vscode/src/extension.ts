@@ -1,72 +1,95 @@
 /** Wires the parts together. Our commands are `lspLlm.*`, because `lsp-llm.*` are the server's. */
 
 import * as vscode from "vscode";
-import { CHAT_VIEW, ChatView } from "./chat/view";
+import { ChatView } from "./chat/view";
 import { watchCursor } from "./cursor";
+import { Edits } from "./edit/edits";
+import type { ActionRequest } from "./edit/proposal";
 import { GhostText } from "./ghostText/ghostText";
 import { offerInstall } from "./install";
 import { chooseModel } from "./models";
 import { NextEdits } from "./nextEdit/nextEdits";
 import { showingErrors } from "./notifications";
+import { chooseProgram, keepProgram } from "./programSetting";
 import { Server } from "./server";
 import { PROGRAM, SECTION, userValue } from "./settings";
-import { createStatusBar, summary } from "./statusBar";
+import { StatusBar } from "./statusBar";
+import { tellOfTraining } from "./training";
 
 let current: Server | undefined;
 
-export function activate({ extensionUri, subscriptions }: vscode.ExtensionContext): void {
-  const server = (current = new Server());
-  const chat = new ChatView(extensionUri, server);
+export function activate(context: vscode.ExtensionContext): void {
+  const { extensionUri, subscriptions } = context;
+  const server: Server = new Server((action) =>
+    showingErrors(() => edits.run(action as ActionRequest)),
+  );
+  current = server;
+  const edits: Edits = new Edits(server, ({ question, send }) => chat.discuss(question, send));
+  const chat = new ChatView(context, server, (code) => edits.apply(code));
   const ghostText = new GhostText(server);
   const nextEdits = new NextEdits(server, ghostText);
+  const statusBar = new StatusBar(server, ghostText.activity);
   let startedWith: unknown;
   const start = async () => {
     startedWith = userValue(PROGRAM);
-    if (!(await server.start()) && (await offerInstall(extensionUri))) await start();
+    if (!(await server.start()) && (await offerInstall(extensionUri, server.output))) {
+      await start();
+    }
   };
   const commands: Record<string, () => unknown> = {
-    menu: () => showMenu(server),
+    menu: () => showMenu(server, statusBar.summary),
     toggle: () => server.command("toggle"),
     suggest: () => ghostText.invoke(),
     dismissSuggestion: () => ghostText.dismiss(),
     acceptEarlier: () => ghostText.acceptEarlier(),
     acceptNextEdit: () => nextEdits.advance(),
     dismissNextEdit: () => nextEdits.dismiss(),
-    openChat: () => vscode.commands.executeCommand(`${CHAT_VIEW}.focus`),
-    newChat: chat.clear.bind(chat),
-    chooseModel,
+    edit: () => edits.instruct(),
+    keepEdit: () => edits.keep(),
+    discardEdit: () => edits.discard(),
+    refineEdit: () => edits.refine(),
+    compareEdit: () => edits.compare(),
+    openChat: () => chat.show(),
+    newChat: () => chat.begin(),
+    reopenChat: () => chat.reopen(),
+    showChatDocument: () => chat.showDocument(),
+    chooseModel: () => chooseModel(server.status),
     retrain: () => server.command("retrain"),
+    rollback: () => server.command("rollback", {}),
     stop: () => server.command("stop"),
     preview: () => showPreview(server),
     showLog: () => showLog(server),
+    chooseProgram,
     restart: start,
   };
   subscriptions.push(
     server.output,
     ghostText,
     nextEdits,
-    createStatusBar(server, ghostText.activity),
+    edits,
+    chat,
+    statusBar,
+    server.onTrained((trained) => showingErrors(() => tellOfTraining(server, trained))),
     watchCursor((params) => server.notify("lsp-llm/cursor", params)),
-    vscode.window.registerWebviewViewProvider(CHAT_VIEW, chat, {
-      webviewOptions: { retainContextWhenHidden: true },
-    }),
     vscode.workspace.onDidChangeConfiguration(async (change) => {
       if (!change.affectsConfiguration(SECTION)) return;
       if (userValue(PROGRAM) !== startedWith) await showingErrors(start);
       else await server.notify("workspace/didChangeConfiguration", { settings: null });
+      await statusBar.refresh();
     }),
     ...Object.entries(commands).map(([name, run]) =>
       vscode.commands.registerCommand(`lspLlm.${name}`, () => showingErrors(run)),
     ),
   );
   void showingErrors(start);
+  void showingErrors(() => keepProgram(context.globalState));
 }
 
 export async function deactivate(): Promise<void> {
   await current?.stop();
 }
 
-async function showMenu({ status }: Server): Promise<void> {
+async function showMenu({ status }: Server, summary: string): Promise<void> {
   const toggle = status.enabled === false ? "$(play) Resume" : "$(debug-pause) Pause";
   const picked = await vscode.window.showQuickPick(
     [
@@ -74,11 +97,12 @@ async function showMenu({ status }: Server): Promise<void> {
       { label: "$(comment-discussion) Open Chat", command: "openChat" },
       { label: "$(package) Choose Model", command: "chooseModel" },
       { label: "$(mortar-board) Retrain on Accepted Suggestions", command: "retrain" },
+      { label: "$(discard) Undo the Last Retrain", command: "rollback" },
       { label: "$(debug-stop) Stop Answering or Training", command: "stop" },
       { label: "$(output) Show Log", command: "showLog" },
       { label: "$(debug-restart) Restart Server", command: "restart" },
     ],
-    { title: "lsp-llm", placeHolder: summary(status) },
+    { title: "lsp-llm", placeHolder: summary },
   );
   if (picked) await vscode.commands.executeCommand(`lspLlm.${picked.command}`);
 }

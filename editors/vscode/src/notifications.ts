@@ -2,8 +2,12 @@ import * as vscode from "vscode";
 import { MessageType, type ShowMessageParams } from "vscode-languageclient/node";
 
 /** A message can quote a repository's files, and VS Code would make `[a](command:b)` a link. */
+export function withoutLinks(message: string): string {
+  return message.replaceAll("](", "] (");
+}
+
 export function showMessage({ type, message }: ShowMessageParams): void {
-  const text = message.replaceAll("](", "] (");
+  const text = withoutLinks(message);
   if (type === MessageType.Error) void vscode.window.showErrorMessage(text);
   else if (type === MessageType.Warning) void vscode.window.showWarningMessage(text);
   else void vscode.window.showInformationMessage(text);

@@ -3,22 +3,29 @@
 import { randomUUID } from "node:crypto";
 import * as vscode from "vscode";
 import * as lsp from "vscode-languageclient/node";
-import type { Turn } from "./chat/messages";
 import { createClient } from "./client";
 import type { NextEdit } from "./nextEdit/edit";
 import { messageOf } from "./notifications";
 import type { PlaceParams } from "./place";
 import { findServer } from "./programs";
+import type { Trained } from "./training";
 
 /** The notification `lsp-llm/status` (docs/protocol.md), and the states without a server. */
 export interface Status {
   state: "starting" | "idle" | "downloading" | "converting" | "loading" | "ready" | "error";
   message?: string;
   enabled?: boolean;
+  model?: string;
+  chat?: { model: string; state: Status["state"]; message: string };
   info?: { name: string } | null;
   log_file?: string;
 }
 
+export function isCancellation(error: unknown): boolean {
+  return error instanceof lsp.ResponseError && error.code === lsp.LSPErrorCodes.RequestCancelled;
+}
+
+/** The server's process, and the requests that the language client does not make by itself. */
 export class Server {
   status: Status = { state: "starting" };
   readonly output = vscode.window.createOutputChannel("lsp-llm", { log: true });
@@ -26,8 +33,15 @@ export class Server {
   readonly onStatus = this.changed.event;
   private readonly suggestionReady = new vscode.EventEmitter<PlaceParams>();
   readonly onSuggestionReady = this.suggestionReady.event;
+  private readonly trained = new vscode.EventEmitter<Trained>();
+  readonly onTrained = this.trained.event;
   private client?: lsp.LanguageClient;
   private starting: Promise<unknown> = Promise.resolve();
+  /** Whether suggestions are paused. A new server is told so before it is believed. */
+  private pause: "none" | "held" | "owed" = "none";
+
+  /** `onAction` takes the place of the command that the server's code actions carry. */
+  constructor(private readonly onAction: (argument: object) => Promise<void>) {}
 
   /** Starts it, or starts it again. False if the program is not installed. */
   start(): Promise<boolean> {
@@ -55,23 +69,30 @@ export class Server {
     return (await client.sendRequest(lsp.ExecuteCommandRequest.type, params, token)) as Result;
   }
 
-  async chat(
-    request: { messages: Turn[]; quotes?: string },
+  /** A command that sends pieces of its result ahead. */
+  async stream<Result>(
+    name: string,
+    argument: object,
     token: vscode.CancellationToken,
-    onPiece: (text: string) => void,
-  ): Promise<string> {
+    onPiece: (piece: Partial<Result>) => void,
+  ): Promise<Result> {
     const client = await this.running();
     const partialResultToken = randomUUID();
-    const pieces = new lsp.ProgressType<{ text: string }>();
-    const listener = client.onProgress(pieces, partialResultToken, ({ text }) => {
-      onPiece(text);
-    });
+    const pieces = new lsp.ProgressType<Partial<Result>>();
+    const listener = client.onProgress(pieces, partialResultToken, onPiece);
     try {
-      const argument = { ...request, partialResultToken };
-      return (await this.command<{ text: string }>("chat", argument, token)).text;
+      return await this.command<Result>(name, { ...argument, partialResultToken }, token);
     } finally {
       listener.dispose();
     }
+  }
+
+  /** Why a document gets no suggestions, if it gets none. */
+  async whySilent(uri: vscode.Uri): Promise<string | undefined> {
+    const status = await this.quietly(() =>
+      this.command<{ silent: string | null }>("status", { uri: uri.toString() }),
+    );
+    return status?.silent ?? undefined;
   }
 
   async suggestions(
@@ -120,9 +141,7 @@ export class Server {
     try {
       return await request(this.client);
     } catch (error) {
-      const cancelled =
-        error instanceof lsp.ResponseError && error.code === lsp.LSPErrorCodes.RequestCancelled;
-      if (!cancelled) this.output.error(messageOf(error));
+      if (!isCancellation(error)) this.output.error(messageOf(error));
       return undefined;
     }
   }
@@ -140,20 +159,32 @@ export class Server {
       this.report({ state: "error", message: "The lsp-llm program was not found." });
       return false;
     }
-    const client = (this.client = createClient(command, this.output));
-    client.onNotification("lsp-llm/status", this.report.bind(this));
+    const client = (this.client = createClient(command, this.output, this.onAction));
+    client.onNotification("lsp-llm/status", (status: Status) => {
+      if (this.pause !== "owed") this.pause = status.enabled === false ? "held" : "none";
+      this.report({ ...status, enabled: this.pause === "none" });
+    });
+    client.onNotification("lsp-llm/trained", (trained: Trained) => {
+      this.trained.fire(trained);
+    });
     client.onNotification("lsp-llm/suggestionReady", (place: PlaceParams) => {
       this.suggestionReady.fire(place);
     });
     client.onDidChangeState(({ newState }) => {
       if (client !== this.client) return;
-      if (newState === lsp.State.Starting) this.report({ state: "starting" });
-      else if (newState !== lsp.State.Running) {
-        this.report({ ...this.status, state: "error", message: "The server has stopped." });
-      }
+      if (newState === lsp.State.Starting) {
+        if (this.pause === "held") this.pause = "owed";
+        this.report({ state: "starting" });
+      } else if (newState === lsp.State.Running) void this.pauseAgain();
+      else this.report({ ...this.status, state: "error", message: "The server has stopped." });
     });
     await client.start();
     return true;
+  }
+
+  private async pauseAgain(): Promise<void> {
+    if (this.pause !== "owed") return;
+    if (await this.quietly(() => this.command("toggle", { enabled: false }))) this.pause = "held";
   }
 
   private report(status: Status): void {

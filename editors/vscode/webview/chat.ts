@@ -1,95 +1,96 @@
 /** The chat view's page. It only draws: the conversation lives in the extension. */
 
-import MarkdownIt from "markdown-it";
-import type { FromPage, ToPage, Turn } from "../src/chat/messages";
-
-declare function acquireVsCodeApi(): { postMessage(message: FromPage): void };
-
-const extension = acquireVsCodeApi();
-// A model's answer is not trusted: HTML stays text, and an image could call any server.
-const markdown = new MarkdownIt({ html: false, breaks: true }).disable("image");
+import type { ToPage, Turn } from "../src/chat/messages";
+import { MentionList } from "./mentions";
+import { extension, find } from "./page";
+import { render } from "./turn";
 
 const log = find("#turns", HTMLElement);
 const error = find("#error", HTMLElement);
 const selection = find("#selection", HTMLElement);
+const selectionLabel = find("#selection span", HTMLElement);
 const withSelection = find("#selection input", HTMLInputElement);
 const form = find("form", HTMLFormElement);
 const input = find("textarea", HTMLTextAreaElement);
 const send = find("#send", HTMLButtonElement);
 const stop = find("#stop", HTMLButtonElement);
+const mentions = new MentionList(input, find("#mentions", HTMLElement));
 
-let drawn: Turn[] = [];
-
-function find<T>(selector: string, kind: new () => T): T {
-  const element = document.querySelector(selector);
-  if (element instanceof kind) return element;
-  throw new Error(`chat.html has no ${selector}`);
-}
+let drawn: string[] = [];
+/** The question that was sent and has no answer yet, so that no chat document holds it. */
+let unanswered = "";
 
 function draw(turns: Turn[]): void {
   const atEnd = log.scrollHeight - log.scrollTop - log.clientHeight < 40;
   // Unchanged turns keep their elements, so that text can be selected while an answer streams.
-  const changed = drawn.findIndex((turn, index) => turn.content !== turns[index]?.content);
+  const wanted = turns.map((turn) => JSON.stringify(turn));
+  const changed = drawn.findIndex((turn, index) => turn !== wanted[index]);
   const kept = changed < 0 ? drawn.length : changed;
   while (log.children.length > kept) log.lastElementChild?.remove();
   log.append(...turns.slice(kept).map(render));
   if (atEnd || turns.length > drawn.length) log.scrollTop = log.scrollHeight;
-  drawn = turns;
+  drawn = wanted;
 }
 
-function render(turn: Turn): HTMLElement {
-  const article = document.createElement("article");
-  article.className = turn.role;
-  article.innerHTML = markdown.render(turn.content);
-  if (turn.role === "assistant") {
-    for (const block of article.querySelectorAll("pre")) {
-      block.after(insertButton(block.textContent.replace(/\n$/, "")));
-    }
-  }
-  return article;
+function keepDraft(): void {
+  extension.setState({ draft: joined(unanswered, input.value) });
 }
 
-function insertButton(code: string): HTMLElement {
-  const button = document.createElement("button");
-  button.textContent = "Insert at cursor";
-  button.addEventListener("click", () => {
-    extension.postMessage({ type: "insert", code });
-  });
-  return button;
+function joined(earlier: string, later: string): string {
+  return earlier && later ? `${earlier.trimEnd()}\n\n${later}` : earlier || later;
 }
 
 window.addEventListener("message", ({ data }: MessageEvent<ToPage>) => {
   switch (data.type) {
     case "conversation":
+      if (data.turns.length !== drawn.length) error.textContent = "";
       draw(data.turns);
       log.ariaBusy = String(data.busy);
-      error.textContent = "";
       send.hidden = data.busy;
       stop.hidden = !data.busy;
+      if (data.busy && data.turns.at(-1)?.content) unanswered = "";
+      keepDraft();
+      break;
+    case "draft":
+      unanswered = "";
+      input.value = joined(data.text, input.value);
+      input.scrollTop = input.scrollHeight;
+      if (document.hasFocus()) input.focus();
+      keepDraft();
       break;
     case "failed":
       error.textContent = data.error;
-      input.value ||= data.question;
       break;
-    case "selection":
+    case "selection": {
+      const label = `Send ${data.label ?? ""}${data.sent ? " again" : ""}`;
+      if (label !== selectionLabel.textContent) withSelection.checked = !data.sent;
+      selectionLabel.textContent = label;
       selection.hidden = !data.label;
-      find("#selection span", HTMLElement).textContent = `Send ${data.label ?? ""}`;
+      break;
+    }
+    case "mentions":
+      mentions.offer(data.query, data.found);
   }
 });
 
 form.addEventListener("submit", (event) => {
   event.preventDefault();
   if (send.hidden || !input.value.trim()) return;
+  unanswered = input.value;
   extension.postMessage({
     type: "ask",
     question: input.value,
     withSelection: !selection.hidden && withSelection.checked,
   });
-  input.value = "";
+  if (selectionLabel.textContent.endsWith(" again")) withSelection.checked = false;
+  input.value = error.textContent = "";
 });
 
+input.addEventListener("input", keepDraft);
 input.addEventListener("keydown", (event) => {
-  if (event.key === "Enter" && !event.shiftKey && !event.isComposing) {
+  if (event.isComposing) return;
+  if (mentions.takes(event)) event.preventDefault();
+  else if (event.key === "Enter" && !event.shiftKey) {
     event.preventDefault();
     form.requestSubmit();
   }
@@ -99,6 +100,7 @@ stop.addEventListener("click", () => {
   extension.postMessage({ type: "stop" });
 });
 
+input.value = extension.getState()?.draft ?? "";
 extension.postMessage({ type: "ready" });
 if (document.hasFocus()) input.focus();
 window.addEventListener("focus", () => {

@@ -1,10 +1,13 @@
 import json
+import sys
 
 import pytest
 from playwright.sync_api import expect
 
 from tests.conftest import COMMAND
+from tests.editors.vscode.wire import served_by
 from tests.editors.vscode.workbench import workbench, write
+from tests.support.service import Service, serving
 
 SETTINGS = """
 [completion]
@@ -20,9 +23,20 @@ temperature = 0
 workspace = false
 """
 
-# Stands in for the minutes in which the real uv compiles llama.cpp.
-UV = f"""#!/bin/sh
-test "$1 $2" = "tool install" && test -f "$3" && ln -s "{COMMAND}" ~/.local/bin/
+SCRIPTED_CHAT = """
+chat.model = "scripted"
+completion.automatic = false
+
+[models.scripted]
+provider = "llama-server"
+endpoint = "{url}"
+"""
+
+# The extension's installer only plans, and a link stands in for the minutes of its work.
+PYTHON = f"""#!/bin/sh
+test "$1" = -X || exit 0
+command=$("{sys.executable}" "$@" --dry-run) || exit
+mkdir -p "$(dirname "$command")" && ln -s "{COMMAND}" "$command" && echo "$command"
 """
 
 
@@ -31,12 +45,12 @@ def session(tmp_path_factory, model_path):
     """A new user's first start: the extension finds no server, and installs one off the PATH."""
     home = tmp_path_factory.mktemp("vscode")
     write(home / ".config/lsp-llm/config.toml", SETTINGS.format(model=json.dumps(str(model_path))))
-    write(home / ".local/bin/uv", UV).chmod(0o755)
+    write(home / "bin/python3", PYTHON).chmod(0o755)
+    write(home / ".profile", 'PATH="$HOME/bin:$PATH"')  # VS Code asks a login shell for the PATH.
     with workbench(home, {"lsp-llm.chat.max_tokens": 300}) as editor:
         expect(editor.status).to_contain_text("error")
-        editor.notification("not found").get_by_role("button", name="Install with uv").click()
+        editor.notification("not found").get_by_role("button", name="Install").click()
         expect(editor.status).to_have_text("lsp-llm")
-        editor.run("View: Toggle Panel Visibility")
         yield editor
 
 
@@ -50,3 +64,20 @@ def editor(session, tmp_path):
     session.run("View: Revert and Close Editor")
     session.run("File: Save All Files")
     session.run("View: Close All Editors")
+
+
+@pytest.fixture(scope="module")
+def chat_service(session):
+    with serving(Service()) as service:
+        settings = write(session.home / "chat.toml", SCRIPTED_CHAT.format(url=service.url))
+        with served_by(session, COMMAND, "--config", settings):
+            yield service
+
+
+@pytest.fixture
+def chat_model(chat_service):
+    """The real server's chat model, which says its `pieces`."""
+    chat_service.fault = None
+    chat_service.stalled.clear()
+    chat_service.hung_up.clear()
+    return chat_service

@@ -31,7 +31,8 @@ def test_accept_in_a_crlf_file_with_an_emoji_then_retrain(editor):
     assert eventually(lambda: accepted(editor) - count) == 1
 
     editor.run("lsp-llm: Retrain on Accepted Suggestions")
-    expect(editor.notification("Trained on")).to_be_visible()
+    editor.notification("Trained on").get_by_role("button", name="Undo").click()
+    expect(editor.notification("The last training is undone")).to_be_visible()
     editor.run("lsp-llm: Show Log")
     expect(editor.page.locator(".tab.active")).to_contain_text(re.compile(r"server-\d+\.log"))
 
@@ -99,88 +100,73 @@ def test_notebook_cell(editor):
     assert "".join(json.loads(editor.saved(file))["cells"][0]["source"]).startswith(source + " plt")
 
 
-def test_chat_answers_about_the_selection_and_inserts_code(editor):
-    file = editor.open("chat.py", "def add(a, b):\n    return a + b\n")
-    editor.keyboard.press("Control+A")
-    editor.new_chat()
-    expect(editor.chat.get_by_label("Send chat.py:1-2")).to_be_checked()
-    editor.ask("Write a Python function that subtracts two numbers.")
-    expect(editor.chat.locator(".user code")).to_contain_text("return a + b")
-
-    editor.chat.get_by_role("button", name="Insert at cursor").first.click()
-    code = editor.chat.locator(".assistant pre").first.text_content()
-    assert "def " in code
-    expect(editor.code).to_contain_text(code.splitlines()[0])
-    assert editor.saved(file) + "\n" == code
-
-
-def test_chat_does_not_take_a_selection_from_a_secret_file(editor):
-    editor.open(".env", "TOKEN=1234\n")
-    editor.keyboard.press("Control+A")
-    editor.new_chat()
-    expect(editor.chat.get_by_label("Send .env:1-1")).to_be_checked()
-    editor.ask("What is this?")
-    expect(editor.chat.get_by_text(".env is excluded")).to_be_visible()
-    expect(editor.chat.locator(".user")).to_have_count(0)
-
-
-def test_chat_streams_stops_and_shows_markup_as_text(editor):
-    editor.new_chat()
-    markup = '<img src="a.png"> <script>1</script> [run](javascript:1)'
-    editor.ask(f"Write a very long story about a **dragon**. {markup} ![picture](a.png)")
-    expect(editor.chat.locator(".user strong")).to_have_text("dragon")
-    expect(editor.chat.locator(".user")).to_contain_text(markup)
-    expect(editor.chat.locator("#turns img, #turns script")).to_have_count(0)
-
-    answer = editor.chat.locator(".assistant").first
-    expect(answer).not_to_be_empty()
-    editor.chat.get_by_role("button", name="Stop").click()
-    expect(editor.chat.get_by_role("button", name="Send")).to_be_visible()
-    stopped_at = answer.inner_text()
-
-    editor.ask("Go on.")
-    expect(editor.chat.locator(".assistant").nth(1)).not_to_be_empty()
-    assert answer.inner_text() == stopped_at
-    editor.run("lsp-llm: New Chat")
-    expect(editor.chat.locator("article")).to_have_count(0)
-
-
-def test_code_action_answers_in_a_chat_document(editor):
+def test_the_real_model_explains_in_the_chat_view_and_can_be_stopped(editor):
     editor.open("action.ts", "function double(x: number): number {\n  return 2 * x;\n}\n")
     editor.code_action("lsp-llm: Explain")
-    expect(editor.code).to_contain_text(re.compile(r"return\s2\s\*\sx.*##\sAssistant\w+"))
+    expect(editor.chat.locator(".user code")).to_contain_text("return 2 * x")
+    expect(editor.chat.locator(".answer")).not_to_be_empty()
     editor.run("lsp-llm: Stop Answering or Training")
+    expect(editor.chat.get_by_role("button", name="Send")).to_be_visible()
+    expect(editor.chat.locator(".answer")).not_to_be_empty()
 
 
-def test_pause_and_resume_from_the_status_bar(editor):
+def test_a_pause_from_the_status_bar_outlasts_a_restart(editor):
     editor.status.click()
     editor.pick("Pause Suggestions")
     expect(editor.status).to_contain_text("paused")
+    logs = set(editor.home.glob("**/lsp-llm/server-*.log"))
+    editor.run("lsp-llm: Restart Server")
+    eventually(lambda: set(editor.home.glob("**/lsp-llm/server-*.log")) - logs)
+    expect(editor.status).to_contain_text("paused")
+    editor.run("Notifications: Clear All Notifications")
     editor.status.click()
     editor.pick("Resume Suggestions")
+    expect(editor.notification("Suggestions are on")).to_be_visible()
     expect(editor.status).not_to_contain_text("paused")
 
 
-def test_a_wrong_model_is_reported_and_the_default_restores_config_toml(editor):
-    def choose(label):
-        editor.run("lsp-llm: Choose Model")
-        editor.pick("completion")
-        editor.pick(label)
+def test_the_status_bar_says_that_a_file_gets_no_suggestions(editor):
+    editor.open("secret.pem", "1234")
+    expect(editor.status).to_contain_text("off in this file")
+    expect(editor.status).to_have_attribute("aria-label", re.compile("excluded"))
+    editor.open("plain.txt", "Nothing to hide.")
+    expect(editor.status).not_to_contain_text("off in this file")
 
-    choose("Other")
+
+def choose_model(editor, role, label):
+    editor.run("lsp-llm: Choose Model")
+    editor.pick(role)
+    expect(editor.page.locator(".quick-input-title")).to_have_text(f"Model for {role}")
+    current = editor.page.locator(".quick-input-list .monaco-list-row", has_text="current")
+    was = current.locator(".label-name").first.inner_text()
+    editor.pick(label)
+    return was
+
+
+def test_a_wrong_model_is_reported_when_it_is_chosen(editor):
+    assert choose_model(editor, "completion", "Other") == "Default"
     expect(editor.page.locator(".quick-input-message")).to_contain_text("Enter a path")
     editor.keyboard.type("/no/such.gguf\n")
-    editor.open("model.ts", DAYS)
+    expect(editor.status).to_contain_text("error")
+    expect(editor.status).to_have_attribute("aria-label", re.compile("such.gguf"))
 
-    def fails():
-        editor.run("Trigger Inline Suggestion")
-        return "error" in editor.status.inner_text()
-
-    eventually(fails)
-    expect(editor.notification("such.gguf")).to_be_visible()
-    choose("Default")
+    assert choose_model(editor, "completion", "Default") == "/no/such.gguf"
     expect(editor.status).not_to_contain_text("error")
+    editor.open("model.ts", DAYS)
     assert editor.suggest().startswith('"Thursday"')
+
+
+def test_a_chat_model_that_was_browsed_to_fails(editor):
+    broken = write(editor.home / "broken.gguf", "Not a model.")
+    choose_model(editor, "chat", "Browse")
+    editor.pick_file("Choose a model", broken)
+    eventually(lambda: str(broken) in editor.remote_settings.read_text())
+    editor.new_chat()
+    editor.ask("Hello?")
+    expect(editor.status).to_contain_text("chat failed")
+    expect(editor.chat.get_by_label("Message")).to_have_value("Hello?")
+    assert choose_model(editor, "chat", "Default") == str(broken)
+    expect(editor.status).not_to_contain_text("chat failed")
 
 
 def test_a_workspace_only_narrows_even_after_a_restart(editor):

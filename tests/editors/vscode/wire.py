@@ -41,9 +41,9 @@ def served_by(editor, *command):
     script = f"#!/bin/bash\nexec {shlex.join(map(str, command))} < <({tee})\n"
     program = write(editor.home / "served", script)
     program.chmod(0o755)
-    settings = editor.home / "vscode/Machine/settings.json"
-    write(settings, json.dumps({"lsp-llm.server.path": str(program)}))
+    write(editor.remote_settings, json.dumps({"lsp-llm.server.path": str(program)}))
     wire.wait_until_started()
     yield wire
-    write(settings, "{}")
+    write(editor.remote_settings, "{}")
+    eventually(lambda: b'"method":"shutdown"' in wire.log.read_bytes())
     expect(editor.status).to_have_text("lsp-llm")

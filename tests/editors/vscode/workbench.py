@@ -83,7 +83,14 @@ def write(path, text):
 
 def environment(home):
     """A user whose PATH has no lsp-llm, as in an editor started from a desktop."""
-    return {"HOME": str(home), "PATH": f"{CODE_SERVER.parent}:/usr/bin:/bin", "LANG": "C.UTF-8"}
+    return {
+        "HOME": str(home),
+        "PATH": f"{home}/bin:{CODE_SERVER.parent}:/usr/bin:/bin",
+        "LANG": "C.UTF-8",
+        # An installer that runs in earnest must not go online.
+        "LSP_LLM_ENGINE_INDEX": "none",
+        "PIP_NO_INDEX": "1",
+    }
 
 
 def _plain(text):
@@ -96,6 +103,8 @@ class Workbench:
         self.keyboard = page.keyboard
         self.home = home
         self.project = home / "project"
+        self.user_settings = home / "vscode/User/settings.json"
+        self.remote_settings = home / "vscode/Machine/settings.json"
         self.status = page.locator(".statusbar-item[id$='lsp-llm.status']")
         self.ghost = page.locator(".ghost-text-decoration, .ghost-text-decoration-preview")
         self.code = page.locator(".monaco-editor.focused .view-lines").first
@@ -185,8 +194,28 @@ class Workbench:
 
     def new_chat(self):
         self.run("lsp-llm: New Chat")
-        self.run("lsp-llm: Open Chat")
         expect(self.chat.get_by_label("Message")).to_be_focused()
+
+    def reload(self):
+        with self.page.expect_event("load"):
+            self.run("Developer: Reload Window")
+        expect(self.status).to_be_visible()
+
+    def answer_prompt(self, title, text):
+        expect(self.page.locator(".quick-input-title")).to_have_text(title)
+        self.page.locator(".quick-input-box input").fill(text)
+        self.keyboard.press("Enter")
+
+    def pick_file(self, title, path):
+        """The dialog fills its box by itself until it has listed its first folder."""
+        expect(self.page.locator(".quick-input-title")).to_have_text(title)
+        expect(self.page.locator(".quick-input-list .monaco-list-row").first).to_contain_text("..")
+        self.page.locator(".quick-input-box input").fill(str(path))
+        expect(self.page.locator(".quick-input-list .focused")).to_contain_text(path.name)
+        self.keyboard.press("Enter")
+
+    def lens(self, text):
+        return self.page.locator(".codelens-decoration", has_text=text)
 
     def ask(self, question):
         self.chat.get_by_label("Message").fill(question)
@@ -217,6 +246,7 @@ def workbench(home, settings, **page_options):
             args=_QUIET_BROWSER,
         )
         page = browser.new_page(**page_options)
+        page.context.grant_permissions(["clipboard-read", "clipboard-write"])
         page.set_default_timeout(PATIENCE_SECONDS * 1000)
         page.goto(url)
         editor = Workbench(page, home)

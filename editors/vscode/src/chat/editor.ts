@@ -1,41 +1,83 @@
 /** What the chat takes from the active editor, and puts into it. */
 
-import { basename } from "node:path";
+import { posix } from "node:path";
 import * as vscode from "vscode";
+import type * as lsp from "vscode-languageclient/node";
+import { DOCUMENTS } from "../client";
+import type { Reference } from "./messages";
 
-export function selectionLabel(): string | undefined {
-  const editor = vscode.window.activeTextEditor;
-  if (!editor || editor.selection.isEmpty) return undefined;
-  const { start, end } = editor.selection;
-  const last = end.character === 0 ? end.line : end.line + 1;
-  return `${basename(editor.document.fileName)}:${start.line + 1}-${last}`;
+/** The selected code. */
+export interface Quote {
+  label: string;
+  uri: string;
+  code: string;
+  language: string;
 }
 
-interface Question {
-  content: string;
-  /** The document that it quotes, so that the server can refuse a secret one. */
-  quotes?: string;
-}
-
-export function withSelectedCode(question: string): Question {
+export function selectedQuote(): Quote | undefined {
   const editor = vscode.window.activeTextEditor;
-  if (!editor || editor.selection.isEmpty) return { content: question };
-  const code = editor.document.getText(editor.selection).replaceAll("\r\n", "\n").trimEnd();
-  let fence = "```";
-  while (code.includes(fence)) fence += "`";
+  if (!editor) return undefined;
+  const { document, selection } = editor;
+  const code = document.getText(selection).replaceAll("\r\n", "\n").trimEnd();
+  if (!code) return undefined;
+  const lines = `${selection.start.line + 1}-${lastLineOf(selection) + 1}`;
   return {
-    content: `${fence}${editor.document.languageId}\n${code}\n${fence}\n\n${question}`,
-    quotes: editor.document.uri.toString(),
+    label: `${posix.basename(document.uri.path)}:${lines}`,
+    uri: document.uri.toString(),
+    code,
+    language: document.languageId,
   };
 }
 
-export async function insertAtCursor(code: string): Promise<void> {
+export function fenced({ code, language }: Quote): string {
+  let fence = "```";
+  while (code.includes(fence)) fence += "`";
+  return `${fence}${language}\n${code}\n${fence}`;
+}
+
+/** Whether a code block of the message ends with this code. */
+export function isQuotedIn(message: string, { code }: Quote): boolean {
+  return message.includes(`${code.trimStart()}\n\`\`\``);
+}
+
+/** Where the user is, as `lsp-llm.chat` takes it. */
+export function origin(): { origin: { uri: string; position: lsp.Position } } | { project: true } {
   const editor = vscode.window.activeTextEditor;
-  if (!editor) {
-    void vscode.window.showInformationMessage("Open a file to insert the code into.");
-    return;
+  if (!editor || !vscode.languages.match(DOCUMENTS, editor.document)) return { project: true };
+  const { line, character } = editor.selection.active;
+  return { origin: { uri: editor.document.uri.toString(), position: { line, character } } };
+}
+
+/** Inserts at the cursor, or below the selection, which is never overwritten. */
+export async function insert(code: string): Promise<void> {
+  const editor = vscode.window.activeTextEditor;
+  if (!editor) throw new Error("Open a file to insert the code into.");
+  const { document, selection } = editor;
+  if (selection.isEmpty) {
+    // As a snippet, it takes the indentation of the cursor's line.
+    await editor.insertSnippet(new vscode.SnippetString().appendText(code), selection);
+  } else {
+    const first = document.lineAt(selection.start);
+    const indent = first.text.slice(0, first.firstNonWhitespaceCharacterIndex);
+    const lines = code
+      .split("\n")
+      .map((line) => (line && !/^\s/.test(code) ? indent + line : line));
+    const { end } = document.lineAt(lastLineOf(selection)).range;
+    await editor.edit((edit) => {
+      edit.insert(end, `\n${lines.join("\n")}`);
+    });
+    const added = document.lineAt(end.line + lines.length).range.end;
+    editor.selection = new vscode.Selection(added, added);
+    editor.revealRange(editor.selection);
   }
-  // As a snippet, it takes the indentation of the cursor's line.
-  await editor.insertSnippet(new vscode.SnippetString().appendText(code));
   await vscode.commands.executeCommand("workbench.action.focusActiveEditorGroup");
+}
+
+export async function open({ uri, line }: Reference): Promise<void> {
+  const selection = new vscode.Range(line, 0, line, 0);
+  await vscode.window.showTextDocument(vscode.Uri.parse(uri), { selection });
+}
+
+function lastLineOf({ end }: vscode.Selection): number {
+  return end.character === 0 ? end.line - 1 : end.line;
 }

@@ -1,17 +1,39 @@
 /** What the extension and the chat view's page say to each other. */
 
-export interface Turn {
-  role: "user" | "assistant";
-  content: string;
+/** A place in a file that the model was given. Lines count from 0. */
+export interface Reference {
+  label: string;
+  uri: string;
+  line: number;
 }
+
+export interface Turn {
+  role: "system" | "user" | "assistant";
+  content: string;
+  given?: Reference[];
+  caveats?: string[];
+}
+
+/** What an `@` may be completed to. */
+export interface Mention {
+  label: string;
+  detail: string;
+  insert: string;
+}
+
+export type CodeUse = "insert" | "apply" | "copy";
 
 export type ToPage =
   | { type: "conversation"; turns: Turn[]; busy: boolean }
-  | { type: "failed"; error: string; question: string }
-  | { type: "selection"; label: string | undefined };
+  | { type: "draft"; text: string }
+  | { type: "failed"; error: string }
+  | { type: "selection"; label: string | undefined; sent: boolean }
+  | { type: "mentions"; query: string; found: Mention[] };
 
 export type FromPage =
   | { type: "ready" }
   | { type: "ask"; question: string; withSelection: boolean }
   | { type: "stop" }
-  | { type: "insert"; code: string };
+  | { type: "code"; use: CodeUse; code: string }
+  | { type: "open"; reference: Reference }
+  | { type: "mention"; query: string };

@@ -1,113 +1,157 @@
-/** The chat view: one conversation, kept until the window closes. */
-
-import { randomUUID } from "node:crypto";
-import { readFile } from "node:fs/promises";
 import * as vscode from "vscode";
 import { messageOf } from "../notifications";
 import type { Server } from "../server";
-import { insertAtCursor, selectionLabel, withSelectedCode } from "./editor";
-import type { FromPage, ToPage, Turn } from "./messages";
+import { Conversation } from "./conversation";
+import { fenced, insert, isQuotedIn, open, selectedQuote } from "./editor";
+import { pickChat } from "./history";
+import type { CodeUse, FromPage, Mention } from "./messages";
+import { CHAT_VIEW, ChatPage } from "./page";
 
-export const CHAT_VIEW = "lspLlm.chat";
+/** The key under which the workspace remembers the chat document that the view shows. */
+const OPEN_CHAT = "openChat";
 
-export class ChatView implements vscode.WebviewViewProvider {
-  private page?: vscode.Webview;
-  private turns: Turn[] = [];
-  private answering?: vscode.CancellationTokenSource;
+/** The chat view: joins the conversation, the page that draws it and the active editor. */
+export class ChatView {
+  private readonly page: ChatPage;
+  private readonly listeners: vscode.Disposable;
+  private conversation: Conversation;
 
   constructor(
-    private readonly root: vscode.Uri,
+    private readonly context: vscode.ExtensionContext,
     private readonly server: Server,
-  ) {}
-
-  async resolveWebviewView(view: vscode.WebviewView): Promise<void> {
-    const page = (this.page = view.webview);
+    private readonly apply: (code: string) => Promise<void>,
+  ) {
+    this.page = new ChatPage(context.extensionUri, (message) => {
+      void this.showingErrors(() => this.receive(message));
+    });
+    this.conversation = this.conversationIn(context.workspaceState.get(OPEN_CHAT));
     const showSelection = this.showSelection.bind(this);
-    const listeners = vscode.Disposable.from(
-      page.onDidReceiveMessage(this.receive.bind(this)),
+    this.listeners = vscode.Disposable.from(
+      vscode.window.registerWebviewViewProvider(CHAT_VIEW, this.page, {
+        webviewOptions: { retainContextWhenHidden: true },
+      }),
       vscode.window.onDidChangeTextEditorSelection(showSelection),
       vscode.window.onDidChangeActiveTextEditor(showSelection),
     );
-    view.onDidDispose(() => {
-      listeners.dispose();
-      this.page = undefined;
-    });
-    page.options = { enableScripts: true, localResourceRoots: [this.root] };
-    const html = await readFile(vscode.Uri.joinPath(this.root, "media/chat.html").fsPath, "utf8");
-    page.html = html
-      .replaceAll("{{origin}}", page.cspSource)
-      .replaceAll("{{nonce}}", randomUUID())
-      .replaceAll("{{root}}", page.asWebviewUri(this.root).toString());
   }
 
-  clear(): void {
-    this.turns = [];
-    this.stop();
+  async show(): Promise<void> {
+    await this.page.show();
+  }
+
+  async begin(): Promise<void> {
+    this.switchTo(this.conversationIn(undefined));
+    await this.show();
+  }
+
+  async reopen(): Promise<void> {
+    const uri = await pickChat(this.server, this.conversation.uri);
+    if (uri && uri !== this.conversation.uri) {
+      const picked = this.conversationIn(uri);
+      await picked.read();
+      this.switchTo(picked);
+    }
+    if (uri) await this.show();
+  }
+
+  async showDocument(): Promise<void> {
+    const { uri } = this.conversation;
+    if (!uri) throw new Error("This chat has no document until it has an answer.");
+    await vscode.window.showTextDocument(vscode.Uri.parse(uri));
+  }
+
+  /** Begins a chat with an action's question: sends it, or leaves it for the user to finish. */
+  async discuss(question: string, send: boolean): Promise<void> {
+    await this.begin();
+    if (send) await this.showingErrors(() => this.ask(question, false));
+    else this.page.post({ type: "draft", text: `${question.trimEnd()}\n\n` });
+  }
+
+  dispose(): void {
+    this.listeners.dispose();
   }
 
   private async receive(message: FromPage): Promise<void> {
     switch (message.type) {
       case "ready":
         this.showConversation();
-        this.showSelection();
+        if (!this.conversation.isBusy) await this.conversation.read();
         break;
       case "ask":
         await this.ask(message.question, message.withSelection);
         break;
       case "stop":
-        this.stop();
+        this.conversation.stop();
         break;
-      case "insert":
-        await insertAtCursor(message.code);
+      case "code":
+        await this.use(message.use, message.code);
+        break;
+      case "open":
+        await open(message.reference);
+        break;
+      case "mention": {
+        const { query } = message;
+        const found = await this.server.command<Mention[]>("mentions", { query });
+        this.page.post({ type: "mentions", query, found });
+      }
     }
   }
 
-  private async ask(question: string, withSelection: boolean): Promise<void> {
-    if (this.answering) return;
-    const before = this.turns;
-    const { content, quotes } = withSelection ? withSelectedCode(question) : { content: question };
-    const messages: Turn[] = [...before, { role: "user", content }];
-    const answer: Turn = { role: "assistant", content: "" };
-    const { token } = (this.answering = new vscode.CancellationTokenSource());
-    this.turns = [...messages, answer];
-    this.showConversation();
-    try {
-      const whole = await this.server.chat({ messages, quotes }, token, (piece) => {
-        if (token.isCancellationRequested) return;
-        answer.content += piece;
-        this.showConversation();
-      });
-      if (token.isCancellationRequested) return;
-      answer.content = whole;
-      this.finish();
-    } catch (error) {
-      if (token.isCancellationRequested) return;
-      this.finish();
-      this.post({ type: "failed", error: messageOf(error), question });
+  private async ask(typed: string, withSelection: boolean): Promise<void> {
+    const giveBack = () => {
+      this.page.post({ type: "draft", text: typed });
+    };
+    if (this.conversation.isBusy) {
+      giveBack();
+      return;
     }
+    const quote = withSelection ? selectedQuote() : undefined;
+    if (quote && !isQuotedIn(typed, quote)) {
+      await this.conversation.ask(`${fenced(quote)}\n\n${typed}`, quote.uri, giveBack);
+    } else await this.conversation.ask(typed, undefined, giveBack);
   }
 
-  private stop(): void {
-    this.answering?.cancel();
-    this.finish();
+  private async use(use: CodeUse, code: string): Promise<void> {
+    if (use === "insert") await insert(code);
+    else if (use === "apply") await this.apply(code);
+    else await vscode.env.clipboard.writeText(code);
   }
 
-  /** A question that got no answer is dropped, since chat templates want the roles to alternate. */
-  private finish(): void {
-    this.answering = undefined;
-    if (this.turns.at(-1)?.content === "") this.turns = this.turns.slice(0, -2);
+  private conversationIn(uri: string | undefined): Conversation {
+    const showIfCurrent = () => {
+      if (conversation === this.conversation) this.showConversation();
+    };
+    const conversation = new Conversation(this.server, showIfCurrent, uri);
+    return conversation;
+  }
+
+  private switchTo(conversation: Conversation): void {
+    this.conversation.stop();
+    this.conversation = conversation;
     this.showConversation();
   }
 
   private showConversation(): void {
-    this.post({ type: "conversation", turns: this.turns, busy: this.answering !== undefined });
+    const { turns, isBusy, uri } = this.conversation;
+    const { workspaceState } = this.context;
+    if (uri !== workspaceState.get(OPEN_CHAT)) void workspaceState.update(OPEN_CHAT, uri);
+    this.page.post({ type: "conversation", turns, busy: isBusy });
+    this.showSelection();
   }
 
   private showSelection(): void {
-    this.post({ type: "selection", label: selectionLabel() });
+    const quote = selectedQuote();
+    const sent = this.conversation.turns.some(
+      ({ role, content }) => role === "user" && quote && isQuotedIn(content, quote),
+    );
+    this.page.post({ type: "selection", label: quote?.label, sent });
   }
 
-  private post(message: ToPage): void {
-    void this.page?.postMessage(message);
+  private async showingErrors(run: () => Promise<void>): Promise<void> {
+    try {
+      await run();
+    } catch (error) {
+      this.page.post({ type: "failed", error: messageOf(error) });
+    }
   }
 }

@@ -1,11 +1,11 @@
 import * as vscode from "vscode";
 import { DOCUMENTS } from "../client";
 import { ContextKey } from "../contextKey";
+import { DiffMarks } from "../diff/marks";
 import type { GhostText } from "../ghostText/ghostText";
 import { Place } from "../place";
 import type { Server } from "../server";
 import { fits, isIn, type NextEdit, rangeOf, uriOf } from "./edit";
-import { NextEditView } from "./view";
 
 const PAUSE_MS = 200;
 /** For this long after an edit is taken, Tab is meant for the next one, and must not indent. */
@@ -13,7 +13,7 @@ const FOLLOW_UP_MS = 500;
 
 /** Asks for the next edit after each change, shows it, and lets Tab go there and take it. */
 export class NextEdits {
-  private readonly view = new NextEditView();
+  private readonly view = new DiffMarks();
   private readonly state = new ContextKey<"shown" | "covered" | "coming">("nextEdit");
   private readonly listeners: vscode.Disposable;
   private pending?: NextEdit;

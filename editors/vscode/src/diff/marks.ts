@@ -1,14 +1,20 @@
 import * as vscode from "vscode";
-import { differenceInLine, differenceOf } from "./difference";
+import { type Difference, differenceInLine, differenceOf, hunksOf } from "./difference";
 
 const REMOVED = new vscode.ThemeColor("diffEditor.removedTextBackground");
 const ADDED = new vscode.ThemeColor("diffEditor.insertedTextBackground");
 const GAP_COLUMNS = 2;
+/** About what a laptop shows. VS Code does not tell how wide an editor is. */
+const VISIBLE_COLUMNS = 120;
 
 const STYLES = {
   struck: { textDecoration: "line-through", backgroundColor: REMOVED },
   struckBlank: { backgroundColor: REMOVED, isWholeLine: true },
   added: { after: { backgroundColor: ADDED, color: new vscode.ThemeColor("editor.foreground") } },
+  waiting: {
+    backgroundColor: new vscode.ThemeColor("editor.rangeHighlightBackground"),
+    isWholeLine: true,
+  },
   ruleAbove: rule("1px 0 0 0"),
   ruleBelow: rule("0 0 1px 0"),
   hint: {
@@ -22,9 +28,10 @@ const STYLES = {
 
 type Mark = vscode.DecorationOptions;
 type Marks = Partial<Record<keyof typeof STYLES, Mark[]>>;
+type Hunk = Difference<string[]>;
 
-/** Draws a next edit, or a hint at one, with decorations: stable API has nothing made for it. */
-export class NextEditView {
+/** Draws an edit in its place, or a hint at one, with decorations: stable API has nothing else. */
+export class DiffMarks {
   private readonly types = Object.entries(STYLES).map(([name, style]) => ({
     name: name as keyof Marks,
     type: vscode.window.createTextEditorDecorationType(style),
@@ -42,6 +49,29 @@ export class NextEditView {
     const { start, removed, added } = differenceOf(around(document.getText(range)), around(text));
     const mark = removed.length === added.length ? marksInLines : marksBesideLines;
     this.draw(editor, mark(editor, range.start.line + start, removed, added));
+  }
+
+  /** Draws what becomes of the lines from `top` on. False, with nothing drawn, if it has no room. */
+  showLines(editor: vscode.TextEditor, top: number, before: string[], after: string[]): boolean {
+    const hunks = apart(hunksOf(before, after), before);
+    if (!hunks.every((hunk) => hasRoom(editor, top + hunk.start, hunk))) {
+      this.clear();
+      return false;
+    }
+    const marks: Marks = {};
+    for (const { start, removed, added } of hunks) {
+      const mark = removed.length === added.length ? marksInLines : marksBesideLines;
+      for (const [name, more] of Object.entries(mark(editor, top + start, removed, added))) {
+        (marks[name as keyof Marks] ??= []).push(...more);
+      }
+    }
+    this.draw(editor, marks);
+    return true;
+  }
+
+  /** Tints the code for which an edit is awaited. */
+  showWaiting(editor: vscode.TextEditor, range: vscode.Range): void {
+    this.draw(editor, { waiting: [{ range }] });
   }
 
   showHint(editor: vscode.TextEditor, hint: string): void {
@@ -63,6 +93,36 @@ export class NextEditView {
     this.drawnIn = editor;
     for (const { name, type } of this.types) editor.setDecorations(type, marks[name] ?? []);
   }
+}
+
+/** Joins a hunk to the one above if that one's new lines would stand beside it. */
+function apart(hunks: Hunk[], before: string[]): Hunk[] {
+  const joined: Hunk[] = [];
+  for (const hunk of hunks) {
+    const above = joined.at(-1);
+    if (above && above.start + above.added.length > hunk.start) {
+      const between = before.slice(above.start + above.removed.length, hunk.start);
+      above.removed = [...above.removed, ...between, ...hunk.removed];
+      above.added = [...above.added, ...between, ...hunk.added];
+    } else joined.push(hunk);
+  }
+  return joined;
+}
+
+function hasRoom(editor: vscode.TextEditor, top: number, { removed, added }: Hunk): boolean {
+  const { document } = editor;
+  if (added.length === 0) return true;
+  if (top + added.length > document.lineCount) return false;
+  const width = (text: string) => printable(text, editor).length;
+  if (removed.length === added.length) {
+    return removed.every(
+      (line, index) =>
+        width(line + differenceInLine(line, added[index] ?? "").added) <= VISIBLE_COLUMNS,
+    );
+  }
+  const beside = added.map((_, index) => document.lineAt(top + index).text);
+  const rows = dedented(added, document.lineAt(top).text);
+  return Math.max(...beside.map(width)) + Math.max(...rows.map(width)) <= VISIBLE_COLUMNS;
 }
 
 /** Where each line stays a line, the new words follow the struck ones. */

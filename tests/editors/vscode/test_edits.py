@@ -1,0 +1,127 @@
+"""Edits by instruction and code actions, from the real server and a scripted model."""
+
+from playwright.sync_api import expect
+
+from tests.editors.vscode.workbench import eventually
+
+CODE = """\
+import math
+
+
+def area(radius):
+    # A circle's.
+    result = 3 * radius * radius
+    return result
+
+
+print(area(2))
+"""
+AREA = CODE[CODE.index("def") : CODE.index("\n\nprint")]
+EXACT = AREA.replace("3", "math.pi")
+
+
+def block(code):
+    return [f"```python\n{code}```"]
+
+
+def instruct(editor, name, instruction, text=CODE):
+    file = editor.open(name, text)
+    editor.keyboard.press("Control+Home")
+    for key in ["ArrowDown"] * 3 + ["Shift+ArrowDown"] * 4 + ["Control+I"]:
+        editor.keyboard.press(key)
+    editor.answer_prompt("Edit with lsp-llm", instruction)
+    return file
+
+
+def test_an_edit_is_drawn_refined_and_kept_as_one_undo_step(editor, chat_model):
+    chat_model.pieces = block(EXACT)
+    text = CODE.replace("\n", "\r\n")
+    file = instruct(editor, "kept.py", "Use pi", text)
+    expect(editor.lens("Keep")).to_be_visible()
+    editor.expect_next_edit("3", ["math.pi"])
+    expect(editor.unsaved).to_have_count(0)
+
+    chat_model.fault = 400
+    editor.keyboard.press("Control+I")
+    editor.answer_prompt("Refine the proposed edit", "Fail")
+    expect(editor.notification("400")).to_be_visible()
+    editor.expect_next_edit("3", ["math.pi"])
+
+    chat_model.fault = None
+    checked = EXACT.replace("    result =", "    assert radius >= 0\n    result =")
+    chat_model.pieces = block(checked.replace("return result", "return float(result)"))
+    editor.keyboard.press("Control+I")
+    editor.answer_prompt("Refine the proposed edit", "Check the radius")
+    eventually(lambda: "+ assert radius >= 0" in editor.next_edit()[1])
+    expect(editor.lens("Keep")).to_be_visible()
+    asked = str(chat_model.last.body["messages"])
+    assert all(part in asked for part in ("math.pi", "Check the radius"))
+
+    editor.keyboard.press("Control+Home")
+    editor.keyboard.type("# 🎉\n")
+    editor.keyboard.press("Control+Enter")
+    expect(editor.lens("Keep")).to_be_hidden()
+    new = CODE.replace(AREA, checked.replace("return result", "return float(result)"))
+    assert editor.saved(file) == f"# 🎉\n{new}".replace("\n", "\r\n")
+    editor.keyboard.press("Control+Z")
+    assert editor.saved(file) == f"# 🎉\r\n{text}"
+
+
+def test_an_edit_is_drawn_as_it_arrives_and_can_be_stopped(editor, chat_model):
+    chat_model.pieces = ["```python\n" + EXACT.removesuffix("rn result\n")]
+    chat_model.fault = "stall"
+    instruct(editor, "stopped.py", "Use pi")
+    expect(editor.lens("is writing")).to_be_visible()
+    editor.expect_next_edit("3", ["math.pi"])
+    editor.keyboard.press("Escape")
+    eventually(chat_model.hung_up.is_set)
+    editor.expect_next_edit("", [])
+    expect(editor.lens("is writing")).to_be_hidden()
+    expect(editor.unsaved).to_have_count(0)
+
+
+def test_an_edit_is_not_kept_onto_changed_text(editor, chat_model):
+    chat_model.pieces = block(EXACT)
+    file = instruct(editor, "changed.py", "Use pi")
+    expect(editor.lens("Keep")).to_be_visible()
+    editor.keyboard.type("async ")
+    expect(editor.lens("the code changed meanwhile")).to_be_visible()
+    editor.keyboard.press("Control+Enter")
+    expect(editor.notification("Not applied")).to_be_visible()
+    assert editor.saved(file) == CODE.replace("def", "async def")
+
+
+def test_a_refused_edit_shows_its_diff_and_the_reason(editor, chat_model):
+    chat_model.pieces = block(AREA.replace("3 *", "(3 *"))
+    instruct(editor, "refused.py", "Use pi")
+    expect(editor.lens("syntax error")).to_be_visible()
+    editor.expect_next_edit("", ["("])
+    editor.keyboard.press("Control+Enter")
+    editor.lens("Discard").get_by_text("Discard").click()
+    editor.expect_next_edit("", [])
+    expect(editor.unsaved).to_have_count(0)
+
+
+def test_an_edit_with_no_room_in_place_is_shown_in_the_diff_editor(editor, chat_model):
+    checks = "".join(f"    assert radius != {number}\n" for number in range(7))
+    longer = AREA.replace("    result =", f"{checks}    result =")
+    chat_model.pieces = block(longer)
+    file = instruct(editor, "long.py", "Check the radius")
+    expect(editor.page.locator(".tab.active")).to_contain_text("long.py (proposed)")
+    expect(editor.page.locator(".editor.modified")).to_contain_text("assert radius != 6")
+    editor.page.get_by_role("button", name="Keep Proposed Edit").click()
+    expect(editor.page.locator(".tab", has_text="proposed")).to_have_count(0)
+    assert editor.saved(file) == CODE.replace(AREA, longer)
+
+
+def test_a_code_action_has_the_same_preview_and_creates_a_file_only_when_kept(editor, chat_model):
+    test = "from shapes import area\n\n\ndef test_area():\n    assert area(1) == 3\n"
+    chat_model.pieces = block(test)
+    editor.open("shapes.py", AREA)
+    editor.code_action("lsp-llm: Write tests")
+    expect(editor.page.locator(".editor.modified")).to_contain_text("assert area(1) == 3")
+    assert not list(editor.project.rglob("test_shapes.py"))
+    editor.keyboard.press("Control+Enter")
+    expect(editor.page.locator(".tab.active")).to_have_text("test_shapes.py")
+    [created] = editor.project.rglob("test_shapes.py")
+    assert created.read_text() == test
