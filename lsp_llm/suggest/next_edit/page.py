@@ -30,7 +30,8 @@ class Page:
         self.window = _window(snapshot.text, around)
         raw = self.window.of(snapshot.text)
         self.text = unix_lines(raw)
-        self.code: Code = Code(language_of(snapshot), self.text, earlier and earlier.code, pause)
+        known = earlier.code if earlier else None
+        self.code: Code = Code(language_of(snapshot), self.text, known, pause)
         self._pairs = [found.start() for found in re.finditer("\r\n", raw)]
         self._pairs_here = [at - count for count, at in enumerate(self._pairs)]
         self._line_end = found[0] if (found := LINE_END.search(raw)) else "\n"
