@@ -152,8 +152,8 @@ def test_a_wrong_model_is_reported_when_it_is_chosen(editor):
 
     assert choose_model(editor, "completion", "Default") == "/no/such.gguf"
     expect(editor.status).not_to_contain_text("error")
-    editor.open("model.ts", DAYS)
-    assert editor.suggest().startswith('"Thursday"')
+    editor.open("model.ts", f'{DAYS}"Thu')
+    assert editor.suggest().startswith("rsday")
 
 
 def test_a_chat_model_that_was_browsed_to_fails(editor):
