@@ -67,7 +67,8 @@ class Prefix:
 
     def _publish_plugins(self, environment: Path) -> None:
         published, fresh = self._home / "editors", environment / "editors"
-        shutil.copytree(next(environment.glob("**/site-packages/lsp_llm/editors")), fresh)
+        plugins = next(environment.glob("**/site-packages/lsp_llm/editors"))
+        shutil.copytree(plugins, fresh, copy_function=shutil.copy)
         if published.exists():
             published.rename(environment / "old-editors")
         fresh.rename(published)
