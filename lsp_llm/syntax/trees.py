@@ -42,11 +42,19 @@ def parse(language: Language, text: str, pause: Callable[[], None] | None = None
     if pause is None:
         return parser.parse(source).root_node
 
-    def read(offset: int, _point: object) -> bytes:
-        pause()
-        return source[offset : offset + _PIECE_BYTES]
+    raised: list[Exception] = []
 
-    return parser.parse(read).root_node
+    def read(offset: int, _point: object) -> bytes:
+        try:
+            pause()
+        except Exception as error:  # It cannot pass through the parser.
+            raised.append(error)
+        return b"" if raised else source[offset : offset + _PIECE_BYTES]
+
+    root = parser.parse(read).root_node
+    if raised:
+        raise raised[0]
+    return root
 
 
 def span_of(node: Node) -> Span:

@@ -5,6 +5,7 @@ from pathlib import Path
 
 import pytest
 
+from lsp_llm.syntax import trees
 from lsp_llm.syntax.languages import language_of
 from lsp_llm.syntax.outline import adds_errors, outline
 from lsp_llm.syntax.summaries import summaries
@@ -97,3 +98,11 @@ def test_the_vicinity_in_a_huge_file_is_small_and_sound():
         assert source[offset - 100 : offset + 100] == vicinity.before[-100:] + vicinity.after[:100]
         assert len(vicinity.before + vicinity.after) < 9000
         assert vicinity.errors() == 0
+
+
+def test_a_pause_can_end_a_parse():
+    def pause():
+        raise InterruptedError
+
+    with pytest.raises(InterruptedError):
+        trees.parse(language_of("a.py"), "x = 1\n" * 2000, pause)
