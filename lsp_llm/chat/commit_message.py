@@ -24,6 +24,7 @@ _FILE = "COMMIT_EDITMSG"
 _LANGUAGES = ("gitcommit", "git-commit")
 _SCISSORS = re.compile(r"^(\S+) -+ >8 -+$", re.MULTILINE)
 _NOISE = re.compile(r"index |--- |\+\+\+ |\\ No newline|[ +-]?\s*$")
+_FILE_MODE = re.compile(r"(?:(?<=^new file)|(?<=^deleted file)) mode \d+$")
 _LABEL = re.compile(r"^\W*(?:(?:commit message|subject)\**:\**|git commit -m) *", re.IGNORECASE)
 _TASK = "Commit this change with a short message that says what it does."
 _COMMAND = '```sh\ngit commit -m "'
@@ -113,7 +114,8 @@ def _shortened(diff: str, room: int) -> str:
 def _essence(change: str) -> str:
     """One file's diff without what says nothing, such as the lines of a lock file."""
     heading, *lines = change.split("\n")
-    kept = [] if is_skipped_file(heading) else [line for line in lines if not _NOISE.match(line)]
+    lines = [] if is_skipped_file(heading) else lines
+    kept = [_FILE_MODE.sub("", line) for line in lines if not _NOISE.match(line)]
     return "\n".join([heading, *kept, ""])
 
 

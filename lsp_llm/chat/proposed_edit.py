@@ -1,6 +1,7 @@
 """From an answer to the edit that it stands for, and whether that is safe to apply."""
 
 import difflib
+import re
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
 
@@ -110,7 +111,8 @@ def _place(
         case "documentation":
             offset, text = comments.documented(snapshot, lines, code)
         case "tests" if destination:
-            text = new_tests.with_tests(destination, target, indent_like(code, block, ""))
+            style = destination.example if re.search(r"\n[ \t]", destination.example) else block
+            text = new_tests.with_tests(destination, target, indent_like(code, style, ""))
             return ProposedEdit(destination.snapshot, Span(0, len(destination.snapshot.text)), text)
         case "before":
             offset, text = lines.start, indent_like(code, block, margin(block)) + "\n"

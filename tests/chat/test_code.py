@@ -7,7 +7,9 @@ import pytest
 
 from lsp_llm.chat.actions import BUILT_IN, Recipe, Target, question
 from lsp_llm.chat.blocks import enclosing_block
+from lsp_llm.chat.new_tests import Destination
 from lsp_llm.chat.proposal import propose
+from lsp_llm.chat.proposed_edit import checked
 from lsp_llm.config.chat import ChatSettings
 from lsp_llm.engine.protocol import Generated, ModelInfo, Timings, Usage
 from lsp_llm.errors import ModelError, RequestError
@@ -276,3 +278,11 @@ def test_a_syntax_error_is_not_mended_by_a_guessed_operator(diagnostic, mended, 
     outcome = run("fix", "«f(a b);»\n", answer, "typescript", diagnostics=(diagnostic,))
     refusal = "it mends the syntax with `.`, which the diagnostic does not ask for"
     assert outcome == (f"f({mended});\n" if is_applied else refusal)
+
+
+def test_new_tests_are_indented_like_the_projects_tests():
+    source, theirs = Snapshot("file:///a.py", "def f():\n    pass\n"), "def test_g():\n\tg()\n"
+    code = Target(source, Span(0, len(source.text) - 1), "a.py")
+    home = Destination(Snapshot("file:///test_a.py", theirs), "test_a.py", example=theirs)
+    proposal = checked(BUILT_IN["tests"], code, "def test_f():\n    f()", home)
+    assert proposal.text.endswith("def test_f():\n\tf()\n")
