@@ -31,12 +31,12 @@ main() {
 
 # Fills $folder/NAME, unless that was done with the same function and inputs.
 step() {
-    local name=$1 recipe TIMEFORMAT="  %0U s user, %0S s system"
+    local name=$1 recipe
     recipe=$({ declare -f "install_$name"; echo "$folder" "${@:2}"; } | cksum)
     if [[ ! -f $folder/$name/.installed || $(<"$folder/$name/.installed") != "$recipe" ]]; then
         echo "Installing $name"
         rm -rf "${folder:?}/$name"
-        time "install_$name" "${@:2}"
+        "install_$name" "${@:2}"
         echo "$recipe" >"$folder/$name/.installed"
     fi
 }

@@ -5,8 +5,9 @@ set -euo pipefail
 folder="$(cd "$(dirname "$0")/../../.cache/windows" && pwd -P)"
 export WINEPREFIX="$folder/prefix" WINEDEBUG="${WINEDEBUG:--all}" LC_ALL=C.UTF-8
 export LD_LIBRARY_PATH="$folder/wine/usr/lib/x86_64-linux-gnu"
-# No .NET, browser or menu entries. Wine's own C library lacks functions that numpy calls.
-export WINEDLLOVERRIDES="mscoree,mshtml,winemenubuilder.exe=;ucrtbase=n,b"
+# No .NET, browser, menu entries or debugger, which would hang a crash.
+# Wine's own C library lacks functions that numpy calls.
+export WINEDLLOVERRIDES="mscoree,mshtml,winemenubuilder.exe,winedbg.exe=;ucrtbase=n,b"
 unset DISPLAY WAYLAND_DISPLAY "${!XDG_@}" "${!PYTHON@}"
 
 case $1 in
