@@ -29,7 +29,7 @@ def serve(script, log):
                 result = {"capabilities": CAPABILITIES}
             case "textDocument/copilotInlineEdit":
                 result = {"edits": edits}
-            case "workspace/executeCommand":
+            case "workspace/executeCommand" if params["command"] != "lsp-llm.status":
                 [argument] = params["arguments"]
                 edits = [edit for edit in edits if edit["id"] != argument["id"]]
                 with log.open("a") as file:

@@ -30,7 +30,9 @@ class Wire:
         return [json.loads(body)["params"] for body in bodies if wanted in body]
 
     def commands(self):
-        return [params["command"] for params in self.sent("workspace/executeCommand")]
+        """All but the status bar's, which asks about each file that it sees."""
+        names = (params["command"] for params in self.sent("workspace/executeCommand"))
+        return [name for name in names if name != "lsp-llm.status"]
 
 
 @contextmanager
