@@ -120,6 +120,7 @@ def test_a_code_action_has_the_same_preview_and_creates_a_file_only_when_kept(ed
     editor.open("shapes.py", AREA)
     editor.code_action("lsp-llm: Write tests")
     expect(editor.page.locator(".editor.modified")).to_contain_text("assert area(1) == 3")
+    expect(editor.page.get_by_role("button", name="Keep Proposed Edit")).to_be_visible()
     assert not list(editor.project.rglob("test_shapes.py"))
     editor.keyboard.press("Control+Enter")
     expect(editor.page.locator(".tab.active")).to_have_text("test_shapes.py")

@@ -42,7 +42,8 @@ export class Preview implements vscode.CodeLensProvider {
     const { state, draft } = proposal;
     const active = vscode.window.activeTextEditor?.document.uri;
     const inFront = active?.scheme === COMPARISON || isSource(active, proposal);
-    this.state.set(inFront ? state : undefined);
+    // No editor is active for a moment while the diff editor opens, when a key must not be lost.
+    this.state.set(inFront || !active ? state : undefined);
     this.showButtons(proposal);
     if (draft) this.comparison.update(draft);
     const drawn = this.drawInPlace(proposal);
