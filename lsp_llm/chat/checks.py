@@ -49,6 +49,7 @@ _UNKNOWN_NAME = re.compile(
     r"undefined|not defined|cannot find|undeclared|unresolved|no attribute|does not exist",
     re.IGNORECASE,
 )
+_ADVICE = re.compile(r"(?:did you mean|maybe you meant|help:|similar name).*", re.IGNORECASE)
 _SYNTAX_FAULT = re.compile(r"syntax|expected|unclosed|never closed|unterminated", re.IGNORECASE)
 
 
@@ -191,7 +192,8 @@ def _left_unfixed(target: Target, after: Snapshot, new: str) -> Iterator[str]:
     if not _UNKNOWN_NAME.search(target.concern):
         return
     had, has = (Counter(_WORD.findall(each.text)) for each in (before, after))
-    for name in set(_QUOTED_NAME.findall(target.concern)) & _words(target.code):
+    unknown = _QUOTED_NAME.findall(_ADVICE.sub("", target.concern))
+    for name in set(unknown) & _words(target.code):
         if had[name] > 1 or len(name) < len("name"):
             continue
         meant = [word for word in had if OSA.distance(name, word, score_cutoff=1) == 1]

@@ -286,3 +286,10 @@ def test_new_tests_are_indented_like_the_projects_tests():
     home = Destination(Snapshot("file:///test_a.py", theirs), "test_a.py", example=theirs)
     proposal = checked(BUILT_IN["tests"], code, "def test_f():\n    f()", home)
     assert proposal.text.endswith("def test_f():\n\tf()\n")
+
+
+def test_the_name_that_a_diagnostic_suggests_is_not_taken_for_the_misspelling():
+    case = "«const total = (prices) => prices.map((price) => prise * 2);»\n"
+    fixed = "const total = (prices) => prices.map((price) => price * 2);"
+    diagnostics = ("Cannot find name 'prise'. Did you mean 'price'?",)
+    assert run("fix", case, fixed, "typescript", diagnostics=diagnostics) == fixed + "\n"
