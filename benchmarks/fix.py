@@ -64,13 +64,13 @@ class Bug:
     message: str
 
 
-def bugs(set_name: str, count: int) -> list[Bug]:
+def bugs(set_name: str, count: int, seed: int) -> list[Bug]:
     """Projects take turns, so any leading slice is mixed."""
-    turns = zip_longest(*map(_bugs_in, projects.SETS[set_name]))
+    turns = zip_longest(*(_bugs_in(each, seed) for each in projects.SETS[set_name]))
     return list(islice(filter(None, chain.from_iterable(turns)), count))
 
 
-def _bugs_in(project: projects.Project) -> Iterator[Bug]:
+def _bugs_in(project: projects.Project, seed: int) -> Iterator[Bug]:
     """One to a function, with the kinds in turn."""
     functions = [
         (path, snapshot, each.body)
@@ -79,7 +79,7 @@ def _bugs_in(project: projects.Project) -> Iterator[Bug]:
         for each in outline(snapshot).definitions
         if each.kind == "function" and each.body and "\n" in each.body.of(text)
     ]
-    chance, planted = random.Random(project.name), len(project.name)
+    chance, planted = random.Random(f"{project.name} {seed}"), len(project.name)
     chance.shuffle(functions)
     for path, snapshot, body in functions:
         kind, text = list(SITES)[planted % len(SITES)], snapshot.text
@@ -141,13 +141,14 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--model", default=product.MODEL)
     parser.add_argument("--bugs", type=int, default=100)
+    parser.add_argument("--seed", type=int, default=1, help="another one plants other bugs")
     parser.add_argument("--set", choices=projects.SETS, default="report")
     parser.add_argument("--results", type=Path, default=CACHE / "fix.jsonl")
     options = parser.parse_args()
     lines = options.results.read_text("utf-8").splitlines() if options.results.exists() else []
     records = (each for each in map(json.loads, lines) if each["model"] == options.model)
     outcomes = {each["bug"]: each["outcome"] for each in records}
-    chosen = bugs(options.set, options.bugs)
+    chosen = bugs(options.set, options.bugs, options.seed)
     model = {"model": str(product.pull(options.model))}
     settings = {"chat": model, "completion": model | {"automatic": False}}
     options.results.parent.mkdir(parents=True, exist_ok=True)

@@ -193,12 +193,26 @@ def _left_unfixed(target: Target, after: Snapshot, new: str) -> Iterator[str]:
         return
     had, has = (Counter(_WORD.findall(each.text)) for each in (before, after))
     unknown = _QUOTED_NAME.findall(_ADVICE.sub("", target.concern))
+    if _rewords_more_than(set(unknown), target, new):
+        yield "it changes more than the unknown name needs"
     for name in set(unknown) & _words(target.code):
         if had[name] > 1 or len(name) < len("name"):
             continue
         meant = [word for word in had if OSA.distance(name, word, score_cutoff=1) == 1]
         if meant and (has[name] or not any(has[word] > had[word] for word in meant)):
             yield f"`{name}` looks like a misspelling of `{meant[0]}`, which it does not use"
+
+
+def _rewords_more_than(unknown: set[str], target: Target, new: str) -> bool:
+    """Whether a line loses other tokens than these names. It may gain some, as in `self.name`."""
+    if not unknown or len(target.diagnostics) > len(unknown):
+        return False
+    for hunk in _hunks(unix_lines(target.code), new):
+        old, now = (_TOKEN.findall("\n".join(lines)) for lines in (hunk.old, hunk.new))
+        lost = {old[step.src_pos] for step in Indel.editops(old, now) if step.tag == "delete"}
+        if unknown & {*old} and lost - unknown and not target.asks_for_removal:
+            return True
+    return False
 
 
 def _only_mends_syntax(target: Target, new: str) -> bool:

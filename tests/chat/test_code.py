@@ -293,3 +293,15 @@ def test_the_name_that_a_diagnostic_suggests_is_not_taken_for_the_misspelling():
     fixed = "const total = (prices) => prices.map((price) => price * 2);"
     diagnostics = ("Cannot find name 'prise'. Did you mean 'price'?",)
     assert run("fix", case, fixed, "typescript", diagnostics=diagnostics) == fixed + "\n"
+
+
+@pytest.mark.parametrize(
+    ("call", "is_applied"),
+    [("g(self.size, 1)", True), ("g(n, 1)", True), ("g(1, str(n))", False), ("h(size)", False)],
+)
+def test_a_fix_of_an_unknown_name_leaves_the_rest_of_its_line(call, is_applied):
+    head = "def f(self, n):\n    return "
+    facts = {"diagnostics": ('"size" is not defined',)}
+    outcome = run("fix", f"«{head}g(size, 1)»\n", head + call, **facts)
+    refusal = "it changes more than the unknown name needs"
+    assert outcome == (f"{head}{call}\n" if is_applied else refusal)

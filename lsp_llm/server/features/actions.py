@@ -110,8 +110,8 @@ def _offer(session: Session, params: lsp.CodeActionParams) -> list[lsp.CodeActio
     if not offered or session.workspace.is_excluded(document.snapshot):
         return []
     target = target_at(session, document, params.range, diagnostics)
-    if not target.code.strip():
-        return []
+    if not target.code.strip():  # A missing closer is often reported on a blank line.
+        offered = {"fix": offered["fix"]} if document.snapshot.text.strip() else {}
     argument = {
         "uri": document.snapshot.uri,
         "version": document.snapshot.version,
