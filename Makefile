@@ -9,7 +9,7 @@ demo: $(INSTALLED)
 	@$(BIN)/lsp-llm complete examples/inventory.py:17
 
 test: $(INSTALLED)
-	$(BIN)/pytest -q
+	$(BIN)/pytest -q --numprocesses 2 --dist loadfile
 
 test-editors: $(INSTALLED)
 	$(BIN)/pip install --quiet --editable '.[editors]'

@@ -30,5 +30,5 @@ def test_the_report_is_made_from_the_latest_stored_result_of_the_same_model(tmp_
         Results(path, "model").add("timed", system, place, hole(keys))
     Results(path, "another").add("timed", OURS, place, hole(1))
     text = report(Results(path, "model"), {"timed": "Timed"})
-    assert "| lsp-llm | 1 | 0.600 | 0.75 | 15.0 | 5 | 25% | 25 | 2 | 1.50 |" in text
+    assert "| lsp-llm | 1 | 0.600 | 0.75 | 15.0 | 5 | 25% | 25 | 10 | 2 | 1.50 | 1.00 |" in text
     assert "| go | lsp-llm | 1 | 0.600 | 0.75 | 15.0 | 1.50 |" in text

@@ -163,6 +163,16 @@ def test_what_is_offered_where(session):
     assert session.code_actions(session.open(session.root / ".env", "A=bcd"), 0, 5) == []
 
 
+def test_a_closer_that_is_missed_on_a_blank_line_is_fixed(session):
+    uri = session.open(session.root / "a.ts", "f(\n  a,\n\n", "typescript")
+    blank = {"line": 2, "character": 0}
+    problem = {"range": {"start": blank, "end": blank}, "message": "')' expected."}
+    session.will_say("```typescript\nf(\n  a,\n)\n```")
+    session.start("Fix", uri, len("f(\n  a,\n"), diagnostics=[problem])
+    wait_for(session, uri, ")")
+    assert session.texts[uri].split() == ["f(", "a,", ")"]
+
+
 @pytest.mark.parametrize("editor", ["neovim", "vscode"])
 def test_a_fix_is_one_edit_that_follows_its_code(session):
     uri = fix(session, PAUSE + FIXED, CODE.replace("\n", "\r\n"))
