@@ -51,9 +51,10 @@ def measure() -> Speed:
         threads = min(count for count, each in steps.items() if sum(each) <= AS_GOOD * least)
         context.use_threads(threads)
         reading = ATTENTION_TILE / _seconds(context, 0, ATTENTION_TILE, outputs=1)
-    with _blank(1) as layer:
-        on, off = (_typing_seconds(layer, threads, flash_attention=use) for use in (True, False))
-    single, draft = steps[threads]
+        with _blank(1) as layer:
+            on, off = (_typing_seconds(layer, threads, flash_attention=f) for f in (True, False))
+        # Once more, since a short burst of another program can spoil every repeat of one moment.
+        single, draft = map(min, steps[threads], _steps(context, threads))
     return Speed(
         threads=threads,
         flash_attention=on < off,
