@@ -50,7 +50,7 @@ _UNKNOWN_NAME = re.compile(
     re.IGNORECASE,
 )
 _ADVICE = re.compile(r"(?:did you mean|maybe you meant|help:|similar name).*", re.IGNORECASE)
-_SYNTAX_FAULT = re.compile(r"syntax|expected|unclosed|never closed|unterminated", re.IGNORECASE)
+_SYNTAX_FAULT = re.compile(r"syntax|expected|closed|closing|unterminated|missing \W", re.IGNORECASE)
 
 
 class _Hunk(NamedTuple):
@@ -182,8 +182,10 @@ def _beside_the_point(target: Target, hunks: list[_Hunk]) -> Iterator[str]:
 def _left_unfixed(target: Target, after: Snapshot, new: str) -> Iterator[str]:
     """Two kinds of fault show in the text itself, so that their repair can be verified."""
     before = target.snapshot
-    if _SYNTAX_FAULT.search(target.concern) and outline(before).errors:
-        if outline(after).errors >= outline(before).errors:
+    mended = outline(before).errors - outline(after).errors
+    is_said = _SYNTAX_FAULT.search(target.concern) and outline(before).errors
+    if is_said or (mended > 0 and target.diagnostics):
+        if mended <= 0:
             yield "the syntax error is still there"
         elif not _only_mends_syntax(target, new):
             yield "it changes more than the syntax error needs"

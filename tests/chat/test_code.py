@@ -305,3 +305,10 @@ def test_a_fix_of_an_unknown_name_leaves_the_rest_of_its_line(call, is_applied):
     outcome = run("fix", f"«{head}g(size, 1)»\n", head + call, **facts)
     refusal = "it changes more than the unknown name needs"
     assert outcome == (f"{head}{call}\n" if is_applied else refusal)
+
+
+@pytest.mark.parametrize("diagnostic", ["missing ',' in argument list", "Komma fehlt"])
+def test_a_syntax_error_is_known_by_the_parser_in_any_wording(diagnostic):
+    case = "package a\n«func f() {\n\tg(first second, third)\n}»\n"
+    outcome = run("fix", case, 'func f() {\n\tg("x", third)\n}', "go", diagnostics=(diagnostic,))
+    assert outcome == "it changes more than the syntax error needs"
