@@ -141,7 +141,7 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--model", default=product.MODEL)
     parser.add_argument("--bugs", type=int, default=100)
-    parser.add_argument("--seed", type=int, default=2, help="another one plants other bugs")
+    parser.add_argument("--seed", type=int, default=3, help="another one plants other bugs")
     parser.add_argument("--set", choices=projects.SETS, default="report")
     parser.add_argument("--results", type=Path, default=CACHE / "fix.jsonl")
     options = parser.parse_args()

@@ -280,6 +280,12 @@ def test_a_syntax_error_is_not_mended_by_a_guessed_operator(diagnostic, mended, 
     assert outcome == (f"f({mended});\n" if is_applied else refusal)
 
 
+def test_a_syntax_error_is_not_mended_by_dropping_a_word():
+    case, facts = "«g(b, f(a b));»\n", {"diagnostics": ("',' expected.",)}
+    outcome = run("fix", case, "g(b, f(a));", "typescript", **facts)
+    assert outcome == "it changes more than the syntax error needs"
+
+
 def test_new_tests_are_indented_like_the_projects_tests():
     source, theirs = Snapshot("file:///a.py", "def f():\n    pass\n"), "def test_g():\n\tg()\n"
     code = Target(source, Span(0, len(source.text) - 1), "a.py")
@@ -312,3 +318,16 @@ def test_a_syntax_error_is_known_by_the_parser_in_any_wording(diagnostic):
     case = "package a\n«func f() {\n\tg(first second, third)\n}»\n"
     outcome = run("fix", case, 'func f() {\n\tg("x", third)\n}', "go", diagnostics=(diagnostic,))
     assert outcome == "it changes more than the syntax error needs"
+
+
+@pytest.mark.parametrize(
+    "answer",
+    ["def f(total):\n    return totals", "def f(total: int):\n    return total", "return -total"],
+)
+def test_a_misspelling_is_corrected_and_nothing_else(answer):
+    case, facts = "«def f(total):\n    return totl»\n", {"diagnostics": ("undefined: totl",)}
+    assert run("fix", case, "return total", **facts) == "def f(total):\n    return total\n"
+    assert run("fix", case, answer, **facts) in (
+        "it changes more than the unknown name needs",
+        "`totl` looks like a misspelling of `total`, which it does not use",
+    )
