@@ -6,8 +6,8 @@ import io
 import sys
 from typing import Any
 
+from lsp_llm.engine.local import windows_security
 from lsp_llm.engine.local.channel import Channel
-from lsp_llm.engine.local.windows_security import only_for_this_user
 
 assert sys.platform == "win32"
 
@@ -20,7 +20,7 @@ class Listener:
 
     def __init__(self, address: str) -> None:
         self._address = address
-        self._security = only_for_this_user()
+        self._security = windows_security.only_for_this_user()
         self._free = self._instance(_winapi.FILE_FLAG_FIRST_PIPE_INSTANCE)
 
     def accept(self) -> Channel:

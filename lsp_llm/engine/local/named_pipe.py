@@ -3,8 +3,8 @@
 import asyncio
 import sys
 
+from lsp_llm.engine.local import windows_security
 from lsp_llm.engine.local.codec import MAX_MESSAGE_BYTES
-from lsp_llm.engine.local.windows_security import owner_of, this_user
 
 assert sys.platform == "win32"
 
@@ -18,7 +18,10 @@ async def open_pipe(address: str) -> tuple[asyncio.StreamReader, asyncio.StreamW
         lambda: asyncio.StreamReaderProtocol(reader), address
     )
     try:
-        if owner_of(transport.get_extra_info("pipe").handle) != this_user():
+        if (
+            windows_security.owner_of(transport.get_extra_info("pipe").handle)
+            != windows_security.this_user()
+        ):
             raise PermissionError(f"{address} belongs to another user")
     except OSError:
         transport.close()
