@@ -10,7 +10,7 @@ import psutil
 import pytest
 
 from lsp_llm.config.settings import Settings
-from lsp_llm.engine.local import named_pipe
+from lsp_llm.engine.local import windows_security
 from lsp_llm.engine.local.host import Host
 from lsp_llm.engine.local.windows_security import this_user
 from lsp_llm.engine.pool import Engines
@@ -49,7 +49,7 @@ def test_windows_share_one_private_daemon_that_ends_after_them(tmp_path, monkeyp
                 await window.for_role("completion").generate(Generation(("a",), max_tokens=1))
 
             # To anyone else, the pipe is a stranger's, so they run a daemon of their own.
-            monkeypatch.setattr(named_pipe, "this_user", lambda: "S-1-5-21-1-2-3-4")
+            monkeypatch.setattr(windows_security, "this_user", lambda: "S-1-5-21-1-2-3-4")
             hosts.append(stranger := Host())
             assert (await stranger.describe_daemon()).address is None
             return psutil.Process(first.pid)

@@ -18,10 +18,8 @@ async def open_pipe(address: str) -> tuple[asyncio.StreamReader, asyncio.StreamW
         lambda: asyncio.StreamReaderProtocol(reader), address
     )
     try:
-        if (
-            windows_security.owner_of(transport.get_extra_info("pipe").handle)
-            != windows_security.this_user()
-        ):
+        owner = windows_security.owner_of(transport.get_extra_info("pipe").handle)
+        if owner != windows_security.this_user():
             raise PermissionError(f"{address} belongs to another user")
     except OSError:
         transport.close()
