@@ -1,6 +1,7 @@
 """Caching changes time only."""
 
 import random
+from itertools import islice
 
 import numpy as np
 import pytest
@@ -53,6 +54,17 @@ def test_any_order_of_requests_gives_the_uncached_logits(tiny, parked_bytes, mon
                 _, row = finish(model.evaluator.distribution(Job(), tokens + end[:1], ahead))
                 expected = softmax(oracle(tokens + end[:1]))
                 np.testing.assert_allclose(row.probabilities, expected, rtol=TINY_LOGIT_TOLERANCE)
+
+
+def test_short_steps_get_past_a_start_that_another_prompt_shares(tmp_path, monkeypatch):
+    monkeypatch.setattr(pace, "SHORT_STEP_SECONDS", 0)
+    start = text_of(0, 20)
+    with local_model(tiny_gguf(tmp_path / "tiny.gguf")) as model:
+        read(model, start + text_of(1, 100))
+        job = Job(user_is_typing=lambda: True)
+        steps = model.evaluator.logits(job, start + text_of(2, 20))
+        assert len(list(islice(steps, 100))) < 10
+        assert job.prefilled_tokens == 40
 
 
 def test_each_adapter_has_its_own_kept_distributions(tmp_path):

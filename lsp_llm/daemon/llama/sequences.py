@@ -52,8 +52,8 @@ class Sequences:
         known: list[Slot | Parked] = [*slots, *self._parked]
         source = max(known, key=lambda sequence: self._reusable(sequence, wanted))
         shared = self._reusable(source, wanted)
-        keep_source = len(source.tokens) - shared > min(shared, TAIL_WORTH_KEEPING)
-        if not shared or (keep_source and shared < PREFIX_WORTH_COPYING):
+        keep_source = _has_tail_worth_keeping(source, shared)
+        if not shared:
             slot = self._vacate()
         elif isinstance(source, Slot):
             slot = source
@@ -91,7 +91,10 @@ class Sequences:
             slot.tokens = slot.tokens[:length]
 
     def _reusable(self, sequence: Slot | Parked, wanted: Tokens) -> int:
+        """A start that is not worth copying counts as none, lest it hide what has been read."""
         shared = shared_length(sequence.tokens, wanted)
+        if shared < PREFIX_WORTH_COPYING and _has_tail_worth_keeping(sequence, shared):
+            return 0
         return shared if self._can_drop_tail or shared == len(sequence.tokens) else 0
 
     def _vacate(self) -> Slot:
@@ -110,3 +113,7 @@ class Sequences:
         if keep:
             self._parked.append(source)
         return slot
+
+
+def _has_tail_worth_keeping(sequence: Slot | Parked, shared: int) -> bool:
+    return len(sequence.tokens) - shared > min(shared, TAIL_WORTH_KEEPING)
