@@ -35,6 +35,8 @@ ACTIONS = {"type": 40, "jump": 12, "cancel": 10, "chat": 4, "retrain": 2, "confi
 MODEL = "HuggingFaceTB/SmolLM2-135M-Instruct:Q8_0"
 """A small one answers more requests in the time, and hides less of a leak."""
 WARM_UP_SHARE = 1 / 4
+PLACES_TO_FILL_CACHES = 3
+"""In each window. They all fill the daemon's."""
 KILLING_SHARE = 1 / 3
 SECONDS_BETWEEN_KILLS = 25
 FLAT = 0.05
@@ -68,7 +70,7 @@ class Window:
 
     def fill_caches(self) -> None:
         """They have a cap, and reaching it is no leak."""
-        for hole in self._places:
+        for hole in self._places[:PLACES_TO_FILL_CACHES]:
             self.jump(hole)
             self._ask(INVOKED).result(LAST_ANSWERS_SECONDS)
         self.chat()
