@@ -6,7 +6,7 @@ from functools import cached_property
 from itertools import islice
 from typing import Literal
 
-from tree_sitter import Node, Parser, Tree
+from tree_sitter import Node, Tree
 
 from lsp_llm.syntax import lexed, trees
 from lsp_llm.syntax.languages import Language
@@ -17,7 +17,6 @@ from lsp_llm.text.strings import shared_ends
 Role = Literal["code", "string", "comment"]
 
 _CODE_IN_STRINGS = ("interpolation", "template_substitution")
-_PIECE_BYTES = 512
 
 
 class Code:
@@ -45,14 +44,8 @@ class Code:
         if not self.language.grammar:
             return None
         source = trees.one_byte_each(self.text)
-
-        def read(offset: int, _point: object) -> bytes:
-            self.pause()
-            return source[offset : offset + _PIECE_BYTES]
-
-        parser = Parser(trees.grammar(self.language))
         old = self._parsed and _edited(*self._parsed, source)
-        tree = parser.parse(read, old) if old else parser.parse(read)
+        tree = trees.tree_of(self.language, source, self.pause, old)
         self._parsed = source, tree
         return tree.root_node
 

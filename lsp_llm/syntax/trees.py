@@ -2,11 +2,12 @@
 
 import importlib
 import re
+import threading
 from collections.abc import Callable, Iterator
 from functools import cache
 
 import tree_sitter
-from tree_sitter import Node
+from tree_sitter import Node, Tree
 
 from lsp_llm.syntax.languages import Language, language_of
 from lsp_llm.text.snapshot import Span
@@ -22,7 +23,7 @@ BLOCKS = frozenset(
     )
 )
 _STATEMENT = re.compile(r".*(?:statement|definition|declaration|_item|comment)|method|class")
-_PIECE_BYTES = 2048
+_PIECE_BYTES = 512
 _BLANKS = re.compile("[\ufeff\u00a0\u2028\u2029\u3000]")
 _NOT_ASCII = re.compile(r"[^\x01-\x7f]")
 _LONE_RETURN = re.compile(r"\r(?!\n)")
@@ -38,23 +39,45 @@ def grammar(language: Language) -> tree_sitter.Language:
 
 def parse(language: Language, text: str, pause: Callable[[], None] | None = None) -> Node:
     """The root of the text's tree. `pause` is called between pieces, to let other threads run."""
-    source, parser = one_byte_each(text), tree_sitter.Parser(grammar(language))
-    if pause is None:
-        return parser.parse(source).root_node
+    return tree_of(language, one_byte_each(text), pause).root_node
 
+
+def tree_of(
+    language: Language, source: bytes, pause: Callable[[], None] | None, old: Tree | None = None
+) -> Tree:
+    """With an `old` tree that knows its edits, only what differs is parsed."""
+    parser = tree_sitter.Parser(grammar(language))
+    if pause is None:
+        return parser.parse(source, old) if old else parser.parse(source)
     raised: list[Exception] = []
 
-    def read(offset: int, _point: object) -> bytes:
+    def read(offset: int, _point: object) -> memoryview:
         try:
             pause()
         except Exception as error:  # It cannot pass through the parser.
             raised.append(error)
-        return b"" if raised else source[offset : offset + _PIECE_BYTES]
+        return _scratch.holding(b"" if raised else source[offset : offset + _PIECE_BYTES])
 
-    root = parser.parse(read).root_node
+    tree = parser.parse(read, old) if old else parser.parse(read)
     if raised:
         raise raised[0]
-    return root
+    return tree
+
+
+class _Scratch(threading.local):
+    """py-tree-sitter never frees what a reader returns, so it is given the same objects again."""
+
+    def __init__(self) -> None:
+        memory = memoryview(bytearray(_PIECE_BYTES))
+        self._views = [memory[:length] for length in range(_PIECE_BYTES + 1)]
+
+    def holding(self, piece: bytes) -> memoryview:
+        view = self._views[len(piece)]
+        view[:] = piece
+        return view
+
+
+_scratch = _Scratch()
 
 
 def span_of(node: Node) -> Span:

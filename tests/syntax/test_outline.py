@@ -1,6 +1,7 @@
 """The structure of code in each language that has a grammar, and in one that has none."""
 
 import argparse
+import sys
 from pathlib import Path
 
 import pytest
@@ -106,3 +107,14 @@ def test_a_pause_can_end_a_parse():
 
     with pytest.raises(InterruptedError):
         trees.parse(language_of("a.py"), "x = 1\n" * 2000, pause)
+
+
+def test_a_parse_in_pieces_leaves_no_piece_behind():
+    def parse():
+        trees.parse(language_of("a.py"), "x = 1\n" * 2000, lambda: None)
+
+    parse()
+    before = sys.getallocatedblocks()
+    for _ in range(50):
+        parse()
+    assert sys.getallocatedblocks() - before < 100
