@@ -99,5 +99,6 @@ def test_efficiency_cores_are_used_only_if_they_help(monkeypatch):
     monkeypatch.setattr(trial, "LAYERS", 1)
     monkeypatch.setattr(trial, "_seconds", lambda *_, **__: 1)
     for with_both, threads in ((1.5, 1), (0.98, 1), (0.7, 2)):
-        monkeypatch.setattr(trial, "_steps", Mock(side_effect=[(1, 3), (with_both, 3 * with_both)]))
+        steps = {1: (1, 3), 2: (with_both, 3 * with_both)}
+        monkeypatch.setattr(trial, "_steps", lambda _, count, steps=steps: steps[count])
         assert trial.measure().threads == threads
