@@ -74,8 +74,8 @@ def test_stop_keeps_the_question_or_the_answer_so_far(editor, chat_model, box, m
     chat_model.pieces, chat_model.fault = ["Once upon a time "], "stall"
     editor.ask("Tell a story.")
     button(editor, "Stop").click()
-    stopped.set()
     expect(box).to_have_value("Tell a story.")
+    stopped.set()
 
     box.press("Enter")
     expect(editor.chat.locator(".answer")).to_contain_text("Once upon a")
