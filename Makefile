@@ -14,6 +14,7 @@ test: $(INSTALLED)
 test-editors: $(INSTALLED)
 	$(BIN)/pip install --quiet --editable '.[editors]'
 	tests/editors/install.sh
+	tests/editors/install_checkers.sh
 	tests/editors/vscode/install.sh
 	npm --prefix editors/vscode run lint
 	$(BIN)/pytest -q tests/editors

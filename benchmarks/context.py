@@ -25,7 +25,7 @@ from benchmarks.next_edit.commits import Case, cases, changes
 from benchmarks.offline import Visit, visits
 from benchmarks.projects import holes
 from lsp_llm.config.settings import ContextSettings
-from lsp_llm.context.site import Site
+from lsp_llm.context.window import Window
 from lsp_llm.daemon.job import Job
 from lsp_llm.daemon.llama.model import Model
 from lsp_llm.decoding.arrays import Tokens
@@ -33,7 +33,8 @@ from lsp_llm.decoding.distribution import Distribution
 from lsp_llm.decoding.ngram import Corpus
 from lsp_llm.engine import fim
 from lsp_llm.evaluation.holes import Hole
-from lsp_llm.text.edit import Change, Edit
+from lsp_llm.text.delta import Delta
+from lsp_llm.text.edit import Edit
 from lsp_llm.text.snapshot import Snapshot
 from lsp_llm.text.strings import shared_length
 from lsp_llm.workspace.workspace import Workspace
@@ -53,11 +54,11 @@ VARIANTS: dict[str, Variant] = {
     AS_IT_IS: lambda _: nullcontext(),
     "no-definitions": _without("definitions"),
     "no-similar-code": _without("similar_code"),
-    "no-lead-lines": lambda _: patch("lsp_llm.context.site.LEAD_LINES", 0),
+    "no-lead-lines": lambda _: patch("lsp_llm.context.window.LEAD_LINES", 0),
     "suffix-first": lambda model: patch.object(model, "layout", fim.FAMILIES["granite-spm"]),
-    "more-excerpts": lambda _: patch("lsp_llm.context.windows.EXCERPT_SHARE", 0.5),
-    "less-suffix": lambda _: patch("lsp_llm.context.windows.SUFFIX_SHARE", 0.1),
-    "half-as-much-again": lambda _: patch("lsp_llm.context.windows.CHARACTERS_PER_TOKEN", 5),
+    "more-excerpts": lambda _: patch("lsp_llm.context.budget.EXCERPT_SHARE", 0.5),
+    "less-suffix": lambda _: patch("lsp_llm.context.budget.SUFFIX_SHARE", 0.1),
+    "half-as-much-again": lambda _: patch("lsp_llm.context.budget.CHARACTERS_PER_TOKEN", 5),
 }
 ON_COMMITS = {AS_IT_IS: VARIANTS[AS_IT_IS], "no-recent-edits": _without("recent_edits")}
 
@@ -79,13 +80,13 @@ class Reading:
         return float(loss), int(right), len(self.rows)
 
 
-def read(model: Model, site: Site, text: str) -> Reading:
+def read(model: Model, window: Window, text: str) -> Reading:
     prompt, whole = (
-        model.vocabulary.encode(model.layout.arrange(site.anchor, site.typed + more))
+        model.vocabulary.encode(model.layout.arrange(window.anchor, window.typed + more))
         for more in ("", text)
     )
     start = shared_length(prompt, whole)
-    corpus = Corpus(list(map(model.vocabulary.reference_tokens, site.prediction(0).references)))
+    corpus = Corpus(list(map(model.vocabulary.reference_tokens, window.prediction(0).references)))
     batches = model.evaluator.read_once(Job(), whole[:-1], len(whole) - start)
     rows = [Distribution.from_logits(row) for batch in batches for row in batch]
     return Reading(whole, rows, corpus)
@@ -113,7 +114,7 @@ def _after_the_first_changes(case: Case, workspace: Workspace) -> Hole:
     for edit in first:
         moved = replace(edit, start=edit.start + growth)
         after = replace(snapshot, text=moved.applied_to(snapshot.text))
-        workspace.record(Change(snapshot, after, (moved.narrowed(),)))
+        workspace.record(Delta(snapshot, after, (moved.narrowed(),)))
         snapshot, growth = after, growth + len(edit.new) - len(edit.old)
     workspace.update(snapshot)
     margin = last.new[: len(last.new) - len(last.new.lstrip())]
@@ -126,14 +127,14 @@ def weigh(model: Model, places: Iterator[Visit], variants: dict[str, Variant], t
     for number, visit in enumerate(places, 1):
         for name, variant in variants.items():
             with variant(model):
-                site = visit.site(model.layout.name)
-                scores[name].append(read(model, site, visit.hole.text).score())
+                window = visit.window(model.layout.name)
+                scores[name].append(read(model, window, visit.hole.text).score())
         print(f"{title}: {number}", file=sys.stderr)
     return _table(title, scores)
 
 
 def weigh_ngrams(model: Model, places: Iterator[Visit]) -> str:
-    readings = [read(model, each.site(model.layout.name), each.hole.text) for each in places]
+    readings = [read(model, each.window(model.layout.name), each.hole.text) for each in places]
     scores = {AS_IT_IS: [reading.score() for reading in readings]}
     for weight, boost in itertools.product((0, 0.002, 0.004, 0.008, 0.016), (0, 1, 2, 4)):
         with patch.multiple("lsp_llm.decoding.ngram", MATCH_WEIGHT=weight, FAMILIAR_BOOST=boost):

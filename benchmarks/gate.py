@@ -14,12 +14,12 @@ from statistics import median
 
 from benchmarks import projects
 from lsp_llm.config.settings import ContextSettings
-from lsp_llm.context.windows import wide_site
+from lsp_llm.context.budget import full_window
 from lsp_llm.engine.protocol import Message, ModelInfo
 from lsp_llm.engine.remote.masking import masked_prediction
 from lsp_llm.engine.remote.prompts import newest_that_fit
+from lsp_llm.secrets.gate import secrets_in
 from lsp_llm.text.snapshot import Snapshot
-from lsp_llm.workspace.gate import secrets_in
 from lsp_llm.workspace.workspace import Workspace
 
 FILES_PER_FOLDER = 25
@@ -86,14 +86,14 @@ def _key_cost() -> None:
         workspace.wait_until_indexed()
         snapshot = Snapshot((root / path).as_uri(), text, path=root / path)
         workspace.update(snapshot)
-        site = wide_site(snapshot, len(text) // 2, workspace, MODEL, 2000)
+        window = full_window(snapshot, len(text) // 2, workspace, MODEL, 2000)
         checks, gates = [], []
         for version in range(1, 101):
             workspace.update(
                 Snapshot(snapshot.uri, text + "x" * version, version, path=root / path)
             )
-            checks.append(_cpu_ms(workspace.has_withdrawn, site.stamp))
-            gates.append(_cpu_ms(masked_prediction, site.prediction(16), workspace.gate))
+            checks.append(_cpu_ms(workspace.has_withdrawn, window.stamp))
+            gates.append(_cpu_ms(masked_prediction, window.prediction(16), workspace.gate))
     print(
         f"a key in a file of {len(text):,} characters: {median(checks):.2f} ms to check quotes, "
         f"{median(gates):.1f} ms to mask a remote request"

@@ -9,8 +9,8 @@ from pathlib import Path
 from benchmarks.projects import Hole as ProjectHole
 from benchmarks.projects import scratch_copy
 from lsp_llm.config.settings import FEWEST_CONTEXT_TOKENS, ContextSettings
-from lsp_llm.context.site import Site
-from lsp_llm.context.windows import wide_site
+from lsp_llm.context.budget import full_window
+from lsp_llm.context.window import Window
 from lsp_llm.engine.protocol import ModelInfo
 from lsp_llm.evaluation.holes import Hole, Kind
 from lsp_llm.text.snapshot import Snapshot
@@ -31,10 +31,10 @@ class Visit:
         text = hole.before + typed + hole.after
         return Snapshot(path.as_uri(), text, path=path), len(hole.before + typed)
 
-    def site(self, layout: str | None, tokens: int = FEWEST_CONTEXT_TOKENS) -> Site:
+    def window(self, layout: str | None, tokens: int = FEWEST_CONTEXT_TOKENS) -> Window:
         """What the model has read when the typist starts."""
         model = ModelInfo("", "", 4096, layout, "CPU", threads=2)
-        return wide_site(*self.after(""), self.workspace, model, tokens)
+        return full_window(*self.after(""), self.workspace, model, tokens)
 
 
 def visits(holes: Iterable[ProjectHole], kind: Kind) -> Iterator[Visit]:

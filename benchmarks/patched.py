@@ -14,7 +14,7 @@ PATCHES: dict[str, tuple[str, object]] = {
     "healing": ("lsp_llm.decoding.healing.MOST_TOKENS_TAKEN_BACK", 0),
     "kept-logits": ("lsp_llm.daemon.llama.evaluator.KEPT_ROWS", 0),
     "type-through": ("lsp_llm.suggest.inline.standing.Standing.at", lambda *_: None),
-    "anchor": ("lsp_llm.context.site.Site.follow", lambda *_: None),
+    "anchor": ("lsp_llm.context.window.Window.follow", lambda *_: None),
 }
 
 

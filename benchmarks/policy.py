@@ -25,8 +25,8 @@ from lsp_llm.daemon.llama.model import Model
 from lsp_llm.engine.protocol import Guess
 from lsp_llm.evaluation.tally import Tally, pooled
 from lsp_llm.evaluation.typist import Filling, Habits, retype
-from lsp_llm.learning.taste import Taste
-from lsp_llm.suggest.cleanup.place import place_at
+from lsp_llm.learning.acceptance import AcceptanceModel
+from lsp_llm.suggest.cleanup.surroundings import surroundings_at
 from lsp_llm.suggest.inline.forecast import Forecast
 from lsp_llm.suggest.inline.forecaster import SIMILAR_LINES
 from lsp_llm.suggest.policy import chance
@@ -51,14 +51,14 @@ Record = dict[str, list[list[str | float]]]
 
 
 def record(model: Model, visit: Visit) -> Record:
-    site, text, found = visit.site(model.layout.name), visit.hole.text, {}
+    window, text, found = visit.window(model.layout.name), visit.hole.text, {}
     for count in range(len(text)):
         if text[count].isspace() and not text[:count].rpartition("\n")[2].strip():
             continue
         snapshot, offset = visit.after(text[:count])
-        site = site.follow(snapshot, offset) or site
+        window = window.follow(snapshot, offset) or window
         similar = visit.workspace.lines_like(snapshot, offset, limit=SIMILAR_LINES)
-        request = site.prediction(MOST_TOKENS, LEAST_PROBABILITY, similar)
+        request = window.prediction(MOST_TOKENS, LEAST_PROBABILITY, similar)
         found[str(count)] = [list(astuple(g)) for g in finish(predict(Job(), model, request))[0]]
     return found
 
@@ -111,8 +111,8 @@ class Replay:
     def _forecast(self, count: int, guesses: list[list[str | float]]) -> Forecast:
         hole = self.hole
         snapshot = Snapshot(f"file:///{hole.path}", hole.before + hole.text[:count] + hole.after)
-        place = place_at(snapshot, len(hole.before) + count)
-        forecast = Forecast(Judge(place, CompletionSettings(), Taste(), lambda *_: False))
+        place = surroundings_at(snapshot, len(hole.before) + count)
+        forecast = Forecast(Judge(place, CompletionSettings(), AcceptanceModel(), lambda *_: False))
         for guess in takewhile(lambda _: not forecast.has_ended, guesses):
             forecast.add(Guess(*guess))
         return forecast

@@ -53,7 +53,7 @@ def _progress(line: str) -> str | None:
     return "configuring" if "Configuring CMake" in line else None
 
 
-class Shelf:
+class WheelCache:
     """The newest compiled wheel of each back end, under a digest of all that went into it."""
 
     def __init__(self, folder: Path, requirement: str, machine: Machine) -> None:

@@ -6,7 +6,7 @@ import zipfile
 from dataclasses import dataclass
 from pathlib import Path
 
-from installer.compiled import Shelf, compile_wheel
+from installer.compiled import WheelCache, compile_wheel
 from installer.console import CommandError, InstallError, say
 from installer.environment import Environment
 from installer.machine import Machine
@@ -52,7 +52,7 @@ class Engines:
 
     requirement: str
     machine: Machine
-    shelf: Shelf
+    cache: WheelCache
     index: Index | None
     named: str | None
     """The back end that the user asked for."""
@@ -69,7 +69,7 @@ class Engines:
     def _ways_to(self, backends: list[str]) -> list[Way]:
         ways = []
         for backend in backends:
-            if self.shelf.find(backend):
+            if self.cache.find(backend):
                 ways.append(Way(backend, Source.KEPT))
             if self.index and not (backend == "cpu" and self.machine.lacks_avx2):
                 ways.append(Way(backend, Source.PREBUILT))
@@ -101,7 +101,7 @@ class Engines:
         raise InstallError(self._dead_end(ways[-1]))
 
     def _get(self, way: Way, environment: Environment, folder: Path) -> Path:
-        if way.source is Source.KEPT and (kept := self.shelf.find(way.backend)):
+        if way.source is Source.KEPT and (kept := self.cache.find(way.backend)):
             return kept
         if way.source is Source.PREBUILT and self.index:
             folders = kinds(way.backend, self.machine.nvidia)
@@ -110,7 +110,7 @@ class Engines:
             return self.index.download(self.requirement, folders, environment, folder)
         say("  This takes a few minutes, or much longer for a GPU. The result is kept.")
         wheel = compile_wheel(self.requirement, way.backend, environment, folder)
-        self.shelf.keep(way.backend, wheel)
+        self.cache.keep(way.backend, wheel)
         return wheel
 
     def _try_out(self, way: Way, wheel: Path, environment: Environment, folder: Path) -> None:

@@ -11,7 +11,7 @@ from contextlib import suppress
 from pathlib import Path
 from urllib.parse import urlsplit
 
-from installer.compiled import Shelf
+from installer.compiled import WheelCache
 from installer.console import CommandError, InstallError, say
 from installer.engine import NAMES, Engines, Source, Way
 from installer.environment import Environment
@@ -126,8 +126,8 @@ def _choose(
     if machine.warning:
         say(machine.warning)
     named = options.backend if options.backend in NAMES else None
-    shelf = Shelf(prefix.engines, requirement, machine)
-    engines = Engines(requirement, machine, shelf, options.engine_index, named)
+    cache = WheelCache(prefix.engines, requirement, machine)
+    engines = Engines(requirement, machine, cache, options.engine_index, named)
     if options.backend == "none":
         say("Back end: none, as asked. Only remote models will work.")
         return engines, []

@@ -10,19 +10,20 @@ import pytest
 from hypothesis import example, given, settings
 from hypothesis import strategies as st
 
-from lsp_llm.chat import blocks, code, comments, document
+from lsp_llm.chat import document
 from lsp_llm.compat.lsp_ai.translation import translate
 from lsp_llm.config.layers import merge
 from lsp_llm.config.sources import Layer, user_layer
+from lsp_llm.edit import blocks, code, comments
 from lsp_llm.errors import UserError
 from lsp_llm.learning.adapter_file import read_adapter
 from lsp_llm.learning.examples import read_examples
 from lsp_llm.models import gguf_file
 from lsp_llm.models.checkpoint import read_json, read_tensors
 from lsp_llm.models.sentencepiece import read_pieces
+from lsp_llm.secrets.gitignore import compile_patterns
 from lsp_llm.text.encoding import decode_text
 from lsp_llm.text.snapshot import Snapshot
-from lsp_llm.workspace.patterns import compile_patterns
 from tests.support.tiny_models import tiny_gguf
 
 TESTS = Path(__file__).parent

@@ -40,10 +40,10 @@ def measure(model: Model, examples: Sequence[Example]) -> Iterator[str]:
     real = _costs(model, examples)
     with tempfile.TemporaryDirectory() as folder:
         filler = [f"<{number}>" for number in range(QWEN_VOCABULARY - 260)]
-        with local_model(tiny_gguf(Path(folder) / "wide.gguf", control_tokens=filler)) as wide:
+        with local_model(tiny_gguf(Path(folder) / "wide.gguf", control_tokens=filler)) as is_full:
             # Its tokens are bytes, so a third of the text is about as many of them.
             thirds = [Example(e.prompt[::3], e.answer[::3]) for e in examples]
-            large = _costs(wide, thirds)
+            large = _costs(is_full, thirds)
 
     yield f"| vocabulary | adapter / decode | training, {EPOCHS} epochs / prefill | more memory |"
     yield "|---|---|---|---|"

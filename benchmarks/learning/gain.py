@@ -13,7 +13,7 @@ from benchmarks.learning.week import Passage, Week, week_in
 from benchmarks.metrics import RESAMPLES, precision, saved
 from benchmarks.projects import Project
 from lsp_llm.config.settings import ContextSettings
-from lsp_llm.context.windows import default_tokens, wide_site
+from lsp_llm.context.budget import default_tokens, full_window
 from lsp_llm.daemon.job import Job
 from lsp_llm.daemon.jobs.train import read_examples
 from lsp_llm.daemon.llama.model import Model
@@ -26,7 +26,7 @@ from lsp_llm.learning.fitting import fit
 from lsp_llm.learning.phrases import Phrases
 from lsp_llm.learning.tracking import PREFIX_CHARACTERS
 from lsp_llm.learning.training import Example, Trained, Training
-from lsp_llm.suggest.inline.completer import SIMILAR_LINES
+from lsp_llm.suggest.inline.forecaster import SIMILAR_LINES
 from lsp_llm.text.snapshot import Snapshot
 from lsp_llm.text.strings import shared_length
 from lsp_llm.workspace.workspace import Workspace
@@ -124,9 +124,11 @@ def _transcribe(model: Model, files: Workspace, path: Path, passage: Passage) ->
 
     vocabulary = model.vocabulary
     info = ModelInfo("", "", model.n_ctx, model.layout.name, "CPU", 1)
-    site = wide_site(*document(""), files, info, default_tokens(info))
-    prompt = vocabulary.encode(model.layout.arrange(site.anchor, site.typed))
-    tokens = vocabulary.encode(model.layout.arrange(site.anchor, f"{site.typed}{passage.text}\n"))
+    window = full_window(*document(""), files, info, default_tokens(info))
+    prompt = vocabulary.encode(model.layout.arrange(window.anchor, window.typed))
+    tokens = vocabulary.encode(
+        model.layout.arrange(window.anchor, f"{window.typed}{passage.text}\n")
+    )
     first = max(shared_length(prompt, tokens) - MOST_TOKENS_TAKEN_BACK, 1)
     batches = model.evaluator.read_once(Job(), tokens[:-1], len(tokens) - first)
     logits = dict(enumerate((row for batch in batches for row in batch), first))
@@ -137,7 +139,7 @@ def _transcribe(model: Model, files: Workspace, path: Path, passage: Passage) ->
         above, code = "".join(f"{text}\n" for text in texts[:number]), texts[number].lstrip()
         typed = above + texts[number].removesuffix(code)
         similar = files.lines_like(*document(typed), limit=SIMILAR_LINES)
-        references = replace(site, typed=typed).prediction(0, similar=similar).references
+        references = replace(window, typed=typed).prediction(0, similar=similar).references
         corpus = Corpus([*map(vocabulary.reference_tokens, references)])
         lines.append(Line(origin + len(typed.encode()), code, corpus))
     return Transcript(tokens, logits, lines)

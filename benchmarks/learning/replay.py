@@ -20,9 +20,9 @@ from lsp_llm.decoding.ngram import Corpus
 from lsp_llm.engine.protocol import Guess
 from lsp_llm.evaluation.tally import pooled
 from lsp_llm.evaluation.typist import Filling, Habits, retype
+from lsp_llm.learning.acceptance import AcceptanceModel
 from lsp_llm.learning.adapter import Adapter
-from lsp_llm.learning.taste import Taste
-from lsp_llm.suggest.cleanup.place import place_at
+from lsp_llm.suggest.cleanup.surroundings import surroundings_at
 from lsp_llm.suggest.inline.forecast import Forecast
 from lsp_llm.suggest.policy.choice import Moment
 from lsp_llm.suggest.policy.judge import Judge
@@ -77,8 +77,8 @@ def replay(transcript: Transcript, vocabulary: Vocabulary, adapter: Adapter | No
     def suggest(
         line: Line, after: Callable[[int], Distribution], draft: Filling, paused: bool
     ) -> str:
-        place = place_at(Snapshot("untitled:line", draft.typed), len(draft.typed))
-        forecast = Forecast(Judge(place, CompletionSettings(), Taste(), lambda *_: False))
+        place = surroundings_at(Snapshot("untitled:line", draft.typed), len(draft.typed))
+        forecast = Forecast(Judge(place, CompletionSettings(), AcceptanceModel(), lambda *_: False))
         for guess in guesses(line.start + len(draft.typed), after):
             forecast.add(guess)
         verdict = forecast.verdict(Moment.PAUSE if paused else Moment.TYPING)

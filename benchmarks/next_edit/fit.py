@@ -14,7 +14,8 @@ from lsp_llm.suggest.next_edit.finder import Finder, Situation, best
 from lsp_llm.suggest.next_edit.predictor import RECENT_EDITS
 from lsp_llm.suggest.next_edit.verdicts import Verdicts
 from lsp_llm.suggest.next_edit.weighing import WEIGHTS
-from lsp_llm.text.edit import Change, Edit
+from lsp_llm.text.delta import Delta
+from lsp_llm.text.edit import Edit
 from lsp_llm.text.recent import RecentEdits
 from lsp_llm.text.snapshot import Snapshot
 
@@ -38,7 +39,7 @@ class InProcess:
     def edit(self, path: str, edit: Edit) -> None:
         before = self._files[path]
         self._files[path] = Snapshot(path, edit.applied_to(before.text))
-        change = Change(before, self._files[path], (edit.narrowed(),), edit.new_end)
+        change = Delta(before, self._files[path], (edit.narrowed(),), edit.new_end)
         self._log.record(change)
         self._verdicts.follow(change)
 

@@ -95,9 +95,9 @@ class LlamaServer:
         if self._tactics.cache:
             self._submit(_Request(self._hole, "", tokens=0))
 
-    def edit(self, draft: Filling) -> None:
-        if draft.typed != self._typed:
-            self._typed, self._asked = draft.typed, []
+    def edit(self, filling: Filling) -> None:
+        if filling.typed != self._typed:
+            self._typed, self._asked = filling.typed, []
 
     def ask(self) -> Future[str]:
         if self._asked:  # After a pause: the answer has come, or is on its way.

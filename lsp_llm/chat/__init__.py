@@ -1,1 +1,1 @@
-"""Conversations, chat documents and code actions, on strings and the `Engine` protocol."""
+"""Conversations and their documents."""

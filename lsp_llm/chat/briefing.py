@@ -5,13 +5,13 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 
 from lsp_llm.chat.document import is_chat
-from lsp_llm.chat.files import SECONDS_TO_INDEX, Files, Reference
-from lsp_llm.chat.markdown import scan
 from lsp_llm.chat.mentions import mentioned
-from lsp_llm.chat.request import CHARACTERS_PER_TOKEN
+from lsp_llm.context.files import SECONDS_TO_INDEX, Files, Reference
 from lsp_llm.engine.protocol import Message
 from lsp_llm.syntax.outline import outline
+from lsp_llm.text.markdown import scan
 from lsp_llm.text.snapshot import Snapshot, Span
+from lsp_llm.text.tokens import characters_in
 
 MOST_CHARACTERS = 4500
 """Of what nobody asked for, however large n_ctx is, since the user waits while the model reads."""
@@ -44,7 +44,7 @@ def briefed(
     mentions_only: bool = False,
 ) -> Briefing:
     """Reads files and may wait for the index, so call it off the event loop."""
-    size = n_ctx * CHARACTERS_PER_TOKEN
+    size = characters_in(n_ctx)
     questions = {at: each.content for at, each in enumerate(messages) if each.role == "user"}
     given: dict[int, list[Reference]] = {}
     warnings: list[str] = []

@@ -5,10 +5,10 @@ from dataclasses import dataclass, replace
 from itertools import pairwise
 from typing import Literal
 
-from lsp_llm.chat.markdown import closing_fence, scan
 from lsp_llm.engine.protocol import Message
 from lsp_llm.engine.reasoning import without_thinking
 from lsp_llm.errors import RequestError
+from lsp_llm.text.markdown import closing_fence, scan
 from lsp_llm.text.strings import unix_lines
 
 VERSION = 1

@@ -8,11 +8,11 @@ from pathlib import Path
 from typing import Literal
 
 from lsp_llm.chat.document import SUFFIX
-from lsp_llm.chat.files import Files
-from lsp_llm.chat.markdown import closing_fence
 from lsp_llm.chat.mentions import spelled
+from lsp_llm.context.files import Files
+from lsp_llm.files.paths import real_path
+from lsp_llm.text.markdown import closing_fence
 from lsp_llm.text.strings import line_start
-from lsp_llm.workspace.scope import real_path
 
 MOST_OFFERS = 30
 _SECONDS_TO_INDEX = 1.0

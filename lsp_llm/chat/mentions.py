@@ -5,11 +5,11 @@ import re
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from lsp_llm.chat.blocks import whole_lines
-from lsp_llm.chat.files import SECONDS_TO_INDEX, Files, Reference
-from lsp_llm.chat.markdown import scan
+from lsp_llm.context.files import SECONDS_TO_INDEX, Files, Reference
 from lsp_llm.errors import RequestError
 from lsp_llm.syntax.outline import outline
+from lsp_llm.text.lines import whole_lines
+from lsp_llm.text.markdown import scan
 from lsp_llm.text.snapshot import Snapshot, Span
 from lsp_llm.text.strings import unix_lines
 

@@ -3,13 +3,11 @@
 from collections.abc import Iterator, Sequence
 from dataclasses import fields, replace
 
-from lsp_llm.chat.loops import Answer
 from lsp_llm.config.chat import ChatSettings
+from lsp_llm.engine.loops import Answer
 from lsp_llm.engine.parameters import GenerationParameters
 from lsp_llm.engine.protocol import Conversation, Generated, Generation, Message, Sampling
 from lsp_llm.errors import RequestError
-
-CHARACTERS_PER_TOKEN = 3
 
 
 def chat_request(

@@ -16,7 +16,7 @@ from lsp_llm.errors import UserError
 from lsp_llm.text.encoding import decode_text
 
 if TYPE_CHECKING:
-    from lsp_llm.chat.files import Files
+    from lsp_llm.context.files import Files
 
 MAX_INPUT_BYTES = 16 << 20
 

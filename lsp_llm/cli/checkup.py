@@ -13,7 +13,7 @@ from lsp_llm.engine.local.host import Host
 from lsp_llm.engine.local.wire import Build
 from lsp_llm.engine.protocol import Conversation, Generated, Generation, Message
 from lsp_llm.engine.reasoning import without_thinking
-from lsp_llm.engine.remote.link import SERVICES
+from lsp_llm.engine.remote.connection import SERVICES
 from lsp_llm.engine.remote.service import Service
 from lsp_llm.errors import ModelError, UserError
 from lsp_llm.models import hardware

@@ -5,7 +5,7 @@ import json
 from pathlib import Path
 
 from lsp_llm.cli import options
-from lsp_llm.cli.place import Place, read_place
+from lsp_llm.cli.place import FileArgument, read_place
 from lsp_llm.config.layers import leave_working_directory
 from lsp_llm.config.settings import Settings
 from lsp_llm.errors import UserError
@@ -13,7 +13,7 @@ from lsp_llm.text.snapshot import Snapshot
 
 
 def complete(
-    place: Place,
+    place: FileArgument,
     config: options.Config = None,
     model: options.Model = None,
     as_json: options.Json = False,

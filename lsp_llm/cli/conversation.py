@@ -9,12 +9,12 @@ from collections.abc import Callable, Iterator
 from contextlib import AbstractContextManager, AsyncExitStack, contextmanager, nullcontext
 from typing import TYPE_CHECKING
 
-from lsp_llm.chat.loops import answer_without_loop
 from lsp_llm.chat.request import caveats, chat_request, with_system
 from lsp_llm.cli.engines import loaded_engines
 from lsp_llm.cli.terminal import harmless, plain_answer
 from lsp_llm.config.paths import data_dir
 from lsp_llm.config.settings import Settings
+from lsp_llm.engine.loops import answer_without_loop
 from lsp_llm.engine.parameters import GenerationParameters
 from lsp_llm.engine.pool import Engines
 from lsp_llm.engine.protocol import Message
@@ -24,7 +24,7 @@ from lsp_llm.errors import UserError
 if TYPE_CHECKING:
     from prompt_toolkit import PromptSession
 
-    from lsp_llm.chat.files import Files
+    from lsp_llm.context.files import Files
 
 GREETING = (
     "@ adds a file or a symbol. Alt-Enter adds a line. Ctrl-C stops an answer. "

@@ -10,8 +10,8 @@ from rich.live import Live
 from rich.markdown import Markdown
 from rich.segment import Segment
 
-from lsp_llm.chat.markdown import scan
 from lsp_llm.cli.terminal import harmless
+from lsp_llm.text.markdown import scan
 
 # With HTML on, `List<int>` would vanish.
 _PARSER = MarkdownIt("commonmark", {"html": False}).enable(["strikethrough", "table"])

@@ -16,7 +16,7 @@ from lsp_llm.text.snapshot import Snapshot
 MAX_FILE_BYTES = 16_000_000
 _PLACE = re.compile(r"(.+?)(?::(\d{1,9})(?::(\d{1,9}))?)?", re.DOTALL)
 
-Place = Annotated[
+FileArgument = Annotated[
     str,
     typer.Argument(
         metavar="FILE[:LINE:COL]",

@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from lsp_llm.cli import options
-from lsp_llm.cli.place import Place, read_place
+from lsp_llm.cli.place import FileArgument, read_place
 from lsp_llm.cli.terminal import harmless
 from lsp_llm.config.settings import Settings
 from lsp_llm.text.snapshot import Snapshot
@@ -18,7 +18,7 @@ if TYPE_CHECKING:
 
 
 def preview(
-    place: Place,
+    place: FileArgument,
     config: options.Config = None,
     model: options.Model = None,
     as_json: options.Json = False,

@@ -7,9 +7,9 @@ from pathlib import Path
 from prompt_toolkit.completion import CompleteEvent, Completer, Completion
 from prompt_toolkit.document import Document
 
-from lsp_llm.chat.files import Files
 from lsp_llm.chat.mention_search import begun_mention, offers
 from lsp_llm.config.settings import ContextSettings
+from lsp_llm.context.files import Files
 from lsp_llm.workspace.workspace import Workspace
 
 

@@ -5,7 +5,7 @@ from contextlib import suppress
 from dataclasses import dataclass
 
 from lsp_llm.config.settings import RemoteModel, Settings
-from lsp_llm.context.windows import default_tokens, wide_site
+from lsp_llm.context.budget import default_tokens, full_window
 from lsp_llm.engine.pool import Engines
 from lsp_llm.engine.protocol import ModelInfo, Prediction
 from lsp_llm.engine.remote.masking import masked_prediction
@@ -51,7 +51,7 @@ async def preview(
     model = engine.status.info or _NOT_LOADED
     await asyncio.to_thread(workspace.wait_until_indexed, _INDEX_WAIT_SECONDS)
     tokens = settings.completion.context_tokens or default_tokens(model)
-    request = wide_site(snapshot, offset, workspace, model, tokens).prediction(max_tokens=0)
+    request = full_window(snapshot, offset, workspace, model, tokens).prediction(max_tokens=0)
     if not remote:
         heading = f"The local model {name} reads this. Nothing leaves the machine."
         return Preview(remote, None, _report(heading, request))

@@ -12,7 +12,7 @@ import psutil
 
 from lsp_llm.daemon.client import Client
 from lsp_llm.daemon.job import Job, Steps
-from lsp_llm.daemon.shelf import Holding, Shelf, require_llama
+from lsp_llm.daemon.model_cache import CachedModel, ModelCache, require_llama
 from lsp_llm.engine.local import wire
 from lsp_llm.engine.protocol import Generation, ModelInfo, Prediction
 from lsp_llm.errors import ModelError
@@ -31,7 +31,7 @@ log = logging.getLogger(__name__)
 class _Use:
     """A model as one client has loaded it, and the adapter that it last asked for."""
 
-    holding: Holding
+    cached: CachedModel
     model: "Model"
     adapter: Adapter | None = None
     adapter_stamp: Hashable = None
@@ -43,9 +43,9 @@ class Dispatch:
     def __init__(self, address: str | None, count_clients: Callable[[], int]) -> None:
         self._address = address
         self._count_clients = count_clients
-        self._shelf = Shelf()
+        self._models = ModelCache()
         self._uses: dict[tuple[Client, int], _Use] = {}
-        self._left_behind: list[Holding] = []
+        self._left_behind: list[CachedModel] = []
 
     def start(self, client: Client, job: Job, order: wire.Submit) -> Steps[object]:
         key = client, order.model
@@ -60,7 +60,7 @@ class Dispatch:
             case wire.DescribeDaemon():
                 return self._report()
         use = self._uses[key]
-        with self._shelf.keeping(use.holding):
+        with self._models.keeping(use.cached):
             job.adapter = yield from _adapter(use, order.adapter)
             job.threads = use.model.settings.threads
             return (yield from _jobs()[type(order.request)](job, use.model, order.request))
@@ -68,25 +68,25 @@ class Dispatch:
     def forget(self, client: Client) -> None:
         """The last client's models stay, for an editor that restarts or the next command."""
         for key in [key for key in self._uses if key[0] is client]:
-            self._left_behind.append(self._uses.pop(key).holding)
+            self._left_behind.append(self._uses.pop(key).cached)
         if self._count_clients():
             self._clear_up()
 
     def _load(self, key: tuple[Client, int], request: wire.Load) -> Steps[ModelInfo]:
         settings = request.settings
-        holding = self._shelf.take(request.path, settings)
+        cached = self._models.take(request.path, settings)
         self._clear_up()
-        verb = "Found" if holding.opening.done() else "Loaded"
+        verb = "Found" if cached.opening.done() else "Loaded"
         try:
-            yield holding.opening
-            opened = holding.opening.result()
+            yield cached.opening
+            opened = cached.opening.result()
             yield from opened.notices
             model = opened.model.seen_with(settings)
         except BaseException:
-            self._shelf.release(holding)
+            self._models.release(cached)
             raise
         self._unload(key)
-        self._uses[key] = _Use(holding, model)
+        self._uses[key] = _Use(cached, model)
         log.info("%s %s on %s.", verb, request.path.name, opened.device)
         return ModelInfo(
             name=request.name,
@@ -99,18 +99,18 @@ class Dispatch:
 
     def _unload(self, key: tuple[Client, int]) -> None:
         if use := self._uses.pop(key, None):
-            self._shelf.release(use.holding)
+            self._models.release(use.cached)
 
     def _clear_up(self) -> None:
         while self._left_behind:
-            self._shelf.release(self._left_behind.pop())
+            self._models.release(self._left_behind.pop())
 
     def _report(self) -> wire.DaemonReport:
         return wire.DaemonReport(
             pid=os.getpid(),
             address=self._address,
             clients=self._count_clients(),
-            models=tuple(map(str, self._shelf.paths)),
+            models=tuple(map(str, self._models.paths)),
             memory_mb=psutil.Process().memory_info().rss >> 20,
         )
 

@@ -42,7 +42,7 @@ class _Running:
 
 
 class Scheduler:
-    """Holds the jobs, and steps the one whose turn it is. Other threads only hand it errands."""
+    """Holds the jobs, and steps the one whose turn it is. Other threads only queue calls to it."""
 
     def __init__(
         self,
@@ -51,7 +51,7 @@ class Scheduler:
     ) -> None:
         self._start = start
         self._clock = clock
-        self._errands: SimpleQueue[Callable[[], object]] = SimpleQueue()
+        self._calls: SimpleQueue[Callable[[], object]] = SimpleQueue()
         self._jobs: dict[Client, dict[int, _Running]] = {}
         self._turns = Turns()
         self._current: _Running | None = None
@@ -62,7 +62,7 @@ class Scheduler:
 
     def receive(self, client: Client, order: Order) -> None:
         """Called from the thread that reads the client's orders."""
-        self._errands.put(partial(self._obey, client, order))
+        self._calls.put(partial(self._obey, client, order))
         if (current := self._current) and self._outranks(client, order, current):
             self._interrupted.set()
         if isinstance(order, Submit) and order.priority is Priority.KEYSTROKE:
@@ -70,16 +70,16 @@ class Scheduler:
 
     def dismiss(self, client: Client, then: Callable[[], None]) -> None:
         """Ends the jobs of a client that has gone. Called from any thread."""
-        self._errands.put(partial(self._end_all, client))
-        self._errands.put(then)
+        self._calls.put(partial(self._end_all, client))
+        self._calls.put(then)
         if (current := self._current) and current.client is client:
             self._interrupted.set()
 
     def run_once(self) -> None:
-        """Does the errands that have come, and one step; or waits for something to do."""
+        """Makes the calls that are queued, and one step; or waits for something to do."""
         self._interrupted.clear()
-        for _ in range(self._errands.qsize()):
-            self._errands.get()()
+        for _ in range(self._calls.qsize()):
+            self._calls.get()()
         jobs = (each for jobs in self._jobs.values() for each in jobs.values())
         ready = {each.ticket: each for each in jobs if each.can_step}
         if ticket := self._turns.choose(ready):
@@ -89,7 +89,7 @@ class Scheduler:
         else:
             with suppress(Empty):
                 timeout = HEARTBEAT_SECONDS if any(self._jobs.values()) else None
-                self._errands.get(timeout=timeout)()
+                self._calls.get(timeout=timeout)()
         self._show_signs_of_life()
 
     def _outranks(self, client: Client, order: Order, current: _Running) -> bool:
@@ -131,7 +131,7 @@ class Scheduler:
                 return
             if isinstance(event, Future):
                 running.awaited = event
-                event.add_done_callback(lambda _: self._errands.put(lambda: None))
+                event.add_done_callback(lambda _: self._calls.put(lambda: None))
             elif event is not None:
                 send(Event(job_id, event))
         except Exception as error:

@@ -27,7 +27,7 @@ class Ticket:
     @property
     def rank(self) -> tuple[int, int]:
         """Requests are served in order. Of keys and work ahead, the newest matters most."""
-        in_order = self.priority in (Priority.ERRAND, Priority.REQUEST)
+        in_order = self.priority in (Priority.IMMEDIATE, Priority.REQUEST)
         return self.priority, self.arrival if in_order else -self.arrival
 
 

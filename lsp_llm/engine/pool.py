@@ -13,8 +13,8 @@ from lsp_llm.engine.local.host import Host
 from lsp_llm.engine.protocol import Engine, Status
 from lsp_llm.errors import ModelError
 from lsp_llm.models.progress import Notice
-from lsp_llm.workspace.gate import Gate
-from lsp_llm.workspace.scope import Scope
+from lsp_llm.secrets.exclusions import Scope
+from lsp_llm.secrets.gate import Gate
 
 _Key = tuple[str, Role | SecretStr | None]
 _AT_REST = ("idle", "ready", "error")

@@ -9,7 +9,7 @@ from typing import Literal, Protocol
 class Priority(IntEnum):
     """Which job the model works on first."""
 
-    ERRAND = -1
+    IMMEDIATE = -1
     """Takes none of a model's time, so it need not wait."""
     KEYSTROKE = 0
     REQUEST = 1

@@ -21,7 +21,7 @@ class GhostText:
         self._connection = connection
         self._root = root
         self._uri = ""
-        self._drafts: dict[str, Filling] = {}
+        self._fillings: dict[str, Filling] = {}
         self._versions: dict[str, int] = {}
         self._replies: list[Future[Any]] = []
         """To the requests since the last edit."""
@@ -53,8 +53,8 @@ class GhostText:
         with self._editing:
             self._hole, self._uri = hole, (self._root / hole.path).as_uri()
             self._replies = []
-            if self._uri not in self._drafts:
-                self._drafts[self._uri], self._versions[self._uri] = Filling(), 1
+            if self._uri not in self._fillings:
+                self._fillings[self._uri], self._versions[self._uri] = Filling(), 1
                 text = hole.before + hole.after
                 document = self._document() | {"languageId": hole.language, "text": text}
                 self._connection.notify("textDocument/didOpen", {"textDocument": document})
@@ -63,14 +63,14 @@ class GhostText:
         """Says that the cursor rests, so that work may start ahead of a request."""
         self._connection.notify("lsp-llm/cursor", self._cursor())
 
-    def edit(self, draft: Filling) -> None:
+    def edit(self, filling: Filling) -> None:
         with self._editing:
-            previous = self._drafts[self._uri]
-            if draft == previous:
+            previous = self._fillings[self._uri]
+            if filling == previous:
                 return
-            command = self._command_for_taking(draft.typed.removeprefix(previous.typed))
-            self._drafts[self._uri], self._replies = draft, []
-            self._send_change(previous, draft)
+            command = self._command_for_taking(filling.typed.removeprefix(previous.typed))
+            self._fillings[self._uri], self._replies = filling, []
+            self._send_change(previous, filling)
             if command:
                 self._connection.send("workspace/executeCommand", command)
 
@@ -90,7 +90,7 @@ class GhostText:
         """Closes the current file without saving."""
         with self._editing:
             self._connection.notify("textDocument/didClose", {"textDocument": {"uri": self._uri}})
-            del self._drafts[self._uri]
+            del self._fillings[self._uri]
             self._uri, self._replies = "", []
 
     def _request(self, trigger: int) -> Future[Any]:
@@ -119,12 +119,12 @@ class GhostText:
             return None
         return {name: value for name, value in item["command"].items() if name != "title"}
 
-    def _send_change(self, previous: Filling, draft: Filling) -> None:
-        old, new = previous.typed + previous.closers, draft.typed + draft.closers
+    def _send_change(self, previous: Filling, filling: Filling) -> None:
+        old, new = previous.typed + previous.closers, filling.typed + filling.closers
         if old == new:  # A closer was typed over.
             return
-        head = shared_length(previous.typed, draft.typed)
-        tail = shared_length(previous.closers[::-1], draft.closers[::-1])
+        head = shared_length(previous.typed, filling.typed)
+        tail = shared_length(previous.closers[::-1], filling.closers[::-1])
         span = {"start": self._after(old[:head]), "end": self._after(old[: len(old) - tail])}
         self._versions[self._uri] += 1
         change = {"range": span, "text": new[head : len(new) - tail]}
@@ -135,7 +135,7 @@ class GhostText:
         return {"uri": self._uri, "version": self._versions[self._uri]}
 
     def _cursor(self) -> Json:
-        position = self._after(self._drafts[self._uri].typed)
+        position = self._after(self._fillings[self._uri].typed)
         return {"textDocument": {"uri": self._uri}, "position": position}
 
     def _after(self, typed: str) -> Json:
@@ -144,7 +144,7 @@ class GhostText:
 
     def _line(self) -> str:
         """The cursor's line, up to the cursor."""
-        return (self._hole.before + self._drafts[self._uri].typed).rpartition("\n")[2]
+        return (self._hole.before + self._fillings[self._uri].typed).rpartition("\n")[2]
 
 
 def added_text(text: str, replaced: Json, line: str) -> str:

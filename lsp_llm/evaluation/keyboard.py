@@ -17,7 +17,7 @@ PATIENCE_SECONDS = 120
 class Plugin(Protocol):
     """What shows suggestions in an editor."""
 
-    def edit(self, draft: Filling) -> None: ...
+    def edit(self, filling: Filling) -> None: ...
 
     def ask(self) -> Future[Any]:
         """Requests a suggestion at the cursor. A superseded request may never finish."""
@@ -45,12 +45,12 @@ class Keyboard:
     Where that reply was empty and a suggestion came after it, they run until the typist looked.
     """
 
-    def look(self, draft: Filling, after_pause: bool) -> str:
+    def look(self, filling: Filling, after_pause: bool) -> str:
         if after_pause:
             # The editor asks again near the pause's end, and leaves the reply a key's time.
             self.pass_time(time.monotonic() + PAUSE_SECONDS - KEY_SECONDS)
         started = time.monotonic()
-        self.plugin.edit(draft)
+        self.plugin.edit(filling)
         reply = self.plugin.ask()
         left = PATIENCE_SECONDS if self.waiting else started + KEY_SECONDS - time.monotonic()
         answered = wait([reply], max(left, 0)).done

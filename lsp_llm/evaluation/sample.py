@@ -14,11 +14,11 @@ from lsp_llm.config.settings import Settings
 from lsp_llm.config.sources import WORKSPACE_FILE
 from lsp_llm.errors import UserError
 from lsp_llm.evaluation.holes import HOLE_LINES, Hole, cut, draw, places_in
+from lsp_llm.files import reading
+from lsp_llm.secrets.exclusions import Scope
 from lsp_llm.syntax.languages import UNKNOWN, language_of
 from lsp_llm.text.snapshot import Snapshot
 from lsp_llm.text.strings import unix_lines
-from lsp_llm.workspace import reading
-from lsp_llm.workspace.scope import Scope
 from lsp_llm.workspace.walking import walk
 
 MOST_FOLDERS = 2000

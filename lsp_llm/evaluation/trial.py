@@ -65,12 +65,12 @@ def run_trial(command: Sequence[str], sample: Sample, report: Report) -> Score:
         keyboard = Keyboard(plugin)
         tallies: list[Tally] = []
 
-        def look(draft: Filling, after_pause: bool) -> str:
+        def look(filling: Filling, after_pause: bool) -> str:
             if failures:
                 raise ModelError(failures[0])
-            done = len(tallies) + len(draft.typed) / len(sample.holes[len(tallies)].text)
+            done = len(tallies) + len(filling.typed) / len(sample.holes[len(tallies)].text)
             report("typing", done / len(sample.holes))
-            return keyboard.look(draft, after_pause)
+            return keyboard.look(filling, after_pause)
 
         for hole in sample.holes:
             plugin.visit(hole)

@@ -70,10 +70,10 @@ def retype(text: str, habits: Habits, look: Look) -> Tally:
     paused_at = None
 
     while remaining := text[len(editor.typed) :]:
-        suggestion = screen.read(editor.draft())
+        suggestion = screen.read(editor.filling())
         if editor.is_at_line_start() and paused_at != editor.typed:
             paused_at = editor.typed
-            suggestion = screen.read(editor.draft(), after_pause=True)
+            suggestion = screen.read(editor.filling(), after_pause=True)
         if move := _best_move(suggestion, remaining, habits):
             tally.keys += move.keys
             tally.taken += 1
@@ -81,7 +81,7 @@ def retype(text: str, habits: Habits, look: Look) -> Tally:
             editor.insert(move.text, by_key=False)
         elif slip := slips.pop(len(editor.typed), ""):
             for length in (*range(1, len(slip)), *range(len(slip), 0, -1)):
-                screen.read(editor.draft(slip[:length]))
+                screen.read(editor.filling(slip[:length]))
             tally.keys += 2 * len(slip)
         else:
             tally.keys += 1
@@ -100,19 +100,19 @@ class _Screen:
     proposed: str = ""
     """The hole as it would be with the last suggestion taken."""
 
-    def read(self, draft: Filling, *, after_pause: bool = False) -> str:
-        suggestion = self.look(draft, after_pause)
+    def read(self, filling: Filling, *, after_pause: bool = False) -> str:
+        suggestion = self.look(filling, after_pause)
         if not suggestion.strip():
             self.proposed = ""
             return ""
-        proposed = draft.typed + suggestion
+        proposed = filling.typed + suggestion
         if proposed.rstrip() == self.text:
             proposed = self.text
-        suggestion = proposed[len(draft.typed) :]
+        suggestion = proposed[len(filling.typed) :]
         if proposed != self.proposed:
             self.tally.lengths.append(keys_to_type(suggestion))
             self.tally.right += self.text.startswith(proposed)
-            self.tally.finishing += _ends_a_line(draft.typed + _first_line(suggestion), self.text)
+            self.tally.finishing += _ends_a_line(filling.typed + _first_line(suggestion), self.text)
         self.proposed = proposed
         return suggestion
 
@@ -178,7 +178,7 @@ class _Editor:
     typed: str = ""
     opened: list[_Opened] = field(default_factory=list)
 
-    def draft(self, slip: str = "") -> Filling:
+    def filling(self, slip: str = "") -> Filling:
         return Filling(self.typed + slip, "".join(pair.inserted for pair in reversed(self.opened)))
 
     def is_at_line_start(self) -> bool:

@@ -10,8 +10,8 @@ from pydantic import Field
 from lsp_llm.config.parameters import Parameters
 from lsp_llm.errors import RequestError
 from lsp_llm.learning.training import Example, Question
+from lsp_llm.secrets.gate import secrets_in, without_secrets
 from lsp_llm.text.encoding import decode_text
-from lsp_llm.workspace.gate import secrets_in, without_secrets
 
 MAX_EXAMPLES = 20_000
 MAX_FILE_BYTES = 64 << 20

@@ -15,7 +15,7 @@ from typing import Any
 
 from lsp_llm.config.paths import data_dir
 from lsp_llm.errors import UserError
-from lsp_llm.workspace.gate import secrets_in
+from lsp_llm.secrets.gate import secrets_in
 
 VERSION = 1
 MAX_BYTES = 16 << 20

@@ -9,11 +9,11 @@ from typing import NamedTuple
 
 from lsp_llm.errors import UserError
 from lsp_llm.learning import history
+from lsp_llm.learning.acceptance import AcceptanceModel, PredictedAcceptance
 from lsp_llm.learning.history import Batch, HistoryBusyError, HistorySetAsideError
-from lsp_llm.learning.taste import Bet, Taste
 from lsp_llm.learning.tracking import AcceptanceTracker
 from lsp_llm.syntax.languages import language_of
-from lsp_llm.text.edit import Change
+from lsp_llm.text.delta import Delta
 from lsp_llm.text.snapshot import Snapshot
 
 SETTLE_SECONDS = 3.0
@@ -22,9 +22,9 @@ SECONDS_TO_FINISH = 0.8
 BACKLOG = 1000
 
 
-class _OpenBet(NamedTuple):
+class _Pending(NamedTuple):
     id: str
-    bet: Bet
+    predicted: PredictedAcceptance
     tracker: AcceptanceTracker
 
 
@@ -41,8 +41,8 @@ class Recorder:
         self._on_accepted = on_accepted
         self._on_problem = on_problem
         self._trackers: dict[str, AcceptanceTracker] = {}
-        self.taste = Taste()
-        self._open_bet: _OpenBet | None = None
+        self.acceptance = AcceptanceModel()
+        self._pending: _Pending | None = None
         self._batch = Batch()
         self._backlog: deque[Batch] = deque(maxlen=BACKLOG)
         self._timer: asyncio.TimerHandle | None = None
@@ -50,24 +50,30 @@ class Recorder:
         self._thread = futures.ThreadPoolExecutor(1, "history")
         self._writing: futures.Future[None] | None = None
 
-    def restore_taste(self) -> None:
+    def restore_acceptance(self) -> None:
         """Starts to read what all editors have learned of the user's taste."""
 
         def read() -> None:
             with suppress(UserError):  # The next write reports it.
-                self.taste.restore(history.counts())
+                self.acceptance.restore(history.counts())
 
         self._thread.submit(read)
 
     def offered(
-        self, snapshot: Snapshot, offset: int, text: str, seconds: float, id_: str, bet: Bet | None
+        self,
+        snapshot: Snapshot,
+        offset: int,
+        text: str,
+        seconds: float,
+        id_: str,
+        predicted: PredictedAcceptance | None,
     ) -> None:
         """Notes what the editor was given. A new suggestion settles the bet on the last one."""
         tracker = self._trackers.setdefault(snapshot.uri, AcceptanceTracker(snapshot))
         is_new = tracker.offered(id_, offset, text)
-        if self._open_bet and self._open_bet.id != id_:
-            self._settle(self._open_bet)
-        self._open_bet = _OpenBet(id_, bet, tracker) if bet else None
+        if self._pending and self._pending.id != id_:
+            self._settle(self._pending)
+        self._pending = _Pending(id_, predicted, tracker) if predicted else None
         if is_new and self._may_record(snapshot):
             self._batch.counts["shown"] += 1
             self._batch.latencies[int(float(f"{1000 * seconds:.2g}"))] += 1
@@ -78,7 +84,7 @@ class Recorder:
             self._count_acceptance(tracker)
             self._flush_soon()
 
-    def edited(self, change: Change) -> None:
+    def edited(self, change: Delta) -> None:
         if tracker := self._trackers.get(change.after.uri):
             for _ in range(tracker.edited(change)):
                 self._count_acceptance(tracker)
@@ -117,14 +123,14 @@ class Recorder:
     async def discard(self) -> None:
         """Drops what is not stored yet."""
         self._trackers.clear()
-        self._open_bet = None
-        self.taste.restore({})
+        self._pending = None
+        self.acceptance.restore({})
         self._batch = Batch()
         await asyncio.wrap_future(self._thread.submit(self._backlog.clear))
 
-    def _settle(self, open_bet: _OpenBet) -> None:
-        id_, bet, tracker = open_bet
-        change = self.taste.learn(bet, taken=tracker.was_accepted(id_))
+    def _settle(self, pending: _Pending) -> None:
+        id_, predicted, tracker = pending
+        change = self.acceptance.learn(predicted, taken=tracker.was_accepted(id_))
         if self._may_record(tracker.snapshot):
             self._batch.counts.update(change)
 

@@ -6,11 +6,12 @@ from collections import deque
 from dataclasses import dataclass, field
 
 from lsp_llm.learning.history import Entry
-from lsp_llm.text.edit import Change, Edit
+from lsp_llm.secrets.gate import secrets_in
+from lsp_llm.text.delta import Delta
+from lsp_llm.text.edit import Edit
 from lsp_llm.text.lines import keys_to_type
 from lsp_llm.text.snapshot import Snapshot, Span
 from lsp_llm.text.strings import LINE_END, squeezed, unix_lines
-from lsp_llm.workspace.gate import secrets_in
 
 OFFERS = 8
 FOLLOWED = 16
@@ -74,14 +75,14 @@ class AcceptanceTracker:
             self._take(offer.offset, offer.offset + len(offer.text))
         return True
 
-    def edited(self, change: Change) -> int:
+    def edited(self, delta: Delta) -> int:
         """Follows a change. Returns how many offers it accepts that were not counted yet."""
-        self.snapshot = change.after
+        self.snapshot = delta.after
         for taken in self.taken:
-            taken.spans = [span for span in map(change.moved, taken.spans) if span.start < span.end]
+            taken.spans = [span for span in map(delta.moved, taken.spans) if span.start < span.end]
         return sum(
-            self._note_acceptance(change, index)
-            for index, edit in enumerate(change.edits)
+            self._note_acceptance(delta, index)
+            for index, edit in enumerate(delta.edits)
             if not _ONE_KEY.fullmatch(squeezed(edit.new))
         )
 
@@ -103,14 +104,14 @@ class AcceptanceTracker:
     def stop_following_old_lines(self) -> None:
         self.taken = [taken for taken in self.taken if taken.spans][-FOLLOWED:]
 
-    def _note_acceptance(self, change: Change, index: int) -> bool:
+    def _note_acceptance(self, delta: Delta, index: int) -> bool:
         """True if that edit accepts an offer, or a part of one, for the first time."""
-        edit = change.edits[index]
-        accepted = [offer for offer in self._offers if _accepts(offer, edit, change.after.text)]
+        edit = delta.edits[index]
+        accepted = [offer for offer in self._offers if _accepts(offer, edit, delta.after.text)]
         if not accepted:
             return False
         span = Span(max(accepted[0].offset, edit.start), edit.new_end)
-        for later in change.edits[index + 1 :]:
+        for later in delta.edits[index + 1 :]:
             span = later.moved(span)
         self._take(*span)
         written = edit.new[max(accepted[0].offset - edit.start, 0) :]

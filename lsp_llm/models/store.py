@@ -167,6 +167,6 @@ def read_record(file: Path, kind: type[R]) -> R | None:
 
 def write_record(file: Path, record: Record) -> None:
     file.parent.mkdir(parents=True, exist_ok=True)
-    draft = file.with_suffix(f".{uuid.uuid4().hex}.tmp")
-    draft.write_text(record.model_dump_json(indent=2), encoding="utf-8")
-    replace_file(draft, file)
+    temporary = file.with_suffix(f".{uuid.uuid4().hex}.tmp")
+    temporary.write_text(record.model_dump_json(indent=2), encoding="utf-8")
+    replace_file(temporary, file)

@@ -12,10 +12,10 @@ from pygls.exceptions import JsonRpcException
 from lsp_llm.chat import document as chat_document
 from lsp_llm.chat.briefing import Briefing, Origin, briefed
 from lsp_llm.chat.document import Opening
-from lsp_llm.chat.files import Files
-from lsp_llm.chat.loops import Answer, answer_without_loop
 from lsp_llm.chat.request import caveats, chat_request, with_system
 from lsp_llm.chat.storage import save_chat
+from lsp_llm.context.files import Files
+from lsp_llm.engine.loops import Answer, answer_without_loop
 from lsp_llm.engine.parameters import GenerationParameters
 from lsp_llm.engine.protocol import Conversation, Engine, Generation, Message
 from lsp_llm.errors import RequestError, UserError

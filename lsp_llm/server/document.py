@@ -9,8 +9,9 @@ from lsprotocol import types as lsp
 from pygls.uris import to_fs_path
 
 from lsp_llm.server.buffer import Buffer, Point
+from lsp_llm.text.delta import Delta
 from lsp_llm.text.diff import edits_between
-from lsp_llm.text.edit import Change, Edit
+from lsp_llm.text.edit import Edit
 from lsp_llm.text.snapshot import Snapshot, Span
 from lsp_llm.text.tracked import Tracked
 
@@ -42,7 +43,7 @@ class Document:
         self._tracked.add(tracked := Tracked(span))
         return tracked
 
-    def change(self, events: Sequence[lsp.TextDocumentContentChangeEvent], version: int) -> Change:
+    def change(self, events: Sequence[lsp.TextDocumentContentChangeEvent], version: int) -> Delta:
         """Applies the changes of one `didChange`, each to the text that the one before it left."""
         before = self.snapshot
         length, cursor = len(before.text), None
@@ -55,7 +56,7 @@ class Document:
             length += len(edit.new) - len(edit.old)
             cursor = edit.new_end if selected else None
         self.snapshot = replace(before, text=self._buffer.text(), version=version)
-        change = Change(before, self.snapshot, tuple(edits), cursor)
+        change = Delta(before, self.snapshot, tuple(edits), cursor)
         for tracked in self._tracked:
             tracked.follow(change)
         return change

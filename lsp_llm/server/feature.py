@@ -11,7 +11,7 @@ from lsp_llm.models.progress import Notice
 from lsp_llm.server.configuration import UserLayers
 from lsp_llm.server.document import Document
 from lsp_llm.server.rpc.connection import Connection
-from lsp_llm.text.edit import Change
+from lsp_llm.text.delta import Delta
 
 if TYPE_CHECKING:
     from lsp_llm.server.session import Session
@@ -58,7 +58,7 @@ class Feature:
     def document_opened(self, document: Document) -> None:
         """The editor opened a file or a notebook's cell."""
 
-    def document_changed(self, document: Document, change: Change) -> None:
+    def document_changed(self, document: Document, delta: Delta) -> None:
         """The text changed. This runs on every key, so it must be quick."""
 
     def document_closed(self, document: Document) -> None:

@@ -6,11 +6,11 @@ from contextlib import suppress
 from lsprotocol import types as lsp
 from pygls.exceptions import JsonRpcException
 
+from lsp_llm.files.reading import read_text
 from lsp_llm.server import edits
 from lsp_llm.server.document import Document
 from lsp_llm.server.session import Session
 from lsp_llm.suggest.next_edit.predictor import Proposal
-from lsp_llm.workspace.reading import read_text
 
 _SECONDS_TO_OPEN = 2.0
 

@@ -8,18 +8,18 @@ from typing import Any
 
 from lsprotocol import types as lsp
 
-from lsp_llm.chat.actions import Target
 from lsp_llm.chat.document import new_document
-from lsp_llm.chat.markdown import fenced
-from lsp_llm.chat.new_tests import Destination
-from lsp_llm.chat.proposed_edit import ProposedEdit
 from lsp_llm.chat.storage import create_file
+from lsp_llm.edit.actions import Target
+from lsp_llm.edit.new_tests import Destination
+from lsp_llm.edit.proposed_edit import ProposedEdit
 from lsp_llm.errors import UserError
 from lsp_llm.server import chats, edits
 from lsp_llm.server.document import Document
 from lsp_llm.server.session import Session
+from lsp_llm.text.delta import Delta
 from lsp_llm.text.diff import edits_between
-from lsp_llm.text.edit import Change
+from lsp_llm.text.markdown import fenced
 from lsp_llm.text.snapshot import Span
 from lsp_llm.text.strings import shared_length, unix_lines, with_line_ends
 from lsp_llm.text.tracked import Tracked
@@ -106,8 +106,8 @@ def preview(
 def _now(proposal: ProposedEdit, document: Document) -> Span:
     """What has become of the edit's place."""
     then, now = proposal.snapshot, document.snapshot
-    change = Change(then, now, tuple(edits_between(then.text, now.text)))
-    return change.moved(proposal.span)
+    delta = Delta(then, now, tuple(edits_between(then.text, now.text)))
+    return delta.moved(proposal.span)
 
 
 def draft_sender(

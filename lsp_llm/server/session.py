@@ -59,9 +59,13 @@ class Session:
         self.workspace = Workspace(self.roots, self.settings.context)
         self.engines = Engines(self.settings, self._model_changed, lambda: self.workspace.gate)
         self.recorder = Recorder(self._may_record, self._accepted, connection.show_error_once)
-        self.recorder.restore_taste()
+        self.recorder.restore_acceptance()
         self.completer = Completer(
-            self.engines, self.workspace, self.settings, self.recorder.taste, self._suggestion_ready
+            self.engines,
+            self.workspace,
+            self.settings,
+            self.recorder.acceptance,
+            self._suggestion_ready,
         )
         self.features = [feature(self) for feature in features]
 

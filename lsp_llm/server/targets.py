@@ -4,10 +4,11 @@ from dataclasses import replace
 
 from lsprotocol import types as lsp
 
-from lsp_llm.chat.actions import Target
-from lsp_llm.chat.blocks import block_to_fix, enclosing_block, whole_lines
+from lsp_llm.edit.actions import Target
+from lsp_llm.edit.blocks import block_to_fix, enclosing_block
 from lsp_llm.server.document import Document
 from lsp_llm.server.session import Session
+from lsp_llm.text.lines import whole_lines
 from lsp_llm.text.snapshot import Span
 
 

@@ -4,7 +4,7 @@ import uuid
 from dataclasses import dataclass, field, replace
 from typing import Self
 
-from lsp_llm.learning.taste import Bet
+from lsp_llm.learning.acceptance import PredictedAcceptance
 from lsp_llm.text.edit import Edit
 from lsp_llm.text.snapshot import Span
 
@@ -17,7 +17,7 @@ class Suggestion:
     span: Span
     text: str
     id: str = field(default_factory=lambda: uuid.uuid4().hex)
-    bet: Bet | None = None
+    predicted: PredictedAcceptance | None = None
     """Why it is shown unasked. What becomes of it teaches when to show the next."""
 
     def after(self, edit: Edit) -> Self | None:

@@ -14,6 +14,7 @@ from rapidfuzz.distance import Indel, Levenshtein
 
 from lsp_llm.text.edit import Edit
 from lsp_llm.text.lines import LINE, split_lines
+from lsp_llm.text.snapshot import Span
 from lsp_llm.text.strings import line_start, shared_ends
 
 _WORD = re.compile(r"\w+|[ \t]+|.", re.DOTALL)
@@ -58,6 +59,17 @@ def edits_between(old: str, new: str) -> list[Edit]:
             else:
                 edits.append(edit)
     return [edit for edit in edits if edit.old or edit.new]
+
+
+def differences(old: Sequence[str], new: Sequence[str]) -> Iterator[tuple[Span, Span]]:
+    """For lines, words or tokens: each stretch of the old ones that gave way to some of the new."""
+    head, tail = shared_ends(old, new)
+    old, new = old[head : len(old) - tail], new[head : len(new) - tail]
+    old_start = new_start = 0
+    for match in (*_matches(old, new), _Match(len(old), len(new), 0)):
+        if (old_start, new_start) != (match.old, match.new):
+            yield Span(head + old_start, head + match.old), Span(head + new_start, head + match.new)
+        old_start, new_start = match.old + match.size, match.new + match.size
 
 
 def _line_by_line(edit: Edit) -> Iterable[Edit]:

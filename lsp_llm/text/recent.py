@@ -4,7 +4,8 @@ import re
 from dataclasses import dataclass, replace
 from itertools import pairwise
 
-from lsp_llm.text.edit import Change, Edit
+from lsp_llm.text.delta import Delta
+from lsp_llm.text.edit import Edit
 from lsp_llm.text.lines import split_lines
 from lsp_llm.text.snapshot import Span
 from lsp_llm.text.strings import LINE_END, shared_ends, squeezed, unix_lines
@@ -53,26 +54,26 @@ class RecentEdits:
         self._entries: list[_Entry] = []
         self._step = 0
 
-    def record(self, change: Change) -> None:
-        uri, text = change.after.uri, change.before.text
-        if not change.edits:
+    def record(self, delta: Delta) -> None:
+        uri, text = delta.after.uri, delta.before.text
+        if not delta.edits:
             return
-        if _is_formatting(change):
-            self.follow(change)
-        elif _is_another_version(change):
+        if _is_formatting(delta):
+            self.follow(delta)
+        elif _is_another_version(delta):
             self.forget(uri)
         else:
             self._step += 1
-            for edit in change.edits[:-1]:
+            for edit in delta.edits[:-1]:
                 self._add(uri, text, edit)
                 text = edit.applied_to(text)
-            self._add(uri, text, change.edits[-1])
+            self._add(uri, text, delta.edits[-1])
             del self._entries[:-_KEPT]
 
-    def follow(self, change: Change) -> None:
+    def follow(self, delta: Delta) -> None:
         """Keeps places right through a change that is not the user's own."""
-        for edit in change.edits:
-            self._entries = [_moved(entry, change.after.uri, edit) for entry in self._entries]
+        for edit in delta.edits:
+            self._entries = [_moved(entry, delta.after.uri, edit) for entry in self._entries]
         self._step += 1
 
     def forget(self, uri: str) -> None:
@@ -148,46 +149,44 @@ def _undoes(new: _Entry, old: _Entry) -> bool:
     return (undoing.before, undoing.after) == (done.after, done.before)
 
 
-def _places(change: Change) -> list[list[Edit]]:
+def _places(delta: Delta) -> list[list[Edit]]:
     """The edits, with those in neighbouring lines together. Eglot sends a run of keys at once."""
-    places = [[change.edits[0]]]
-    for last, edit in pairwise(change.edits):
+    places = [[delta.edits[0]]]
+    for last, edit in pairwise(delta.edits):
         start, end = sorted((last.new_end, edit.start))
-        between = change.after.text[start : min(end, start + _MAX_CHARACTERS)]
+        between = delta.after.text[start : min(end, start + _MAX_CHARACTERS)]
         if len(LINE_END.findall(between)) > 1:
             places.append([])
         places[-1].append(edit)
     return places
 
 
-def _replaces_all(change: Change) -> bool:
+def _replaces_all(delta: Delta) -> bool:
     """Whether the editor sent a whole text, of which the edits are only the differences."""
-    return (
-        change.cursor is None or change.cursor == len(change.after.text) > change.edits[-1].new_end
-    )
+    return delta.cursor is None or delta.cursor == len(delta.after.text) > delta.edits[-1].new_end
 
 
-def _is_formatting(change: Change) -> bool:
+def _is_formatting(delta: Delta) -> bool:
     """Whether several lines changed at once, and only in what formatters add and remove."""
-    edits = change.edits
+    edits = delta.edits
     if any(_LAYOUT.sub("", edit.old) != _LAYOUT.sub("", edit.new) for edit in edits):
         return False
-    if len(edits) > 1 and _replaces_all(change):
+    if len(edits) > 1 and _replaces_all(delta):
         return True
-    if len(_places(change)) > 1:
+    if len(_places(delta)) > 1:
         return len({(edit.old, edit.new) for edit in edits}) > 1
     return any(edit.old and edit.new and LINE_END.search(edit.old + edit.new) for edit in edits)
 
 
-def _is_another_version(change: Change) -> bool:
+def _is_another_version(delta: Delta) -> bool:
     """Whether the file was pasted over or reloaded. Several cursors all type the same."""
-    old, new = "".join(e.old for e in change.edits), "".join(e.new for e in change.edits)
-    if max(len(old), len(new)) > _MAX_CHARACTERS or len(change.edits) > _MAX_EDITS:
+    old, new = "".join(e.old for e in delta.edits), "".join(e.new for e in delta.edits)
+    if max(len(old), len(new)) > _MAX_CHARACTERS or len(delta.edits) > _MAX_EDITS:
         return True
-    places = _places(change)
-    if len(places) > (1 if _replaces_all(change) else _MAX_PLACES):
+    places = _places(delta)
+    if len(places) > (1 if _replaces_all(delta) else _MAX_PLACES):
         return True
     if len({"".join(edit.new for edit in place).strip() for place in places}) > 2:
         return True
-    is_most = len(old) > len(change.before.text) / 2 and len(LINE_END.findall(old)) > 2
+    is_most = len(old) > len(delta.before.text) / 2 and len(LINE_END.findall(old)) > 2
     return is_most and bool(new)

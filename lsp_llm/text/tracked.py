@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 
-from lsp_llm.text.edit import Change
+from lsp_llm.text.delta import Delta
 from lsp_llm.text.snapshot import Span
 
 
@@ -14,6 +14,6 @@ class Tracked:
     touched: bool = False
     """Whether text inside it has changed."""
 
-    def follow(self, change: Change) -> None:
-        self.span, touched = change.followed(self.span)
+    def follow(self, delta: Delta) -> None:
+        self.span, touched = delta.followed(self.span)
         self.touched |= touched

@@ -10,13 +10,14 @@ from dataclasses import dataclass
 from functools import partial
 from pathlib import Path, PurePath
 
+from lsp_llm.files import reading
+from lsp_llm.files.paths import path_of, real_path
+from lsp_llm.secrets.exclusions import Scope
+from lsp_llm.secrets.gate import without_secrets
+from lsp_llm.secrets.gitignore import IgnoreRules
 from lsp_llm.syntax.languages import language_of
 from lsp_llm.text.snapshot import Snapshot
-from lsp_llm.workspace import reading
-from lsp_llm.workspace.gate import without_secrets
 from lsp_llm.workspace.index import Index, Source
-from lsp_llm.workspace.patterns import IgnoreRules
-from lsp_llm.workspace.scope import Scope, path_of, real_path
 from lsp_llm.workspace.walking import FolderContents, is_former_name, list_folder, may_enter
 from lsp_llm.workspace.watching import watch_for
 
@@ -35,7 +36,7 @@ class _ClosedError(Exception):
 
 
 @dataclass
-class _Known:
+class _IndexedFolder:
     """A folder that is indexed and watched."""
 
     rules: IgnoreRules
@@ -62,7 +63,7 @@ class Indexer:
         self._busy, self._closed = True, False
         # The thread's own.
         self._open: dict[str, Source] = {}
-        self._folders: dict[Path, _Known] = {}
+        self._folders: dict[Path, _IndexedFolder] = {}
         # A method would make a cycle, which keeps a closed index until a rare full collection.
         self._watch = watch_for(roots, partial(_post, self._wake, self._changes))
         self._slice_start = 0.0
@@ -209,7 +210,9 @@ class Indexer:
 
     def _take_in(self, folder: FolderContents) -> None:
         path = folder.path
-        known = self._folders.setdefault(path, _Known(folder.rules, folder.inode, set(), set()))
+        known = self._folders.setdefault(
+            path, _IndexedFolder(folder.rules, folder.inode, set(), set())
+        )
         known.rules, known.inode = folder.rules, folder.inode
         for child in known.children.difference(folder.children):
             self._drop(child)

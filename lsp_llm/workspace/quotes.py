@@ -5,11 +5,12 @@ from dataclasses import dataclass
 from functools import cache
 from pathlib import Path
 
+from lsp_llm.files import reading
+from lsp_llm.files.paths import path_of
+from lsp_llm.secrets.exclusions import Scope
+from lsp_llm.secrets.gate import without_secrets
 from lsp_llm.text.snapshot import Snapshot
-from lsp_llm.workspace import reading
-from lsp_llm.workspace.gate import without_secrets
 from lsp_llm.workspace.indexer import Indexer
-from lsp_llm.workspace.scope import Scope, path_of
 from lsp_llm.workspace.search import Chunk
 from lsp_llm.workspace.walking import is_ignored
 

@@ -1,9 +1,9 @@
 """Tells the user's own changes from those that came from the disk, as after a switch of branch."""
 
-from lsp_llm.text.edit import Change
+from lsp_llm.files import reading
+from lsp_llm.text.delta import Delta
 from lsp_llm.text.snapshot import Snapshot
 from lsp_llm.text.strings import unix_lines
-from lsp_llm.workspace import reading
 
 
 class Reloads:
@@ -19,11 +19,11 @@ class Reloads:
     def forget(self, uri: str) -> None:
         self._stamps.pop(uri, None)
 
-    def is_reload(self, change: Change) -> bool:
+    def is_reload(self, delta: Delta) -> bool:
         """Whether the file has changed since it was noted, and the document now reads the same."""
-        path, text = change.after.path, change.after.text
-        is_key = all(len(edit.old) + len(edit.new) == 1 for edit in change.edits)
-        if is_key or not path or reading.stamp_of(path) == self._stamps.get(change.after.uri):
+        path, text = delta.after.path, delta.after.text
+        is_key = all(len(edit.old) + len(edit.new) == 1 for edit in delta.edits)
+        if is_key or not path or reading.stamp_of(path) == self._stamps.get(delta.after.uri):
             return False
         saved = reading.read_text(path)
         return saved is not None and unix_lines(saved).rstrip() == unix_lines(text).rstrip()

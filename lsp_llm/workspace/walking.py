@@ -6,10 +6,10 @@ from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import NamedTuple
 
-from lsp_llm.workspace.patterns import IgnoreRules
-from lsp_llm.workspace.reading import is_skipped_folder
-from lsp_llm.workspace.scope import Scope, real_path
-from lsp_llm.workspace.spelling import ignores_case
+from lsp_llm.files.paths import ignores_case, real_path
+from lsp_llm.files.reading import is_skipped_folder
+from lsp_llm.secrets.exclusions import Scope
+from lsp_llm.secrets.gitignore import IgnoreRules
 
 
 class FolderContents(NamedTuple):

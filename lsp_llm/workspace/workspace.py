@@ -6,19 +6,21 @@ from itertools import islice
 from pathlib import Path, PurePosixPath
 
 from lsp_llm.config.settings import ContextSettings
+from lsp_llm.files import reading
+from lsp_llm.files.paths import path_of, real_path
+from lsp_llm.secrets.credentials import is_source
+from lsp_llm.secrets.exclusions import Scope
+from lsp_llm.secrets.gate import Gate, secrets_in, without_secrets
+from lsp_llm.secrets.patches import quoted_lines
 from lsp_llm.syntax.languages import language_of
-from lsp_llm.text.edit import Change
+from lsp_llm.text.delta import Delta
 from lsp_llm.text.recent import RecentEdit, RecentEdits
 from lsp_llm.text.snapshot import Snapshot
-from lsp_llm.workspace import reading, search, walking
-from lsp_llm.workspace.credentials import is_source
-from lsp_llm.workspace.gate import Gate, secrets_in, without_secrets
-from lsp_llm.workspace.hunks import quoted_lines
+from lsp_llm.workspace import search, walking
 from lsp_llm.workspace.index import Source
 from lsp_llm.workspace.indexer import Indexer, source_of
 from lsp_llm.workspace.quotes import Quote, Quotes
 from lsp_llm.workspace.reloads import Reloads
-from lsp_llm.workspace.scope import Scope, path_of, real_path
 from lsp_llm.workspace.search import Chunk
 
 __all__ = ["Chunk", "Stamp", "Workspace"]
@@ -87,12 +89,12 @@ class Workspace:
         self._indexer.edited(snapshot.uri, snapshot)
         self._reloads.note(snapshot)
 
-    def record(self, change: Change) -> None:
+    def record(self, delta: Delta) -> None:
         """Adds a change to the recent edits, if the user made it. Call it before `update`."""
-        if self._reloads.is_reload(change):
-            self.edits.forget(change.after.uri)
+        if self._reloads.is_reload(delta):
+            self.edits.forget(delta.after.uri)
         else:
-            self.edits.record(change)
+            self.edits.record(delta)
 
     def closed(self, uri: str) -> None:
         self.edits.forget(uri)

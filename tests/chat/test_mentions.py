@@ -1,8 +1,8 @@
 import pytest
 
 from lsp_llm.chat.briefing import briefed
-from lsp_llm.chat.files import Files
 from lsp_llm.config.settings import ContextSettings
+from lsp_llm.context.files import Files
 from lsp_llm.engine.protocol import Message
 from lsp_llm.text.snapshot import Snapshot
 from lsp_llm.workspace.workspace import Workspace

@@ -8,9 +8,9 @@ from lsp_llm.config.keys import known_keys
 from lsp_llm.config.layers import merge
 from lsp_llm.config.settings import Settings
 from lsp_llm.config.sources import Layer, editor_layer, user_layer, workspace_layer
+from lsp_llm.secrets.exclusions import Scope
 from lsp_llm.server.configuration import Configuration
 from lsp_llm.text.snapshot import Snapshot
-from lsp_llm.workspace.scope import Scope
 from lsp_llm.workspace.workspace import Workspace
 
 

@@ -6,9 +6,10 @@ from dataclasses import replace
 import pytest
 
 from lsp_llm.config.settings import ContextSettings
-from lsp_llm.context.sites import Sites
+from lsp_llm.context.prefetch import Prefetcher
 from lsp_llm.engine.protocol import ModelInfo
-from lsp_llm.text.edit import Change, Edit
+from lsp_llm.text.delta import Delta
+from lsp_llm.text.edit import Edit
 from lsp_llm.text.snapshot import Snapshot
 from lsp_llm.workspace.workspace import Workspace
 
@@ -20,7 +21,7 @@ OTHER = f"invoice_rate = 1\n{QUOTED}"
 class Project:
     def __init__(self, root, workspace):
         self.root, self.workspace, self.other = root, workspace, root / "lib/b.py"
-        self.sites = Sites(None, LOCAL, workspace, 1200)
+        self.prefetcher = Prefetcher(None, LOCAL, workspace, 1200)
         self.own = self.open(root / "a.py", "print(invoice_total, invoice_rate, ")
 
     def open(self, path, text):
@@ -31,11 +32,11 @@ class Project:
         before = self.open(self.other, OTHER)
         edit = Edit(OTHER.index(old), old, new)
         after = replace(before, text=edit.applied_to(OTHER), version=1)
-        self.workspace.record(Change(before, after, (edit,), edit.new_end))
+        self.workspace.record(Delta(before, after, (edit,), edit.new_end))
         self.workspace.update(after)
 
     def anchor(self):
-        return self.sites.quickest(self.own, len(self.own.text)).anchor
+        return self.prefetcher.quickest(self.own, len(self.own.text)).anchor
 
 
 @pytest.fixture
@@ -80,7 +81,7 @@ def test_a_local_model_gets_no_secret_of_another_file(project):
     cell = project.open(project.root / "cell.py", 'api_key = "HUNTER2xyz"\n')
     project.workspace.arrange_notebook("book", [cell.uri, project.own.uri])
     assert project.workspace.wait_until_indexed(60)
-    request = project.sites.fullest(project.own, len(project.own.text)).prediction(8)
+    request = project.prefetcher.fullest(project.own, len(project.own.text)).prediction(8)
     assert 'password=""' in str(request)
     assert 'api_key = ""' in str(request)
     assert "HUNTER2xyz" not in str(request)

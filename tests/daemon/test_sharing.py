@@ -199,7 +199,7 @@ def test_a_window_that_hangs_floods_or_dies_harms_no_other(tiny):
         connection = socket.socket(socket.AF_UNIX)
         connection.connect(place)
         load = Load("m", Path(tiny["source"]), LocalModel(**tiny))
-        connection.sendall(codec.encode(Submit(0, load, 1, Priority.ERRAND)))
+        connection.sendall(codec.encode(Submit(0, load, 1, Priority.IMMEDIATE)))
         with connection.makefile("rb") as replies:
             assert any(isinstance(codec.decode(line), Done) for line in replies)
         return connection
@@ -237,7 +237,7 @@ def test_a_slow_load_holds_up_no_other_model_and_is_not_taken_for_a_hang(tiny, t
     async def scenario():
         async with windows(tiny) as [window]:
             await answer(window)
-            link = window.host.link()
+            link = window.host.connection()
             link.hang_seconds = 4
             loading = asyncio.create_task(link.call(Load("slow", slow, LocalModel(**tiny)), -1))
             await asyncio.wait([loading], timeout=link.hang_seconds + 1.5)

@@ -6,8 +6,9 @@ from pathlib import Path
 
 import pytest
 
-from lsp_llm.context.windows import CHARACTERS_PER_TOKEN, default_tokens
+from lsp_llm.context.budget import default_tokens
 from lsp_llm.engine.protocol import ModelInfo
+from lsp_llm.text.tokens import CHARACTERS_PER_TOKEN
 from tests.support.client import AUTOMATIC, COMMAND, ON_BATTERY, Client
 from tests.support.tiny_models import tiny_gguf
 

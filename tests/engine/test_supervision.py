@@ -68,7 +68,7 @@ def test_a_hung_daemon_is_replaced(run):
     async def scenario(engine, engines):
         await engine.load()
         (await daemon_of(engines)).suspend()
-        engines.host.link().hang_seconds = 2
+        engines.host.connection().hang_seconds = 2
         with pytest.raises(ModelError, match="did not respond"):
             await engine.generate(SHORT)
         assert (await engine.generate(SHORT)).usage.completion_tokens == 3
@@ -84,7 +84,7 @@ def test_a_daemon_that_fails_while_loading_is_replaced(run, monkeypatch, fault, 
     monkeypatch.setattr("lsp_llm.engine.local.engine.FIRST_RETRY_SECONDS", 0)
 
     async def scenario(engine, engines):
-        process, link = await daemon_of(engines), engines.host.link()
+        process, link = await daemon_of(engines), engines.host.connection()
         process.suspend()
         link.hang_seconds = 2
         loading = asyncio.create_task(engine.load())
@@ -104,7 +104,7 @@ def test_a_daemon_that_hangs_in_training_is_replaced(run):
         daemon = await daemon_of(engines)
 
         def hang(_done):
-            engines.host.link().hang_seconds = 2
+            engines.host.connection().hang_seconds = 2
             daemon.suspend()
 
         with pytest.raises(ModelError, match="did not respond"):

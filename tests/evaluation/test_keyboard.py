@@ -12,7 +12,7 @@ class Plugin:
     def __init__(self, text):
         self.text = text
 
-    def edit(self, draft):
+    def edit(self, filling):
         pass
 
     def ask(self):

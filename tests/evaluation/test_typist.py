@@ -11,10 +11,10 @@ def replay(text, answers=None, **habits):
     """Retypes `text` with a suggestion for each typed prefix; gives the tally and the drafts."""
     drafts = []
 
-    def look(draft, after_pause):
+    def look(filling, after_pause):
         if not after_pause:
-            drafts.append(draft)
-        return (answers or {}).get(draft.typed, "")
+            drafts.append(filling)
+        return (answers or {}).get(filling.typed, "")
 
     return retype(text, Habits(**habits), look), drafts
 
@@ -28,7 +28,7 @@ def test_silence_saves_nothing(habit):
 def test_indentation_is_free_and_a_line_break_is_a_key():
     tally, drafts = replay("a\n\t  b")
     assert tally == Tally(characters=3, keys=3)
-    assert [draft.typed for draft in drafts] == ["", "a", "a\n\t  "]
+    assert [filling.typed for filling in drafts] == ["", "a", "a\n\t  "]
 
 
 @pytest.mark.parametrize(
@@ -73,10 +73,10 @@ def test_a_suggestion_that_is_typed_through_counts_once_until_it_changes():
 def test_the_reader_pauses_at_each_line_and_takes_what_stands_after_the_pause():
     pauses = []
 
-    def look(draft, after_pause):
+    def look(filling, after_pause):
         if after_pause:
-            pauses.append(draft.typed)
-        line = TWO_LINES[len(draft.typed) :].partition("\n")[0]
+            pauses.append(filling.typed)
+        line = TWO_LINES[len(filling.typed) :].partition("\n")[0]
         return line if after_pause else line[:5]
 
     tally = retype(TWO_LINES, Habits(), look)
@@ -92,7 +92,7 @@ def test_figures_are_pooled_over_characters_and_suggestions():
 
 def test_the_editor_closes_brackets_and_quotes_and_they_are_typed_over():
     _, drafts = replay('f("(");', auto_close=True)
-    shown = [f"{draft.typed}|{draft.closers}" for draft in drafts]
+    shown = [f"{filling.typed}|{filling.closers}" for filling in drafts]
     assert shown == ["|", "f|", "f(|)", 'f("|")', 'f("(|")', 'f("("|)', 'f("(")|']
 
 
@@ -111,5 +111,5 @@ def test_typos_are_the_same_every_time_and_are_deleted_key_by_key():
     tally, drafts = replay(CODE * 3, typos=True)
     assert tally.characters > replay(CODE * 3)[0].characters
     assert drafts == replay(CODE * 3, typos=True)[1]
-    first_wrong = next(i for i, draft in enumerate(drafts) if not CODE.startswith(draft.typed))
+    first_wrong = next(i for i, filling in enumerate(drafts) if not CODE.startswith(filling.typed))
     assert drafts[first_wrong - 1] in drafts[first_wrong:]

@@ -2,7 +2,7 @@
 
 import pytest
 
-from installer.compiled import Shelf
+from installer.compiled import WheelCache
 from installer.engine import Engines
 from installer.machine import System, inspect
 from installer.prebuilt import Index, kinds
@@ -44,8 +44,8 @@ def no_named_compiler(monkeypatch):
 def plan(tmp_path):
     def plan(system, named=None, step_down=True):
         machine = inspect(system)
-        shelf = Shelf(tmp_path, "engine==1", machine)
-        engines = Engines("engine==1", machine, shelf, Index("http://127.0.0.1:9"), named)
+        cache = WheelCache(tmp_path, "engine==1", machine)
+        engines = Engines("engine==1", machine, cache, Index("http://127.0.0.1:9"), named)
         ways = [way for way in engines.ways(step_down=step_down) if not engines.obstacle(way)]
         return ", ".join(f"{way.source.name.lower()} {way.backend}" for way in ways)
 
@@ -140,17 +140,17 @@ def test_a_distribution_is_known_by_its_family():
 
 
 def test_a_kept_engine_is_only_for_the_same_processor_and_options(tmp_path, monkeypatch):
-    def shelf(cpuinfo):
-        return Shelf(
+    def cache(cpuinfo):
+        return WheelCache(
             tmp_path, "engine==1", inspect(Replay("Linux", "x86_64", {"cpuinfo": cpuinfo}))
         )
 
     (wheel := tmp_path / "engine.whl").write_text("built")
-    shelf(AVX2).keep("cpu", wheel)
-    assert shelf(AVX2).find("cpu").read_text() == "built"
-    assert shelf(AVX2.replace(" avx2", "")).find("cpu") is None
+    cache(AVX2).keep("cpu", wheel)
+    assert cache(AVX2).find("cpu").read_text() == "built"
+    assert cache(AVX2.replace(" avx2", "")).find("cpu") is None
     monkeypatch.setenv("CMAKE_ARGS", "-DGGML_BLAS=ON")
-    assert shelf(AVX2).find("cpu") is None
+    assert cache(AVX2).find("cpu") is None
 
 
 def test_a_running_command_is_moved_aside_as_windows_demands(tmp_path, monkeypatch):

@@ -4,7 +4,8 @@ from hypothesis import strategies as st
 
 from lsp_llm.learning.history import Entry
 from lsp_llm.learning.tracking import AcceptanceTracker
-from lsp_llm.text.edit import Change, Edit
+from lsp_llm.text.delta import Delta
+from lsp_llm.text.edit import Edit
 from lsp_llm.text.snapshot import Snapshot
 
 
@@ -26,7 +27,7 @@ class Typing:
         for start, end, new in replacements:
             edits.append(Edit(start, text[start:end], new).narrowed())
             text = edits[-1].applied_to(text)
-        change = Change(old, Snapshot(old.uri, text, old.version + 1), tuple(edits))
+        change = Delta(old, Snapshot(old.uri, text, old.version + 1), tuple(edits))
         self.accepted += self.tracker.edited(change)
 
     def insert(self, *pieces):

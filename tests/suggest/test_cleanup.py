@@ -10,7 +10,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from lsp_llm.suggest.cleanup import clean_up
-from lsp_llm.suggest.cleanup.place import place_at
+from lsp_llm.suggest.cleanup.surroundings import surroundings_at
 from lsp_llm.text.snapshot import Snapshot
 from lsp_llm.text.strings import with_line_ends
 
@@ -24,7 +24,7 @@ CASES = [
 def clean(document, raw, file="a.py", max_lines=16, finished=False):
     before, after = document.split("$0")
     snapshot = Snapshot(f"file:///{file}", before + after)
-    place = place_at(snapshot, len(before))
+    place = surroundings_at(snapshot, len(before))
     cleaned = clean_up(raw, place, max_lines=max_lines, finished=finished)
     return replace(cleaned, text=with_line_ends(cleaned.text, snapshot.text))
 

@@ -11,7 +11,8 @@ from lsp_llm.engine.protocol import Guess, ModelInfo, Priority, Status
 from lsp_llm.errors import ModelError
 from lsp_llm.suggest.inline.completer import Completer
 from lsp_llm.suggest.inline.forecast import MOST_GUESSES_UNSHOWN
-from lsp_llm.text.edit import Change, Edit
+from lsp_llm.text.delta import Delta
+from lsp_llm.text.edit import Edit
 from lsp_llm.text.snapshot import Snapshot
 from lsp_llm.workspace.workspace import Workspace
 
@@ -65,7 +66,7 @@ def run(scenario):
 
 def typed(before, key):
     after = Snapshot(before.uri, before.text + key, before.version + 1, before.language)
-    return Change(before, after, (Edit(len(before.text), "", key),), len(after.text))
+    return Delta(before, after, (Edit(len(before.text), "", key),), len(after.text))
 
 
 def texts(suggestions):

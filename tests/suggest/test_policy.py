@@ -6,8 +6,8 @@ import pytest
 
 from lsp_llm.config.settings import CompletionSettings
 from lsp_llm.engine.protocol import Guess
-from lsp_llm.learning.taste import Taste
-from lsp_llm.suggest.cleanup.place import place_at
+from lsp_llm.learning.acceptance import AcceptanceModel
+from lsp_llm.suggest.cleanup.surroundings import surroundings_at
 from lsp_llm.suggest.inline.forecast import Forecast
 from lsp_llm.suggest.policy.choice import Moment
 from lsp_llm.suggest.policy.judge import Judge
@@ -16,9 +16,13 @@ from lsp_llm.text.snapshot import Snapshot
 DOUBT = 0.01
 
 
-def forecast(document, guesses, file="a.py", taste=None, lacks=lambda *_: False, **settings):
-    place = place_at(Snapshot(f"file:///{file}", document.replace("$0", "")), document.index("$0"))
-    result = Forecast(Judge(place, CompletionSettings(**settings), taste or Taste(), lacks))
+def forecast(document, guesses, file="a.py", acceptance=None, lacks=lambda *_: False, **settings):
+    place = surroundings_at(
+        Snapshot(f"file:///{file}", document.replace("$0", "")), document.index("$0")
+    )
+    result = Forecast(
+        Judge(place, CompletionSettings(**settings), acceptance or AcceptanceModel(), lacks)
+    )
     for guess in guesses:
         if not result.is_complete:
             result.add(Guess(guess, 1.0) if isinstance(guess, str) else Guess(*guess))
@@ -134,14 +138,16 @@ def test_without_prose_no_comment_is_suggested():
 
 
 def test_a_user_who_ignores_comments_sees_few_there_and_all_in_code_until_they_change_their_mind():
-    taste, chance = Taste(), random.Random(0)
+    acceptance, chance = AcceptanceModel(), random.Random(0)
 
     def see(marker, *, takes, learns=True):
         above = f"step_{chance.randrange(10**6)}()\n"
         guesses = [("order_total(all_rows)", chance.uniform(0.4, 0.95)), "\n"]
-        verdict = forecast(f"{above}{marker} $0", guesses, taste=taste).verdict(Moment.TYPING)
+        verdict = forecast(f"{above}{marker} $0", guesses, acceptance=acceptance).verdict(
+            Moment.TYPING
+        )
         if verdict and learns:
-            taste.learn(verdict.bet, taken=takes)
+            acceptance.learn(verdict.predicted, taken=takes)
         return bool(verdict)
 
     def share(marker):

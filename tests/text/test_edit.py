@@ -1,7 +1,8 @@
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from lsp_llm.text.edit import Change, Edit
+from lsp_llm.text.delta import Delta
+from lsp_llm.text.edit import Edit
 from lsp_llm.text.snapshot import Snapshot, Span
 
 OFFSET = st.integers(0, 40)
@@ -16,4 +17,4 @@ def test_a_change_moves_a_span_as_its_edits_do_one_by_one(edits, start, length):
     touched = False
     for edit in edits:
         moved, touched = edit.moved(moved), touched or edit.touches(moved)
-    assert Change(ANY, ANY, tuple(edits)).followed(span) == (moved, touched)
+    assert Delta(ANY, ANY, tuple(edits)).followed(span) == (moved, touched)

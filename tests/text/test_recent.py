@@ -1,6 +1,7 @@
 import pytest
 
-from lsp_llm.text.edit import Change, Edit
+from lsp_llm.text.delta import Delta
+from lsp_llm.text.edit import Edit
 from lsp_llm.text.recent import RecentEdits
 from lsp_llm.text.snapshot import Snapshot
 
@@ -16,7 +17,7 @@ class Typist:
         for edit in edits:
             self.text = edit.applied_to(self.text)
         cursor = None if whole else edits[-1].new_end
-        self.log.record(Change(before, Snapshot("a.py", self.text), edits, cursor))
+        self.log.record(Delta(before, Snapshot("a.py", self.text), edits, cursor))
 
     def retype(self, old, new):
         start = self.text.index(old)

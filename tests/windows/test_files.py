@@ -5,9 +5,9 @@ from pathlib import Path
 import pytest
 
 from lsp_llm import files
-from lsp_llm.chat.files import Files
 from lsp_llm.config.exclusions import pattern_below
 from lsp_llm.config.settings import ContextSettings
+from lsp_llm.context.files import Files
 from lsp_llm.errors import RequestError
 from lsp_llm.learning import adapter_folder
 from lsp_llm.text.snapshot import Snapshot

@@ -9,8 +9,8 @@ import pytest
 import watchfiles
 
 from lsp_llm.config.settings import ContextSettings
-from lsp_llm.workspace import spelling
-from lsp_llm.workspace.scope import real_path
+from lsp_llm.files import paths
+from lsp_llm.files.paths import real_path
 from lsp_llm.workspace.walking import is_former_name
 from lsp_llm.workspace.workspace import Workspace
 from tests.workspace.test_workspace import (
@@ -60,7 +60,7 @@ def test_paths_take_the_spelling_of_the_disk(monkeypatch):
         found.value = os.fsencode(ANSWERS.get(os.fsdecode(path), ""))
         return len(found.value)
 
-    monkeypatch.setattr(spelling, "_system_library", lambda: SimpleNamespace(realpath=realpath))
+    monkeypatch.setattr(paths, "_system_library", lambda: SimpleNamespace(realpath=realpath))
     unsaved = Path("/users/zoë/shop/src/new.py")
     assert real_path(unsaved) == Path("/Users/Zoe\u0308/Shop/Src/new.py")
     assert is_former_name(Path("/Users/Zoë/Shop/a.py"))

@@ -19,8 +19,8 @@ from lsp_llm.engine.protocol import (
 from lsp_llm.engine.reasoning import without_thinking
 from lsp_llm.errors import RequestError
 from lsp_llm.text.strings import unix_lines
+from lsp_llm.text.tokens import characters_in
 
-CHARACTERS_PER_TOKEN = 4
 USER, ASSISTANT = "<|user|>", "<|assistant|>"
 _PLACEHOLDER = re.compile(r"\{(CODE|CONTEXT|SELECTED_TEXT)\}")
 _BRACKETS = ("()", "[]", "{}")
@@ -28,7 +28,7 @@ _BRACKETS = ("()", "[]", "{}")
 
 def window(task: Task, text: str, offset: int) -> tuple[str, str]:
     """The code before and after the cursor. A plain continuation gets only the first."""
-    size = CHARACTERS_PER_TOKEN * task.use.parameters.max_context
+    size = characters_in(task.use.parameters.max_context)
     both_sides = task.is_fim or task.messages or isinstance(task.use, shape.ChatUse)
     before = text[max(offset - (size // 2 if both_sides else size), 0) : offset]
     after = text[offset : offset + size - len(before)] if both_sides else ""

@@ -13,8 +13,8 @@ from lsp_llm.daemon.jobs.conversation import (
 )
 from lsp_llm.daemon.llama.model import Model
 from lsp_llm.decoding.arrays import Tokens
-from lsp_llm.decoding.drafting import LONGEST_DRAFT, Drafter
 from lsp_llm.decoding.sampling import make_sampler
+from lsp_llm.decoding.speculation import LONGEST_DRAFT, Drafter
 from lsp_llm.decoding.text import StopFilter, utf8_decoder
 from lsp_llm.engine.protocol import Conversation, Generated, Generation, Prompt
 from lsp_llm.engine.reasoning import MARKS, open_thinking

@@ -8,16 +8,16 @@ from lsp_llm.daemon.job import Job, Steps
 from lsp_llm.daemon.llama.model import Model
 from lsp_llm.decoding.arrays import Tokens
 from lsp_llm.decoding.distribution import Distribution
-from lsp_llm.decoding.drafting import Drafter
 from lsp_llm.decoding.healing import Healing
 from lsp_llm.decoding.ngram import Corpus
+from lsp_llm.decoding.speculation import Drafter
 
 FORKS_WITHIN_TOKENS = 12
 LONGEST_DRAFT = 7
 """The next key waits for the batch."""
 
 
-class Stride(NamedTuple):
+class Continuation(NamedTuple):
     """One more token of a prediction."""
 
     tokens: Tokens
@@ -38,26 +38,26 @@ class Walk:
         self._model = model
         self._corpus = corpus
         self._ends = np.array(list(model.ends), dtype=np.int32)
-        self._first_steps: list[Stride] = []
+        self._first_steps: list[Continuation] = []
         self._drafter: Drafter | None = None
 
-    def is_end(self, step: Stride) -> bool:
+    def is_end(self, step: Continuation) -> bool:
         token = step.tokens[-1]
         return token in self._model.ends or not self._model.vocabulary.pieces[token]
 
-    def knows(self, step: Stride) -> bool:
+    def knows(self, step: Continuation) -> bool:
         """Whether the next step would run no model."""
         return self._model.evaluator.kept(self._job, step.tokens) is not None
 
-    def first_step(self, tokens: Tokens) -> Steps[Stride]:
+    def first_step(self, tokens: Tokens) -> Steps[Continuation]:
         """The first token, which heals the last ones of the prompt."""
         healing = Healing(self._model.vocabulary.index, tokens)
         while (position := healing.next_position()) is not None:
             healing.weigh((yield from self._distribution(tokens[:position], tokens[position:])))
-        self._first_steps = [Stride(*result) for result in healing.results()]
+        self._first_steps = [Continuation(*result) for result in healing.results()]
         return self._first_steps[0]
 
-    def next_step(self, tokens: Tokens, wanted: int) -> Steps[Stride]:
+    def next_step(self, tokens: Tokens, wanted: int) -> Steps[Continuation]:
         """The token after the last step's `tokens`. At most `wanted` more may be asked for."""
         row = yield from self._distribution(tokens, self._draft(tokens, wanted))
         step = self._step(tokens, row, row.likeliest(1)[0])
@@ -71,7 +71,7 @@ class Walk:
         probability = row.of_each(spellings).sum() + (0 if line else row.of_each(self._ends).sum())
         return step._replace(probability=float(probability))
 
-    def forks(self, first: Stride) -> Steps[list[Stride]]:
+    def forks(self, first: Continuation) -> Steps[list[Continuation]]:
         """The likeliest ways to leave the first line, each as one step from the cursor."""
         forks, step = self._first_steps[1:], first
         written, probability = first.piece, first.probability
@@ -82,7 +82,9 @@ class Walk:
             step, other = (self._step(step.tokens, row, token) for token in row.likeliest(2))
             if other.piece.strip() != step.piece.strip():
                 forks.append(
-                    Stride(other.tokens, written + other.piece, probability * other.probability)
+                    Continuation(
+                        other.tokens, written + other.piece, probability * other.probability
+                    )
                 )
             written, probability = written + step.piece, probability * step.probability
         forks = [fork for fork in forks if not self.is_end(fork)]
@@ -99,8 +101,8 @@ class Walk:
             ends=lambda token: token in model.ends or b"\n" in model.vocabulary.pieces[token],
         )
 
-    def _step(self, tokens: Tokens, row: Distribution, token: int) -> Stride:
-        return Stride((*tokens, token), self._model.vocabulary.pieces[token], row.of(token))
+    def _step(self, tokens: Tokens, row: Distribution, token: int) -> Continuation:
+        return Continuation((*tokens, token), self._model.vocabulary.pieces[token], row.of(token))
 
     def _distribution(self, tokens: Tokens, ahead: Tokens = ()) -> Steps[Distribution]:
         row = yield from self._model.evaluator.distribution(self._job, tokens, ahead)

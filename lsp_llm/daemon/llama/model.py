@@ -10,7 +10,7 @@ from lsp_llm.daemon.llama.evaluator import Evaluator
 from lsp_llm.daemon.llama.native import Context, Weights
 from lsp_llm.daemon.llama.pace import FreeCores
 from lsp_llm.daemon.llama.vocabulary import Vocabulary
-from lsp_llm.decoding.drafting import BatchCosts
+from lsp_llm.decoding.speculation import BatchCosts
 from lsp_llm.engine.fim import choose_layout
 from lsp_llm.errors import ModelError
 from lsp_llm.models.measurement import kept_speed, speed_for

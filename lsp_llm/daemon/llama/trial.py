@@ -18,7 +18,7 @@ import numpy as np
 
 from lsp_llm.daemon.llama.native import Context, Weights
 from lsp_llm.daemon.llama.pace import ATTENTION_TILE
-from lsp_llm.decoding.drafting import WIDE_ROWS
+from lsp_llm.decoding.speculation import WIDE_ROWS
 from lsp_llm.models import hardware
 from lsp_llm.models.speed import Speed
 

@@ -10,8 +10,8 @@ from pathlib import Path
 
 from lsp_llm.config.learning import LearningSettings
 from lsp_llm.config.settings import LocalModel, Role
+from lsp_llm.engine.local.connection import UNLOADED, CrashError, ProcessConnection, result_of
 from lsp_llm.engine.local.host import Host
-from lsp_llm.engine.local.link import UNLOADED, CrashError, Link, result_of
 from lsp_llm.engine.local.peers import own_child
 from lsp_llm.engine.local.wire import DescribeAdapter, Done, Event, Fetch, Load, Train, Unload
 from lsp_llm.engine.protocol import (
@@ -39,7 +39,7 @@ _keys = itertools.count(1)
 
 @dataclass(frozen=True)
 class _Loaded:
-    link: Link
+    connection: ProcessConnection
     info: ModelInfo
     adapter_home: Path
 
@@ -73,8 +73,12 @@ class LocalEngine:
 
     @property
     def status(self) -> Status:
-        if self._loaded and (link := self._loaded.link).failure:
-            return Status("error", str(link.failure)) if link.failed_at_work else Status("idle")
+        if self._loaded and (connection := self._loaded.connection).failure:
+            return (
+                Status("error", str(connection.failure))
+                if connection.failed_at_work
+                else Status("idle")
+            )
         return self._status
 
     async def load(self) -> ModelInfo:
@@ -112,9 +116,9 @@ class LocalEngine:
         if loading and loading.cancel():
             await asyncio.wait([loading])
         if loaded:
-            loaded.link.abandon(self._key)
+            loaded.connection.abandon(self._key)
             with suppress(ModelError):
-                await loaded.link.call(Unload(), self._key)
+                await loaded.connection.call(Unload(), self._key)
 
     async def _job(
         self, request: object, priority: Priority = Priority.REQUEST
@@ -123,7 +127,7 @@ class LocalEngine:
         may_retry = True
         while True:
             adapter = await self.adapter_folder() / ACTIVE if self._learning().adapter else None
-            stream = (await self._ready()).link.stream(request, self._key, priority, adapter)
+            stream = (await self._ready()).connection.stream(request, self._key, priority, adapter)
             try:
                 async with aclosing(stream) as replies:
                     async for reply in replies:
@@ -141,7 +145,7 @@ class LocalEngine:
     async def _ready(self) -> _Loaded:
         if self._is_closed:
             raise ModelError(UNLOADED)
-        if self._loaded and not self._loaded.link.failure:
+        if self._loaded and not self._loaded.connection.failure:
             return self._loaded
         if self._loading is None or (self._loading.done() and time.monotonic() >= self._retry_at):
             self._loading = asyncio.create_task(self._try_to_load())
@@ -170,7 +174,7 @@ class LocalEngine:
     def _refuse_a_crash_loop(self) -> None:
         now = time.monotonic()
         self._crashes = [moment for moment in self._crashes if now - moment < CRASH_LOOP_SECONDS]
-        if self._loaded and self._loaded.link.failed_at_work:
+        if self._loaded and self._loaded.connection.failed_at_work:
             self._crashes.append(now)
         self._loaded = None
         if len(self._crashes) >= CRASH_LOOP_COUNT:
@@ -180,7 +184,7 @@ class LocalEngine:
             )
 
     async def _fetch(self) -> Path:
-        fetcher = Link(own_child("lsp_llm.engine.local.fetcher"))
+        fetcher = ProcessConnection(own_child("lsp_llm.engine.local.fetcher"))
         try:
             path: Path = await fetcher.call(Fetch(self._settings, self._role), on_event=self._relay)
             return path
@@ -190,14 +194,14 @@ class LocalEngine:
     async def _load(self, path: Path) -> _Loaded:
         self._report(Status("loading", f"Loading {self._name}"))
         adapter_home = await asyncio.to_thread(home_of, path)
-        link, request = self._host.link(), Load(self._name, path, self._settings)
+        connection, request = self._host.connection(), Load(self._name, path, self._settings)
         try:
-            info = await link.call(request, self._key, on_event=self._relay)
-            return _Loaded(link, info, adapter_home)
+            info = await connection.call(request, self._key, on_event=self._relay)
+            return _Loaded(connection, info, adapter_home)
         except asyncio.CancelledError:
             # It may have finished in that instant.
             with suppress(ModelError):
-                await link.call(Unload(), self._key)
+                await connection.call(Unload(), self._key)
             raise
 
     def _relay(self, news: Progress | Notice) -> None:

@@ -1,6 +1,6 @@
 """A server's one way to the daemon, which all its local models share."""
 
-from lsp_llm.engine.local.link import Link
+from lsp_llm.engine.local.connection import ProcessConnection
 from lsp_llm.engine.local.peers import own_child, shared_daemon
 from lsp_llm.engine.local.wire import Build, DaemonReport, DescribeBuild, DescribeDaemon
 
@@ -13,26 +13,26 @@ class Host:
 
     def __init__(self, *, shared: bool = True) -> None:
         self.shared = shared
-        self._link: Link | None = None
+        self._connection: ProcessConnection | None = None
 
     @property
     def busy(self) -> bool:
-        return self._link is not None and self._link.busy
+        return self._connection is not None and self._connection.busy
 
-    def link(self) -> Link:
-        if self._link is None or self._link.failure:
+    def connection(self) -> ProcessConnection:
+        if self._connection is None or self._connection.failure:
             connect = shared_daemon if self.shared else own_child
-            self._link = Link(connect(DAEMON_MODULE), HANG_SECONDS)
-        return self._link
+            self._connection = ProcessConnection(connect(DAEMON_MODULE), HANG_SECONDS)
+        return self._connection
 
     async def describe_build(self) -> Build:
-        build: Build = await self.link().call(DescribeBuild())
+        build: Build = await self.connection().call(DescribeBuild())
         return build
 
     async def describe_daemon(self) -> DaemonReport:
-        report: DaemonReport = await self.link().call(DescribeDaemon())
+        report: DaemonReport = await self.connection().call(DescribeDaemon())
         return report
 
     async def close(self) -> None:
-        if self._link:
-            await self._link.close()
+        if self._connection:
+            await self._connection.close()

@@ -22,14 +22,14 @@ from lsp_llm.engine.protocol import (
     Timings,
 )
 from lsp_llm.engine.remote import prompts
+from lsp_llm.engine.remote.connection import ServiceConnection
 from lsp_llm.engine.remote.faults import ServiceError, only_thought
-from lsp_llm.engine.remote.link import Link
 from lsp_llm.engine.remote.masking import Masks, masked_prediction
 from lsp_llm.engine.remote.pacing import Pace
 from lsp_llm.engine.remote.predict import predict, read_ahead
 from lsp_llm.engine.remote.service import MOST_STOPS, Query, Reception
 from lsp_llm.errors import RequestError
-from lsp_llm.workspace.gate import Gate
+from lsp_llm.secrets.gate import Gate
 
 MOST_MESSAGES = 50_000
 _REMEMBERED_SECRETS = 256
@@ -47,18 +47,18 @@ class RemoteEngine:
     ) -> None:
         self._gate = gate
         self._answered_secrets: deque[str] = deque(maxlen=_REMEMBERED_SECRETS)
-        self._link = Link(name, settings, on_change)
-        service = self._link.service
+        self._connection = ServiceConnection(name, settings, on_change)
+        service = self._connection.service
         debounce_ms = service.debounce_ms if settings.debounce_ms is None else settings.debounce_ms
         rate = settings.max_requests_per_second or service.requests_per_second
         self._pace = Pace(debounce_ms / 1000, rate)
 
     @property
     def status(self) -> Status:
-        return self._link.status
+        return self._connection.status
 
     async def load(self) -> ModelInfo:
-        return (await self._link.known()).info
+        return (await self._connection.profile()).info
 
     async def generate(
         self, request: Generation, on_text: Callable[[str], None] | None = None
@@ -79,33 +79,33 @@ class RemoteEngine:
         return await self._generate(request, actual, on_text)  # The refusal named the length.
 
     async def predict(self, request: Prediction) -> AsyncGenerator[Guess, None]:
-        link = self._link
-        known = await link.known()
+        connection = self._connection
+        profile = await connection.profile()
         if request.priority == Priority.BACKGROUND or not request.max_tokens:
-            is_welcome = link.service.reads_ahead and link.status.state == "ready"
+            is_welcome = connection.service.reads_ahead and connection.status.state == "ready"
             if is_welcome and (safe := await self._masked(request)):
-                await read_ahead(link, known, safe)
+                await read_ahead(connection, profile, safe)
             return
         if request.automatic:
             await self._pace.turn()
-        link.check_outage(automatic=request.automatic)
+        connection.check_outage(automatic=request.automatic)
         if not (safe := await self._masked(request)):
             return
-        with link.watched():
-            async with aclosing(predict(link, known, safe)) as guesses:
+        with connection.watched():
+            async with aclosing(predict(connection, profile, safe)) as guesses:
                 async for guess in guesses:
                     yield guess
 
     async def close(self) -> None:
-        await self._link.close()
+        await self._connection.close()
 
     async def _generate(
         self, request: Generation, n_ctx: int, on_text: Callable[[str], None] | None
     ) -> Generated:
         masks = Masks(self._gate(), self._answered_secrets)
         query, start, dropped = await asyncio.to_thread(self._query, request, n_ctx, masks)
-        self._link.check_outage(automatic=False)
-        echo = prompts.Echo(start, after_preamble=not self._link.service.continues_answers)
+        self._connection.check_outage(automatic=False)
+        echo = prompts.Echo(start, after_preamble=not self._connection.service.continues_answers)
         stops, outcome = StopFilter(request.stop), Reception()
         texts: list[str] = []
         arrivals: list[float] = []
@@ -116,8 +116,8 @@ class RemoteEngine:
                 on_text(text)
 
         began = time.monotonic()
-        with self._link.watched(), _refusal_as_mistake():
-            async with aclosing(self._link.pieces_or_chat(query, outcome)) as pieces:
+        with self._connection.watched(), _refusal_as_mistake():
+            async with aclosing(self._connection.pieces_or_chat(query, outcome)) as pieces:
                 async for piece in pieces:
                     arrivals.append(time.monotonic())
                     say(stops.feed(masks.restore(echo.feed(piece.text))))
@@ -129,8 +129,8 @@ class RemoteEngine:
         timings = _timings(began, arrivals or [time.monotonic()], usage.completion_tokens)
         cut_short = outcome.hit_limit and not stops.stopped
         if cut_short and query.messages and not request.max_tokens and not "".join(texts).strip():
-            remedy = f"Raise max_tokens, or {self._link.service.advice_to_think_less}."
-            raise RequestError(*only_thought(self._link.place, remedy).args)
+            remedy = f"Raise max_tokens, or {self._connection.service.advice_to_think_less}."
+            raise RequestError(*only_thought(self._connection.place, remedy).args)
         return Generated("".join(texts), "length" if cut_short else "stop", usage, timings, dropped)
 
     async def _masked(self, request: Prediction) -> Prediction | None:
@@ -148,7 +148,7 @@ class RemoteEngine:
             if not (prompt := prompts.spelled(request.prompt)):
                 raise RequestError("The prompt is empty. Give the model some text to continue.")
             return replace(query, prompt=masks.hide([prompt])[0]), "", 0
-        service = self._link.service
+        service = self._connection.service
         messages = prompts.newest_that_fit(request.prompt.messages, n_ctx - query.max_tokens)
         dropped = len(request.prompt.messages) - len(messages)
         contents = masks.hide([message.content for message in messages])

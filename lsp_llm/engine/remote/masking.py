@@ -8,8 +8,8 @@ from itertools import count
 
 from lsp_llm.engine.protocol import Excerpt, Prediction
 from lsp_llm.errors import ModelError
+from lsp_llm.secrets.gate import Gate, masked
 from lsp_llm.text.snapshot import Span
-from lsp_llm.workspace.gate import Gate, masked
 
 _STEM = "MASKED_SECRET"
 _MASK = re.compile(rf"{_STEM}(?:_\d+)?", re.IGNORECASE)

@@ -8,8 +8,8 @@ from lsp_llm.engine.fim import commented
 from lsp_llm.engine.protocol import Guess, Prediction, Sampling
 from lsp_llm.engine.reasoning import without_thinking
 from lsp_llm.engine.remote import faults, healing, prompts
+from lsp_llm.engine.remote.connection import ServiceConnection, ServiceProfile
 from lsp_llm.engine.remote.faults import ServiceError
-from lsp_llm.engine.remote.link import Known, Link
 from lsp_llm.engine.remote.service import MOST_STOPS, Mode, Query, Reception
 
 BRANCH_TEMPERATURE = 0.8
@@ -19,17 +19,19 @@ _THINKING_REMEDY = (
 )
 
 
-async def predict(link: Link, known: Known, request: Prediction) -> AsyncGenerator[Guess, None]:
+async def predict(
+    connection: ServiceConnection, profile: ServiceProfile, request: Prediction
+) -> AsyncGenerator[Guess, None]:
     """Guesses at the next text, from a remote service.
 
     Tries the modes in turn, and keeps the first that the service takes.
     """
-    modes = known.untried
+    modes = profile.untried
     for mode in modes:
         stream = (
-            _through_chat(link, known, request)
+            _through_chat(connection, profile, request)
             if mode == "chat"
-            else _streamed(link, known, request, mode)
+            else _streamed(connection, profile, request, mode)
         )
         overall = 1.0
         try:
@@ -37,23 +39,25 @@ async def predict(link: Link, known: Known, request: Prediction) -> AsyncGenerat
                 async for guess in guesses:
                     # An empty suffix is not sent, so even a service that has no FIM takes it.
                     if mode != "suffix" or request.anchor.suffix:
-                        known.settle(mode)
+                        profile.settle(mode)
                     yield guess
                     overall *= guess.probability
                     if not guess.text or overall < request.min_probability:
                         break
             return
         except ServiceError as fault:
-            if not (fault.is_refusal and known.refuse(mode)) or mode == modes[-1]:
+            if not (fault.is_refusal and profile.refuse(mode)) or mode == modes[-1]:
                 raise
 
 
-async def read_ahead(link: Link, known: Known, request: Prediction) -> None:
+async def read_ahead(
+    connection: ServiceConnection, profile: ServiceProfile, request: Prediction
+) -> None:
     """Fills the service's prompt cache."""
-    if known.modes == ("raw",):
-        query = replace(_query(known, request, "raw"), max_tokens=0, probabilities=False)
-        with link.watched():
-            async for _ in link.pieces(query, Reception()):
+    if profile.modes == ("raw",):
+        query = replace(_query(profile, request, "raw"), max_tokens=0, probabilities=False)
+        with connection.watched():
+            async for _ in connection.pieces(query, Reception()):
                 pass
 
 
@@ -62,31 +66,31 @@ def _sampling(request: Prediction) -> Sampling:
     return Sampling(BRANCH_TEMPERATURE, seed=request.branch) if request.branch else Sampling()
 
 
-def _query(known: Known, request: Prediction, mode: Mode) -> Query:
+def _query(profile: ServiceProfile, request: Prediction, mode: Mode) -> Query:
     anchor, typed = request.anchor, request.typed
-    query = Query(min(request.max_tokens, known.info.n_ctx // 4), probabilities=True)
+    query = Query(min(request.max_tokens, profile.info.n_ctx // 4), probabilities=True)
     query = replace(query, sampling=_sampling(request))
     if mode == "suffix":
         prompt, suffix = map(prompts.defused, (commented(anchor) + typed, anchor.suffix))
         return replace(query, prompt=prompt, suffix=suffix)
-    prompt = prompts.spelled(known.layout.arrange(anchor, typed))
-    controls = known.layout.controls
+    prompt = prompts.spelled(profile.layout.arrange(anchor, typed))
+    controls = profile.layout.controls
     # llama-server holds back what could begin a stop string, and reports control tokens itself.
-    stop = () if known.abilities.healing == "forced" else controls[-MOST_STOPS:]
+    stop = () if profile.abilities.healing == "forced" else controls[-MOST_STOPS:]
     return replace(query, prompt=prompt or "\n", stop=stop, has_controls=bool(controls))
 
 
 async def _streamed(
-    link: Link, known: Known, request: Prediction, mode: Mode
+    connection: ServiceConnection, profile: ServiceProfile, request: Prediction, mode: Mode
 ) -> AsyncGenerator[Guess, None]:
     """A service that cannot be forced to agree with the last word gets a second, plain request."""
-    query = _query(known, request, mode)
-    word = _word_to_heal(known, request, query) if mode == "raw" else ""
+    query = _query(profile, request, mode)
+    word = _word_to_heal(profile, request, query) if mode == "raw" else ""
     for owed in dict.fromkeys((word, "")):
         asked, outcome = replace(query, prompt=query.prompt.removesuffix(owed)), Reception()
-        if known.abilities.healing == "forced":
+        if profile.abilities.healing == "forced":
             asked = replace(asked, start=owed)
-        async with aclosing(link.pieces(asked, outcome)) as pieces:
+        async with aclosing(connection.pieces(asked, outcome)) as pieces:
             async for piece in pieces:
                 guess: Guess | None = Guess(piece.text, piece.probability)
                 if owed:
@@ -101,30 +105,30 @@ async def _streamed(
             return
 
 
-def _word_to_heal(known: Known, request: Prediction, query: Query) -> str:
-    if not known.abilities.healing:
+def _word_to_heal(profile: ServiceProfile, request: Prediction, query: Query) -> str:
+    if not profile.abilities.healing:
         return ""
-    before = prompts.text_of(known.layout.arrange(request.anchor, request.typed)[-1])
-    joins = known.abilities.joins_punctuation
+    before = prompts.text_of(profile.layout.arrange(request.anchor, request.typed)[-1])
+    joins = profile.abilities.joins_punctuation
     word = healing.last_word(before, joins_punctuation=joins)
     return word if query.prompt.endswith(word) and query.prompt != word else ""
 
 
 async def _through_chat(
-    link: Link, known: Known, request: Prediction
+    connection: ServiceConnection, profile: ServiceProfile, request: Prediction
 ) -> AsyncGenerator[Guess, None]:
     """One guess, since only the whole answer shows whether it is wrapped in a fence."""
     messages = prompts.asking_for_completion(request.anchor, request.typed)
     query = Query(request.max_tokens, messages=messages, sampling=_sampling(request))
-    for hurried in (known.thinks, True):
+    for hurried in (profile.thinks, True):
         outcome = Reception()
-        pieces = link.pieces(replace(query, hurried=hurried), outcome)
+        pieces = connection.pieces(replace(query, hurried=hurried), outcome)
         answer = "".join([piece.text async for piece in pieces])
         if not outcome.hit_limit or without_thinking(answer).strip():
             break
-        known.thinks = True
-        if hurried or not link.can_hurry:
-            raise faults.only_thought(link.place, _THINKING_REMEDY)
+        profile.thinks = True
+        if hurried or not connection.can_hurry:
+            raise faults.only_thought(connection.place, _THINKING_REMEDY)
     if text := prompts.unfenced(answer).replace(prompts.BREAK, ""):
         yield Guess(text, 1.0)
     if not outcome.hit_limit:

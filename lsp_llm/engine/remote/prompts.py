@@ -6,8 +6,8 @@ from dataclasses import replace
 from lsp_llm.config.settings import RemoteModel
 from lsp_llm.engine import fim
 from lsp_llm.engine.protocol import Anchor, Control, Glued, Message, Part, Prompt
+from lsp_llm.text.tokens import characters_in
 
-CHARACTERS_PER_TOKEN = 3
 CURSOR = "<CURSOR>"
 BREAK = "\u200b"
 INSTRUCTION = (
@@ -90,7 +90,7 @@ def newest_that_fit(messages: tuple[Message, ...], tokens: int) -> tuple[Message
     questions = [index for index, message in enumerate(messages) if message.role == "user"]
     size, start = sum(len(message.content) for message in messages), 0
     for question in questions[1:]:
-        if size <= tokens * CHARACTERS_PER_TOKEN:
+        if size <= characters_in(tokens):
             break
         size -= sum(len(each.content) for each in messages[start:question] if each.role != "system")
         start = question

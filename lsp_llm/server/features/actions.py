@@ -7,14 +7,13 @@ from typing import Any
 from lsprotocol import types as lsp
 from pydantic import Field
 
-from lsp_llm.chat.actions import BUILT_IN, WRITE, Recipe, Target, question, recipes
 from lsp_llm.chat.document import is_chat, new_document
-from lsp_llm.chat.new_tests import Destination, destination_for
-from lsp_llm.chat.placement import placed
-from lsp_llm.chat.proposal import Earlier, propose
-from lsp_llm.chat.proposed_edit import ProposedEdit
-from lsp_llm.chat.request import CHARACTERS_PER_TOKEN
 from lsp_llm.config.parameters import Parameters
+from lsp_llm.edit.actions import BUILT_IN, WRITE, Recipe, Target, question, recipes
+from lsp_llm.edit.new_tests import Destination, destination_for
+from lsp_llm.edit.placement import placed
+from lsp_llm.edit.proposal import Earlier, propose
+from lsp_llm.edit.proposed_edit import ProposedEdit
 from lsp_llm.errors import RequestError
 from lsp_llm.server import chats, proposals
 from lsp_llm.server.document import Document
@@ -26,6 +25,7 @@ from lsp_llm.server.proposals import Watched
 from lsp_llm.server.session import Session
 from lsp_llm.server.targets import narrowed_to_faults, selection, target_at
 from lsp_llm.text.snapshot import Span
+from lsp_llm.text.tokens import characters_in
 
 COMMAND = "lsp-llm.action"
 _MAX_DIAGNOSTICS = 8
@@ -178,7 +178,7 @@ def _chosen(session: Session, request: _ActionRequest) -> _Chosen:
 async def _question(session: Session, chosen: _Chosen) -> str:
     room = 0
     if "{file}" in chosen.recipe.prompt:
-        room = (await session.engines.for_role("chat").load()).n_ctx * CHARACTERS_PER_TOKEN // 2
+        room = characters_in((await session.engines.for_role("chat").load()).n_ctx) // 2
     return question(chosen.recipe, chosen.code.target, room)
 
 

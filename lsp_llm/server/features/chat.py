@@ -7,9 +7,9 @@ from lsprotocol import types as lsp
 
 from lsp_llm.chat.briefing import Origin
 from lsp_llm.chat.document import is_chat, new_document, turns
-from lsp_llm.chat.loops import answer_without_loop
 from lsp_llm.chat.request import caveats
 from lsp_llm.config.parameters import Parameters
+from lsp_llm.engine.loops import answer_without_loop
 from lsp_llm.errors import RequestError
 from lsp_llm.server import chats
 from lsp_llm.server.document import Document, path_of
@@ -17,11 +17,11 @@ from lsp_llm.server.feature import Argument, Feature, command
 from lsp_llm.server.features.code_actions import command_action
 from lsp_llm.server.features.generate import GenerateRequest, engine_for, respond, stream
 from lsp_llm.server.session import Session
-from lsp_llm.text.edit import Change
+from lsp_llm.text.delta import Delta
 from lsp_llm.text.snapshot import Snapshot
 
 
-class _Place(Parameters):
+class _Position(Parameters):
     uri: str
     position: dict[str, Any] = {"line": 0, "character": 0}  # noqa: RUF012 (pydantic copies it)
 
@@ -30,7 +30,7 @@ class _ChatRequest(GenerateRequest):
     uri: str | None = None
     quotes: str | None = None
     """The URI of the document from which the editor took code for the last message."""
-    origin: _Place | None = None
+    origin: _Position | None = None
     project: bool = False
 
 
@@ -42,8 +42,8 @@ class Chats(Feature):
     def document_opened(self, document: Document) -> None:
         self.cursor_rested(document, 0)
 
-    def document_changed(self, document: Document, change: Change) -> None:
-        self.cursor_rested(document, change.cursor or 0)
+    def document_changed(self, document: Document, delta: Delta) -> None:
+        self.cursor_rested(document, delta.cursor or 0)
 
     def document_closed(self, document: Document) -> None:
         if self._left and self._left[0] is document:

@@ -5,8 +5,8 @@ from dataclasses import replace
 
 from lsprotocol import types as lsp
 
-from lsp_llm.chat.commit_message import awaits_message, drafted_message, staged_diff
 from lsp_llm.config.parameters import Parameters
+from lsp_llm.edit.commit_message import awaits_message, drafted_message, staged_diff
 from lsp_llm.errors import RequestError, UserError
 from lsp_llm.server import edits
 from lsp_llm.server.document import Document

@@ -13,7 +13,7 @@ from lsp_llm.server.feature import Argument, Feature, command, handles
 from lsp_llm.server.items import ACCEPTED, extending_item, inline_item, popup_item
 from lsp_llm.server.session import Session
 from lsp_llm.suggest.suggestion import Suggestion
-from lsp_llm.text.edit import Change
+from lsp_llm.text.delta import Delta
 
 # Without options, pygls advertises `{}`, which the multiplexer rass takes for "no completion".
 _POPUP_OPTIONS = lsp.CompletionOptions(trigger_characters=list(".([{,:= @"), resolve_provider=False)
@@ -55,9 +55,9 @@ class Completion(Feature):
         if argument and isinstance(uri := argument.get("uri"), str):
             self.session.recorder.confirmed(uri, argument.get("id"), argument.get("version"))
 
-    def document_changed(self, document: Document, change: Change) -> None:
+    def document_changed(self, document: Document, delta: Delta) -> None:
         may_start = self._may_work_ahead() and not document.being_answered
-        self.session.completer.changed(change, may_start=may_start)
+        self.session.completer.changed(delta, may_start=may_start)
 
     def suggestion_ready(self, document: Document, offset: int) -> None:
         if self.session.editor.suggestion_ready and not self.session.paused:
@@ -121,7 +121,7 @@ async def _suggest(
     session.counters["shown"] += 1
     seconds = time.monotonic() - asked_at
     for each in reversed(found):
-        session.recorder.offered(snapshot, offset, each.text, seconds, each.id, each.bet)
+        session.recorder.offered(snapshot, offset, each.text, seconds, each.id, each.predicted)
     return found
 
 

@@ -18,7 +18,7 @@ from lsp_llm.server.document import Document
 from lsp_llm.server.feature import Argument, Feature, command
 from lsp_llm.server.progress import ProgressBar
 from lsp_llm.server.session import Session
-from lsp_llm.text.edit import Change
+from lsp_llm.text.delta import Delta
 
 IDLE_SECONDS = 30.0
 
@@ -65,7 +65,7 @@ class Learning(Feature):
         self.connection.show(message)
         return {"erased": confirmed, "message": message}
 
-    def document_changed(self, document: Document, change: Change) -> None:
+    def document_changed(self, document: Document, delta: Delta) -> None:
         self._when_idle.edited()
 
     async def _train(self, parameters: _Retrain) -> dict[str, Any]:

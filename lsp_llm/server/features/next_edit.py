@@ -16,7 +16,7 @@ from lsp_llm.server.next_edit_hint import Hint
 from lsp_llm.server.next_edit_making import make
 from lsp_llm.server.session import Session
 from lsp_llm.suggest.next_edit.predictor import Predictor, Proposal
-from lsp_llm.text.edit import Change
+from lsp_llm.text.delta import Delta
 from lsp_llm.text.strings import unix_lines
 
 APPLY, DISMISS = "lsp-llm.nextEdit", "lsp-llm.dismissEdit"
@@ -100,11 +100,11 @@ class NextEdit(Feature):
             take.edit, take.command = edit, None
         return [take, command_action("Dismiss this edit", DISMISS, choice)]
 
-    def document_changed(self, document: Document, change: Change) -> None:
-        self._predictor.follow(change)
+    def document_changed(self, document: Document, delta: Delta) -> None:
+        self._predictor.follow(delta)
         self._forget_search()
-        if change.edits:
-            self._last_edit = document, change.edits[-1].new_end
+        if delta.edits:
+            self._last_edit = document, delta.edits[-1].new_end
         shows_them = self._editor_asks or self.session.editor.next_edit
         if self._last_edit and self.session.settings.next_edit.hints and not shows_them:
             self._hinting = self.session.tasks.spawn(self._hint_when_ended(*self._last_edit))

@@ -10,7 +10,7 @@ from lsp_llm.context.preview import preview
 from lsp_llm.server.feature import Argument, Feature, command
 
 
-class _Place(Parameters):
+class _Position(Parameters):
     uri: str
     position: dict[str, Any]
 
@@ -21,7 +21,7 @@ class Previews(Feature):
         if not argument:
             self.connection.show("In a terminal, run `lsp-llm preview FILE:LINE:COL`.")
             return None
-        session, place = self.session, _Place.parse(argument)
+        session, place = self.session, _Position.parse(argument)
         settings = await session.current_settings()
         document = session.require_open(place.uri)
         offset = document.offset(self.connection.protocol.structure(place.position, lsp.Position))

@@ -3,8 +3,8 @@
 import re
 
 from lsp_llm.engine.reasoning import THINKING
-from lsp_llm.suggest.cleanup.draft import Cut, Draft
-from lsp_llm.suggest.cleanup.place import Place
+from lsp_llm.suggest.cleanup.insertion import Cut, Insertion
+from lsp_llm.suggest.cleanup.surroundings import Surroundings
 from lsp_llm.text.lines import indentation
 
 _SPECIAL = re.compile(
@@ -18,7 +18,7 @@ _FENCE = re.compile(r"```|^[ \t]*``\Z", re.MULTILINE)
 _TOKEN_REACH = 20_000
 
 
-def special_token(text: str, place: Place) -> Cut | None:
+def special_token(text: str, place: Surroundings) -> Cut | None:
     """Where a control token leaks into the text. HTML's `<s>` shows itself by having an end."""
     for pattern in (_SPECIAL, _HALF_SPECIAL):
         for match in pattern.finditer(text):
@@ -30,17 +30,17 @@ def special_token(text: str, place: Place) -> Cut | None:
     return None
 
 
-def closing_fence(text: str, draft: Draft) -> Cut | None:
+def closing_fence(text: str, insertion: Insertion) -> Cut | None:
     """Where a chat model ends the block of code that it thinks it is writing."""
-    if draft.place.language.prose:
+    if insertion.place.language.prose:
         return None
     for match in _FENCE.finditer(text):
-        if not draft.is_in_text(match.start()):
+        if not insertion.is_in_text(match.start()):
             return Cut(match.start(), final=match[0] == "```")
     return None
 
 
-def without_thinking(text: str, place: Place) -> str:
+def without_thinking(text: str, place: Surroundings) -> str:
     """Drops what a reasoning model thinks before it writes, finished or not."""
     for opener, closer in THINKING.items():
         if text.lstrip().startswith(opener) and not _is_spelled_nearby(opener, place):
@@ -48,7 +48,7 @@ def without_thinking(text: str, place: Place) -> str:
     return text
 
 
-def without_opening_fence(text: str, place: Place) -> str:
+def without_opening_fence(text: str, place: Surroundings) -> str:
     fence = None if place.language.prose or place.inside else _OPENING_FENCE.match(text)
     if not fence:
         return text
@@ -61,7 +61,7 @@ def without_opening_fence(text: str, place: Place) -> str:
     return re.sub(r"\n(?=.)", "\n" + margin, body)
 
 
-def without_echo(text: str, place: Place) -> str:
+def without_echo(text: str, place: Surroundings) -> str:
     """Drops a restatement of the line so far, of its indentation, or of its last space."""
     if place.inside:
         return text
@@ -77,7 +77,7 @@ def without_echo(text: str, place: Place) -> str:
     return text
 
 
-def in_own_indentation(text: str, place: Place) -> str:
+def in_own_indentation(text: str, place: Surroundings) -> str:
     """Turns tabs into spaces or the reverse, where the document uses only one of them."""
     may_be_indented = "\t" in text or "  " in text
     if not (may_be_indented and place.indent_unit) or place.inside or place.language.tabs_matter:
@@ -91,22 +91,22 @@ def in_own_indentation(text: str, place: Place) -> str:
     level = "\t"
     if place.indent_unit == "\t":
         level = "    " if all(indent.count(" ") % 4 == 0 for indent in found) else "  "
-    draft = Draft(text, place)
+    insertion = Insertion(text, place)
 
     def converted(indent: re.Match[str]) -> str:
-        in_string = any(each.kind == "string" for each in draft.open_at(indent.end())[-1:])
+        in_string = any(each.kind == "string" for each in insertion.open_at(indent.end())[-1:])
         return indent[0] if in_string else indent[0].replace(level, place.indent_unit)
 
     return foreign.sub(converted, text)
 
 
-def _is_spelled_nearby(token: str, place: Place) -> bool:
+def _is_spelled_nearby(token: str, place: Surroundings) -> bool:
     """A token that the document itself spells out is ordinary text."""
     start, end = max(place.offset - _TOKEN_REACH, 0), place.offset + _TOKEN_REACH
     return place.snapshot.text.find(token, start, end) >= 0
 
 
-def _is_indented_twice(text: str, place: Place) -> bool:
+def _is_indented_twice(text: str, place: Surroundings) -> bool:
     if not place.head or indentation(text) != place.head:
         return False
     previous = place.previous_line

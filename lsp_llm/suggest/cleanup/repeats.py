@@ -3,8 +3,8 @@
 import re
 from itertools import accumulate
 
-from lsp_llm.suggest.cleanup.draft import Cut, Draft
-from lsp_llm.suggest.cleanup.place import Place
+from lsp_llm.suggest.cleanup.insertion import Cut, Insertion
+from lsp_llm.suggest.cleanup.surroundings import Surroundings
 from lsp_llm.syntax.delimiters import CLOSING_BRACKETS
 
 _LETTERS = re.compile(r"[^\W\d]{2}|[^\W\d].*[=(]")
@@ -12,9 +12,9 @@ _LOOP_CHARACTERS = 128
 _LOOP_LINES = 8
 
 
-def rest_of_line(text: str, draft: Draft) -> Cut | None:
+def rest_of_line(text: str, insertion: Insertion) -> Cut | None:
     """Where a one-line suggestion runs into the text after the cursor."""
-    place = draft.place
+    place = insertion.place
     rest, line = place.rest.strip(), text.rstrip()
     has_words = _LETTERS.search(rest) is not None
     if not rest or (_starts_with_closer(place) and not has_words):
@@ -24,20 +24,20 @@ def rest_of_line(text: str, draft: Draft) -> Cut | None:
         passed = has_words and overlap.startswith(rest) and not _splits_word(overlap, len(rest))
         reached = rest.startswith(overlap) and not _splits_word(rest, len(overlap))
         by_chance = overlap.isalnum() and overlap != rest and _splits_word(line, start)
-        if (passed or reached) and not by_chance and not draft.open_at(start):
+        if (passed or reached) and not by_chance and not insertion.open_at(start):
             return Cut(start, final=passed and not reached)
     return None
 
 
-def following_lines(text: str, draft: Draft, *, finished: bool) -> Cut | None:
+def following_lines(text: str, insertion: Insertion, *, finished: bool) -> Cut | None:
     """Where the suggestion starts to write the lines below it again."""
-    if not (place := draft.place).below:
+    if not (place := insertion.place).below:
         return None
     lines = [(start, line, whole) for start, line, whole in _lines(text, place) if line]
     for index, (start, line, _) in enumerate(lines):
         if line != place.below[0] or line.lstrip().startswith(CLOSING_BRACKETS):
             continue
-        if draft.open_at(start) or (start == 0 and text.startswith("\n")):
+        if insertion.open_at(start) or (start == 0 and text.startswith("\n")):
             continue
         for (_, written, whole), existing in zip(lines[index:], place.below, strict=False):
             if written != existing and (whole or finished or not existing.startswith(written)):
@@ -49,7 +49,7 @@ def following_lines(text: str, draft: Draft, *, finished: bool) -> Cut | None:
     return None
 
 
-def line_loop(text: str, place: Place) -> Cut | None:
+def line_loop(text: str, place: Surroundings) -> Cut | None:
     """Where a line or a run of lines comes round again."""
     above = [line.rstrip() for line in place.above[-2 * _LOOP_LINES :] if line.strip()]
     written = [entry for entry in _lines(text, place) if entry[1]]
@@ -81,7 +81,7 @@ def character_loop(text: str) -> Cut | None:
     return None
 
 
-def _lines(text: str, place: Place) -> list[tuple[int, str, bool]]:
+def _lines(text: str, place: Surroundings) -> list[tuple[int, str, bool]]:
     """Each line's start in `text`, its text as it would stand, and whether it has ended."""
     pieces = text.split("\n")
     starts = [0, *accumulate(len(piece) + 1 for piece in pieces[:-1])]
@@ -92,7 +92,7 @@ def _lines(text: str, place: Place) -> list[tuple[int, str, bool]]:
     ]
 
 
-def _starts_with_closer(place: Place) -> bool:
+def _starts_with_closer(place: Surroundings) -> bool:
     """Closers are judged by what they pair with, and not by their looks."""
     if place.inside and place.inside.closed:
         return place.rest.lstrip().startswith(place.inside.opener.closer)

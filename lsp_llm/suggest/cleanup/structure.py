@@ -2,8 +2,8 @@
 
 import re
 
-from lsp_llm.suggest.cleanup.draft import Cut, Draft
-from lsp_llm.suggest.cleanup.place import Place
+from lsp_llm.suggest.cleanup.insertion import Cut, Insertion
+from lsp_llm.suggest.cleanup.surroundings import Surroundings
 from lsp_llm.syntax.delimiters import CLOSER_OF, CLOSING_BRACKETS
 from lsp_llm.text.lines import indentation, line_before
 
@@ -11,23 +11,23 @@ _OPENER_OF = {closer: opener for opener, closer in CLOSER_OF.items()}
 _ONLY_CLOSERS = re.compile(r"[)\]}\s]+[;,]?\s*")
 
 
-def line_limit(text: str, draft: Draft, most_lines: int) -> Cut | None:
+def line_limit(text: str, insertion: Insertion, most_lines: int) -> Cut | None:
     """In mid-line there is room for one line, or for a callback before the closers of its call."""
-    place = draft.place
+    place = insertion.place
     may_wrap = _ONLY_CLOSERS.fullmatch(place.rest) is not None
     for count, found in enumerate(re.finditer("\n", text), 1):
-        wraps = may_wrap and draft.open_at(found.start())
+        wraps = may_wrap and insertion.open_at(found.start())
         if count == most_lines or (place.mid_line and not wraps):
             return Cut(found.start())
     return None
 
 
-def doubled_closer(text: str, draft: Draft) -> Cut | None:
+def doubled_closer(text: str, insertion: Insertion) -> Cut | None:
     """The first closing bracket, quote or tag that the document already has."""
-    place = draft.place
+    place = insertion.place
     outer = list(place.enclosures)
     following = place.rest.lstrip() or "".join(place.below[:1]).lstrip()
-    for closer in draft.outer_closers:
+    for closer in insertion.outer_closers:
         if closer.start >= len(text):
             break
         known = [n for n, each in enumerate(outer) if each.opener.closer == closer.closer]
@@ -43,24 +43,24 @@ def doubled_closer(text: str, draft: Draft) -> Cut | None:
         # `} else {` hands the document's brace on to a new block.
         if not line.rstrip().endswith("{"):
             return Cut(closer.start, final=bool(line_end))
-        if handed_on := draft.open_at(closer.start + len(line)):
-            end = next(pair.end for pair in draft.pairs if pair.opener == handed_on[-1])
-            return _doubled_brace(text, draft, end)
+        if handed_on := insertion.open_at(closer.start + len(line)):
+            end = next(pair.end for pair in insertion.pairs if pair.opener == handed_on[-1])
+            return _doubled_brace(text, insertion, end)
     return None
 
 
-def _doubled_brace(text: str, draft: Draft, end: int | None) -> Cut | None:
+def _doubled_brace(text: str, insertion: Insertion, end: int | None) -> Cut | None:
     """The end of a block that took over the document's brace, unless it hands that on again."""
     while end is not None and end <= len(text):
         line, line_end, _ = text[end - 1 :].partition("\n")
-        opened = draft.open_at(end - 1 + len(line))
+        opened = insertion.open_at(end - 1 + len(line))
         if not (line.rstrip().endswith("{") and opened):
             return Cut(end - 1, final=bool(line_end))
-        end = next(pair.end for pair in draft.pairs if pair.opener == opened[-1])
+        end = next(pair.end for pair in insertion.pairs if pair.opener == opened[-1])
     return None
 
 
-def doubled_closer_in_text(text: str, place: Place) -> Cut | None:
+def doubled_closer_in_text(text: str, place: Surroundings) -> Cut | None:
     """The same for pairs that no parser sees: `# (|)`, `<div|>`, or quotes in prose."""
     closer = place.rest[:1]
     if closer == '"' and not place.inside and place.head.count('"') % 2:
@@ -76,9 +76,9 @@ def doubled_closer_in_text(text: str, place: Place) -> Cut | None:
     return None
 
 
-def block_end(text: str, draft: Draft) -> Cut | None:
+def block_end(text: str, insertion: Insertion) -> Cut | None:
     """The first line that leaves the cursor's block, or starts the next definition."""
-    place = draft.place
+    place = insertion.place
     if place.language.prose:
         return None
     first = place.head + text.partition("\n")[0]
@@ -86,14 +86,16 @@ def block_end(text: str, draft: Draft) -> Cut | None:
     floor = len(indentation(first)) - first.lstrip().startswith(("* ", "*/"))
     for found in re.finditer(r"\n(?=[ \t]*\S)(.*)", text):
         offset, line = found.start(), found[1]
-        if draft.open_at(offset) or draft.is_in_text(offset + 1):
+        if insertion.open_at(offset) or insertion.is_in_text(offset + 1):
             continue
         indent, written = len(indentation(line)), text[:offset]
         if indent >= floor:
             if indent == floor and _starts_next_definition(written, line, place):
                 return Cut(offset)
             continue
-        has_closed = any(not each.is_text and each.end <= offset for each in draft.outer_closers)
+        has_closed = any(
+            not each.is_text and each.end <= offset for each in insertion.outer_closers
+        )
         ends_wrapped_line = has_closed and not written.rstrip(" ;,\n").endswith("}")
         opens_further_out = not written.strip() and _may_dedent(line, place)
         closes = line.lstrip().startswith((*CLOSING_BRACKETS, "</"))
@@ -103,46 +105,47 @@ def block_end(text: str, draft: Draft) -> Cut | None:
     return None
 
 
-def whole_until(end: int, draft: Draft) -> int:
+def whole_until(end: int, insertion: Insertion) -> int:
     """The last offset up to `end` at which the text has left nothing open that it opened."""
-    opened = draft.open_at(end)
+    opened = insertion.open_at(end)
     if not opened:
         return end
     # After `} else {` the document's brace is only right again with both in place.
-    handed_on = [each for each in draft.outer_closers if each.start < opened[0].start]
-    if handed_on and any(each.closed for each in draft.place.enclosures[-len(handed_on) :][:1]):
+    handed_on = [each for each in insertion.outer_closers if each.start < opened[0].start]
+    if handed_on and any(each.closed for each in insertion.place.enclosures[-len(handed_on) :][:1]):
         return handed_on[-1].start
     return max(opened[0].start, 0)
 
 
-def with_closers(text: str, draft: Draft, most_lines: int) -> str:
+def with_closers(text: str, insertion: Insertion, most_lines: int) -> str:
     """Text that was cut inside blocks of its own: with their ends, or else without the blocks."""
     lines = text.rstrip().split("\n")
     for count in range(len(lines), 1, -1):
         kept = "\n".join(lines[:count])
-        opened = draft.open_at(len(kept))
+        opened = insertion.open_at(len(kept))
         heads = [
-            line_before(draft.place.head + text, len(draft.place.head) + o.end) for o in opened
+            line_before(insertion.place.head + text, len(insertion.place.head) + o.end)
+            for o in opened
         ]
         are_blocks = all(each.kind == "bracket" and text[each.end] == "\n" for each in opened)
-        if are_blocks and count + len(opened) <= most_lines and _opens_all(draft, len(kept)):
+        if are_blocks and count + len(opened) <= most_lines and _opens_all(insertion, len(kept)):
             ends = [f"\n{indentation(h)}{o.closer}" for h, o in zip(heads, opened, strict=True)]
             return kept + "".join(reversed(ends))
-    return text[: whole_until(len(text), draft)]
+    return text[: whole_until(len(text), insertion)]
 
 
-def _opens_all(draft: Draft, end: int) -> bool:
+def _opens_all(insertion: Insertion, end: int) -> bool:
     """Whether closing what is open at `end` doubles nothing of the document's."""
-    return all(whole_until(end, draft) == each.start for each in draft.open_at(end)[:1])
+    return all(whole_until(end, insertion) == each.start for each in insertion.open_at(end)[:1])
 
 
-def _starts_next_definition(written: str, line: str, place: Place) -> bool:
+def _starts_next_definition(written: str, line: str, place: Surroundings) -> bool:
     if not written.endswith("\n") or not place.language.starts_definition(line):
         return False
     return re.search(rf"\n{indentation(line)}[ \t]+\S", written) is not None
 
 
-def _may_dedent(line: str, place: Place) -> bool:
+def _may_dedent(line: str, place: Surroundings) -> bool:
     """A suggestion may begin further out, unless it would capture the lines below."""
     below = indentation("".join(place.below[:1]))
     deep_enough = len(indentation(line)) >= max(len(below), 1)

@@ -6,7 +6,7 @@ from contextlib import suppress
 from dataclasses import replace
 from typing import Any
 
-from lsp_llm.learning.taste import Bet
+from lsp_llm.learning.acceptance import PredictedAcceptance
 from lsp_llm.suggest.suggestion import Suggestion
 from lsp_llm.text.snapshot import Snapshot, Span
 from lsp_llm.text.strings import with_line_ends
@@ -60,15 +60,15 @@ class Attempt:
         with suppress(TimeoutError):
             await asyncio.wait_for(self.has_answer.wait(), seconds)
 
-    def propose(self, text: str, bet: Bet | None = None) -> None:
+    def propose(self, text: str, predicted: PredictedAcceptance | None = None) -> None:
         """Makes `text` the suggestion. One that has been shown only ever gets longer."""
         text, shown = with_line_ends(text, self.snapshot.text), self._shown
         if shown and text.startswith(shown.text) and text != shown.text:
-            self.suggestions = [replace(shown, text=text, bet=bet)]
+            self.suggestions = [replace(shown, text=text, predicted=predicted)]
         elif shown:
             self.suggestions = [shown]
         else:
-            self.suggestions = [self._new(text, bet)] if text else []
+            self.suggestions = [self._new(text, predicted)] if text else []
         if self.suggestions:
             self.has_text.set()
 
@@ -82,8 +82,10 @@ class Attempt:
         self._shown = next(iter(self.suggestions), None)
         return self.suggestions
 
-    def _new(self, text: str, bet: Bet | None) -> Suggestion:
-        return Suggestion(self.snapshot.uri, Span(self.offset, self.offset), text, bet=bet)
+    def _new(self, text: str, predicted: PredictedAcceptance | None) -> Suggestion:
+        return Suggestion(
+            self.snapshot.uri, Span(self.offset, self.offset), text, predicted=predicted
+        )
 
     def _ended(self, task: asyncio.Task[None]) -> None:
         self.failure = None if task.cancelled() else task.exception()

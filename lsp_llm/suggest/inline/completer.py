@@ -8,17 +8,17 @@ from functools import partial
 from pathspec import GitIgnoreSpec
 
 from lsp_llm.config.settings import Settings
-from lsp_llm.context.sites import Sites
-from lsp_llm.context.windows import default_tokens
+from lsp_llm.context.budget import default_tokens
+from lsp_llm.context.prefetch import Prefetcher
 from lsp_llm.engine.pool import Engines
-from lsp_llm.learning.taste import Taste
-from lsp_llm.suggest.cleanup.place import place_at
+from lsp_llm.learning.acceptance import AcceptanceModel
+from lsp_llm.suggest.cleanup.surroundings import surroundings_at
 from lsp_llm.suggest.inline.attempt import Attempt
 from lsp_llm.suggest.inline.forecaster import Forecaster
 from lsp_llm.suggest.inline.power import Power
 from lsp_llm.suggest.inline.standing import Standing
 from lsp_llm.suggest.suggestion import Suggestion
-from lsp_llm.text.edit import Change
+from lsp_llm.text.delta import Delta
 from lsp_llm.text.snapshot import Snapshot
 from lsp_llm.workspace.workspace import Workspace
 
@@ -42,13 +42,13 @@ class Completer:
         engines: Engines,
         workspace: Workspace,
         settings: Settings,
-        taste: Taste | None = None,
+        acceptance: AcceptanceModel | None = None,
         on_ready: Callable[[Snapshot, int], None] = lambda _snapshot, _offset: None,
     ) -> None:
         """`on_ready` hears of a place where asking again would give a new or longer suggestion."""
         self._engines = engines
         self._workspace = workspace
-        self._taste = taste or Taste()
+        self._acceptance = acceptance or AcceptanceModel()
         self._on_ready = on_ready
         self._forecaster: Forecaster | None = None
         self._unasked: Attempt | None = None
@@ -99,15 +99,15 @@ class Completer:
         await self._waiting(attempt, attempt.has_answer.wait())
         return self._answer(attempt)
 
-    def changed(self, change: Change, *, may_start: bool) -> None:
+    def changed(self, delta: Delta, *, may_start: bool) -> None:
         """Carries what is shown over a change, and starts on the next suggestion at its end."""
-        self._standing.follow(change)
+        self._standing.follow(delta)
         self._stop()
         model = self._engines.for_role("completion").status.info if may_start else None
-        if change.cursor is None or not may_start or (model and not model.works_ahead):
+        if delta.cursor is None or not may_start or (model and not model.works_ahead):
             return
-        if self._settings.works_ahead and self._serves_at(change.after, change.cursor):
-            self._unasked_at(change.after, change.cursor)
+        if self._settings.works_ahead and self._serves_at(delta.after, delta.cursor):
+            self._unasked_at(delta.after, delta.cursor)
 
     def rested(self, snapshot: Snapshot, offset: int) -> None:
         """Reads the context at the cursor, if the model is loaded."""
@@ -122,13 +122,13 @@ class Completer:
             if self._unasked:
                 self._unasked.cancel()
             forecaster.look_ahead(snapshot, offset, "")
-            place_at(snapshot, offset)  # The first key here then finds its vicinity cut.
+            surroundings_at(snapshot, offset)  # The first key here then finds its vicinity cut.
 
     def closed(self, uri: str) -> None:
         if any(each and each.snapshot.uri == uri for each in (self._unasked, self._asked)):
             self._stop()
         if self._forecaster:
-            self._forecaster.sites.forget(uri)
+            self._forecaster.prefetcher.forget(uri)
 
     async def close(self) -> None:
         self._reset()
@@ -142,7 +142,7 @@ class Completer:
     def _reset(self) -> None:
         self._stop()
         if self._forecaster:
-            self._forecaster.sites.stop_reading()
+            self._forecaster.prefetcher.stop_reading()
         self._forecaster, self._standing = None, Standing()
 
     def _stop(self) -> None:
@@ -163,7 +163,7 @@ class Completer:
 
     def _serves_at(self, snapshot: Snapshot, offset: int) -> bool:
         return self.serves(snapshot) and (
-            self._settings.prose or not place_at(snapshot, offset).in_prose
+            self._settings.prose or not surroundings_at(snapshot, offset).in_prose
         )
 
     def _loaded(self) -> Forecaster | None:
@@ -173,18 +173,18 @@ class Completer:
         follows_power = self._settings.low_power is None and model.works_ahead
         thrifty, old = follows_power and self._power.is_on_battery(), self._forecaster
         # A model that was loaded again has read nothing.
-        if old is None or old.sites.model is not model or old.is_thrifty != thrifty:
+        if old is None or old.prefetcher.model is not model or old.is_thrifty != thrifty:
             if old:
                 old.stop_looking_ahead()
-                old.sites.stop_reading()
+                old.prefetcher.stop_reading()
             usual = int(default_tokens(model) * (BATTERY_CONTEXT_SHARE if thrifty else 1))
             tokens = self._settings.context_tokens or usual
-            sites = Sites(engine, model, self._workspace, tokens)
+            prefetcher = Prefetcher(engine, model, self._workspace, tokens)
             self._forecaster = Forecaster(
-                sites,
+                prefetcher,
                 self._workspace,
                 self._settings,
-                self._taste,
+                self._acceptance,
                 self._announce,
                 is_thrifty=thrifty,
             )
@@ -223,7 +223,7 @@ class Completer:
                 if not listens:
                     await attempt.answer_within(seconds)
                 await attempt.has_text.wait()
-                if not forecaster.sites.model.works_ahead:
+                if not forecaster.prefetcher.model.works_ahead:
                     await attempt.answer_within(BURST_SECONDS)
 
     async def _waiting(self, attempt: Attempt, wait: Awaitable[object]) -> None:

@@ -63,10 +63,10 @@ class Forecast:
     @property
     def has_a_line(self) -> bool:
         """Whether the first line is over, with all that it opens."""
-        written, draft = self.cleaned.written, self.cleaned.draft
+        written, insertion = self.cleaned.written, self.cleaned.insertion
         first = len(written) - len(written.lstrip())
         ends = (at for at in range(first, len(written)) if written[at] == "\n")
-        return any(not draft.open_at(end) for end in ends)
+        return any(not insertion.open_at(end) for end in ends)
 
     def is_enough_for(self, moment: Moment) -> bool:
         """Whether reading on could no longer change what is shown at that moment."""

@@ -8,11 +8,11 @@ from dataclasses import replace
 from functools import partial
 
 from lsp_llm.config.settings import CompletionSettings
-from lsp_llm.context.site import Site
-from lsp_llm.context.sites import Sites, run_in_background
+from lsp_llm.context.prefetch import Prefetcher, run_in_background
+from lsp_llm.context.window import Window
 from lsp_llm.engine.protocol import Prediction
-from lsp_llm.learning.taste import Taste
-from lsp_llm.suggest.cleanup.place import place_at
+from lsp_llm.learning.acceptance import AcceptanceModel
+from lsp_llm.suggest.cleanup.surroundings import surroundings_at
 from lsp_llm.suggest.inline.attempt import Attempt
 from lsp_llm.suggest.inline.forecast import Forecast, least_probability
 from lsp_llm.suggest.policy.choice import Moment
@@ -36,20 +36,20 @@ class Forecaster:
 
     def __init__(
         self,
-        sites: Sites,
+        prefetcher: Prefetcher,
         workspace: Workspace,
         settings: CompletionSettings,
-        taste: Taste,
+        acceptance: AcceptanceModel,
         announce: Callable[[Attempt], None],
         *,
         is_thrifty: bool = False,
     ) -> None:
         """A thrifty one works out nothing that may never be shown: no next suggestion, no block."""
         self.is_thrifty = is_thrifty
-        self.sites = sites
+        self.prefetcher = prefetcher
         self._workspace = workspace
         self._settings = settings
-        self._taste = taste
+        self._acceptance = acceptance
         self._announce = announce
         self._lookahead: asyncio.Task[None] | None = None
 
@@ -70,7 +70,7 @@ class Forecaster:
             await attempt.is_wanted.wait()
             await self._in_a_pause(attempt, forecast)
         elif not self._settings.low_power:
-            self.sites.widen(snapshot, offset)
+            self.prefetcher.prefetch(snapshot, offset)
 
     async def on_request(self, attempt: Attempt) -> None:
         await asyncio.to_thread(self._workspace.wait_until_indexed, INDEX_WAIT_SECONDS)
@@ -83,23 +83,23 @@ class Forecaster:
 
     def look_ahead(self, snapshot: Snapshot, offset: int, accepted: str) -> None:
         """Has the model work out the suggestion that is due once `accepted` is in the document."""
-        sites = self.sites
+        prefetcher = self.prefetcher
 
         async def guess() -> None:
-            site = sites.quickest(snapshot, offset)
-            site = replace(site, typed=site.typed + unix_lines(accepted))
+            window = prefetcher.quickest(snapshot, offset)
+            window = replace(window, typed=window.typed + unix_lines(accepted))
             least = least_probability(Moment.PAUSE, self._settings.confidence, sparing=True)
-            request = self._request(site, snapshot, offset, LOOKAHEAD_TOKENS, least)
-            await run_in_background(sites.engine, request)
+            request = self._request(window, snapshot, offset, LOOKAHEAD_TOKENS, least)
+            await run_in_background(prefetcher.engine, request)
 
         async def run() -> None:
             await guess()
-            if await sites.widened():
+            if await prefetcher.prefetched():
                 await guess()
 
         self.stop_looking_ahead()
-        sites.widen(snapshot, offset)
-        if sites.model.works_ahead and not self.is_thrifty:
+        prefetcher.prefetch(snapshot, offset)
+        if prefetcher.model.works_ahead and not self.is_thrifty:
             self._lookahead = asyncio.create_task(run())
 
     async def _for_a_typist(self, attempt: Attempt, pause_at: float) -> Forecast:
@@ -110,8 +110,8 @@ class Forecaster:
         forecast, began = self._forecast(attempt), moment()
         if attempt.suggestions and (self.is_thrifty or not self._may_ask_again):
             return forecast
-        site = self.sites.quickest(attempt.snapshot, attempt.offset)
-        await self._follow(attempt, forecast, site, moment, may_defer=self._may_ask_again)
+        window = self.prefetcher.quickest(attempt.snapshot, attempt.offset)
+        await self._follow(attempt, forecast, window, moment, may_defer=self._may_ask_again)
         return forecast if moment() is began else await self._read_on(attempt, forecast)
 
     async def _in_a_pause(self, attempt: Attempt, forecast: Forecast) -> None:
@@ -122,23 +122,23 @@ class Forecaster:
         at_block = forecast.judge.place.starts_block and not self.is_thrifty
         if at_block:
             await self._grow(attempt, Moment.BLOCK)
-        if self._may_ask_again and await self.sites.widened():
+        if self._may_ask_again and await self.prefetcher.prefetched():
             await self._grow(attempt, Moment.BLOCK if at_block else Moment.PAUSE)
 
     async def _read_on(self, attempt: Attempt, forecast: Forecast) -> Forecast:
         """One that is long enough for a pause. Its start is known, so that runs no model."""
         if not self._may_ask_again or forecast.is_enough_for(Moment.PAUSE):
             return forecast
-        longer, site = (
+        longer, window = (
             self._forecast(attempt),
-            self.sites.quickest(attempt.snapshot, attempt.offset),
+            self.prefetcher.quickest(attempt.snapshot, attempt.offset),
         )
-        await self._follow(attempt, longer, site, lambda: Moment.PAUSE)
+        await self._follow(attempt, longer, window, lambda: Moment.PAUSE)
         return longer
 
     async def _grow(self, attempt: Attempt, moment: Moment) -> None:
-        site = self.sites.quickest(attempt.snapshot, attempt.offset)
-        await self._follow(attempt, self._forecast(attempt), site, lambda: moment)
+        window = self.prefetcher.quickest(attempt.snapshot, attempt.offset)
+        await self._follow(attempt, self._forecast(attempt), window, lambda: moment)
         self._announce(attempt)
         self.look_ahead(attempt.snapshot, attempt.offset, attempt.text)
 
@@ -146,7 +146,7 @@ class Forecaster:
         self,
         attempt: Attempt,
         forecast: Forecast,
-        site: Site,
+        window: Window,
         moment: Callable[[], Moment],
         *,
         may_defer: bool = False,
@@ -158,12 +158,14 @@ class Forecaster:
         """
         furthest = moment()
         if furthest is Moment.TYPING and self._settings.works_ahead:
-            furthest = furthest if self.sites.model.works_ahead else Moment.PAUSE
+            furthest = furthest if self.prefetcher.model.works_ahead else Moment.PAUSE
         least = least_probability(furthest, self._settings.confidence, sparing=self.is_thrifty)
         least = 0 if furthest is Moment.BLOCK else least
-        request = self._request(site, attempt.snapshot, attempt.offset, self._most_tokens, least)
+        request = self._request(window, attempt.snapshot, attempt.offset, self._most_tokens, least)
         had_a_line = False
-        async with aclosing(self.sites.engine.predict(replace(request, automatic=True))) as stream:
+        async with aclosing(
+            self.prefetcher.engine.predict(replace(request, automatic=True))
+        ) as stream:
             async for guess in stream:
                 forecast.add(guess)
                 if may_defer and forecast.guesses[0].probability < least:
@@ -182,9 +184,11 @@ class Forecaster:
     async def _whole_text(self, attempt: Attempt, branch: int) -> str:
         snapshot, offset, forecast = attempt.snapshot, attempt.offset, self._forecast(attempt)
         request = self._request(
-            self.sites.fullest(snapshot, offset), snapshot, offset, self._most_tokens, 0
+            self.prefetcher.fullest(snapshot, offset), snapshot, offset, self._most_tokens, 0
         )
-        async with aclosing(self.sites.engine.predict(replace(request, branch=branch))) as stream:
+        async with aclosing(
+            self.prefetcher.engine.predict(replace(request, branch=branch))
+        ) as stream:
             async for guess in stream:
                 forecast.add(guess)
                 if forecast.is_enough_for_request:
@@ -193,7 +197,7 @@ class Forecaster:
 
     def _show(self, attempt: Attempt, forecast: Forecast, moment: Moment) -> None:
         verdict = forecast.verdict(moment)
-        attempt.propose(*((verdict.text, verdict.bet) if verdict else ("", None)))
+        attempt.propose(*((verdict.text, verdict.predicted) if verdict else ("", None)))
 
     def _conclude(self, attempt: Attempt, *, is_final: bool = True) -> None:
         """Lets whoever waits have what there is, and tells an editor that has stopped waiting."""
@@ -203,24 +207,24 @@ class Forecaster:
         self._announce(attempt)
 
     def _forecast(self, attempt: Attempt) -> Forecast:
-        place = place_at(attempt.snapshot, attempt.offset)
+        place = surroundings_at(attempt.snapshot, attempt.offset)
         lacks_member = partial(self._workspace.lacks_member, attempt.snapshot)
-        return Forecast(Judge(place, self._settings, self._taste, lacks_member))
+        return Forecast(Judge(place, self._settings, self._acceptance, lacks_member))
 
     @property
     def _may_ask_again(self) -> bool:
         """Whether a second run at one place costs nothing but spare time."""
-        return self._settings.works_ahead and self.sites.model.works_ahead
+        return self._settings.works_ahead and self.prefetcher.model.works_ahead
 
     @property
     def _most_tokens(self) -> int:
         return self._settings.max_lines * TOKENS_PER_LINE
 
     def _request(
-        self, site: Site, snapshot: Snapshot, offset: int, max_tokens: int, least: float
+        self, window: Window, snapshot: Snapshot, offset: int, max_tokens: int, least: float
     ) -> Prediction:
         if self._settings.layout == "plain":
-            anchor = replace(site.anchor, prefix=site.anchor.prefix + site.typed)
-            site = replace(site, anchor=anchor, typed="")
+            anchor = replace(window.anchor, prefix=window.anchor.prefix + window.typed)
+            window = replace(window, anchor=anchor, typed="")
         similar = self._workspace.lines_like(snapshot, offset, limit=SIMILAR_LINES)
-        return site.prediction(max_tokens, least, similar)
+        return window.prediction(max_tokens, least, similar)

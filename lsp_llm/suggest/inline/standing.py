@@ -1,7 +1,7 @@
 """Type-through: a suggestion that is on the screen stays until its last character is typed."""
 
 from lsp_llm.suggest.suggestion import Suggestion
-from lsp_llm.text.edit import Change
+from lsp_llm.text.delta import Delta
 from lsp_llm.text.snapshot import Snapshot
 
 
@@ -18,15 +18,15 @@ class Standing:
             self._accepted_at = None
         self._snapshot, self._suggestions = snapshot, suggestions
 
-    def follow(self, change: Change) -> None:
-        if change.before is not self._snapshot:
+    def follow(self, delta: Delta) -> None:
+        if delta.before is not self._snapshot:
             return
         left = self._suggestions
-        for edit in change.edits:
+        for edit in delta.edits:
             left = [rest for each in left if (rest := each.after(edit))]
-        at_once = sum(len(edit.new.strip()) for edit in change.edits)
+        at_once = sum(len(edit.new.strip()) for edit in delta.edits)
         self._accepted_at = left[0].span.start if left and at_once > 1 else None
-        self._snapshot = change.after
+        self._snapshot = delta.after
         self._suggestions = [each for each in left if each.text.strip()]
 
     def at(self, snapshot: Snapshot, offset: int) -> Suggestion | None:

@@ -17,7 +17,8 @@ from lsp_llm.suggest.next_edit.finder import Finder, Search, Situation, best
 from lsp_llm.suggest.next_edit.verdicts import Verdicts
 from lsp_llm.suggest.next_edit.writer import written
 from lsp_llm.suggest.suggestion import Suggestion
-from lsp_llm.text.edit import Change, Edit
+from lsp_llm.text.delta import Delta
+from lsp_llm.text.edit import Edit
 from lsp_llm.text.recent import RecentEdit
 from lsp_llm.text.snapshot import Snapshot
 from lsp_llm.workspace.workspace import Workspace
@@ -94,8 +95,8 @@ class Predictor:
     def dismiss(self, proposal: Proposal) -> None:
         self._verdicts.dismiss(proposal.suggestion, proposal.draft)
 
-    def follow(self, change: Change) -> None:
-        self._verdicts.follow(change)
+    def follow(self, delta: Delta) -> None:
+        self._verdicts.follow(delta)
 
     def _elsewhere(self, search: Search) -> Iterator[list[Candidate]]:
         if not self._workspace.has_scanned:

@@ -7,7 +7,8 @@ from lsp_llm.suggest.next_edit.examples import Step
 from lsp_llm.suggest.next_edit.tokens import tokens_of
 from lsp_llm.suggest.next_edit.weighing import IGNORED, weighed
 from lsp_llm.suggest.suggestion import Suggestion
-from lsp_llm.text.edit import Change, Edit
+from lsp_llm.text.delta import Delta
+from lsp_llm.text.edit import Edit
 from lsp_llm.text.snapshot import Span
 
 _KEPT = 128
@@ -40,7 +41,7 @@ class Verdicts:
         others = [each for each in self._shown[-_KEPT:] if each.occasion != occasion]
         self._shown = [*others, replace(_verdict_on(candidate), occasion=occasion)]
 
-    def follow(self, change: Change) -> None:
+    def follow(self, change: Delta) -> None:
         """Keeps each at its place. A proposal whose place is edited was taken, in some way."""
         uri = change.after.uri
         for edit in change.edits:

@@ -2,7 +2,7 @@
 
 import math
 
-from lsp_llm.suggest.cleanup.place import Place
+from lsp_llm.suggest.cleanup.surroundings import Surroundings
 from lsp_llm.suggest.policy.endings import Ending
 
 # `benchmarks.policy` fits these again. A language or a kind that is not named has 0.
@@ -23,7 +23,7 @@ WEIGHTS = {
 _SUREST = 0.999
 
 
-def features(ending: Ending, place: Place) -> dict[str, float]:
+def features(ending: Ending, place: Surroundings) -> dict[str, float]:
     return {
         "always": 1,
         "log odds": log_odds(ending.probability),
@@ -35,15 +35,15 @@ def features(ending: Ending, place: Place) -> dict[str, float]:
     }
 
 
-def chance_of(ending: Ending, place: Place) -> float:
+def chance_of(ending: Ending, place: Surroundings) -> float:
     """The chance that an ending is taken, by a user who takes whatever is right."""
     score = sum(WEIGHTS.get(name, 0) * value for name, value in features(ending, place).items())
-    return leaned(0.5, score)
+    return biased(0.5, score)
 
 
-def leaned(chance: float, leaning: float) -> float:
-    """The chance with `leaning` added to its log odds."""
-    return 1 / (1 + math.exp(-log_odds(chance) - leaning))
+def biased(chance: float, bias: float) -> float:
+    """The chance with `bias` added to its log odds."""
+    return 1 / (1 + math.exp(-log_odds(chance) - bias))
 
 
 def log_odds(probability: float) -> float:

@@ -12,9 +12,9 @@ from itertools import accumulate
 from operator import mul
 
 from lsp_llm.engine.protocol import Guess
-from lsp_llm.learning.taste import Kind
+from lsp_llm.learning.acceptance import Kind
 from lsp_llm.suggest.cleanup import Cleaned
-from lsp_llm.suggest.cleanup.draft import Draft
+from lsp_llm.suggest.cleanup.insertion import Insertion
 from lsp_llm.suggest.cleanup.structure import whole_until
 from lsp_llm.text.lines import keys_to_type
 
@@ -46,7 +46,7 @@ def endings(guesses: Sequence[Guess], cleaned: Cleaned, *, finished: bool) -> It
 
     `finished` says that nothing follows the guesses.
     """
-    text, written, draft = cleaned.text, cleaned.written, cleaned.draft
+    text, written, insertion = cleaned.text, cleaned.written, cleaned.insertion
     is_final = finished or cleaned.complete
     starts = list(accumulate((len(guess.text) for guess in guesses), initial=0))
     running = list(accumulate((guess.probability for guess in guesses), mul, initial=1.0))
@@ -57,10 +57,10 @@ def endings(guesses: Sequence[Guess], cleaned: Cleaned, *, finished: bool) -> It
         following = written[end:] if end == len(text) else text[end:]
         is_last = is_final and not text[end:].strip()
         finishes_line = is_last or following.lstrip(" \t").startswith("\n")
-        opened = draft.open_at(end) if written.startswith(text[:end]) or not is_last else []
+        opened = insertion.open_at(end) if written.startswith(text[:end]) or not is_last else []
         is_first_line = "\n" not in text[:end].lstrip()
         if opened or not (
-            finishes_line or (is_first_line and _ends_a_thought(piece, following, draft))
+            finishes_line or (is_first_line and _ends_a_thought(piece, following, insertion))
         ):
             continue
         probability = running[min(bisect_left(starts, end + dropped), len(guesses))]
@@ -68,28 +68,28 @@ def endings(guesses: Sequence[Guess], cleaned: Cleaned, *, finished: bool) -> It
         yield Ending(cut, probability, finishes_line, kind)
 
 
-def _ends_a_thought(piece: re.Match[str], following: str, draft: Draft) -> bool:
+def _ends_a_thought(piece: re.Match[str], following: str, insertion: Insertion) -> bool:
     mark, end = piece[0], piece.end()
-    if whole_until(end + len(following.partition("\n")[0]), draft) < end:
+    if whole_until(end + len(following.partition("\n")[0]), insertion) < end:
         return False
     if mark[0].isalnum() or mark[0] == "_":
-        is_prefix = following[:1] in ('"', "'") and not draft.is_in_text(end)
-        return bool(following) and not is_prefix and not draft.is_keyword(end - 1)
-    ends_a_pair = any(pair.end == end for pair in draft.pairs)
+        is_prefix = following[:1] in ('"', "'") and not insertion.is_in_text(end)
+        return bool(following) and not is_prefix and not insertion.is_keyword(end - 1)
+    ends_a_pair = any(pair.end == end for pair in insertion.pairs)
     return (
         ends_a_pair
         or mark in _ENDS_AN_EXPRESSION
-        or (draft.is_in_text(end) and following[:1].isspace())
+        or (insertion.is_in_text(end) and following[:1].isspace())
     )
 
 
 def _kind(cleaned: Cleaned) -> Kind:
     """What the suggestion is for, by what it starts in or with."""
-    place = cleaned.draft.place
+    place = cleaned.insertion.place
     if place.language.prose:
         return "prose"
     first = len(cleaned.text) - len(cleaned.text.lstrip())
-    leading = (opener for opener, _ in cleaned.draft.pairs if opener.start <= first)
+    leading = (opener for opener, _ in cleaned.insertion.pairs if opener.start <= first)
     opener = place.inside.opener if place.inside else next(leading, None)
     if opener and place.language.is_commentary(opener):
         return "comment"

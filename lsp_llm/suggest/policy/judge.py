@@ -7,10 +7,10 @@ from dataclasses import dataclass, field
 from functools import cached_property
 
 from lsp_llm.config.settings import CompletionSettings
-from lsp_llm.learning.taste import Bet, Taste
+from lsp_llm.learning.acceptance import AcceptanceModel, PredictedAcceptance
 from lsp_llm.suggest.cleanup import Cleaned
-from lsp_llm.suggest.cleanup.place import Place
-from lsp_llm.suggest.policy.chance import chance_of, leaned
+from lsp_llm.suggest.cleanup.surroundings import Surroundings
+from lsp_llm.suggest.policy.chance import biased, chance_of
 from lsp_llm.suggest.policy.choice import Moment, Option, ranked
 from lsp_llm.suggest.policy.endings import Ending
 from lsp_llm.syntax.members import member_uses
@@ -25,16 +25,16 @@ class Verdict:
     """The text to show, and the bet that it is taken."""
 
     text: str
-    bet: Bet
+    predicted: PredictedAcceptance
 
 
 @dataclass
 class Judge:
     """Weighs each ending by its chance, and holds back what would break the code."""
 
-    place: Place
+    place: Surroundings
     settings: CompletionSettings
-    taste: Taste
+    acceptance: AcceptanceModel
     lacks_member: Callable[[str, str], bool]
     """Whether a type, by its name, surely has no such member."""
     _breaks: dict[str, bool] = field(default_factory=dict)
@@ -45,7 +45,7 @@ class Judge:
         """What to show unasked, if anything."""
         limit = self._limit(cleaned, moment)
         options = [
-            Option(ending, leaned(chance_of(ending, self.place), self._leaning(ending)))
+            Option(ending, biased(chance_of(ending, self.place), self._bias(ending)))
             for ending in endings
             if len(ending.text) <= limit and (self.settings.prose or ending.kind != "comment")
         ]
@@ -53,8 +53,10 @@ class Judge:
         # If the best is wrong, only lines before the faulty one are worth anything.
         for ending in [*best[:1], *(each for each in best[1:] if each.finishes_line)][:MOST_PARSED]:
             if not self.adds_errors(ending.text):
-                bet = Bet(ending.kind, self.place.language.name, chance_of(ending, self.place))
-                return Verdict(ending.text, bet)
+                predicted = PredictedAcceptance(
+                    ending.kind, self.place.language.name, chance_of(ending, self.place)
+                )
+                return Verdict(ending.text, predicted)
         return None
 
     def adds_errors(self, text: str) -> bool:
@@ -71,20 +73,20 @@ class Judge:
         for use in member_uses(place.vicinity.before, cleaned.written):
             is_new = use.member not in place.vicinity.before + place.vicinity.after
             is_whole = use.end < len(cleaned.written) or cleaned.complete
-            is_code = not cleaned.draft.is_in_text(use.end)
+            is_code = not cleaned.insertion.is_in_text(use.end)
             if is_new and is_whole and is_code and self.lacks_member(use.kind, use.member):
                 limits.append(use.start)
         if not self.settings.prose:
-            openers = (opener for opener, _ in cleaned.draft.pairs)
+            openers = (opener for opener, _ in cleaned.insertion.pairs)
             limits += (each.start for each in openers if place.language.is_commentary(each))
         if moment is Moment.BLOCK and not place.is_empty_body:
             paragraph = re.search(rf"\n\n{place.head}\S", text)
             limits += [paragraph.start()] if paragraph else []
         return min(limits)
 
-    def _leaning(self, ending: Ending) -> float:
-        leaning = self.taste.leaning(ending.kind, self.place.language.name)
-        return max(leaning, 0) if self._is_trial else leaning
+    def _bias(self, ending: Ending) -> float:
+        bias = self.acceptance.bias(ending.kind, self.place.language.name)
+        return max(bias, 0) if self._is_trial else bias
 
     @cached_property
     def _is_trial(self) -> bool:

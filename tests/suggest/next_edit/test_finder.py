@@ -11,7 +11,8 @@ from lsp_llm.config.next_edit import NextEditSettings
 from lsp_llm.suggest.next_edit.finder import Finder, Situation, best
 from lsp_llm.suggest.next_edit.page import REACH
 from lsp_llm.suggest.next_edit.spellings import respelled
-from lsp_llm.text.edit import Change, Edit
+from lsp_llm.text.delta import Delta
+from lsp_llm.text.edit import Edit
 from lsp_llm.text.recent import RecentEdits
 from lsp_llm.text.snapshot import Snapshot
 
@@ -30,7 +31,7 @@ class Project:
     def make(self, name, edit):
         before = self.files[name]
         self.files[name] = Snapshot(name, edit.applied_to(before.text))
-        self.log.record(Change(before, self.files[name], (edit.narrowed(),), edit.new_end))
+        self.log.record(Delta(before, self.files[name], (edit.narrowed(),), edit.new_end))
         self.place = name, edit.new_end
 
     def take_next(self):

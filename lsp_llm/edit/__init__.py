@@ -1,0 +1,1 @@
+"""Edits by instruction: the actions, reading a model's answer, placing it, and doubts about it."""

@@ -1,0 +1,58 @@
+"""The code that an action works on."""
+
+import re
+
+from lsp_llm.syntax.outline import outline
+from lsp_llm.text.lines import whole_lines
+from lsp_llm.text.snapshot import Snapshot, Span
+from lsp_llm.text.strings import unix_lines
+
+_NOT_BLANK = re.compile(r"[^\s\ufeff]")
+MOST_LINES_TO_FIX = 40
+"""The more a model must copy, the longer it takes and the more it gets wrong."""
+
+
+def enclosing_block(snapshot: Snapshot, offset: int, *, outermost: bool = False) -> Span:
+    """The innermost definition around `offset`, or else the top-level statement there."""
+    text, structure = snapshot.text, outline(snapshot)
+    line = whole_lines(text, Span(offset, offset))
+    here = code_from(line.start, text, structure.comments)
+    around = [
+        each.span for each in structure.definitions if each.span.start <= here < each.span.end
+    ]
+    statements = structure.statements_at(here)[-1:]
+    if outermost:
+        around = [*around[:1], *statements]
+        found = around and [Span(min(s.start for s in around), max(s.end for s in around))]
+    else:
+        found = around[-1:] or statements
+    block = whole_lines(text, found[0] if found else line)
+    # Blank lines between two blocks belong to neither.
+    if not line.of(text).strip() and not block.start < offset < block.end:
+        return Span(offset, offset)
+    return block
+
+
+def block_to_fix(snapshot: Snapshot, fault: Span) -> Span:
+    """The function that has a fault. Of a long one, the largest statement that is short enough."""
+    text = snapshot.text
+    lines = whole_lines(text, fault)
+    block = enclosing_block(snapshot, lines.start)
+    structure = outline(snapshot)
+    inner = structure.statements_at(code_from(lines.start, text, structure.comments))
+    for span in (block, *(whole_lines(text, each) for each in reversed(inner))):
+        is_short = unix_lines(span.of(text)).count("\n") < MOST_LINES_TO_FIX
+        if is_short and block.start <= span.start <= lines.start < span.end:
+            return Span(span.start, max(span.end, lines.end))
+    # A fault past the last line, such as a missing closer, belongs to the code before it.
+    if not lines.of(text).strip() and (before := text[: lines.start].rstrip()):
+        return block_to_fix(snapshot, Span(len(before) - 1, len(before)))
+    return lines
+
+
+def code_from(offset: int, text: str, comments: list[Span]) -> int:
+    """The next character of code: a comment belongs to what follows it."""
+    ends = dict(comments)
+    while (found := _NOT_BLANK.search(text, offset)) and found.start() in ends:
+        offset = ends[found.start()]
+    return found.start() if found else offset

@@ -1,0 +1,1 @@
+"""What may not leave the machine or be stored: excluded files, credentials, and the one gate."""
