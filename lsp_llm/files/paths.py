@@ -11,6 +11,7 @@ from urllib.parse import unquote
 from lsp_llm.text.snapshot import Snapshot
 
 _LONGEST_PATH = 4096
+_BEFORE_A_DRIVE = re.compile(r"^/(?=[A-Za-z]:/)")
 _IN_FUGITIVE = re.compile(r"/\.git(?:/[^/]+)*?//?(?:[0-9a-f]{40,64}|[0-3])(?=/)")
 
 
@@ -29,6 +30,14 @@ def path_of(snapshot: Snapshot) -> PurePath:
         return snapshot.path.absolute()
     name = unquote(re.split(r"[?#]", snapshot.uri.partition(":")[2])[0])
     return PurePosixPath(re.sub("^/+", "/", _IN_FUGITIVE.sub("", name)))
+
+
+def on_this_disk(path: PurePath) -> Path | None:
+    """The file that the path of a URI such as `git:/c:/shop/a.py` stands for, if it can be one."""
+    if isinstance(path, Path):
+        return path
+    found = Path(_BEFORE_A_DRIVE.sub("", str(path)) if os.name == "nt" else path)
+    return found if found.is_absolute() and not found.drive.startswith(os.sep) else None
 
 
 def ignores_case() -> bool:

@@ -7,10 +7,11 @@ from pathlib import Path, PurePosixPath
 
 from lsp_llm.config.settings import ContextSettings
 from lsp_llm.files import reading
-from lsp_llm.files.paths import path_of, real_path
+from lsp_llm.files.paths import on_this_disk, path_of, real_path
 from lsp_llm.secrets.credentials import is_source
 from lsp_llm.secrets.exclusions import Scope
 from lsp_llm.secrets.gate import Gate, secrets_in, without_secrets
+from lsp_llm.secrets.gitignore import IgnoredFiles
 from lsp_llm.secrets.patches import quoted_lines
 from lsp_llm.syntax.languages import language_of
 from lsp_llm.text.delta import Delta
@@ -129,6 +130,17 @@ class Workspace:
     def objection_to(self, snapshot: Snapshot) -> str | None:
         """Why no model may read a document, if none may."""
         return self._scope.objection(path_of(snapshot), snapshot.text)
+
+    def may_quote(self, snapshot: Snapshot, *, remote: bool) -> bool:
+        """Whether a request that is made elsewhere may hold a file's text. Any thread may ask.
+
+        An excluded file goes to no model. One that Git ignores goes to no remote model, unless it
+        is the code of an installed library.
+        """
+        if self.is_excluded(snapshot):
+            return False
+        path = on_this_disk(path_of(snapshot))
+        return not (remote and path and self._ignored.is_private(path))
 
     def may_record(self, snapshot: Snapshot) -> bool:
         """Whether lines of a document may enter the history."""
@@ -250,6 +262,7 @@ class Workspace:
     def _set_up(self, roots: Sequence[Path], settings: ContextSettings) -> None:
         self._configuration = (tuple(roots), settings.workspace, settings.exclude)
         self._scope = Scope(roots, settings.exclude)
+        self._ignored = IgnoredFiles(self._scope.indexable_roots())
         indexed = self._scope.indexable_roots() if settings.workspace else []
         self._indexer = Indexer(indexed, self._scope)
         self._quotes = Quotes(self._indexer, self._scope, self._opened)
