@@ -26,7 +26,6 @@ def serve(
     """Serve the Language Server Protocol on stdin and stdout."""
     if sys.stdin and sys.stdin.isatty():
         print(WAITING, file=sys.stderr, flush=True)
-    from lsp_llm.compat.lsp_ai.feature import LspAi
     from lsp_llm.server.main import serve_stdio
 
-    serve_stdio(config, model, [LspAi])
+    serve_stdio(config, model)

@@ -1,9 +1,11 @@
 """The settings layers of a running server."""
 
-from collections.abc import Callable, Hashable, Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Hashable, Sequence
+from dataclasses import replace
 from pathlib import Path
 
+from lsp_llm.compat.lsp_ai.detection import is_lsp_ai
+from lsp_llm.compat.lsp_ai.translation import Translation, translate
 from lsp_llm.config import paths
 from lsp_llm.config.layers import Problem, failing_closed, merge
 from lsp_llm.config.settings import Settings
@@ -17,17 +19,6 @@ from lsp_llm.config.sources import (
 from lsp_llm.files import file_stamp
 
 
-@dataclass(frozen=True)
-class UserLayers:
-    """The layers that the user writes, before they are merged."""
-
-    file: Layer
-    initialization_options: Layer
-    editor_section: Layer
-    problems: tuple[Problem, ...] = ()
-    """What a translation of them has to report."""
-
-
 class Configuration:
     """Gathers settings from the files, the flags and the editor."""
 
@@ -36,6 +27,8 @@ class Configuration:
         self._flags = flags
         self.initialization_options = Layer("initializationOptions")
         self.editor_section = Layer("editor settings")
+        self.lsp_ai: Translation | None = None
+        """What lsp-ai's options came to, if the user has any."""
         self._files_above: list[Path] = []
         self._stamps: list[Hashable] = []
         self._last_readable: dict[str, Layer] = {}
@@ -47,11 +40,7 @@ class Configuration:
     def read_user_file(self) -> Layer:
         return user_layer(self._config)
 
-    def read(
-        self,
-        roots: Sequence[Path],
-        translate: Callable[[UserLayers], UserLayers] = lambda layers: layers,
-    ) -> tuple[Settings, list[Problem]]:
+    def read(self, roots: Sequence[Path]) -> tuple[Settings, list[Problem]]:
         self._files_above = [each / WORKSPACE_FILE for r in roots for each in folders_above(r)]
         self._stamps = self._stamp_files(roots)
         files = [
@@ -59,10 +48,19 @@ class Configuration:
             *(each for root in roots for each in workspace_layers(root)),
         ]
         user_file, *workspace_files = map(self._or_last_readable, files)
-        user = translate(UserLayers(user_file, self.initialization_options, self.editor_section))
-        editors = [user.initialization_options, *_split_off_workspace(user.editor_section)]
-        settings, problems = merge([user.file, *workspace_files, self._flags, *editors])
-        return failing_closed(settings, problems), [*user.problems, *problems]
+        options, section = self.initialization_options, self.editor_section
+        self.lsp_ai, notes = None, []
+        if any(map(is_lsp_ai, (user_file, options, section))):
+            # Helix sends its options again as the section.
+            if is_lsp_ai(section):
+                options, section = section, Layer(section.origin)
+            self.lsp_ai = translate(user_file, options)
+            options = self.lsp_ai.layer
+            notes = [Problem(options, note) for note in self.lsp_ai.notes]
+            user_file = user_layer() if is_lsp_ai(user_file) else user_file
+        editors = [options, *_split_off_workspace(section)]
+        settings, problems = merge([user_file, *workspace_files, self._flags, *editors])
+        return failing_closed(settings, problems), [*notes, *problems]
 
     def files_changed(self, roots: Sequence[Path]) -> bool:
         return self._stamp_files(roots) != self._stamps

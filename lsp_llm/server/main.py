@@ -10,7 +10,6 @@ import os
 import re
 import signal
 import threading
-from collections.abc import Sequence
 from pathlib import Path
 from typing import BinaryIO, NoReturn
 
@@ -21,7 +20,6 @@ from lsp_llm.config.layers import is_clearly_a_path, leave_working_directory
 from lsp_llm.config.sources import Layer
 from lsp_llm.logs import log_bug, log_to_file
 from lsp_llm.server.configuration import Configuration
-from lsp_llm.server.feature import Feature
 from lsp_llm.server.features import FEATURES
 from lsp_llm.server.rpc.connection import Connection
 from lsp_llm.server.rpc.dispatcher import dispatch
@@ -40,9 +38,7 @@ _ID_OR_URI = re.compile(rb'"(id|uri)"\s*:\s*(\d{1,18}|"[^"\\]*")')
 log = logging.getLogger(__name__)
 
 
-def serve_stdio(
-    config: Path | None, model: str | None, more_features: Sequence[type[Feature]] = ()
-) -> NoReturn:
+def serve_stdio(config: Path | None, model: str | None) -> NoReturn:
     incoming, outgoing = claim_stdio()
     log_to_file()
     logging.getLogger("pygls").setLevel(logging.CRITICAL)  # It logs whole messages.
@@ -53,18 +49,13 @@ def serve_stdio(
     leave_working_directory()
     linecache.clearcache()  # attrs keeps the source that it wrote for each of LSP's types.
     gc.freeze()  # Or a key now and then waits for a walk over all that was imported.
-    asyncio.run(_serve(configuration, (*FEATURES, *more_features), incoming, outgoing))
+    asyncio.run(_serve(configuration, incoming, outgoing))
 
 
-async def _serve(
-    configuration: Configuration,
-    features: Sequence[type[Feature]],
-    incoming: BinaryIO,
-    outgoing: BinaryIO,
-) -> NoReturn:
+async def _serve(configuration: Configuration, incoming: BinaryIO, outgoing: BinaryIO) -> NoReturn:
     loop, ended = asyncio.get_running_loop(), asyncio.Event()
     outbox = Outbox(outgoing, on_lost=lambda: loop.call_soon_threadsafe(ended.set))
-    session = Session(Connection(outbox), configuration, features, ended)
+    session = Session(Connection(outbox), configuration, FEATURES, ended)
     for name in ("SIGINT", "SIGTERM", "SIGHUP"):
         with contextlib.suppress(AttributeError, NotImplementedError):  # Windows
             loop.add_signal_handler(getattr(signal, name), ended.set)

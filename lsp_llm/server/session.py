@@ -2,7 +2,7 @@
 
 import asyncio
 from collections import Counter
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from pathlib import Path
 
 from lsprotocol import types as lsp
@@ -13,11 +13,11 @@ from lsp_llm.engine.protocol import Status
 from lsp_llm.errors import RequestError
 from lsp_llm.learning.recorder import Recorder
 from lsp_llm.models.progress import Notice
-from lsp_llm.server.configuration import Configuration, UserLayers
+from lsp_llm.server.configuration import Configuration
 from lsp_llm.server.document import Document, path_of
 from lsp_llm.server.documents import Documents
 from lsp_llm.server.editor import Editor
-from lsp_llm.server.feature import Feature
+from lsp_llm.server.hooks import Hooks
 from lsp_llm.server.rpc.connection import Connection
 from lsp_llm.server.tasks import Tasks
 from lsp_llm.suggest.inline.completer import Completer
@@ -34,7 +34,7 @@ class Session:
         self,
         connection: Connection,
         configuration: Configuration,
-        features: Iterable[type[Feature]],
+        features: Iterable[Callable[["Session"], Hooks]],
         ended: asyncio.Event,
     ) -> None:
         self.connection = connection
@@ -169,7 +169,7 @@ class Session:
 
     def apply_settings(self) -> None:
         """Merges the layers again, and tells the user of each new mistake in them."""
-        self.settings, problems = self.configuration.read(self.roots, self._translate_settings)
+        self.settings, problems = self.configuration.read(self.roots)
         # Helix sends the same settings in two layers.
         distinct = {problem.detail: problem for problem in problems}
         for detail, problem in distinct.items():
@@ -193,11 +193,6 @@ class Session:
         # A `stat` for each file spares us a watcher, and works on any disk.
         if self.settings_known.is_set() and self.configuration.files_changed(self.roots):
             self.apply_settings()
-
-    def _translate_settings(self, layers: UserLayers) -> UserLayers:
-        for feature in self.features:
-            layers = feature.translate_settings(layers)
-        return layers
 
     # Models and the history
 

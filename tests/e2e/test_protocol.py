@@ -153,7 +153,7 @@ def test_a_signal_ends_the_server_in_order():
 
 
 def test_nothing_heavy_is_imported_to_start():
-    started = "lsp_llm.cli.main, lsp_llm.compat.lsp_ai.feature, lsp_llm.server.main"
+    started = "lsp_llm.cli.main, lsp_llm.server.main"
     script = f"import sys, {started}; print(*sys.modules)"
     imported = subprocess.check_output([sys.executable, "-c", script], text=True).split()
     assert not {"numpy", "huggingface_hub", "gguf", "jinja2", "llama_cpp", "rich"} & set(imported)

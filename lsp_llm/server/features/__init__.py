@@ -10,6 +10,7 @@ from lsp_llm.server.features import (
     generate,
     learning,
     lifecycle,
+    lsp_ai,
     mentions,
     next_edit,
     notebooks,
@@ -35,4 +36,5 @@ FEATURES: tuple[type[Feature], ...] = (
     actions.Actions,
     learning.Learning,
     preview.Previews,
+    lsp_ai.LspAi,
 )

@@ -8,13 +8,10 @@ from lsprotocol import types as lsp
 from lsp_llm.compat.lsp_ai import prompts, shape
 from lsp_llm.compat.lsp_ai.detection import is_lsp_ai
 from lsp_llm.compat.lsp_ai.tasks import Task, task_for
-from lsp_llm.compat.lsp_ai.translation import Translation, translate
-from lsp_llm.config.layers import Problem
-from lsp_llm.config.sources import Layer, user_layer
+from lsp_llm.compat.lsp_ai.translation import Translation
 from lsp_llm.engine.protocol import Anchor, Excerpt
 from lsp_llm.engine.remote.pacing import Pace
 from lsp_llm.errors import RequestError, UserError
-from lsp_llm.server.configuration import UserLayers
 from lsp_llm.server.document import Document
 from lsp_llm.server.feature import Feature, Json, handles
 from lsp_llm.server.session import Session
@@ -29,23 +26,13 @@ class LspAi(Feature):
 
     def __init__(self, session: Session) -> None:
         super().__init__(session)
-        self._translation: Translation | None = None
         self._newest_popup: asyncio.Task[list[lsp.CompletionItem]] | None = None
         self._paces: dict[float, Pace] = {}
         self._warnings_shown: set[str] = set()
 
-    def translate_settings(self, layers: UserLayers) -> UserLayers:
-        file, options, section = layers.file, layers.initialization_options, layers.editor_section
-        self._translation = None
-        if not any(map(is_lsp_ai, (file, options, section))):
-            return layers
-        # Helix sends its options again as the section.
-        if is_lsp_ai(section):
-            options, section = section, Layer(section.origin)
-        translation = self._translation = translate(file, options)
-        notes = (Problem(translation.layer, note) for note in translation.notes)
-        own_file = user_layer() if is_lsp_ai(file) else file
-        return UserLayers(own_file, translation.layer, section, (*layers.problems, *notes))
+    @property
+    def _translation(self) -> Translation | None:
+        return self.session.configuration.lsp_ai
 
     @handles("textDocument/generation")
     async def generation(self, params: Json) -> dict[str, str]:
