@@ -5,11 +5,25 @@ import re
 from lsp_llm.syntax.outline import outline
 from lsp_llm.text.lines import whole_lines
 from lsp_llm.text.snapshot import Snapshot, Span
-from lsp_llm.text.strings import unix_lines
+from lsp_llm.text.strings import LINE_END, unix_lines
 
 _NOT_BLANK = re.compile(r"[^\s\ufeff]")
 MOST_LINES_TO_FIX = 40
 """The more a model must copy, the longer it takes and the more it gets wrong."""
+
+
+def code_at(snapshot: Snapshot, selected: Span, *, whole: bool = False) -> Span:
+    """What a selection stands for: its lines, or if it is a cursor, the block around that.
+
+    Part of one line stands for itself, or with `whole`, for its block.
+    """
+    chosen, lines = selected.of(snapshot.text).strip(), whole_lines(snapshot.text, selected)
+    if len(chosen) > 1:
+        if LINE_END.search(chosen) or chosen == lines.of(snapshot.text).strip():
+            return lines
+        if not whole:
+            return selected
+    return enclosing_block(snapshot, selected.start)
 
 
 def enclosing_block(snapshot: Snapshot, offset: int, *, outermost: bool = False) -> Span:

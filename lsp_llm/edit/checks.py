@@ -10,11 +10,11 @@ from dataclasses import replace
 
 from rapidfuzz.fuzz import ratio
 
-from lsp_llm.edit.actions import Target
 from lsp_llm.edit.code import INVISIBLE, elides
 from lsp_llm.edit.comments import commentary, instruction
 from lsp_llm.edit.hunks import WORD, Hunk, hunks_between, words_of
 from lsp_llm.edit.repairs import QUOTED_NAME, objections_to_repair
+from lsp_llm.edit.target import Target
 from lsp_llm.engine.loops import REPEATS, most_repeats
 from lsp_llm.syntax.definitions import outside_functions
 from lsp_llm.syntax.languages import language_of
@@ -112,8 +112,8 @@ def _dropped_comments(target: Target, after: Snapshot, new_span: Span) -> Iterat
 
     kept = said(after, new_span)
     # The comment that gave the instruction has done its job.
-    obeyed = target.request and target.request == instruction(target.snapshot, target.span)
-    spent = words_of(target.request, "AI LLM TODO FIXME ai llm todo fixme") if obeyed else set()
+    obeyed = target.instruction and target.instruction == instruction(target.snapshot, target.span)
+    spent = words_of(target.instruction, "AI LLM TODO FIXME ai llm todo fixme") if obeyed else set()
     all_kept = " ".join(kept)
     for comment in said(target.snapshot, target.span):
         if comment in all_kept or words_of(comment) <= spent:

@@ -19,6 +19,7 @@ _ELISION = re.compile(
     re.IGNORECASE,
 )
 _FENCE = re.compile(r"^[ \t]*(?:```|~~~).*$", re.MULTILINE)
+_HALF_A_FENCE = re.compile(r"\n[ \t]*[`~]+[ \t]*\Z")
 _SENTENCE = re.compile(r"[A-Z][\w']*[,!]?(?: [\w'`(),-]+){2,}[.:!?](?: .*)?|(?:Sure|Certainly)\W.*")
 
 
@@ -41,6 +42,12 @@ def candidates(answer: str, original: str = "") -> list[str]:
 def extract_code(answer: str) -> str:
     """The longest piece of code in an answer. The others tend to be commands or output."""
     return max(candidates(answer), key=len, default="")
+
+
+def code_so_far(answer: str) -> str:
+    """Of an unfinished answer. Outside a code block, only a whole line shows what it is."""
+    in_code = "```" in answer or "~~~" in answer
+    return extract_code(_HALF_A_FENCE.sub("", answer) if in_code else answer.rpartition("\n")[0])
 
 
 def _without_sentences(text: str, original: str) -> str:

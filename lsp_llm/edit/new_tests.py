@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 from pathlib import PurePosixPath
 
 from lsp_llm.context.files import Files
-from lsp_llm.edit.actions import Target
+from lsp_llm.edit.target import Target
 from lsp_llm.errors import RequestError
 from lsp_llm.files.paths import real_path
 from lsp_llm.syntax import testing

@@ -2,14 +2,14 @@
 
 import re
 import textwrap
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import replace
 from itertools import pairwise
 
-from lsp_llm.edit.actions import BUILT_IN, WRITE, Target
 from lsp_llm.edit.blocks import enclosing_block
 from lsp_llm.edit.code import extract_code, indent_like, margin
-from lsp_llm.edit.proposed_edit import ProposedEdit, checked
+from lsp_llm.edit.proposal import Proposal, hull
+from lsp_llm.edit.target import Target
 from lsp_llm.errors import RequestError
 from lsp_llm.syntax.definitions import Definition, outside_functions
 from lsp_llm.syntax.outline import outline
@@ -18,28 +18,27 @@ from lsp_llm.text.markdown import fenced
 from lsp_llm.text.snapshot import Snapshot, Span
 from lsp_llm.text.strings import unix_lines
 
-_REWRITE = BUILT_IN["rewrite"]
+_Placing = Callable[[Target, str], Proposal]
 _BLOCK = re.compile(r"^(?:```|~~~)", re.MULTILINE)
 """An indented fence, as in a docstring, is part of bare code."""
 
 
-def placed(target: Target, answer: str) -> ProposedEdit:
+def applied(target: Target, answer: str, rewrite: _Placing, write: _Placing) -> Proposal:
     """The checked edit that puts an answer within the target or, if that is empty, in its file."""
-    target = replace(target, request=target.typed)
     answer = answer if _BLOCK.search(answer) else fenced(answer)
     if not (code := extract_code(answer)):
         raise RequestError("The answer has no code to apply.")
     if target.code.strip():
-        return checked(_REWRITE, target, answer)
+        return rewrite(target, answer)
     snapshot, cursor = target.snapshot, target.span.start
     new = replace(snapshot, text=textwrap.dedent(code))
     defined = _outermost(new)
     pairs = [(old, each) for each in defined if (old := _namesake(each, snapshot, cursor))]
     if pairs and _is_only(new, defined) and len(pairs) == len(defined):
         span, code = _spliced(snapshot, new, pairs)
-        return checked(_REWRITE, replace(target, span=span), fenced(code))
+        return rewrite(replace(target, span=span), fenced(code))
     edits = []
-    for edit in _attempts(target, answer, new, [old for old, _ in pairs]):
+    for edit in _attempts(target, answer, new, [old for old, _ in pairs], rewrite, write):
         if not edit.objection:
             return edit
         edits.append(edit)
@@ -47,23 +46,28 @@ def placed(target: Target, answer: str) -> ProposedEdit:
 
 
 def _attempts(
-    target: Target, answer: str, new: Snapshot, namesakes: list[Definition]
-) -> Iterator[ProposedEdit]:
+    target: Target,
+    answer: str,
+    new: Snapshot,
+    namesakes: list[Definition],
+    rewrite: _Placing,
+    write: _Placing,
+) -> Iterator[Proposal]:
     """As a diff or a part of the whole file; then over its namesakes, or else as new code."""
     snapshot, text = target.snapshot, target.snapshot.text
     whole = whole_lines(text, Span(0, len(text)))
     if whole.of(text).strip():
-        yield checked(_REWRITE, replace(target, span=whole), answer).narrowed()
+        yield _narrowed(rewrite(replace(target, span=whole), answer))
     if namesakes:
         span = Span(min(e.span.start for e in namesakes), max(e.span.end for e in namesakes))
         code = fenced(_without_known_imports(new, snapshot))
-        yield checked(_REWRITE, replace(target, span=whole_lines(text, span)), code)
+        yield rewrite(replace(target, span=whole_lines(text, span)), code)
     elif _outermost(new):
         block = enclosing_block(snapshot, target.span.start, outermost=True)
         code = fenced(_without_known_imports(new, snapshot))
-        yield checked(WRITE, replace(target, span=block), code)
+        yield write(replace(target, span=block), code)
     else:
-        yield checked(WRITE, target, answer)
+        yield write(target, answer)
 
 
 def _outermost(snapshot: Snapshot) -> list[Definition]:
@@ -106,3 +110,13 @@ def _spliced(
 def _without_known_imports(new: Snapshot, snapshot: Snapshot) -> str:
     known = {each.of(snapshot.text).strip() for each in outline(snapshot).imports}
     return "\n".join(line for line in new.text.split("\n") if line not in known)
+
+
+def _narrowed(proposal: Proposal) -> Proposal:
+    """To the lines that it changes."""
+    if not (edits := proposal.file.edits):
+        return proposal
+    span = Span(edits[0].start, edits[-1].old_end)
+    text = proposal.file.base.text
+    span = hull(*(whole_lines(text, Span(offset, offset)) for offset in span))
+    return replace(proposal.with_file(replace(proposal.file, depends_on=span)), span=span)

@@ -1,184 +1,88 @@
-"""Asks the model for an action's edit."""
+"""A change that an action proposes, with what speaks against it."""
 
-import asyncio
-from collections.abc import Callable
+from collections.abc import Iterator
 from dataclasses import dataclass, replace
+from typing import Self
 
-from lsp_llm.config.chat import ChatSettings
-from lsp_llm.edit import checks, comments
-from lsp_llm.edit.actions import BUILT_IN, Recipe, Target, question
-from lsp_llm.edit.new_tests import Destination
-from lsp_llm.edit.proposed_edit import ProposedEdit, checked, drafted, judged
-from lsp_llm.edit.revision import revised
-from lsp_llm.edit.streaming import drafting
-from lsp_llm.engine.loops import Answer, answer_without_loop
-from lsp_llm.engine.protocol import Conversation, Engine, Generation, Message
-from lsp_llm.engine.reasoning import without_thinking
-from lsp_llm.errors import RequestError
-from lsp_llm.text.diff import edits_between
-from lsp_llm.text.lines import split_lines, whole_lines
-from lsp_llm.text.markdown import fence_for, fenced
-from lsp_llm.text.snapshot import Span
+from lsp_llm.text.change import Change, FileChange, Hunk
+from lsp_llm.text.delta import Delta
+from lsp_llm.text.lines import split_lines
+from lsp_llm.text.snapshot import Snapshot, Span
 from lsp_llm.text.strings import unix_lines
-from lsp_llm.text.tokens import characters_in
 
-FEWEST_CHARACTERS = 16
-_TOKENS_TO_SPARE = 128
+_CONTEXT_LINES = 3
 
 
 @dataclass(frozen=True)
-class Earlier:
-    """A proposal that the user wants changed."""
+class Proposal:
+    """A change to one file. With an objection, it is made only if the user says so."""
 
-    text: str
-    instruction: str
+    change: Change
+    span: Span
+    """The stretch that it rewrites, which holds all of its edits."""
+    objection: str = ""
 
+    @classmethod
+    def replacing(cls, base: Snapshot, span: Span, text: str, depends_on: Span | None) -> Self:
+        """`text` has `\\n` line ends."""
+        is_same = text == unix_lines(span.of(base.text))
+        edits = () if is_same else FileChange.replacing(base, span, text).edits
+        return cls(Change((FileChange(base, edits, depends_on),)), span)
 
-async def propose(
-    recipe: Recipe,
-    target: Target,
-    engine: Engine,
-    settings: ChatSettings,
-    destination: Destination | None = None,
-    *,
-    earlier: Earlier | None = None,
-    on_draft: Callable[[ProposedEdit], None] | None = None,
-) -> ProposedEdit:
-    """Asks the model, and checks its edit. Tests go to `destination`, or else the same file.
+    @property
+    def file(self) -> FileChange:
+        return self.change.files[0]
 
-    `on_draft` gets the edit as it grows, unchecked.
-    """
-    if recipe.output == "documentation":
-        lines = whole_lines(target.snapshot.text, target.span)
-        await asyncio.to_thread(comments.require_undocumented, target.snapshot, lines)
-    target = replace(target, request=_own_words(recipe, target))
-    destination = destination or Destination(target.snapshot, target.path)
-    if earlier and recipe.output == "replace":
-        return await _refine(target, earlier, engine, settings, on_draft)
-    part, answer = await _ask(recipe, target, engine, settings, destination, earlier, on_draft)
-    proposal = await asyncio.to_thread(checked, recipe, part, answer.text, destination)
-    return _with_faults_of(answer, proposal, saw_all=part.span == target.span)
+    @property
+    def text(self) -> str:
+        """What replaces `span`, with `\\n` line ends."""
+        result = self.file.result
+        growth = len(result) - len(self.file.base.text)
+        return unix_lines(result[self.span.start : self.span.end + growth])
 
+    def with_file(self, file: FileChange) -> Self:
+        return replace(self, change=replace(self.change, files=(file,)))
 
-async def _refine(
-    target: Target,
-    earlier: Earlier,
-    engine: Engine,
-    settings: ChatSettings,
-    on_draft: Callable[[ProposedEdit], None] | None,
-) -> ProposedEdit:
-    """The model rewrites the earlier text as if it were the code. The checks see both steps."""
-    rewrite, start = BUILT_IN["rewrite"], target.span.start
-    first = ProposedEdit(target.snapshot, target.span, unix_lines(earlier.text))
-    assumed = replace(target.snapshot, text=first.result)
-    basis = Target(assumed, Span(start, start + len(first.text)), target.path, typed=target.typed)
-    basis = replace(basis, request=target.typed)
+    def without_edits(self, objection: str = "") -> Self:
+        """With an objection, a refusal that nobody can overrule."""
+        return replace(self.with_file(replace(self.file, edits=())), objection=objection)
 
-    def redraft(draft: ProposedEdit) -> None:
-        if on_draft:
-            on_draft(replace(first, text=draft.text))
+    def after(self, delta: Delta) -> Self | None:
+        """The same in the next version of its file. None if that makes it stale."""
+        if not (change := self.change.after(delta)):
+            return None
+        span = hull(delta.moved(self.span), *(edit.span for edit in change.files[0].edits))
+        return replace(self, change=change, span=span)
 
-    here = Destination(assumed, target.path)
-    part, answer = await _ask(rewrite, basis, engine, settings, here, None, redraft)
-    both = replace(target, request=f"{earlier.instruction}\n{target.request}".strip())
-
-    def check() -> ProposedEdit:
-        unseen = first.text[len(part.code) :]
-        code = revised(part, answer.text)
-        return judged(rewrite, both, code and code + unseen)
-
-    return _with_faults_of(answer, await asyncio.to_thread(check), saw_all=part.span == basis.span)
+    def diff(self, path: str) -> str:
+        """As a unified diff."""
+        old = [line.rstrip("\r\n") for line in split_lines(self.file.base.text)]
+        rows, growth = [f"--- {path}", f"+++ {path}"], 0
+        for hunks in _near_each_other(self.file.hunks()):
+            start = done = max(hunks[0].line - _CONTEXT_LINES, 0)
+            body: list[str] = []
+            for hunk in hunks:
+                body += (f" {line}" for line in old[done : hunk.line])
+                body += [f"-{line}" for line in hunk.old] + [f"+{line}" for line in hunk.new]
+                done = hunk.line + len(hunk.old)
+            body += (f" {line}" for line in old[done : done + _CONTEXT_LINES])
+            was, now = (sum(row[0] != mark for row in body) for mark in "+-")
+            rows += [f"@@ -{start + 1},{was} +{start + 1 + growth},{now} @@", *body]
+            growth += now - was
+        return "\n".join(rows)
 
 
-async def _ask(
-    recipe: Recipe,
-    target: Target,
-    engine: Engine,
-    settings: ChatSettings,
-    destination: Destination,
-    earlier: Earlier | None,
-    on_draft: Callable[[ProposedEdit], None] | None,
-) -> tuple[Target, Answer]:
-    """The answer, and what the model saw: of a selection that does not fit, the first lines."""
-    info = await engine.load()
-    part, room = target, characters_in(info.n_ctx) // 2
-
-    def draft(answer: str) -> None:
-        if on_draft and (edit := drafted(recipe, part, without_thinking(answer, part.code))):
-            on_draft(edit)
-
-    while True:
-        messages = _messages(recipe, part, room, destination, earlier)
-        request, begun = _request(recipe, part, messages, settings, prefill=info.continues_answers)
-        try:
-            with drafting(begun, draft) as take:
-                answer = await answer_without_loop(engine, request, take, quoted=part.code)
-            return part, replace(answer, text=without_thinking(begun + answer.text, part.code))
-        except RequestError:
-            if destination.example:
-                destination = replace(destination, example="")
-                continue
-            room = min(room, len(part.code)) // 2
-            if room < FEWEST_CHARACTERS:
-                raise
-            part = _head(target, room)
+def hull(*spans: Span) -> Span:
+    """The shortest span that holds them all."""
+    return Span(min(each.start for each in spans), max(each.end for each in spans))
 
 
-def _messages(
-    recipe: Recipe, target: Target, room: int, destination: Destination, earlier: Earlier | None
-) -> tuple[Message, ...]:
-    guidance = destination.guidance(target)
-    if not earlier:
-        return (Message("user", question(recipe, target, room, guidance)),)
-    first, said = replace(target, typed=earlier.instruction), unix_lines(earlier.text)
-    if recipe.output == "tests":  # The proposal is the whole test file.
-        added = edits_between(unix_lines(destination.snapshot.text), said)
-        said = max((edit.new for edit in added), key=len, default="")
-    is_prose = recipe.output == "documentation"
-    said = comments.description(said) if is_prose else fenced(said, target.language)
-    return (
-        Message("user", question(recipe, first, room, guidance)),
-        Message("assistant", said),
-        Message("user", f"Write all of that again, changed as follows: {target.typed}"),
-    )
-
-
-def _own_words(recipe: Recipe, target: Target) -> str:
-    if recipe is BUILT_IN["rewrite"]:
-        return target.instruction
-    return target.typed if recipe in BUILT_IN.values() else f"{recipe.prompt}\n{target.typed}"
-
-
-def _request(
-    recipe: Recipe,
-    target: Target,
-    asked: tuple[Message, ...],
-    settings: ChatSettings,
-    *,
-    prefill: bool,
-) -> tuple[Generation, str]:
-    """The request, and the answer's start: an open code block keeps a model from chatting."""
-    limit = max(settings.max_tokens, len(target.code))
-    if not prefill or recipe.output == "documentation":
-        return Generation(Conversation(asked), default_max_tokens=limit), ""
-    if recipe is BUILT_IN["fix"]:  # It is about as long as its code, and the user waits for more.
-        limit = min(limit, len(target.code.encode(errors="replace")) // 2 + _TOKENS_TO_SPARE)
-    fence = fence_for(target.code)
-    begun = f"{fence}{target.language}\n"
-    messages = *asked, Message("assistant", begun)
-    return Generation(Conversation(messages), default_max_tokens=limit, stop=(f"\n{fence}",)), begun
-
-
-def _head(target: Target, characters: int) -> Target:
-    lines = split_lines(target.code[: characters + 1])
-    kept = "".join(lines[:-1] or lines).rstrip("\r\n")
-    return replace(target, span=Span(target.span.start, target.span.start + len(kept)))
-
-
-def _with_faults_of(answer: Answer, proposal: ProposedEdit, *, saw_all: bool) -> ProposedEdit:
-    """What went wrong while the model wrote explains whatever else is wrong with its edit."""
-    if not saw_all:
-        objection = "the selection did not fit the prompt, so the model saw only its start"
-        return replace(proposal, objection=objection)
-    faults = {"loop": checks.LOOPS, "length": "the answer was cut off"}
-    return replace(proposal, objection=faults.get(answer.finish_reason, proposal.objection))
+def _near_each_other(hunks: Iterator[Hunk]) -> list[list[Hunk]]:
+    groups: list[list[Hunk]] = []
+    reach = -1
+    for hunk in hunks:
+        if hunk.line > reach:
+            groups.append([])
+        groups[-1].append(hunk)
+        reach = hunk.line + len(hunk.old) + 2 * _CONTEXT_LINES
+    return groups

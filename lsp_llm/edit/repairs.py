@@ -9,8 +9,8 @@ from collections.abc import Iterator
 
 from rapidfuzz.distance import OSA, Indel, Levenshtein
 
-from lsp_llm.edit.actions import Target
 from lsp_llm.edit.hunks import TOKEN, WORD, hunks_between, words_of
+from lsp_llm.edit.target import Target
 from lsp_llm.syntax.outline import outline
 from lsp_llm.text.snapshot import Snapshot
 from lsp_llm.text.strings import unix_lines
@@ -73,7 +73,7 @@ def _to_resolved_names(names: set[str], target: Target, after: Snapshot, new: st
             misspelled.add(name)
             if has[name] or not any(has[word] > had[word] for word in meant):
                 yield f"`{name}` looks like a misspelling of `{meant[0]}`, which it does not use"
-    is_all_that_is_asked = len(target.diagnostics) <= len(names) and not target.typed
+    is_all_that_is_asked = len(target.diagnostics) <= len(names) and not target.instruction
     if not names or not is_all_that_is_asked:
         return
     if misspelled == names:

@@ -9,8 +9,8 @@ from itertools import islice, product
 
 from rapidfuzz.fuzz import ratio
 
-from lsp_llm.edit.actions import Target
 from lsp_llm.edit.code import INVISIBLE, candidates, indent_like, margin
+from lsp_llm.edit.target import Target
 from lsp_llm.syntax.languages import language_of
 from lsp_llm.text.lines import indentation, whole_lines
 from lsp_llm.text.strings import unix_lines

@@ -20,8 +20,17 @@ class Editor:
     """Whether it asks for next edits, and shows them itself."""
     trained: bool = False
     """Whether it tells of a retrain itself, on the notification `lsp-llm/trained`."""
-    hides_refusals: bool = False
-    """Whether it only logs why a command failed, as Helix does."""
+    proposals: bool = False
+    """Whether it wants the notification `lsp-llm/proposal`."""
+    relay: bool = False
+    """Whether it answers `lsp-llm/relay`, and sends `lsp-llm/diagnostics`."""
+    name: str = ""
+    """What it calls itself in `clientInfo`."""
+
+    @property
+    def hides_refusals(self) -> bool:
+        """Whether it only logs why a command failed."""
+        return self.name == "helix"
 
     @classmethod
     def with_capabilities(cls, capabilities: dict[str, Any], client: object = None) -> Self:
@@ -33,13 +42,16 @@ class Editor:
 
         offered = declared("general.positionEncodings")
         offered = offered if isinstance(offered, list) else []
+        name = client.get("name") if isinstance(client, dict) else None
         return cls(
-            encoding=next((name for name in offered if name in _ENCODINGS), cls.encoding),
+            encoding=next((each for each in offered if each in _ENCODINGS), cls.encoding),
             snippets=bool(declared("textDocument.completion.completionItem.snippetSupport")),
             progress=bool(declared("window.workDoneProgress")),
             configuration=bool(declared("workspace.configuration")),
             suggestion_ready=declared("experimental.lsp-llm.suggestionReady") is True,
             next_edit=declared("experimental.lsp-llm.nextEdit") is True,
             trained=declared("experimental.lsp-llm.trained") is True,
-            hides_refusals=isinstance(client, dict) and client.get("name") == "helix",
+            proposals=declared("experimental.lsp-llm.proposals") is True,
+            relay=declared("experimental.lsp-llm.relay") is True,
+            name=name if isinstance(name, str) else "",
         )

@@ -9,9 +9,8 @@ from pygls.exceptions import JsonRpcException
 
 from lsp_llm.server.document import Document
 from lsp_llm.server.session import Session
-from lsp_llm.text.diff import edits_between
+from lsp_llm.text.change import FileChange
 from lsp_llm.text.snapshot import Span
-from lsp_llm.text.strings import with_line_ends
 from lsp_llm.text.tracked import Tracked
 
 SECONDS_TO_REPORT = 30
@@ -27,19 +26,23 @@ async def replace(
 
     None if the editor refuses, or if `place` or `guard` has been changed.
     """
-    text = with_line_ends(text, document.snapshot.text)
     while session.is_open(document) and not (place.touched or (guard and guard.touched)):
         version = document.snapshot.version
-        if written := await _try(session, document, place, text):
+        change = FileChange.replacing(document.snapshot, place.span, text)
+        if written := await make(session, document, change, place.span):
             return written
         if document.snapshot.version == version:
             break
     return None
 
 
-async def _try(session: Session, document: Document, place: Tracked, text: str) -> Span | None:
-    """Sends the edit, and looks for it: Neovim says "applied" of an edit that it dropped."""
-    before, span = document.snapshot, place.span
+async def make(session: Session, document: Document, change: FileChange, span: Span) -> Span | None:
+    """Sends a change to the current version, and returns where its `span` is afterwards.
+
+    It looks for the new text, since Neovim says "applied" of an edit that it dropped.
+    """
+    before, place = change.base, document.track(span)
+    text = change.result[span.start : span.end + len(change.result) - len(before.text)]
     if span.of(before.text) == text:
         return span
     was_there = before.text.startswith(text, span.start)
@@ -57,25 +60,13 @@ async def _try(session: Session, document: Document, place: Tracked, text: str) 
             return Span(start, start + len(text))
         return None
 
-    if not await _send(session, document, smallest(before.text, span, text), before.version):
+    parts = [(edit.span, edit.new) for edit in change.edits]
+    if not await _send(session, document, parts, before.version):
         await wait_until(changed, SECONDS_TO_SETTLE)
         return None
     await wait_until(changed, SECONDS_TO_REPORT)
     await wait_until(lambda: written() is not None, SECONDS_TO_SETTLE)
     return written()
-
-
-def smallest(whole: str, span: Span, text: str) -> list[tuple[Span, str]]:
-    """Only what differs, so that marks, folds and the cursor stay where they are."""
-    parts, shift = [], span.start
-    for edit in edits_between(span.of(whole), text):
-        parts.append((Span(edit.start + shift, edit.old_end + shift), edit.new))
-        shift -= len(edit.new) - len(edit.old)
-    # LSP has no position between the two characters of a line end.
-    splits_line_end = any(
-        at and whole.startswith("\r\n", at - 1) for each, _ in parts for at in each
-    )
-    return [(span, text)] if splits_line_end else parts
 
 
 async def send_edit(

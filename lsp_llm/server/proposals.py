@@ -1,159 +1,160 @@
-"""Brings a model's edit to the user: into their file, as a preview, or as a refused diff."""
+"""Brings proposed edits to the user: into their file, as a preview, or as a diff to decide on."""
 
 import asyncio
-from collections.abc import Callable
-from dataclasses import dataclass
+import logging
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from pathlib import Path
-from typing import Any
 
 from lsprotocol import types as lsp
 
 from lsp_llm.chat.document import new_document
 from lsp_llm.chat.storage import create_file
-from lsp_llm.edit.actions import Target
-from lsp_llm.edit.new_tests import Destination
-from lsp_llm.edit.proposed_edit import ProposedEdit
-from lsp_llm.errors import UserError
+from lsp_llm.edit.asking import OnProgress
+from lsp_llm.edit.proposal import Proposal
+from lsp_llm.errors import RequestError, UserError
 from lsp_llm.server import chats, edits
 from lsp_llm.server.document import Document
+from lsp_llm.server.live_proposal import CHANGED, LiveProposal, Run
 from lsp_llm.server.session import Session
 from lsp_llm.text.delta import Delta
-from lsp_llm.text.diff import edits_between
 from lsp_llm.text.markdown import fenced
 from lsp_llm.text.snapshot import Span
-from lsp_llm.text.strings import shared_length, unix_lines, with_line_ends
-from lsp_llm.text.tracked import Tracked
 
-CHANGED = "the code changed meanwhile"
+_log = logging.getLogger(__name__)
 
-
-@dataclass(frozen=True)
-class Watched:
-    """The code of an action, followed through its document's changes while the model runs."""
-
-    document: Document
-    target: Target
-    seen: Tracked
-
-    def stretch(self, proposal: ProposedEdit) -> Span:
-        """All from the target to the edit's place, as it was at first."""
-        one, other = self.target.span, proposal.span
-        if not self.target.code and other.start < other.end:  # A cursor that the edit is far from.
-            return other
-        return Span(min(one.start, other.start), max(one.end, other.end))
-
-    def shift(self, proposal: ProposedEdit) -> int | None:
-        """How far the edit's place has moved. None if the code there has changed."""
-        start, end = self.stretch(proposal)
-        now, then = self.document.snapshot.text, proposal.snapshot.text
-        moved = self.seen.span.start - self.target.span.start
-        # Text typed right after the selection is beside the span, yet changes its last line.
-        if start + moved < 0 or now[start + moved : end + moved + 1] != then[start : end + 1]:
-            return None
-        return moved
+MOST_FOLLOWED = 4
+_NOT_MADE = f"{CHANGED}, or the editor refused the edit"
 
 
-async def apply(session: Session, code: Watched, proposal: ProposedEdit) -> bool:
-    """Makes the edit, if all from the selection to its place is as it was."""
-    if (moved := code.shift(proposal)) is None:
+class Proposals:
+    """The newest proposals that the user has not decided on."""
+
+    def __init__(self, session: Session) -> None:
+        self._session = session
+        self._undecided: dict[str, LiveProposal] = {}
+        self._listeners: dict[LiveProposal, Callable[[], None]] = {}
+        """What tells the editor of a proposal again, after its document has changed."""
+
+    def add(self, live: LiveProposal, *, notify: bool) -> None:
+        self._undecided[live.id] = live
+        if notify:
+            connection = self._session.connection
+            self._listeners[live] = lambda: connection.notify("lsp-llm/proposal", live.preview())
+        if len(self._undecided) > MOST_FOLLOWED:
+            self.end(next(iter(self._undecided)), kept=False)
+
+    def require(self, proposal_id: str) -> LiveProposal:
+        if live := self._undecided.get(proposal_id):
+            return live
+        raise RequestError("That proposal is gone. Ask for the edit again.")
+
+    def end(self, proposal_id: str, *, kept: bool) -> None:
+        """Every edit that is made, by us or by a plugin, ends here as `kept`."""
+        if live := self._undecided.pop(proposal_id, None):
+            self._listeners.pop(live, None)
+            _log.info(
+                "An edit by %s was %s",
+                type(live.run.action).__name__,
+                "kept" if kept else "dropped",
+            )
+
+    def document_changed(self, document: Document, delta: Delta | None = None) -> None:
+        for live in dict.fromkeys([*self._undecided.values(), *self._listeners]):
+            if live.document is document:
+                if delta:
+                    live.follow(delta)
+                if tell := self._listeners.get(live):
+                    tell()
+
+    @contextmanager
+    def streaming(self, run: Run, token: int | str | None) -> Iterator[OnProgress | None]:
+        """What sends a growing edit as `$/progress`: when it grows, and when the user types."""
+        if token is None:
+            yield None
+            return
+        session, connection = self._session, self._session.connection
+        at_first = Document(run.target.snapshot, session.editor.encoding)
+        shown: list[LiveProposal] = []
+
+        def show(so_far: Proposal, text: str) -> None:
+            def send() -> None:
+                if not connection.outbox.behind:
+                    value = {"range": at_first.range(so_far.span), "text": text, **live.hunks()}
+                    connection.progress(lsp.ProgressParams(token, value))
+
+            forget()
+            shown.append(live := LiveProposal(session, run, so_far))
+            self._listeners[live] = send
+            send()
+
+        def forget() -> None:
+            while shown:
+                del self._listeners[shown.pop()]
+
+        try:
+            yield show
+        finally:
+            forget()
+
+    # In an editor that has no preview
+
+    async def apply_or_show(self, live: LiveProposal) -> None:
+        """Makes the edit. If something speaks against it, shows it, for the user to decide."""
+        objection = live.latest.objection
+        if not objection and live.latest.change.is_empty:
+            self._session.connection.show("The model proposes no change.")
+            return
+        self.add(live, notify=False)
+        if objection or not await self._apply(live):
+            await self._show(live, objection or _NOT_MADE)
+
+    def waiting_at(self, document: Document, selected: Span) -> list[LiveProposal]:
+        """The doubted edits that this document shows, or that would change the selected lines."""
+
+        def is_here(live: LiveProposal, now: Proposal) -> bool:
+            if live.document is document:
+                return selected.start <= now.span.end and now.span.start <= selected.end
+            return live.diff_path == document.snapshot.path
+
+        shown = ((live, live.current()) for live in self._undecided.values() if live.diff_path)
+        return [live for live, now in shown if now and is_here(live, now)]
+
+    async def keep_anyway(self, live: LiveProposal) -> None:
+        if not await self._apply(live, reveal=True):
+            self._session.connection.warn(f"Not applied: {_NOT_MADE}.")
+
+    async def _apply(self, live: LiveProposal, *, reveal: bool = False) -> bool:
+        session, file = self._session, live.latest.file
+        if (path := file.base.path) and (reveal or not live.is_for_source):
+            is_new = file.creates and not live.document
+            if is_new and not await asyncio.to_thread(_create, path, file.result):
+                return False
+            line = next((hunk.line for hunk in file.hunks()), 0)
+            session.tasks.spawn(chats.show(session, path, line, "The edit is"))
+            if is_new:
+                self.end(live.id, kept=True)
+                return True
+            await chats.opened(session, path)
+        tried = None
+        # An edit that crossed a keystroke is sent again.
+        while (now := live.current()) and (document := live.document) and now is not tried:
+            if await edits.make(session, document, (tried := now).file, now.span):
+                self.end(live.id, kept=True)
+                return True
         return False
-    place, guard = (
-        code.document.track(Span(span.start + moved, span.end + moved))
-        for span in (proposal.span, code.stretch(proposal))
-    )
-    return await edits.replace(session, code.document, place, proposal.text, guard) is not None
 
-
-def preview(
-    session: Session, code: Watched, proposal: ProposedEdit, destination: Destination | None
-) -> dict[str, Any]:
-    """The edit for a client to show, in the current version of its document."""
-    then, span = proposal.snapshot, proposal.span
-    if destination:
-        opened = session.find_open(then.uri)
-        document = opened or Document(then, session.editor.encoding)
-        span = Span(0, len(document.snapshot.text))
-        is_intact = unix_lines(document.snapshot.text) == unix_lines(then.text)
-    else:
-        opened = document = code.document
-        moved = code.shift(proposal)
-        is_intact = moved is not None and session.is_open(document)
-        span = (
-            _now(proposal, document)
-            if moved is None
-            else Span(span.start + moved, span.end + moved)
-        )
-    now = document.snapshot
-    new = with_line_ends(proposal.text, now.text)
-    parts = (
-        edits.smallest(now.text, span, new)
-        if unix_lines(span.of(now.text)) != proposal.text
-        else []
-    )
-    result = {
-        "uri": now.uri,
-        "version": now.version if opened else None,
-        "range": document.range(span),
-        "text": proposal.text,
-        "edits": [lsp.TextEdit(document.range(place), text) for place, text in parts],
-        "objection": (proposal.objection or None) if is_intact else CHANGED,
-    }
-    return (
-        result | {"create": True} if destination and not (destination.exists or opened) else result
-    )
-
-
-def _now(proposal: ProposedEdit, document: Document) -> Span:
-    """What has become of the edit's place."""
-    then, now = proposal.snapshot, document.snapshot
-    delta = Delta(then, now, tuple(edits_between(then.text, now.text)))
-    return delta.moved(proposal.span)
-
-
-def draft_sender(
-    session: Session, target: Target, token: int | str
-) -> Callable[[ProposedEdit], None]:
-    """Streams drafts, in the positions of the document as it was at first."""
-    at_first = Document(target.snapshot, session.editor.encoding)
-    last: ProposedEdit | None = None
-
-    def send(draft: ProposedEdit) -> None:
-        nonlocal last
-        if draft != last and not session.connection.outbox.behind:
-            last, value = draft, {"range": at_first.range(draft.span), "text": draft.text}
-            session.connection.progress(lsp.ProgressParams(token, value))
-
-    return send
-
-
-async def add_tests(session: Session, proposal: ProposedEdit, destination: Destination) -> bool:
-    """Shows the test file with its new tests. One that exists is only changed in the editor."""
-    path, old = proposal.snapshot.path, unix_lines(proposal.snapshot.text)
-    document = session.documents.get(proposal.snapshot.uri)
-    if (
-        path
-        and not destination.exists
-        and not await asyncio.to_thread(_create, path, proposal.text)
-    ):
-        return False
-    if path:
-        line = old.count("\n", 0, shared_length(old, proposal.text))
-        session.tasks.spawn(chats.show(session, path, line, "The tests are"))
-        if not destination.exists:
-            return True
-        document = document or await chats.opened(session, path)
-    if not document or unix_lines(document.snapshot.text) != old:
-        return False
-    whole = document.track(Span(0, len(document.snapshot.text)))
-    return await edits.replace(session, document, whole, proposal.text) is not None
-
-
-async def show_refused(session: Session, proposal: ProposedEdit, title: str, path: str) -> None:
-    verdict = f"Not applied: {proposal.objection}."
-    session.connection.warn(verdict)
-    diff = await asyncio.to_thread(proposal.diff, path)
-    text = new_document(f"{title}, in `{path}`.", f"{verdict}\n\n{fenced(diff, 'diff')}")
-    await chats.create_chat(session, text, proposal.snapshot.path)
+    async def _show(self, live: LiveProposal, objection: str) -> None:
+        session, base = self._session, live.latest.file.base
+        if live.latest.change.is_empty:
+            session.connection.warn(f"Not applied: {objection}.")
+            return
+        offer = " To apply it, choose the code action Keep anyway." if live.current() else ""
+        session.connection.warn(verdict := f"Not applied: {objection}.{offer}")
+        path = session.workspace.locate(base)[1]
+        diff = fenced(await asyncio.to_thread(live.latest.diff, path), "diff")
+        text = new_document(f"{live.run.action.title}, in `{path}`.", f"{verdict}\n\n{diff}")
+        live.diff_path = await chats.create_chat(session, text, base.path)
 
 
 def _create(path: Path, text: str) -> bool:
@@ -162,4 +163,4 @@ def _create(path: Path, text: str) -> bool:
         path.parent.mkdir(parents=True, exist_ok=True)
         return create_file(path, text)
     except OSError as error:
-        raise UserError(f"Cannot write the tests to {path}: {error.strerror}.") from None
+        raise UserError(f"Cannot write {path}: {error.strerror}.") from None

@@ -227,6 +227,22 @@ def test_an_unsafe_edit_is_shown_as_a_diff(session, answer, facts, typed_after, 
     assert session.params_of("workspace/applyEdit") == []
 
 
+@pytest.mark.parametrize("editor", ["helix"])
+@pytest.mark.parametrize("where", ["file", "diff"])
+def test_a_doubted_edit_can_be_kept_anyway(session, where):
+    uri = fix(session, FIXED, finish="length")
+    session.wait_for_message("choose the code action Keep anyway")
+    [diff] = session.wait_until(lambda: session.chats)
+    session.type(uri, "import os", "\nimport re")
+    assert "Keep anyway" not in titles(session.code_actions(uri, 0, 0))
+    place = (diff, 0) if where == "diff" else (uri, session.texts[uri].index("return"))
+    expected = session.texts[uri].replace("'😀' + 1", "2")
+    session.answers["window/showDocument"] = lambda params: {"success": True}
+    session.start("Keep anyway", *place)
+    session.wait_until(lambda: session.texts[uri] == expected)
+    assert "Keep anyway" not in titles(session.code_actions(*place, place[1]))
+
+
 def test_a_users_own_action(session):
     uri = session.open(session.root / "a.py", CODE)
     session.will_say("@typed")

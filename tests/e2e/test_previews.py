@@ -9,6 +9,7 @@ CODE = "import os\n\n\nclass A:\n    def f(self, a):\n        return '😀' + a\
 CODE += "\n\ndef g():\n    pass\n"
 RENAMED = "def f(self, b):\n    return '😀' + b"
 DOCSTRING = '    """Use:\n\n    ```\n    g()\n    ```\n    """\n'
+CHANGED = "the code changed meanwhile"
 IN_METHOD = CODE.index("return")
 PROJECT = {
     "src/attr/validators.py": "import re\n\n\ndef matches_re():\n    return 7\n",
@@ -28,7 +29,7 @@ def shared(tmp_path_factory):
         for kind in ("CONFIG", "DATA", "STATE"):
             patch.setenv(f"XDG_{kind}_HOME", str(tmp_path_factory.mktemp("home")))
         script = tmp_path_factory.mktemp("script") / "script.json"
-        with Session(root, "vscode", script=script) as session:
+        with Session(root, "vscode", script=script, declares={"proposals": True}) as session:
             yield session
 
 
@@ -68,7 +69,34 @@ def kept(session, reply):
     text = session.texts.get(result["uri"], "")
     whole = [{"range": result["range"], "newText": result["text"]}]
     assert edited(session, text, result["edits"]) == edited(session, text, whole)
+    assert drawn(text, result["hunks"]) == edited(session, text, whole).splitlines()
     return edited(session, text, whole)
+
+
+def drawn(text, hunks):
+    lines = text.splitlines()
+    for hunk in reversed(hunks):
+        lines[hunk["line"] : hunk["line"] + hunk["removed"]] = hunk["added"]
+    return lines
+
+
+def told(session, uri, proposal):
+    """The notification for the document's current version."""
+
+    def found():
+        news = session.params_of("lsp-llm/proposal")
+        return [
+            e for e in news if (e["id"], e["version"]) == (proposal["id"], session.versions[uri])
+        ]
+
+    return session.wait_until(found)[-1]
+
+
+def refined(session, proposal, instruction):
+    argument = {"refine": {"id": proposal["id"]}, "instruction": instruction, "preview": True}
+    return session.send(
+        "workspace/executeCommand", {"command": "lsp-llm.action", "arguments": [argument]}
+    )
 
 
 def test_a_preview_streams_and_follows_changes_elsewhere(session):
@@ -90,7 +118,78 @@ def test_a_change_to_the_code_is_an_objection(session):
     session.wait_until(lambda: streamed(session))
     session.type(uri, "return", " not")
     session.resume()
-    assert reply.result(PATIENCE)["objection"] == "the code changed meanwhile"
+    result = reply.result(PATIENCE)
+    assert (result["objection"], result["edits"], result["hunks"]) == (CHANGED, [], [])
+
+
+def test_streamed_hunks_spare_the_lines_not_reached_and_follow_typing(session):
+    session.will_say(f"```\ndef f(self, a):\n    a = str(a)\n{PAUSE}    return '😀' + a\n```")
+    uri, reply = start(session, instruction="Take anything")
+    [value] = session.wait_until(lambda: streamed(session))
+    hunk = {"line": 5, "removed": 0, "added": ["        a = str(a)"]}
+    assert (value["version"], value["hunks"]) == (1, [hunk])
+    session.type(uri, "import os", "\nimport re")
+    later = session.wait_until(lambda: streamed(session)[1:])[0]
+    assert later == value | {"version": 2, "hunks": [hunk | {"line": 6}]}
+    session.resume()
+    assert reply.result(PATIENCE)["hunks"] == later["hunks"]
+
+
+def test_a_proposal_follows_typing_goes_stale_and_fits_again_after_an_undo(session):
+    uri, reply = start(session, answer=RENAMED)
+    proposal = reply.result(PATIENCE)
+    session.type(uri, "import os", "\nimport re")
+    moved = told(session, uri, proposal)
+    assert moved == session.command("lsp-llm.proposal", {"id": proposal["id"]})
+    assert edited(session, session.texts[uri], moved["edits"]) == session.texts[uri].replace(
+        " a", " b"
+    )
+    session.type(uri, "return", "!")
+    stale = told(session, uri, proposal)
+    assert (stale["objection"], stale["edits"], stale["hunks"]) == (CHANGED, [], [])
+    at = session.texts[uri].index("!")
+    session.edit(uri, at, at + 1, "")
+    assert told(session, uri, proposal) == moved | {"version": 4}
+    for _ in range(2):
+        assert (
+            session.command("lsp-llm.proposal", {"id": proposal["id"], "outcome": "kept"}) is None
+        )
+    with pytest.raises(ResponseError, match="gone"):
+        session.command("lsp-llm.proposal", {"id": proposal["id"]})
+
+
+def test_only_the_newest_proposals_are_followed(session):
+    ids = [start(session, answer=RENAMED)[1].result(PATIENCE)["id"] for _ in range(5)]
+    assert session.command("lsp-llm.proposal", {"id": ids[1]})["edits"]
+    with pytest.raises(ResponseError, match="gone"):
+        session.command("lsp-llm.proposal", {"id": ids[0]})
+
+
+def test_a_proposal_is_refined_by_its_id_and_withdrawn_when_it_is_the_original_again(session):
+    session.will_say(f"```\n{RENAMED}\n```")
+    uri, reply = start(session, instruction="Call it b")
+    proposal = reply.result(PATIENCE)
+    session.type(uri, "import os", "\nimport re")
+    session.will_say("```\ndef f(self, b: str):\n    return '😀' + b\n```")
+    reply = refined(session, proposal, "Add a type")
+    assert kept(session, reply) == session.texts[uri].replace(" a", " b").replace("b)", "b: str)")
+    assert RENAMED in session.asked()[0][1]
+    session.will_say(f"```\n{RENAMED.replace(' b', ' a')}\n```")
+    result = refined(session, reply.result(), "As it was").result(PATIENCE)
+    assert (result["objection"], result["edits"], result["hunks"]) == (None, [], [])
+
+
+def test_refining_a_stale_proposal_starts_over_with_both_instructions(session):
+    session.will_say(f"```\n{RENAMED}\n```")
+    uri, reply = start(session, instruction="Call it b")
+    proposal = reply.result(PATIENCE)
+    session.type(uri, "+ a", " * 2")
+    session.will_say(f"```\n{RENAMED} * 2\n```")
+    assert kept(session, refined(session, proposal, "Go on")) == session.texts[uri].replace(
+        " a", " b"
+    )
+    assert "+ a * 2" in session.asked()[0][1]
+    assert "Call it b\nGo on" in session.asked()[0][1]
 
 
 @pytest.mark.parametrize("by_command", [False, True])
@@ -138,7 +237,9 @@ def test_an_answer_goes_where_it_belongs(session, answer, expected):
 
 def test_an_answer_is_checked_like_any_other(session):
     _, reply = start(session, answer="def g():\n    return (")
-    assert reply.result(PATIENCE)["objection"]
+    result = reply.result(PATIENCE)
+    assert result["objection"] == "it adds syntax errors"
+    assert "return (" in edited(session, CODE, result["edits"])
 
 
 def test_tests_are_previewed_in_a_file_that_is_not_made(session):
@@ -148,6 +249,9 @@ def test_tests_are_previewed_in_a_file_that_is_not_made(session):
     assert (reply.result()["create"], reply.result()["version"]) == (True, None)
     assert reply.result()["uri"].endswith("/test_a.py")
     assert not list(session.root.rglob("test_a.py"))
+    uri = session.open(reply.result()["uri"], "\n")  # Neovim's empty buffer.
+    opened = told(session, uri, reply.result())
+    assert edited(session, "\n", opened["edits"]) == reply.result()["text"]
 
 
 @pytest.mark.parametrize(("action", "send"), [("explain", True), ("ask", False)])

@@ -5,12 +5,13 @@ from dataclasses import replace
 
 import pytest
 
-from lsp_llm.config.chat import ChatSettings
-from lsp_llm.edit.actions import BUILT_IN, Recipe, Target, question
+from lsp_llm.config.chat import Action, ChatSettings
+from lsp_llm.edit import comments
+from lsp_llm.edit.actions import actions_by_name
+from lsp_llm.edit.asking import propose
 from lsp_llm.edit.blocks import enclosing_block
 from lsp_llm.edit.new_tests import Destination
-from lsp_llm.edit.proposal import propose
-from lsp_llm.edit.proposed_edit import checked
+from lsp_llm.edit.target import Target
 from lsp_llm.engine.protocol import Generated, ModelInfo, Timings, Usage
 from lsp_llm.errors import ModelError, RequestError
 from lsp_llm.text.snapshot import Snapshot, Span
@@ -37,8 +38,12 @@ def target(case, language="python"):
 
 def run(action, case, answer, language="python", **facts):
     chosen = replace(target(case, language), **facts)
-    edit = asyncio.run(propose(BUILT_IN[action], chosen, Says(answer), ChatSettings()))
-    return edit.objection or edit.result
+    action = actions_by_name()[action]
+    if action.title != "Fix":
+        action, chosen = action.resolve(chosen)
+        action = action.prepare(chosen, None)
+    edit = asyncio.run(propose(action, chosen, Says(answer), ChatSettings()))
+    return edit.objection or edit.file.result
 
 
 @pytest.mark.parametrize(
@@ -205,8 +210,8 @@ def test_a_syntax_error_is_mended_and_nothing_else():
 
 def test_a_rewrite_may_drop_only_what_it_was_asked_to():
     quiet = MENDED.replace("    log(result)\n", "")
-    assert run("rewrite", f"«{MENDED}»", quiet, typed="Do not log") == quiet
-    assert "drops the code" in run("rewrite", f"«{MENDED}»", quiet, typed="Add types")
+    assert run("rewrite", f"«{MENDED}»", quiet, instruction="Do not log") == quiet
+    assert "drops the code" in run("rewrite", f"«{MENDED}»", quiet, instruction="Add types")
     short = "def f(rows):\n    return sum(rows)"
     loop = "    n = 0\n    for r in rows:\n        n += r\n    return n"
     long = f"«def f(rows):\n    # AI: use sum\n{loop}»"
@@ -251,17 +256,24 @@ def test_nothing_is_documented_twice(language, case):
     ],
 )
 def test_the_instruction_in_a_comment(case, instruction):
-    assert target(case).instruction == instruction
+    assert actions_by_name()["rewrite"].is_offered(target(case), unasked=False) == bool(instruction)
+    assert comments.instruction(target(case).snapshot, target(case).span) == instruction
 
 
 def test_placeholders_in_the_code_stay_text():
-    recipe = Recipe("", "{language} {path} {other}: {selection}", "replace")
-    assert question(recipe, target("«f'{path}'»"), 0) == "python a.py {other}: f'{path}'"
+    own = Action(title="a", prompt="{language} {path} {other}: {selection}")
+    assert (
+        actions_by_name((own,))["a"].question(target("«f'{path}'»"), 0)
+        == "python a.py {other}: f'{path}'"
+    )
 
 
 def test_code_that_goes_into_a_chat_is_fenced():
-    recipe = Recipe("", "Review {selection}", "chat")
-    assert question(recipe, target("«@a.py»"), 0) == "Review \n```python\n@a.py\n```\n"
+    own = Action(title="a", prompt="Review {selection}", output="chat")
+    assert (
+        actions_by_name((own,))["a"].question(target("«@a.py»"), 0)
+        == "Review \n```python\n@a.py\n```\n"
+    )
 
 
 @pytest.mark.parametrize(
@@ -290,7 +302,9 @@ def test_new_tests_are_indented_like_the_projects_tests():
     source, theirs = Snapshot("file:///a.py", "def f():\n    pass\n"), "def test_g():\n\tg()\n"
     code = Target(source, Span(0, len(source.text) - 1), "a.py")
     home = Destination(Snapshot("file:///test_a.py", theirs), "test_a.py", example=theirs)
-    proposal = checked(BUILT_IN["tests"], code, "def test_f():\n    f()", home)
+    proposal = replace(actions_by_name()["tests"], destination=home).proposal(
+        code, "def test_f():\n    f()"
+    )
     assert proposal.text.endswith("def test_f():\n\tf()\n")
 
 

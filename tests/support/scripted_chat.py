@@ -9,7 +9,7 @@ from pathlib import Path
 from urllib.parse import urlparse
 from urllib.request import url2pathname
 
-from tests.support.client import Client
+from tests.support.client import HANDSHAKES, Client
 
 PAUSE = "⏸"
 """The model waits here until `resume` is called."""
@@ -18,7 +18,7 @@ PAUSE = "⏸"
 class Session(Client):
     """An editor that opens what it is shown."""
 
-    def __init__(self, root, editor="neovim", *, options=None, script=None):
+    def __init__(self, root, editor="neovim", *, options=None, script=None, declares=None):
         self.root, self._script = root, script
         scripted = (sys.executable, "-m", __name__, str(script))
         super().__init__(
@@ -27,7 +27,11 @@ class Session(Client):
         self.chats = []
         self._sent = 0
         self.answers["window/showDocument"] = self._show
-        self.initialize(editor, root=root, options=options)
+        capabilities = json.loads((HANDSHAKES / f"{editor}.json").read_text("utf-8"))[
+            "capabilities"
+        ]
+        capabilities |= {"experimental": {"lsp-llm": declares}} if declares else {}
+        self.initialize(editor, root=root, options=options, capabilities=capabilities)
 
     def will_say(self, text, **facts):
         self._script.with_suffix(".go").unlink(missing_ok=True)

@@ -1,47 +1,45 @@
 """Code actions on a selection or the enclosing block. The model runs only after one is chosen."""
 
 import asyncio
-from dataclasses import dataclass, replace
-from typing import Any
+from dataclasses import replace
+from typing import Any, Literal
 
 from lsprotocol import types as lsp
 from pydantic import Field
 
 from lsp_llm.chat.document import is_chat, new_document
 from lsp_llm.config.parameters import Parameters
-from lsp_llm.edit.actions import BUILT_IN, WRITE, Recipe, Target, question, recipes
-from lsp_llm.edit.new_tests import Destination, destination_for
-from lsp_llm.edit.placement import placed
-from lsp_llm.edit.proposal import Earlier, propose
-from lsp_llm.edit.proposed_edit import ProposedEdit
+from lsp_llm.edit.actions import APPLY, Discuss, EditAction, actions_by_name, offered
+from lsp_llm.edit.asking import Earlier, propose
+from lsp_llm.edit.target import Target
 from lsp_llm.errors import RequestError
-from lsp_llm.server import chats, proposals
+from lsp_llm.server import chats
 from lsp_llm.server.document import Document
 from lsp_llm.server.feature import Argument, Feature, command
 from lsp_llm.server.features.code_actions import command_action
+from lsp_llm.server.live_proposal import LiveProposal, Run
 from lsp_llm.server.next_edit_hint import HINT_SOURCE
 from lsp_llm.server.progress import ProgressBar
-from lsp_llm.server.proposals import Watched
+from lsp_llm.server.proposals import Proposals
 from lsp_llm.server.session import Session
-from lsp_llm.server.targets import narrowed_to_faults, selection, target_at
-from lsp_llm.text.snapshot import Span
+from lsp_llm.text.delta import Delta
 from lsp_llm.text.tokens import characters_in
 
-COMMAND = "lsp-llm.action"
-_MAX_DIAGNOSTICS = 8
-_MAX_DIAGNOSTIC_CHARACTERS = 500
-_APPLY = Recipe("Apply", "", "replace")
+COMMAND, PROPOSAL_COMMAND = "lsp-llm.action", "lsp-llm.proposal"
+_MOST_DIAGNOSTICS = 8
+_MOST_DIAGNOSTIC_CHARACTERS = 500
 
 
 class _Refine(Parameters):
-    text: str
+    id: str | None = None
+    text: str | None = None
     instruction: str = ""
 
 
 class _ActionRequest(Parameters):
     action: str = "rewrite"
-    uri: str
-    range: dict[str, Any]
+    uri: str | None = None
+    range: dict[str, Any] | None = None
     version: int | None = None
     diagnostics: tuple[str, ...] = ()
     faults: tuple[dict[str, Any], ...] = ()
@@ -54,30 +52,53 @@ class _ActionRequest(Parameters):
     work_done_token: int | str | None = Field(default=None, alias="workDoneToken")
 
 
-@dataclass(frozen=True)
-class _Chosen:
-    """An action that is about to run."""
-
-    request: _ActionRequest
-    recipe: Recipe
-    code: Watched
-
-    @property
-    def title(self) -> str:
-        is_typed = self.recipe is BUILT_IN["rewrite"] and self.code.target.typed
-        return "Edit" if is_typed else self.recipe.title
-
-    @property
-    def is_discussion(self) -> bool:
-        return self.recipe.output in ("chat", "question")
+class _ProposalRequest(Parameters):
+    id: str
+    outcome: Literal["kept", "discarded"] | None = None
+    apply: bool = False
 
 
 class Actions(Feature):
-    """Offers the actions in the editor's menu, and runs the one that is chosen."""
+    """Offers the actions in the editor's menu, runs the chosen one, and follows its edit."""
+
+    def __init__(self, session: Session) -> None:
+        super().__init__(session)
+        self._proposals = Proposals(session)
+
+    def document_opened(self, document: Document) -> None:
+        self._proposals.document_changed(document)
+
+    def document_changed(self, document: Document, delta: Delta) -> None:
+        self._proposals.document_changed(document, delta)
 
     async def code_actions(self, params: lsp.CodeActionParams) -> list[lsp.CodeAction]:
-        await self.session.current_settings()
-        return _offer(self.session, params)
+        session = self.session
+        await session.current_settings()
+        if not (document := session.documents.get(params.text_document.uri)):
+            return []
+        snapshot, selected = document.snapshot, document.span(params.range)
+        unasked = params.context.trigger_kind == lsp.CodeActionTriggerKind.Automatic
+        waiting = [
+            command_action("Keep anyway", PROPOSAL_COMMAND, {"id": each.id, "apply": True})
+            for each in ([] if unasked else self._proposals.waiting_at(document, selected)[-1:])
+        ]
+        if is_chat(snapshot.uri, snapshot.text) or session.workspace.is_excluded(snapshot):
+            return waiting
+        faults = [each for each in params.context.diagnostics if each.source != HINT_SOURCE]
+        diagnostics = tuple(map(_describe, faults[:_MOST_DIAGNOSTICS]))
+        target = Target(snapshot, selected, "", diagnostics)
+        argument = {
+            "uri": snapshot.uri,
+            "version": snapshot.version,
+            "range": params.range,
+            "diagnostics": diagnostics,
+            "faults": [each.range for each in faults[:_MOST_DIAGNOSTICS]],
+        }
+        actions = await asyncio.to_thread(offered, session.settings.actions, target, unasked)
+        return waiting + [
+            command_action(action.title, COMMAND, {"action": name, **argument}, action.kind)
+            for name, action in actions.items()
+        ]
 
     @command(COMMAND)
     async def run(self, argument: Argument) -> dict[str, Any] | None:
@@ -87,156 +108,121 @@ class Actions(Feature):
             return None
         await self.session.current_settings()
         self.connection.forget_errors()
-        chosen = _chosen(self.session, _ActionRequest.parse(argument))
-        if chosen.request.preview:
-            return await _preview(self.session, chosen)
-        self.session.tasks.spawn(
-            (_discuss if chosen.is_discussion else _edit)(self.session, chosen)
-        )
+        request = _ActionRequest.parse(argument)
+        run = await self._resolved(request)
+        if request.preview:
+            return await self._preview(run, request)
+        self.session.tasks.spawn(self._carry_out(run, request))
         return None
 
+    @command(PROPOSAL_COMMAND)
+    async def proposal(self, argument: Argument) -> dict[str, Any] | None:
+        if not argument:
+            self.connection.show("Choose Keep anyway among the code actions of a doubted edit.")
+            return None
+        request = _ProposalRequest.parse(argument)
+        if request.outcome:
+            self._proposals.end(request.id, kept=request.outcome == "kept")
+            return None
+        live = self._proposals.require(request.id)
+        if not request.apply:
+            return live.preview()
+        self.session.tasks.spawn(self._proposals.keep_anyway(live))
+        return None
 
-def _offer(session: Session, params: lsp.CodeActionParams) -> list[lsp.CodeAction]:
-    document = session.documents.get(params.text_document.uri)
-    if document is None or is_chat(document.snapshot.uri, document.snapshot.text):
-        return []
-    faults = [each for each in params.context.diagnostics if each.source != HINT_SOURCE]
-    diagnostics = tuple(map(_describe, faults[:_MAX_DIAGNOSTICS]))
-    offered = recipes(session.settings.actions)
-    # Editors ask wherever the cursor rests, and show a light bulb if anything is offered.
-    unasked = params.context.trigger_kind == lsp.CodeActionTriggerKind.Automatic
-    if unasked and not selection(document, params.range):
-        offered = {"fix": offered["fix"]} if diagnostics else {}
-    if not offered or session.workspace.is_excluded(document.snapshot):
-        return []
-    target = target_at(session, document, params.range, diagnostics)
-    if not target.code.strip():  # A missing closer is often reported on a blank line.
-        offered = {"fix": offered["fix"]} if document.snapshot.text.strip() else {}
-    argument = {
-        "uri": document.snapshot.uri,
-        "version": document.snapshot.version,
-        "range": params.range,
-        "diagnostics": diagnostics,
-        "faults": [each.range for each in faults[:_MAX_DIAGNOSTICS]],
-    }
-    return [
-        command_action(recipe.title, COMMAND, {"action": name, **argument}, recipe.kind)
-        for name, recipe in offered.items()
-        if (recipe is not BUILT_IN["fix"] or diagnostics)
-        and (recipe is not BUILT_IN["rewrite"] or target.instruction)
-    ]
+    async def _resolved(self, request: _ActionRequest) -> Run:
+        """Fails if the action cannot run."""
+        session, refine, instruction = self.session, request.refine, request.instruction.strip()
+        if refine and (request.answer is not None or not instruction):
+            raise RequestError("To refine a proposal, give an instruction, and no answer.")
+        if refine and (refine.id is None) == (refine.text is None):
+            raise RequestError("Give refine either the id of a proposal or its text.")
+        if refine and refine.id is not None:
+            run = self._proposals.require(refine.id).refinement(instruction)
+        else:
+            run = _requested(session, request)
+        if request.answer is None:
+            session.require_readable(run.target.snapshot)
+        action, target = await asyncio.to_thread(run.action.resolve, run.target)
+        return replace(run, action=action, target=target)
+
+    async def _preview(self, run: Run, request: _ActionRequest) -> dict[str, Any]:
+        if isinstance(run.action, Discuss):
+            with self.session.tasks.stoppable():
+                return {"question": await _question(self.session, run), "send": run.action.sends}
+        live = await self._proposed(run, request)
+        self._proposals.add(live, notify=self.session.editor.proposals)
+        return live.preview()
+
+    async def _carry_out(self, run: Run, request: _ActionRequest) -> None:
+        if isinstance(run.action, Discuss):
+            await _discuss(self.session, run, sends=run.action.sends)
+        else:
+            await self._proposals.apply_or_show(await self._proposed(run, request))
+
+    async def _proposed(self, run: Run, request: _ActionRequest) -> LiveProposal:
+        session, action = self.session, run.action
+        assert isinstance(action, EditAction)
+        if request.answer is not None:
+            proposal = await asyncio.to_thread(action.proposal, run.target, request.answer)
+            return LiveProposal(session, run, proposal)
+        with (
+            session.tasks.stoppable(),
+            ProgressBar(session, action.title),
+            self._proposals.streaming(run, request.partial_result_token) as on_progress,
+        ):
+            action = await asyncio.to_thread(action.prepare, run.target, chats.files_of(session))
+            proposal = await propose(
+                action,
+                run.target,
+                session.engines.for_role("chat"),
+                session.settings.chat,
+                earlier=run.earlier,
+                on_progress=on_progress,
+            )
+        if request.refine and request.refine.id:
+            self._proposals.end(request.refine.id, kept=False)
+        return LiveProposal(session, run, proposal)
 
 
 def _describe(diagnostic: lsp.Diagnostic) -> str:
     message = getattr(diagnostic.message, "value", diagnostic.message)
-    return str(message)[:_MAX_DIAGNOSTIC_CHARACTERS]
+    return str(message)[:_MOST_DIAGNOSTIC_CHARACTERS]
 
 
-def _target(
-    session: Session, document: Document, recipe: Recipe, request: _ActionRequest
-) -> Target:
-    structure = session.connection.protocol.structure
-    selected = structure(request.range, lsp.Range)
-    widen = recipe in (BUILT_IN["document"], BUILT_IN["tests"])
-    target = target_at(session, document, selected, request.diagnostics, widen=widen)
-    target = replace(target, typed=request.instruction.strip())
-    if request.answer is not None and not selection(document, selected):
-        cursor = document.offset(selected.start)
-        return replace(target, span=Span(cursor, cursor))
-    if recipe is BUILT_IN["fix"]:
-        faults = [document.span(structure(each, lsp.Range)) for each in request.faults]
-        return narrowed_to_faults(target, document.span(selected), faults)
-    return target
-
-
-def _chosen(session: Session, request: _ActionRequest) -> _Chosen:
-    """Fails at once if the action cannot run. From here on, the target is followed."""
-    known = recipes(session.settings.actions)
-    if not (recipe := known.get(request.action)):
+def _requested(session: Session, request: _ActionRequest) -> Run:
+    known = actions_by_name(session.settings.actions)
+    if not (action := known.get(request.action)):
         raise RequestError(f"Unknown action. The actions are {', '.join(known)}.")
+    if request.uri is None or request.range is None:
+        raise RequestError("Give the uri and the range of the code.")
     document = session.require_open(request.uri)
-    if request.version not in (None, document.snapshot.version):
+    snapshot, refine = document.snapshot, request.refine
+    if request.version not in (None, snapshot.version):
         raise RequestError("The document changed after this action was offered. Choose it again.")
-    if request.refine and (request.answer is not None or not request.instruction.strip()):
-        raise RequestError("To refine a proposal, give an instruction, and no answer.")
-    if request.answer is not None:
-        recipe = _APPLY
-    else:
-        session.require_readable(document.snapshot)
-    target = _target(session, document, recipe, request)
-    if recipe is BUILT_IN["rewrite"] and target.typed and not target.code.strip():
-        recipe = WRITE
-    if not target.code.strip() and recipe not in (WRITE, _APPLY):
-        raise RequestError("There is no code here. Select some.")
-    if recipe is BUILT_IN["rewrite"] and not target.instruction:
-        raise RequestError(
-            "Say what to change in a comment, in or just above the code, or give an instruction."
-        )
-    return _Chosen(request, recipe, Watched(document, target, document.track(target.span)))
+    structure = session.connection.protocol.structure
+    ranges = (structure(each, lsp.Range) for each in (request.range, *request.faults))
+    selected, *faults = map(document.span, ranges)
+    path, instruction = session.workspace.locate(snapshot)[1], request.instruction.strip()
+    target = Target(snapshot, selected, path, request.diagnostics, tuple(faults), instruction)
+    earlier = Earlier(refine.text or "", refine.instruction) if refine else None
+    return Run(
+        action if request.answer is None else APPLY, target, document.track(selected), earlier
+    )
 
 
-async def _question(session: Session, chosen: _Chosen) -> str:
+async def _question(session: Session, run: Run) -> str:
     room = 0
-    if "{file}" in chosen.recipe.prompt:
+    if run.action.quotes_file:
         room = characters_in((await session.engines.for_role("chat").load()).n_ctx) // 2
-    return question(chosen.recipe, chosen.code.target, room)
+    return run.action.question(run.target, room)
 
 
-async def _discuss(session: Session, chosen: _Chosen) -> None:
-    beside = chosen.code.target.snapshot.path
-    if chosen.recipe.output == "question":
-        await chats.create_chat(session, new_document(await _question(session, chosen)), beside)
+async def _discuss(session: Session, run: Run, *, sends: bool) -> None:
+    beside = run.target.snapshot.path
+    if not sends:
+        await chats.create_chat(session, new_document(await _question(session, run)), beside)
         return
-    with session.tasks.stoppable(), ProgressBar(session, chosen.recipe.title):
-        asked = await _question(session, chosen)
+    with session.tasks.stoppable(), ProgressBar(session, run.action.title):
+        asked = await _question(session, run)
         await chats.ask_in_new_chat(session, asked, session.engines.for_role("chat"), beside)
-
-
-async def _proposal(session: Session, chosen: _Chosen) -> tuple[ProposedEdit, Destination | None]:
-    request, recipe, target = chosen.request, chosen.recipe, chosen.code.target
-    if request.answer is not None:
-        return await asyncio.to_thread(placed, target, request.answer), None
-    destination = None
-    with session.tasks.stoppable(), ProgressBar(session, chosen.title):
-        if recipe.output == "tests":
-            destination = await asyncio.to_thread(destination_for, target, chats.files_of(session))
-        refine, token = request.refine, request.partial_result_token
-        proposal = await propose(
-            recipe,
-            target,
-            session.engines.for_role("chat"),
-            session.settings.chat,
-            destination,
-            earlier=Earlier(refine.text, refine.instruction) if refine else None,
-            on_draft=None if token is None else proposals.draft_sender(session, target, token),
-        )
-    return proposal, destination
-
-
-async def _preview(session: Session, chosen: _Chosen) -> dict[str, Any]:
-    if chosen.is_discussion:
-        with session.tasks.stoppable():
-            asked = await _question(session, chosen)
-        return {"question": asked, "send": chosen.recipe.output == "chat"}
-    proposal, destination = await _proposal(session, chosen)
-    return proposals.preview(session, chosen.code, proposal, destination) | {"title": chosen.title}
-
-
-async def _edit(session: Session, chosen: _Chosen) -> None:
-    proposal, destination = await _proposal(session, chosen)
-    if not proposal.objection and proposal.changes_nothing:
-        session.connection.show("The model proposes no change.")
-        return
-    if not proposal.objection:
-        applied = await (
-            proposals.add_tests(session, proposal, destination)
-            if destination
-            else proposals.apply(session, chosen.code, proposal)
-        )
-        if applied:
-            return
-        proposal = replace(
-            proposal, objection=f"{proposals.CHANGED}, or the editor refused the edit"
-        )
-    path = (destination or chosen.code.target).path
-    await proposals.show_refused(session, proposal, chosen.title, path)
