@@ -1,12 +1,14 @@
 import contextlib
 import json
 import os
+import shutil
 import sys
 from pathlib import Path
 
 import pytest
 
 from tests.editors.drivers import write_config
+from tests.editors.scripted_server import ScriptedServer
 from tests.support.service import Service, serving, without_proxies
 
 # With no confidence asked for, the length of a suggestion does not hang on the thresholds.
@@ -63,16 +65,25 @@ def service(monkeypatch):
 
 
 @pytest.fixture
+def server(tmp_path):
+    """Stands in for lsp-llm, in an editor that is told to run its `program`."""
+    with contextlib.closing(ScriptedServer(tmp_path / "scripted")) as scripted:
+        yield scripted
+
+
+@pytest.fixture
 def launch(project, tmp_path):
     """Starts a terminal editor as a desktop would: pylsp is on its PATH, and lsp-llm is not."""
     (tmp_path / "bin").mkdir()
     (tmp_path / "bin/pylsp").symlink_to(Path(sys.executable).with_name("pylsp"))
+    (tmp_path / "bin/node").symlink_to(shutil.which("node"))
     environment = {
         **{name: value for name, value in os.environ.items() if name.startswith("XDG_")},
         "HOME": str(tmp_path),
         "PATH": f"{tmp_path / 'bin'}:/usr/bin:/bin",
         "LANG": "C.UTF-8",
         "LSP_LLM_POWER": "mains",
+        "LSP_LLM_ENGINE_INDEX": "none",
     }
     with contextlib.ExitStack() as editors:
         yield lambda kind, file, **options: editors.enter_context(

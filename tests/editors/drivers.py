@@ -44,11 +44,11 @@ class Neovim(Terminal):
     pylsp = """
         vim.lsp.config('pylsp', { cmd = { 'pylsp' }, filetypes = { 'python' } })
         vim.lsp.enable('pylsp')
-        vim.o.signcolumn = 'no'
     """
 
-    def __init__(self, project, file, environment, config=None, **size):
-        write_config("nvim/init.lua", (config or lsp_llm("setup", "neovim")) + self.pylsp)
+    def __init__(self, project, file, environment, config=None, beside_pylsp=True, **size):
+        config = (config or lsp_llm("setup", "neovim")) + "\nvim.o.signcolumn = 'no'"
+        write_config("nvim/init.lua", config + (self.pylsp if beside_pylsp else ""))
         super().__init__([program(self.package, "nvim"), "-n", file], project, environment, **size)
         self.see(rf"{file} .*1,[01]")
 
@@ -189,9 +189,9 @@ class Helix(Terminal):
 
 
 class Emacs(Terminal):
-    def __init__(self, project, file, environment):
+    def __init__(self, project, file, environment, config=""):
         self._project = project
-        init = write_config("emacs/init.el", lsp_llm("setup", "emacs"))
+        init = write_config("emacs/init.el", lsp_llm("setup", "emacs") + config)
         command = [program("emacs", "emacs"), "-nw", "-Q", "-l", init, file]
         super().__init__(command, project, environment)
         self.see(rf"{Path(file).name} .*\[eglot:")

@@ -57,10 +57,6 @@ LOOKS = f"""
 """
 
 
-class LoneNeovim(Neovim):
-    pylsp = ""
-
-
 class Recording:
     """Types into an editor while it keeps what the screen shows."""
 
@@ -159,8 +155,8 @@ def main(home):
     (home / "shop/.git").mkdir(parents=True)
     (home / "shop/shop.py").write_text(START)
     environment = {**os.environ, "LANG": "C.UTF-8"}
-    config = lsp_llm("setup", "neovim")
-    editor = LoneNeovim(home / "shop", "shop.py", environment, config, columns=COLUMNS, rows=ROWS)
+    size = {"columns": COLUMNS, "rows": ROWS}
+    editor = Neovim(home / "shop", "shop.py", environment, beside_pylsp=False, **size)
     with contextlib.closing(editor):
         editor.wait_for_server()
         editor.command(f"source {write_config('looks.lua', LOOKS)}")

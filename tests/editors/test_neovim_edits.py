@@ -1,24 +1,20 @@
 """How Neovim draws and applies next edits of every shape. A scripted server proposes them."""
 
-import json
 import re
-import sys
-from pathlib import Path
 
 import pytest
 
 from tests.editors.drivers import Neovim, OldNeovim, neovim_config
+from tests.editors.scripted_server import span
 from tests.editors.steps import react, saved
 
-SERVER = Path(__file__).with_name("scripted_server.py")
 TEXT = "first\n😀 old one\n\tsecond\nthird\n"
 
 
 def edit(path, start, end, old, text):
-    positions = [{"line": line, "character": character} for line, character in (start, end)]
     return {
         "textDocument": {"uri": path.as_uri(), "version": None},
-        "range": dict(zip(("start", "end"), positions, strict=True)),
+        "range": span(start, end),
         "old": old,
         "text": text,
     }
@@ -31,24 +27,12 @@ def path(project):
 
 
 @pytest.fixture
-def log(tmp_path):
-    (tmp_path / "log").touch()
-    return tmp_path / "log"
-
-
-@pytest.fixture
-def proposing(launch, path, log, tmp_path):
+def proposing(launch, path, server):
     """Starts Neovim, and adds "!" to the first line so that the edits are asked for."""
 
     def start(*edits, kind=Neovim, lua="", keys=""):
-        command = {"title": "Taken", "command": "lsp-llm.accepted"}
-        script = [
-            {**each, "id": str(n), "command": {**command, "arguments": [{"id": str(n)}]}}
-            for n, each in enumerate(edits)
-        ]
-        (tmp_path / "script").write_text(json.dumps(script))
-        server = [sys.executable, SERVER, tmp_path / "script", log]
-        editor = launch(kind, path.name, config=lua + neovim_config(server, keys))
+        server.propose(*edits)
+        editor = launch(kind, path.name, config=lua + neovim_config([server.program], keys))
         editor.wait_for_server()
         editor.type("A!")
         return editor
@@ -84,7 +68,7 @@ def test_an_edit_is_drawn_and_taken(proposing, path, change, struck, drawn, afte
 
 
 @pytest.mark.parametrize("kind", [Neovim, OldNeovim])
-def test_tab_leads_through_edits_that_are_each_one_undo_step(proposing, path, log, kind):
+def test_tab_leads_through_edits_that_are_each_one_undo_step(proposing, path, server, kind):
     other = path.with_name("b.txt")
     other.write_bytes(b"x\r\nold\r\n")
     path.write_text(TEXT + "\n" * 99 + "far\n")
@@ -107,7 +91,7 @@ def test_tab_leads_through_edits_that_are_each_one_undo_step(proposing, path, lo
         editor.see(shown)
     editor.press("Tab")
     assert saved(editor, other, lambda text: "new" in text) == "x\r\nnew\r\nnewer\r\n"
-    assert log.read_text() == "".join(f"lsp-llm.accepted {n}\n" for n in range(3))
+    editor.until(lambda: server.commands() == [("lsp-llm.accepted", n) for n in "012"])
 
     editor.press("C-o")
     editor.see("a.txt .*104,")
@@ -117,7 +101,7 @@ def test_tab_leads_through_edits_that_are_each_one_undo_step(proposing, path, lo
     assert saved(editor, path, lambda text: "old" in text).startswith("first!\n😀 old")
 
 
-def test_escape_dismisses_and_then_the_keys_are_the_users_again(proposing, path, log):
+def test_escape_dismisses_and_then_the_keys_are_the_users_again(proposing, path, server):
     mappings = """
         vim.keymap.set('n', '<Esc>', 'Aescape<Esc>')
         vim.cmd('autocmd BufRead * nnoremap <buffer> <Tab> Atab<Esc>')
@@ -132,10 +116,10 @@ def test_escape_dismisses_and_then_the_keys_are_the_users_again(proposing, path,
     editor.see("old one")
     editor.press("Tab", "Escape")
     editor.see("first!tabescape")
-    assert editor.until(log.read_text) == "lsp-llm.dismissEdit 0\n"
+    assert editor.until(server.commands) == [("lsp-llm.dismissEdit", "0")]
 
 
-def test_an_edit_is_not_applied_to_other_text(proposing, path, log):
+def test_an_edit_is_not_applied_to_other_text(proposing, path, server):
     other = path.with_name("b.txt")
     other.write_text("changed\n")
     editor = proposing(edit(other, (0, 0), (0, 3), "old", "new"))
@@ -144,7 +128,7 @@ def test_an_edit_is_not_applied_to_other_text(proposing, path, log):
     editor.press("Tab", "Tab")
     editor.type("A?")
     assert saved(editor, other, lambda text: "?" in text) == "changed?\n"
-    assert log.read_text() == ""
+    assert server.commands() == []
 
 
 def test_a_tab_typed_straight_after_a_change_is_a_tab(proposing, path):

@@ -29,9 +29,10 @@ return {
   -- The server starts on a suggestion as soon as it hears of a key.
   flags = { debounce_text_changes = 0 },
   commands = { ['lsp-llm.action'] = action.run },
-  on_init = require('lsp-llm.action.diagnostics').pass_on,
+  on_init = require('lsp-llm.relay.diagnostics').add_to_code_actions,
   handlers = {
     ['$/progress'] = on_progress,
+    ['lsp-llm/relay'] = require('lsp-llm.relay').on_request,
     ['lsp-llm/status'] = notices.on_status,
     ['window/showMessage'] = notices.on_message,
     ['window/showDocument'] = require('lsp-llm.windows').on_show_document,

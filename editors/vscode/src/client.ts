@@ -4,15 +4,16 @@ import { homedir } from "node:os";
 import type { LogOutputChannel } from "vscode";
 import * as lsp from "vscode-languageclient/node";
 import { showMessage } from "./notifications";
+import { Relay } from "./relay/relay";
 import { serverSettings } from "./settings";
 
 export const DOCUMENTS = ["file", "untitled", "vscode-notebook-cell"].map((scheme) => ({ scheme }));
 
-/** Tells the server that we show next edits and retrains, and ask again for a grown suggestion. */
+/** What we support beyond LSP (docs/protocol.md). */
 const OWN_CAPABILITIES: lsp.StaticFeature = {
   fillClientCapabilities(capabilities) {
     capabilities.experimental = {
-      "lsp-llm": { suggestionReady: true, nextEdit: true, trained: true },
+      "lsp-llm": { suggestionReady: true, nextEdit: true, trained: true, relay: true },
     };
   },
   getState: () => ({ kind: "static" }),
@@ -71,6 +72,18 @@ export function createClient(
       middleware: {
         workspace: { configuration: ({ items }) => items.map(serverSettings) },
         provideInlineCompletionItems: () => [], // GhostText has a provider of its own.
+        provideCompletionItem: (document, position, context, token, next) =>
+          relay.isEcho(document.uri, position, context.triggerCharacter)
+            ? []
+            : next(document, position, context, token),
+        provideCodeActions: (document, range, context, token, next) =>
+          relay.isEcho(document.uri, range, context.only?.value)
+            ? []
+            : next(document, range, context, token),
+        async didOpen(document, next) {
+          await next(document);
+          relay.opened(document.uri);
+        },
         executeCommand(name, args, next): unknown {
           const [argument] = args as (object | undefined)[];
           return name === "lsp-llm.action" && argument ? onAction(argument) : next(name, args);
@@ -78,7 +91,8 @@ export function createClient(
       },
     },
   );
-  client.registerFeature(OWN_CAPABILITIES);
+  const relay: Relay = new Relay(client);
+  client.registerFeatures([OWN_CAPABILITIES, relay]);
   client.onNotification(lsp.ShowMessageNotification.type, showMessage);
   return client;
 }

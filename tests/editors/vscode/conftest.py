@@ -1,9 +1,11 @@
+import contextlib
 import json
 
 import pytest
 from playwright.sync_api import expect
 
 from tests.conftest import COMMAND
+from tests.editors.scripted_server import ScriptedServer
 from tests.editors.vscode.wire import served_by
 from tests.editors.vscode.workbench import workbench, write
 from tests.support.service import Service, serving
@@ -55,6 +57,23 @@ def editor(session, tmp_path):
     session.run("View: Revert and Close Editor")
     session.run("File: Save All Files")
     session.run("View: Close All Editors")
+
+
+@pytest.fixture(scope="module")
+def scripted(session):
+    with (
+        contextlib.closing(ScriptedServer(session.home / "scripted")) as server,
+        served_by(session, server.program),
+    ):
+        yield server
+
+
+@pytest.fixture
+def server(scripted):
+    """Stands in for lsp-llm."""
+    scripted.edits = []
+    scripted.messages.clear()
+    return scripted
 
 
 @pytest.fixture(scope="module")

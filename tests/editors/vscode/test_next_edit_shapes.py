@@ -1,27 +1,12 @@
 """How VS Code draws and applies next edits of every shape, which a scripted server proposes."""
 
-import json
-import os
-import sys
-from pathlib import Path
-
 import pytest
 from playwright.sync_api import expect
 
-from tests.editors.vscode.wire import served_by
 from tests.editors.vscode.workbench import eventually, write
 
-SERVER = Path(__file__).parents[1] / "scripted_server.py"
 
-
-@pytest.fixture(scope="module")
-def wire(session):
-    script = write(session.home / "edits.json", "[]")
-    with served_by(session, sys.executable, SERVER, script, os.devnull) as wire:
-        yield wire
-
-
-def propose(wire, path, before, old, new):
+def propose(server, path, before, old, new, **more):
     """Scripts the edit that turns `old`, which follows the text `before`, into `new`."""
 
     def end_of(text):
@@ -29,15 +14,12 @@ def propose(wire, path, before, old, new):
         return {"line": len(above), "character": len(line.encode("utf-16-le")) // 2}
 
     edit = {
-        "id": "1",
         "text": new,
         "old": old,
         "range": {"start": end_of(before), "end": end_of(before + old)},
         "textDocument": {"uri": path.as_uri(), "version": None},
-        "command": {"title": "", "command": "lsp-llm.accepted", "arguments": [{"id": "1"}]},
     }
-    write(wire.editor.home / "edits.json", json.dumps([edit]))
-    wire.restart()
+    server.propose(edit | more)
 
 
 MARKUP = r"""'\"; } <b>$1</b>"""
@@ -51,10 +33,10 @@ SHAPES = {
 
 
 @pytest.mark.parametrize("shape", SHAPES)
-def test_an_edit_is_drawn_and_is_one_undo_step_in_a_crlf_file(editor, wire, shape):
+def test_an_edit_is_drawn_and_is_one_undo_step_in_a_crlf_file(editor, server, shape):
     before, old, new, after, struck, added = SHAPES[shape]
     file = editor.open(f"{shape}.txt", f"{before}{old}{after}\n".replace("\n", "\r\n"))
-    propose(wire, file, before, old, new)
+    propose(server, file, before, old, new)
     editor.keyboard.type("#")
     editor.expect_next_edit(struck, added)
 
@@ -66,9 +48,9 @@ def test_an_edit_is_drawn_and_is_one_undo_step_in_a_crlf_file(editor, wire, shap
     assert editor.saved(file) == f"{before}{old}{after}\n#".replace("\n", "\r\n")
 
 
-def test_tab_goes_to_an_edit_off_the_screen_and_then_takes_it(editor, wire):
+def test_tab_goes_to_an_edit_off_the_screen_and_then_takes_it(editor, server):
     file = editor.open("far.txt", "old" + "\n" * 200)
-    propose(wire, file, "", "old", "new")
+    propose(server, file, "", "old", "new")
     editor.keyboard.type("#")
     editor.expect_next_edit("", ["Tab: next edit at line 1"])
     editor.keyboard.press("Tab")
@@ -76,13 +58,13 @@ def test_tab_goes_to_an_edit_off_the_screen_and_then_takes_it(editor, wire):
     editor.keyboard.press("Tab")
     editor.expect_next_edit("", [])
     assert editor.saved(file) == "new" + "\n" * 200 + "#"
-    assert eventually(wire.commands) == ["lsp-llm.accepted"]
+    assert eventually(server.commands) == [("lsp-llm.accepted", "0")]
 
 
-def test_an_edit_is_not_applied_to_a_file_that_has_changed(editor, wire):
+def test_an_edit_is_not_applied_to_a_file_that_has_changed(editor, server):
     other = write(editor.project / "changed.txt", "old\n")
     editor.open("origin.txt", "")
-    propose(wire, other, "", "old", "new")
+    propose(server, other, "", "old", "new")
     editor.keyboard.type("#")
     editor.expect_next_edit("", ["Tab: next edit in changed.txt:1"])
     write(other, "odd\n")
@@ -93,9 +75,9 @@ def test_an_edit_is_not_applied_to_a_file_that_has_changed(editor, wire):
     assert other.read_text() == "odd\n"
 
 
-def test_tab_indents_a_selection_and_after_escape(editor, wire):
+def test_tab_indents_a_selection_and_after_escape(editor, server):
     file = editor.open("keys.txt", "old\n")
-    propose(wire, file, "", "old", "new")
+    propose(server, file, "", "old", "new")
     editor.keyboard.type("#")
     editor.expect_next_edit("old", ["new"])
     editor.keyboard.press("Shift+Home")
@@ -108,4 +90,4 @@ def test_tab_indents_a_selection_and_after_escape(editor, wire):
     editor.expect_next_edit("", [])
     editor.keyboard.press("Tab")
     assert editor.saved(file) == "old\n        #"
-    assert eventually(wire.commands) == ["lsp-llm.dismissEdit"]
+    assert eventually(server.commands) == [("lsp-llm.dismissEdit", "0")]

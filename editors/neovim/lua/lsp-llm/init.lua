@@ -71,7 +71,7 @@ function M.setup(options)
     filetypes = options.filetypes and vim.list_extend({ 'markdown', 'gitcommit' }, options.filetypes),
     settings = { ['lsp-llm'] = settings },
     capabilities = {
-      experimental = { ['lsp-llm'] = { suggestionReady = has_ghost_text, nextEdit = true } },
+      experimental = { ['lsp-llm'] = { suggestionReady = has_ghost_text, nextEdit = true, relay = true } },
     },
     handlers = { ['lsp-llm/suggestionReady'] = suggestions.on_ready },
   })
@@ -82,6 +82,7 @@ function M.setup(options)
   next_edit.start(options.keys or {}, suggestions)
   action.start(options.keys or {})
   suggestions.on_change, action.on_change = next_edit.refresh, next_edit.refresh
+  require('lsp-llm.relay.diagnostics').start()
   require('lsp-llm.server').start(attach)
 end
 

@@ -9,6 +9,20 @@ function M.client(buffer)
   return vim.lsp.get_clients({ name = 'lsp-llm', bufnr = buffer })[1]
 end
 
+---@param client? vim.lsp.Client
+function M.is_ours(client)
+  return client ~= nil and client.name == 'lsp-llm'
+end
+
+--- The language servers that run beside ours.
+---@param buffer? integer Only those that are attached to this buffer.
+---@return vim.lsp.Client[]
+function M.others(buffer)
+  return vim.tbl_filter(function(client)
+    return not (M.is_ours(client) or client:is_stopped())
+  end, vim.lsp.get_clients({ bufnr = buffer }))
+end
+
 ---@return string? problem
 function M.missing_program()
   local cmd = vim.lsp.config['lsp-llm'].cmd
@@ -60,7 +74,7 @@ function M.start(on_attach)
     group = group,
     callback = function(event)
       local client = vim.lsp.get_client_by_id(event.data.client_id)
-      if client and client.name == 'lsp-llm' then
+      if M.is_ours(client) then
         add_project(client, event.buf)
         vim.api.nvim_clear_autocmds({ group = group, buffer = event.buf })
         on_attach(client, event.buf, group)
