@@ -95,7 +95,7 @@ def _add_unasked(
             if is_new(passage) and len(passage.quoted()) <= room:
                 given[next(at for at in names if name in names[at])].append(passage)
                 room -= len(passage.quoted())
-    if origin and not files.workspace.is_excluded(origin[0]):
+    if origin and files.may_quote(origin[0]):
         snapshot, offset = origin
         room -= len(files.passage(snapshot, Span(0, 0), 0).quoted()) + len("99999")
         start = max(min(offset - room // 2, len(snapshot.text) - room), 0)
@@ -117,7 +117,7 @@ def _sought(question: str) -> list[str]:
 
 def _definitions(name: str, files: Files) -> Iterator[tuple[Snapshot, Span]]:
     """Of a name that several files define, the headings. One that very many do says nothing."""
-    paths = files.workspace.files_defining(name)
+    paths = files.workspace.search.files_defining(name)
     if len(paths) > _MOST_FILES_FOR_A_NAME:
         return
     for snapshot in filter(None, map(files.readable, paths)):
@@ -132,11 +132,12 @@ def _definitions(name: str, files: Files) -> Iterator[tuple[Snapshot, Span]]:
 
 def _first_uses(name: str, files: Files) -> list[tuple[Snapshot, Span]]:
     """For what no grammar lists, such as a constant: its first lines, assignments before others."""
+    holding = files.workspace.search.files_holding(
+        name, _MOST_FILES_FOR_A_NAME, remote=files.remote
+    )
     found = [
         (not use["assigns"], order, Span(*use.span()), snapshot)
-        for order, snapshot in enumerate(
-            files.workspace.files_holding(name, _MOST_FILES_FOR_A_NAME)
-        )
+        for order, snapshot in enumerate(holding)
         if (use := re.search(rf"\b{name}\b(?P<assigns>(?::[^=\n]*)? *=(?!=))?", snapshot.text))
         and not is_chat(snapshot.uri, snapshot.text)
     ]

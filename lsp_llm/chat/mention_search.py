@@ -62,7 +62,7 @@ def _matches(query: str, files: Files) -> Iterator[tuple[int, bool, bool, int, s
         ways = is_it, name.startswith(query), query in name, query in whole
         return ways.index(True) if any(ways) else _SCATTERED
 
-    for source, symbols in files.workspace.indexed():
+    for source, symbols in files.workspace.search.indexed():
         path, closed = source.path, source.key not in opened
         if path.endswith(SUFFIX) or not (
             closed or any(map(Path(source.key).is_relative_to, roots))
@@ -78,5 +78,5 @@ def _matches(query: str, files: Files) -> Iterator[tuple[int, bool, bool, int, s
 def _offer(path: str, symbol: str, files: Files) -> Offer:
     if not symbol:
         return Offer(path.rpartition("/")[2], path, spelled(path), "file")
-    is_unique = len(files.workspace.files_defining(symbol)) == 1
+    is_unique = len(files.workspace.search.files_defining(symbol)) == 1
     return Offer(symbol, path, spelled(symbol if is_unique else f"{path}#{symbol}"), "symbol")

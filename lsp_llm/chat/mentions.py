@@ -48,7 +48,9 @@ def mentioned(question: str, files: Files, room: int) -> Mentioned:
     warnings: list[str] = []
     for name in names[:_MOST_MENTIONS]:
         try:
-            wanted += ((name, snapshot, span) for snapshot, span in _resolved(name, files))
+            for snapshot, span in _resolved(name, files):
+                files.require_known_exclusions(snapshot)
+                wanted.append((name, snapshot, span))
         except RequestError as reason:
             warnings.append(f"@{name} was left out: {reason}.")
     if names[_MOST_MENTIONS:]:
@@ -97,13 +99,13 @@ def _file(name: str, files: Files, *, search: bool) -> Snapshot | None:
     found = {
         root / path: path
         for root in files.roots
-        for path in files.workspace.files_under(root)
+        for path in files.workspace.search.files_under(root)
         if f"/{path}".endswith(f"/{name}")
     }
     allowed = [
         path
         for path in found
-        if not files.workspace.is_excluded(Snapshot(path.as_uri(), "", path=path))
+        if not files.workspace.privacy.is_excluded(Snapshot(path.as_uri(), "", path=path))
     ]
     if len(allowed) > 1:
         raise _ambiguous([str(found[path]) for path in allowed])
@@ -115,7 +117,10 @@ def _definitions(symbol: re.Match[str], files: Files) -> Iterator[tuple[Snapshot
         snapshots = [_file(symbol["file"], files, search=True)]
     else:
         files.workspace.wait_until_indexed(SECONDS_TO_INDEX)
-        snapshots = list(map(files.readable, files.workspace.files_defining(symbol["name"])))
+        paths = files.workspace.search.files_defining(symbol["name"])
+        # A file that Git ignores is meant only if no other one has the name.
+        snapshots = list(filter(None, map(files.readable, paths)))
+        snapshots = snapshots or list(map(files.read_if_allowed, paths))
     for snapshot in filter(None, snapshots):
         for each in outline(snapshot).definitions:
             if each.name == symbol["name"] and symbol["owner"] in (None, each.owner):

@@ -20,6 +20,7 @@ from lsp_llm.engine.pool import Engines
 from lsp_llm.engine.protocol import Message
 from lsp_llm.engine.reasoning import without_thinking
 from lsp_llm.errors import UserError
+from lsp_llm.secrets.gate import Gate
 
 if TYPE_CHECKING:
     from prompt_toolkit import PromptSession
@@ -81,9 +82,10 @@ class Chat:
             return messages
         from lsp_llm.chat.briefing import briefed
 
-        n_ctx = (await self.engines.for_role("chat").load()).n_ctx
+        model = await self.engines.for_role("chat").load()
+        files = dataclasses.replace(self.files, remote=model.remote)
         briefing = await asyncio.to_thread(
-            briefed, messages, self.files, n_ctx, mentions_only=not self.on_screen
+            briefed, messages, files, model.n_ctx, mentions_only=not self.on_screen
         )
         for warning in briefing.warnings:
             log.warning("%s", harmless(warning))
@@ -102,14 +104,15 @@ class Chat:
 
 
 @contextmanager
-def started(settings: Settings) -> Iterator[tuple[asyncio.Runner, Engines]]:
+def started(settings: Settings, gate: Gate) -> Iterator[tuple[asyncio.Runner, Engines]]:
     """A runner for several turns, since Ctrl-C cancels only what it is running."""
     # A log line for each request would land in the middle of the answer.
     logging.getLogger("lsp_llm").setLevel(logging.WARNING)
     with asyncio.Runner() as runner:
         stack = AsyncExitStack()
         try:
-            yield runner, runner.run(stack.enter_async_context(loaded_engines(settings, "chat")))
+            engines = loaded_engines(settings, "chat", gate)
+            yield runner, runner.run(stack.enter_async_context(engines))
         finally:
             runner.run(stack.aclose())
 

@@ -4,11 +4,13 @@ import asyncio
 import dataclasses
 import json
 import sys
+from pathlib import Path
 from typing import Annotated
 
 import typer
 
 from lsp_llm.cli import options
+from lsp_llm.cli.place import working_folders
 from lsp_llm.cli.terminal import harmless
 from lsp_llm.config.layers import leave_working_directory
 from lsp_llm.config.settings import Settings
@@ -27,17 +29,22 @@ def generate(
 ) -> None:
     """Continue a prompt with the completion model."""
     request = parameters.generation((options.argument_text(prompt),))
-    settings = options.load_settings(config, model)
+    folders = working_folders()
+    settings = options.load_settings(config, model, root=next(iter(folders), None))
     if model is None:
         leave_working_directory()
-    result = asyncio.run(_generate(settings, request, stream=not as_json))
+    result = asyncio.run(_generate(settings, folders, request, stream=not as_json))
     print(json.dumps(dataclasses.asdict(result)) if as_json else "")
 
 
-async def _generate(settings: Settings, request: Generation, *, stream: bool) -> Generated:
+async def _generate(
+    settings: Settings, folders: list[Path], request: Generation, *, stream: bool
+) -> Generated:
     from lsp_llm.cli.engines import loaded_engines
+    from lsp_llm.secrets.gate import gate_in
 
-    async with loaded_engines(settings, "completion") as engines:
+    gate = gate_in(folders, settings.context)
+    async with loaded_engines(settings, "completion", gate) as engines:
         engine = engines.for_role("completion")
         return await engine.generate(request, _print_piece if stream else None)
 

@@ -1,7 +1,10 @@
 """The argument `FILE[:LINE:COL]`, which names a place in a file."""
 
+import os
 import re
+import stat
 import sys
+from contextlib import suppress
 from pathlib import Path
 from typing import Annotated
 
@@ -41,6 +44,26 @@ def project_root(start: Path) -> Path | None:
     return None
 
 
+def working_folders() -> list[Path]:
+    """The project around the working folder, and then that folder. None if it was deleted."""
+    try:
+        here = Path.cwd()
+    except OSError:
+        return []
+    return [project_root(here) or here, here]
+
+
+def redirected_file() -> Path | None:
+    """The file that stdin comes from, as with `< notes.txt`."""
+    with suppress(OSError, ValueError, AttributeError):
+        if stat.S_ISREG((given := os.fstat(sys.stdin.fileno())).st_mode):
+            import psutil
+
+            paths = (Path(each.path) for each in psutil.Process().open_files())
+            return next((path for path in paths if os.path.samestat(path.stat(), given)), None)
+    return None
+
+
 def offset_at(text: str, line: int | None, column: int | None) -> int:
     """Without a column, the end of the line; without a line, the end of the text."""
     if line is None:
@@ -64,6 +87,7 @@ def _split(place: str) -> tuple[str, int | None, int | None]:
 
 def _read(name: str) -> Snapshot:
     path = None if name == "-" else options.expand_home(Path(name)).absolute()
+    file = path or redirected_file()  # That brings its exclusions, though not its project.
     try:
         with path.open("rb") if path else sys.stdin.buffer as stream:
             data = stream.read(MAX_FILE_BYTES + 1)
@@ -74,4 +98,4 @@ def _read(name: str) -> Snapshot:
     text = decode_text(data)
     if "\0" in text:
         raise UserError(f"{name} is a binary file. Give a text file.")
-    return Snapshot(path.as_uri() if path else "untitled:stdin", text, path=path)
+    return Snapshot(file.as_uri() if file else "untitled:stdin", text, path=path)

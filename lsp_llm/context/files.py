@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from lsp_llm.errors import RequestError
-from lsp_llm.files.paths import real_path
+from lsp_llm.files.paths import path_of, real_path
 from lsp_llm.files.reading import MAX_FILE_BYTES, read_text
 from lsp_llm.text.lines import whole_lines
 from lsp_llm.text.markdown import fenced
@@ -51,6 +51,8 @@ class Files:
     roots: Sequence[Path]
     open_documents: Sequence[Snapshot]
     workspace: Workspace
+    remote: bool = True
+    """Whether they are read for a remote model."""
 
     def read(self, name: str) -> Snapshot | None:
         """None if there is no such file. A `RequestError` says why one may not be read."""
@@ -66,7 +68,7 @@ class Files:
                 raise RequestError("it is outside the workspace")
             text = read_text(real) if text is None else text
             snapshot = Snapshot(path.as_uri(), text or "", path=path)
-            if self.workspace.is_excluded(snapshot):
+            if self.workspace.privacy.is_excluded(snapshot):
                 raise RequestError("it is excluded")
             if text is None or "\0" in text:
                 raise RequestError(f"it is not a text file of at most {MAX_FILE_BYTES >> 10} KiB")
@@ -75,10 +77,22 @@ class Files:
 
     def readable(self, name: str) -> Snapshot | None:
         """As `read`, for a file that nobody asked for by name."""
+        snapshot = self.read_if_allowed(name)
+        return snapshot if snapshot and self.may_quote(snapshot) else None
+
+    def read_if_allowed(self, name: str) -> Snapshot | None:
         try:
             return self.read(name)
         except RequestError:
             return None
+
+    def may_quote(self, snapshot: Snapshot) -> bool:
+        """Whether a file may be given to the model though nobody asked for it."""
+        return self.workspace.may_quote(snapshot, remote=self.remote)
+
+    def require_known_exclusions(self, snapshot: Snapshot) -> None:
+        if self.remote and (doubt := self.workspace.privacy.exclusions.doubt(path_of(snapshot))):
+            raise RequestError(doubt)
 
     def passage(self, snapshot: Snapshot, span: Span, room: int) -> Reference:
         """The first whole lines of the span that fit."""

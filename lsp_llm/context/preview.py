@@ -1,68 +1,83 @@
-"""Shows the user what a suggestion at a place would send to the model, or why it sends nothing."""
+"""Shows the user what a request would send to the model, or why it sends nothing."""
 
 import asyncio
-from contextlib import suppress
+from collections.abc import Awaitable, Callable
 from dataclasses import dataclass
 
-from lsp_llm.config.settings import RemoteModel, Settings
-from lsp_llm.context.budget import default_tokens, full_window
-from lsp_llm.engine.pool import Engines
-from lsp_llm.engine.protocol import ModelInfo, Prediction
-from lsp_llm.engine.remote.masking import masked_prediction
-from lsp_llm.engine.remote.prompts import CURSOR
+from lsp_llm.engine.dry_run import InterceptedError, dry_run
+from lsp_llm.engine.protocol import Conversation, Generation, Prediction
+from lsp_llm.engine.remote.prompts import CURSOR, text_of
 from lsp_llm.errors import UserError
 from lsp_llm.text.snapshot import Snapshot
 from lsp_llm.workspace.workspace import Workspace
 
 _INDEX_WAIT_SECONDS = 10.0
-_NOT_LOADED = ModelInfo("", "", n_ctx=4096, fim="any", device="", threads=0)
-"""Stands for a model that has not said what it reads. It gets the widest context."""
+
+Request = Callable[[], Awaitable[object]]
+"""The very code that makes the real request."""
 
 
 @dataclass(frozen=True)
 class Preview:
-    """The result of `lsp-llm preview`, and of the command `lsp-llm.preview`."""
+    """The result of the previews in the terminal, and of the command `lsp-llm.preview`."""
 
     remote: bool
     withheld: str | None
-    """Why nothing is sent from this place."""
+    """Why nothing is sent."""
     text: str
     """The whole report, to be shown as it is."""
 
 
-async def preview(
-    snapshot: Snapshot, offset: int, workspace: Workspace, engines: Engines, settings: Settings
+async def preview_suggestion(
+    request: Request, snapshot: Snapshot, workspace: Workspace, *, remote: bool
 ) -> Preview:
-    """Sends none of the user's text, and loads no local model."""
-    name, path = settings.completion.model, workspace.locate(snapshot)[1]
-    remote = isinstance(settings.models.get(name), RemoteModel)
-
-    def nothing(reason: str) -> Preview:
-        return Preview(remote, reason, f"Nothing is sent from {path}: {reason}.\n")
-
-    if reason := workspace.objection_to(snapshot):
-        return nothing(reason)
-    if remote and (unread := settings.context.unread):
-        return nothing(f"the exclusions in {unread[0]} cannot be read")
-    engine = engines.for_role("completion")
-    if remote:
-        with suppress(UserError):
-            await engine.load()
-    model = engine.status.info or _NOT_LOADED
+    place = f" from {workspace.locate(snapshot)[1]}"
+    if reason := workspace.privacy.objection_to(snapshot):
+        return _nothing(reason, place, remote=remote)
     await asyncio.to_thread(workspace.wait_until_indexed, _INDEX_WAIT_SECONDS)
-    tokens = settings.completion.context_tokens or default_tokens(model)
-    request = full_window(snapshot, offset, workspace, model, tokens).prediction(max_tokens=0)
-    if not remote:
-        heading = f"The local model {name} reads this. Nothing leaves the machine."
-        return Preview(remote, None, _report(heading, request))
-    if not (safe := await asyncio.to_thread(masked_prediction, request, workspace.gate)):
-        return nothing("the cursor is in a secret")
-    heading = f"The remote model {name} is sent this. Secrets are left empty."
-    return Preview(remote, None, _report(heading, safe))
+    silence = "completion.languages, completion.files or completion.prose leaves this place out"
+    return await preview(request, remote=remote, place=place, silence=silence)
 
 
-def _report(heading: str, request: Prediction) -> str:
-    anchor = request.anchor
-    own = f"{anchor.prefix}{request.typed}{CURSOR}{anchor.suffix}"
-    files = [*((each.path, each.text) for each in anchor.excerpts), (anchor.path, own)]
-    return "\n".join([f"{heading}\n", *(f"==> {path} <==\n{text}" for path, text in files)])
+async def preview(
+    request: Request, *, remote: bool, place: str = "", silence: str = "no model is asked for this"
+) -> Preview:
+    """Sends none of the user's text, and loads no local model.
+
+    `remote` and `silence` are for a request that ends before it comes to a model.
+    """
+    try:
+        with dry_run():
+            await request()
+    except InterceptedError as caught:
+        if not caught.request:
+            return _nothing("the cursor is in a secret", place, remote=caught.remote)
+        return Preview(caught.remote, None, _report(caught, caught.request))
+    except UserError as refusal:
+        return Preview(remote, str(refusal), f"Nothing is sent{place}. {refusal}\n")
+    return _nothing(silence, place, remote=remote)
+
+
+def _nothing(reason: str, place: str, *, remote: bool) -> Preview:
+    return Preview(remote, reason, f"Nothing is sent{place}: {reason}.\n")
+
+
+def _report(caught: InterceptedError, request: Generation | Prediction) -> str:
+    if caught.remote:
+        secrets = "left empty" if isinstance(request, Prediction) else "masked"
+        heading = f"The remote model {caught.model} is sent this. Secrets are {secrets}."
+    else:
+        heading = f"The local model {caught.model} reads this. Nothing leaves the machine."
+    return "\n".join(
+        [f"{heading}\n", *(f"==> {title} <==\n{text}" for title, text in _parts(request))]
+    )
+
+
+def _parts(request: Generation | Prediction) -> list[tuple[str, str]]:
+    if isinstance(request, Prediction):
+        anchor = request.anchor
+        own = f"{anchor.prefix}{request.typed}{CURSOR}{anchor.suffix}"
+        return [*((each.path, each.text) for each in anchor.excerpts), (anchor.path, own)]
+    if isinstance(request.prompt, Conversation):
+        return [(each.role, f"{each.content}\n") for each in request.prompt.messages]
+    return [("prompt", "".join(map(text_of, request.prompt)))]

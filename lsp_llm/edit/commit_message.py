@@ -9,12 +9,16 @@ from lsp_llm.engine.protocol import Conversation, Engine, Generation, Message
 from lsp_llm.engine.reasoning import without_thinking
 from lsp_llm.errors import ModelError, RequestError
 from lsp_llm.files import find_program
+from lsp_llm.files.paths import path_of
 from lsp_llm.files.reading import is_skipped_file
+from lsp_llm.secrets.credentials import find_credentials
+from lsp_llm.secrets.exclusions import Exclusions
+from lsp_llm.secrets.gate import masked
+from lsp_llm.secrets.patch_exclusions import PatchExclusions
 from lsp_llm.text.markdown import fenced
 from lsp_llm.text.snapshot import Snapshot
 from lsp_llm.text.strings import unix_lines
 from lsp_llm.text.tokens import characters_in
-from lsp_llm.workspace.workspace import Workspace
 
 MOST_CHARACTERS = 2000
 """Of the diff, however large n_ctx is, since the user waits while the model reads."""
@@ -46,7 +50,7 @@ def awaits_message(snapshot: Snapshot) -> bool:
     return all(line.startswith(mark) or not line.strip() for line in head.split("\n"))
 
 
-def staged_diff(snapshot: Snapshot, workspace: Workspace) -> str:
+def staged_diff(snapshot: Snapshot, exclusions: Exclusions, *, remote: bool) -> str:
     """The diff without secrets and excluded files' lines. It may run Git, and so take a while."""
     text = unix_lines(snapshot.text)
     scissors = _SCISSORS.search(text)
@@ -57,7 +61,10 @@ def staged_diff(snapshot: Snapshot, workspace: Workspace) -> str:
         diff = _from_git(snapshot.path.parent)
     if not diff.strip():
         raise RequestError("Nothing is staged, so there is no commit to describe.")
-    return workspace.chunk_of(snapshot, diff[:_MOST_DIFF_CHARACTERS]).text
+    diff = diff[:_MOST_DIFF_CHARACTERS]
+    patch = PatchExclusions(exclusions, [exclusions.folder_of(path_of(snapshot))], remote=remote)
+    diff = masked(diff, (hunk.span for hunk in patch.hunks_in(diff)))
+    return masked(diff, find_credentials(diff, _FILE))
 
 
 async def drafted_message(diff: str, engine: Engine) -> str:

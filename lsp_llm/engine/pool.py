@@ -8,13 +8,13 @@ from typing import Any
 from pydantic import SecretStr
 
 from lsp_llm.config.settings import LocalModel, RemoteModel, Role, Settings
+from lsp_llm.engine.dry_run import engine_to_use
 from lsp_llm.engine.local.engine import LocalEngine
 from lsp_llm.engine.local.host import Host
 from lsp_llm.engine.protocol import Engine, Status
 from lsp_llm.errors import ModelError
 from lsp_llm.models.progress import Notice
-from lsp_llm.secrets.exclusions import Scope
-from lsp_llm.secrets.gate import Gate
+from lsp_llm.secrets.gate import Gate, gate_in
 
 _Key = tuple[str, Role | SecretStr | None]
 _AT_REST = ("idle", "ready", "error")
@@ -30,7 +30,7 @@ class Engines:
         gate: Callable[[], Gate] | None = None,
     ) -> None:
         """`gate` gives that of a workspace. Without one, remote engines go by the settings."""
-        self._gate = gate or self._gate_of_settings
+        self._gate = gate or (lambda: gate_in((), self._settings.context))
         self._settings = settings
         self._on_change = on_change
         self.host = Host(shared=settings.engine.shared)
@@ -84,7 +84,7 @@ class Engines:
             self._engines[key] = name, self._make(name, model, role)
         if isinstance(model, LocalModel) and self._unloading:
             self._postpone_unloading()
-        return self._engines[key][1]
+        return engine_to_use(self._engines[key][1], name, model.n_ctx)
 
     def _make(self, name: str, model: LocalModel | RemoteModel, role: Role) -> Engine:
         if isinstance(model, LocalModel):
@@ -95,10 +95,6 @@ class Engines:
         from lsp_llm.engine.remote.engine import RemoteEngine
 
         return RemoteEngine(name, model, partial(self._on_change, name), self._gate)
-
-    def _gate_of_settings(self) -> Gate:
-        context = self._settings.context
-        return Gate(Scope((), context.exclude), unread_settings=context.unread)
 
     def _role_models(self) -> dict[Role, str]:
         return {"completion": self._settings.completion.model, "chat": self._settings.chat.model}
@@ -153,6 +149,12 @@ class Engines:
         closing = asyncio.create_task(work)
         self._closing.add(closing)
         closing.add_done_callback(self._closing.discard)
+
+
+def is_remote(settings: Settings, role: Role, name: str | None = None) -> bool:
+    """Whether the model of that name, or else the role's, is behind an endpoint."""
+    own = settings.chat.model if role == "chat" else settings.completion.model
+    return isinstance(settings.models.get(name or own), RemoteModel)
 
 
 def _key(model: LocalModel | RemoteModel, role: Role) -> _Key:

@@ -24,6 +24,11 @@ def real_path(path: PurePath) -> Path:
         return Path(path)
 
 
+def names_of(path: PurePath) -> list[PurePath]:
+    """The path as it is given, and without links if that differs."""
+    return list(dict.fromkeys([path, real_path(path)])) if isinstance(path, Path) else [path]
+
+
 def path_of(snapshot: Snapshot) -> PurePath:
     """Documents that are not on disk (`untitled:`, `git:`) go by the path in their URI."""
     if snapshot.path:

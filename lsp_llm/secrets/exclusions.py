@@ -1,14 +1,15 @@
-"""Where a file lies in the workspace, and whether it is secret."""
+"""Which files no model may read. That follows from where a file lies, whoever opened it."""
 
+import os
 import re
 from collections.abc import Iterator, Sequence
-from functools import lru_cache
 from pathlib import Path, PurePath, PurePosixPath
 
-from lsp_llm.config.exclusions import ABSOLUTE, plain_pattern
-from lsp_llm.files.paths import below, real_path
+from lsp_llm.files.paths import below, names_of, on_this_disk, real_path
+from lsp_llm.files.repositories import is_git_folder, work_tree_of
+from lsp_llm.files.roots import Roots, is_project
 from lsp_llm.secrets.credentials import is_source
-from lsp_llm.secrets.gitignore import compile_patterns
+from lsp_llm.secrets.folder_rules import FolderRules, Patterns, RuleReader
 
 _SECRET_PATH = re.compile(
     r"(?:^|/)(?:\.(?:ssh|gnupg|aws|azure|kube|password-store)/|\.docker/config\.json$"
@@ -33,49 +34,32 @@ _COPY_MARKS = re.compile(
 )
 _DRIVE_IN_NAME = re.compile(r"^(?:!drive_)?(?P<drive>[A-Za-z])%?(?P<mark>[!%])")
 _MOST_MARKS = 4
-_REMEMBERED_NAMES = 4096
 _PRIVATE_KEY = re.compile(r"PRIVATE KEY(?: BLOCK)?-----(?:\s|\\[rn])+(?:[\w+/]{20}|[\w-]+: )")
 _SECRET_LITERAL = re.compile(
     r"""(?:key|token|secret|pass(?:word|wd)?)["']?(?:: *\w+)? *[:=]+ *["'`][^"'`\s]{4}""",
     re.IGNORECASE,
 )
 _HEAD = 16_384
+_OPENED_BY_GIT = ("MSG", "_EDIT.patch")
+_HUNK_TO_STAGE = "addp-hunk-edit.diff"
 
 
-class Scope:
-    """Decides which files no model may read, and says why."""
+class Exclusions:
+    """Decides which files no model may read, and says why. Any thread may ask."""
 
     def __init__(self, roots: Sequence[Path], exclude: Sequence[str]) -> None:
-        given = [root.expanduser().absolute() for root in roots]
-        self._real_roots = list(dict.fromkeys(map(real_path, given)))
-        # Innermost first, and under both names where a root is reached through a link.
-        self._roots = sorted({*given, *self._real_roots}, key=lambda root: (-len(root.parts), root))
-        patterns = [plain_pattern(each).lower() for each in exclude if not each.startswith("!")]
-        self._exclude = compile_patterns(each for each in patterns if not each.startswith(ABSOLUTE))
-        self._absolute = compile_patterns(p[1:] for p in patterns if p.startswith(ABSOLUTE))
+        """The user's own patterns apply from each root, and from the top of each repository."""
+        self.roots = Roots(roots)
+        self._own = Patterns(tuple(exclude))
+        self._reader = RuleReader()
         self._linked_secrets: set[PurePath] = set()
-        self._named = lru_cache(_REMEMBERED_NAMES)(self._excludes_named)
 
     def note_link(self, link: Path) -> Path | None:
         """What `.env` links to is secret under its own name too. Returns such a file."""
         if not self._objection_to_name(link, ""):
             return None
         self._linked_secrets.add(target := real_path(link))
-        self._named.cache_clear()
         return target
-
-    def indexable_roots(self) -> list[Path]:
-        """The home folder, and whatever holds it, is nobody's project."""
-        home = real_path(Path("~").expanduser())
-        roots = (root for root in self._real_roots if root.parent != root)
-        return [root for root in roots if below(root, home) is None]
-
-    def locate(self, path: PurePath) -> tuple[str, str]:
-        for name in _names_of(path):
-            for root in self._roots:
-                if (relative := below(root, name)) is not None:
-                    return root.name, relative
-        return "", path.name
 
     def excludes(self, path: PurePath, text: str = "") -> bool:
         return self.objection(path, text) is not None
@@ -84,43 +68,82 @@ class Scope:
         """Why a file is excluded: by its name, a link's target, its original or how it starts."""
         if _PRIVATE_KEY.search(text, 0, _HEAD):
             return "it holds a private key"
-        for name in _names_of(path):
+        if path.name == _HUNK_TO_STAGE:
+            return "it is a hunk that does not name its file"
+        for name in self._names_of(path):
             if reason := self._objection_to_name(name, text):
-                return reason if name == path else f"it is a link to {name.name}, and {reason}"
+                is_link = name.name != path.name
+                return f"it is a link to {name.name}, and {reason}" if is_link else reason
             for original in _originals(name):
                 if reason := self._objection_to_name(original, text):
                     return f"it is a copy of {original.name}, and {reason}"
         return None
 
-    def excludes_named(self, name: str) -> bool:
-        """For a path as a patch gives it: from a workspace folder, or from any folder above."""
-        return self._named(name)
-
-    def _excludes_named(self, name: str) -> bool:
-        bases = {base for root in self._real_roots for base in (root, *root.parents)}
-        paths = [PurePosixPath(name), *(PurePath(base, name) for base in bases)]
-        return any(map(self.excludes, paths))
-
     def excludes_folder(self, folder: Path) -> bool:
         return bool(
             _SECRET_PATH.search(f"{folder.name.lower()}/")
-            or self._absolute.match_file(f"{folder.as_posix().lower().lstrip('/')}/")
-            or any(self._exclude.match_file(f"{each.lower()}/") for each in self._relatives(folder))
+            or self._objection_of_settings(folder, self._rules_above(folder), "/")
         )
 
+    def doubt(self, path: PurePath) -> str | None:
+        """Why it is not known whether a file is excluded, with the remedy, if it is not."""
+        if _is_opened_by_git(path) and not self._work_tree_of(path):
+            return (
+                f"the work tree of {path} is not known. Open it as a folder, or set core.worktree"
+            )
+        files = filter(None, map(on_this_disk, self._places_of(path)))
+        return next(filter(None, (self.doubt_in(file.parent) for file in files)), None)
+
+    def doubt_in(self, folder: Path) -> str | None:
+        unread = (each.file for each in self.rules_in(folder) if not each.is_readable)
+        return next(map(unread_exclusions, unread), None)
+
+    def rules_in(self, folder: Path) -> tuple[FolderRules, ...]:
+        """All that apply to a folder's files, the nearest first. It differs once they do."""
+        rules = self._reader.above(folder)
+        twin = _in_main_work_tree(folder, rules)
+        return (*rules, *(self._reader.above(twin) if twin else ()))
+
+    def rules_for(self, path: PurePath) -> tuple[FolderRules, ...]:
+        folder = self.folder_of(path)
+        return self.rules_in(folder) if folder else ()
+
+    def folder_of(self, path: PurePath) -> Path | None:
+        """The folder that a file lies in. For a commit's message, that is its work tree."""
+        file = on_this_disk(path)
+        return self._work_tree_of(path) or (real_path(file).parent if file else None)
+
+    def _work_tree_of(self, path: PurePath) -> Path | None:
+        if not _is_opened_by_git(path):
+            return None
+        started_in = Path(os.environ.get("PWD", ""))
+        candidates = (*self.roots.real, *([started_in] if started_in.is_absolute() else ()))
+        return work_tree_of(Path(path.parent), candidates)
+
+    def _places_of(self, path: PurePath) -> list[PurePath]:
+        work_tree = self._work_tree_of(path)
+        return [work_tree / ".git" / path.name] if work_tree else names_of(path)
+
+    def _names_of(self, path: PurePath) -> list[PurePath]:
+        """A linked work tree lacks an uncommitted settings file, so the first one's count too."""
+        places = self._places_of(path)
+        twin = _in_main_work_tree(places[-1], self._rules_above(places[-1]))
+        return [*places, twin] if twin else places
+
+    def _rules_above(self, path: PurePath) -> tuple[FolderRules, ...]:
+        file = on_this_disk(path)
+        return self._reader.above(file.parent) if file and file.is_absolute() else ()
+
     def _objection_to_name(self, path: PurePath, text: str) -> str | None:
-        whole, relatives = path.as_posix().lower(), self._relatives(path)
+        whole = path.as_posix().lower()
         if _SECRET_PATH.search(whole):
             return "its name is on the built-in list of secret files"
         if path in self._linked_secrets:
             return "a link with a secret name points to it"
-        matches = [(self._exclude, each.lower()) for each in relatives or [whole.lstrip("/")]]
-        for spec, name in (*matches, (self._absolute, whole.lstrip("/"))):
-            if (index := spec.check_file(name).index) is not None:
-                return (
-                    f"it matches {getattr(spec.patterns[index], 'pattern', '')} in context.exclude"
-                )
-        name = relatives[-1] if relatives else path.name
+        rules = self._rules_above(path)
+        if reason := self._objection_of_settings(path, rules):
+            return reason
+        name = max(self._paths_in_projects(path, rules), key=len, default=path.name)
         word = _SUSPECT_PATH.search(f"{name} {_WORD_START.sub(' ', name)}".lower())
         # `credentials.py` is mostly code that handles secrets, and only sometimes holds one.
         handles_secrets = is_source(whole) or whole.endswith(_DOCUMENTATION)
@@ -128,9 +151,43 @@ class Scope:
             return None
         return f'its path has the word "{word[0]}"'
 
-    def _relatives(self, path: PurePath) -> list[str]:
-        found = (below(root, path, any_case=True) for root in self._roots)
-        return [relative for relative in found if relative is not None]
+    def _objection_of_settings(
+        self, path: PurePath, rules: Sequence[FolderRules], ending: str = ""
+    ) -> str | None:
+        whole = path.as_posix() + ending
+        relatives = [(below(each.folder, path) or path.name) + ending for each in rules]
+        for each, relative in zip(rules, relatives, strict=True):
+            if pattern := each.patterns.match(whole, [relative]):
+                return f"it matches {pattern} in context.exclude of {each.file}"
+        relatives += (each + ending for each in self.roots.relatives(path))
+        pattern = self._own.match(whole, relatives or [whole.lstrip("/")])
+        return pattern and f"it matches {pattern} in context.exclude"
+
+    def _paths_in_projects(self, path: PurePath, rules: Sequence[FolderRules]) -> Iterator[str]:
+        """From the roots, and from the file's own repository or else its nearest settings file."""
+        yield from self.roots.relatives(path)
+        nearest = next((each for each in rules if each.is_top), next(iter(rules), None))
+        if nearest and is_project(nearest.folder):
+            yield below(nearest.folder, path) or path.name
+
+
+Scope = Exclusions
+
+
+def unread_exclusions(origin: Path | str) -> str:
+    return f"the exclusions in {origin} cannot be read. Correct them"
+
+
+def _is_opened_by_git(path: PurePath) -> bool:
+    return (
+        path.name.endswith(_OPENED_BY_GIT) and isinstance(path, Path) and is_git_folder(path.parent)
+    )
+
+
+def _in_main_work_tree(path: PurePath, rules: Sequence[FolderRules]) -> Path | None:
+    """The same place in the repository's first work tree, if `path` is in a linked one."""
+    top = next((each for each in rules if each.is_top), None)
+    return top.main / (below(top.folder, path) or "") if top and top.main else None
 
 
 def _originals(path: PurePath) -> Iterator[PurePath]:
@@ -145,7 +202,3 @@ def _originals(path: PurePath) -> Iterator[PurePath]:
     name = _DRIVE_IN_NAME.sub(r"\g<mark>\g<drive>:\g<mark>", name)
     if name.startswith(("!", "%")):
         yield PurePosixPath(name.replace(name[0], "/"))
-
-
-def _names_of(path: PurePath) -> list[PurePath]:
-    return list(dict.fromkeys([path, real_path(path)])) if isinstance(path, Path) else [path]

@@ -11,7 +11,7 @@ from pygls.exceptions import JsonRpcException
 
 from lsp_llm.chat import document as chat_document
 from lsp_llm.chat.briefing import Briefing, Origin, briefed
-from lsp_llm.chat.document import Opening
+from lsp_llm.chat.document import Opening, Turn
 from lsp_llm.chat.request import caveats, chat_request, with_system
 from lsp_llm.chat.storage import save_chat
 from lsp_llm.context.files import Files
@@ -65,10 +65,10 @@ async def opened(session: Session, path: Path) -> Document | None:
     return find()
 
 
-def files_of(session: Session) -> Files:
+def files_of(session: Session, *, remote: bool = True) -> Files:
     """The workspace's files as the editor has them now, for use on another thread."""
     snapshots = [document.snapshot for document in session.documents.values()]
-    return Files(list(session.roots), snapshots, session.workspace)
+    return Files(list(session.roots), snapshots, session.workspace, remote)
 
 
 async def ask_in_new_chat(
@@ -80,18 +80,35 @@ async def ask_in_new_chat(
         start_answer(session, document, engine, mentions_only=True)
         return
     # The editor does not send us Markdown. We cannot follow its edits, so we make just one.
-    turns = chat_document.turns(text)
-    spoken = chat_document.messages(turns)
-    request, briefing = await briefed_request(session, spoken, engine, mentions_only=True)
+    request, briefing = await first_request(session, question, engine)
     _warn(session, briefing.warnings)
     answer = await answer_without_loop(engine, request)
-    opening = chat_document.opening(text, turns[-1])
+    opening = chat_document.opening(text, chat_document.turns(text)[-1])
     new = opening.markdown(answer.text, whole=True) + opening.after
     unseen = Document(Snapshot(path.as_uri(), text), session.editor.encoding)
     if not await edits.send_edit(session, unseen, Span(opening.offset, opening.offset), new, None):
         whole = text[: opening.offset] + new + text[opening.offset :]
         await create_chat(session, whole, beside)
     _warn(session, caveats(answer))
+
+
+async def first_request(
+    session: Session, question: str, engine: Engine
+) -> tuple[Generation, Briefing]:
+    """That of a new chat which starts with an action's question."""
+    spoken = chat_document.messages(chat_document.turns(chat_document.new_document(question)))
+    return await briefed_request(session, spoken, engine, mentions_only=True)
+
+
+def turns_to_answer(session: Session, document: Document) -> list[Turn]:
+    """Fails if there is nothing to answer."""
+    if document.being_answered:
+        raise RequestError("This chat is being answered. Wait, or run lsp-llm.stop.")
+    session.require_readable(document.snapshot)
+    turns = chat_document.turns(document.snapshot.text)
+    if not any(turn.role == "user" for turn in turns):
+        raise RequestError("There is no question yet. Write one under `## User`.")
+    return turns
 
 
 def start_answer(
@@ -107,14 +124,8 @@ def start_answer(
 
     The model is told of the project and of `origin`, unless it is to get the mentions only.
     """
-    text = document.snapshot.text
-    if document.being_answered:
-        raise RequestError("This chat is being answered. Wait, or run lsp-llm.stop.")
-    session.require_readable(document.snapshot)
-    turns = chat_document.turns(text)
-    if not any(turn.role == "user" for turn in turns):
-        raise RequestError("There is no question yet. Write one under `## User`.")
-    opening = chat_document.opening(text, turns[-1])
+    turns = turns_to_answer(session, document)
+    opening = chat_document.opening(document.snapshot.text, turns[-1])
     # From this moment, since the user may type before the task starts.
     place = document.track(Span(opening.offset, opening.offset))
 
@@ -147,10 +158,11 @@ async def briefed_request(
     """The request with what fits of the project, and what that is."""
     settings = session.settings.chat
     request = chat_request(messages := with_system(messages, settings.system), settings, parameters)
-    n_ctx = (await engine.load()).n_ctx
+    model = await engine.load()
     session.workspace.start()
+    files = files_of(session, remote=model.remote)
     briefing = await asyncio.to_thread(
-        briefed, messages, files_of(session), n_ctx, origin, mentions_only=mentions_only
+        briefed, messages, files, model.n_ctx, origin, mentions_only=mentions_only
     )
     return replace(request, prompt=Conversation(tuple(briefing.messages))), briefing
 

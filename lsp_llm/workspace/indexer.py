@@ -9,14 +9,19 @@ from collections.abc import Hashable, Iterable, Sequence
 from dataclasses import dataclass
 from functools import partial
 from pathlib import Path, PurePath
+from typing import NamedTuple
 
+from lsp_llm.config.sources import WORKSPACE_FILE
 from lsp_llm.files import reading
 from lsp_llm.files.paths import path_of, real_path
-from lsp_llm.secrets.exclusions import Scope
+from lsp_llm.files.roots import Roots
+from lsp_llm.secrets.exclusions import Exclusions
+from lsp_llm.secrets.folder_rules import FolderRules
 from lsp_llm.secrets.gate import without_secrets
 from lsp_llm.secrets.gitignore import IgnoreRules
 from lsp_llm.syntax.languages import language_of
 from lsp_llm.text.snapshot import Snapshot
+from lsp_llm.workspace.documents import key_of
 from lsp_llm.workspace.index import Index, Source
 from lsp_llm.workspace.walking import FolderContents, is_former_name, list_folder, may_enter
 from lsp_llm.workspace.watching import watch_for
@@ -40,21 +45,30 @@ class _IndexedFolder:
     """A folder that is indexed and watched."""
 
     rules: IgnoreRules
+    settings: tuple[FolderRules, ...]
     inode: int
     files: set[str]
     children: set[Path]
 
 
+class _Origin(NamedTuple):
+    """What a file's text in the index was taken from."""
+
+    text: Snapshot | reading.FileStamp
+    settings: tuple[FolderRules, ...]
+    rules: IgnoreRules | None = None
+    """None for an open document, which is indexed whatever they say."""
+
+
 class Indexer:
     """Builds the index, and then does work in proportion to each change."""
 
-    def __init__(self, roots: Sequence[Path], scope: Scope) -> None:
+    def __init__(self, roots: Sequence[Path], exclusions: Exclusions) -> None:
         self.index = Index()
         self.has_scanned = False
         """Whether every file has been read once."""
-        self.roots, self._scope = roots, scope
-        self._indexed: dict[str, Snapshot | tuple[reading.FileStamp, IgnoreRules]] = {}
-        """By a source's key, what its text in the index was taken from."""
+        self._roots, self._exclusions = roots, exclusions
+        self._indexed: dict[str, _Origin] = {}
         self._thread = threading.Thread(target=self._run, name="workspace-index", daemon=True)
         # Shared with other threads, under `_wake`.
         self._wake = threading.Condition()
@@ -91,19 +105,20 @@ class Indexer:
             )
 
     def state_of(self, key: str) -> Hashable:
-        """The document that was indexed, or the stamps of the file and of its ignore files."""
-        origin = self._indexed.get(key)
-        return (origin[0], origin[1].stamps) if isinstance(origin, tuple) else origin
+        """The document, or the stamps of the file and its ignore files; and its settings files."""
+        if not (origin := self._indexed.get(key)):
+            return None
+        return (origin.text, origin.rules.stamps) if origin.rules else origin.text, origin.settings
 
     def rules_for(self, key: str) -> IgnoreRules | None:
         """The ignore rules under which a file was indexed."""
         origin = self._indexed.get(key)
-        return origin[1] if isinstance(origin, tuple) else None
+        return origin.rules if origin else None
 
     def _run(self) -> None:
         try:
             self._index_edits()
-            self._survey(self.roots)
+            self._survey(self._roots)
             self.has_scanned = True
             while True:
                 self._apply(self._wait_for_work())
@@ -143,14 +158,18 @@ class Indexer:
             edits = [(uri, self._edits.pop(uri)[1]) for uri in ready]
         for uri, snapshot in edits:
             if snapshot:
-                source = self._open[uri] = source_of(snapshot, self._scope)
-                self._indexed.pop(source.key, None)
-                self._put(source, path_of(snapshot), snapshot.text)
-                self._indexed[source.key] = snapshot
+                self._index_document(snapshot)
             elif closed := self._open.pop(uri, None):
                 self._indexed.pop(closed.key, None)
                 self.index.put(closed, "", self._pause)
                 self._index_file(Path(closed.key))
+
+    def _index_document(self, snapshot: Snapshot) -> None:
+        source = self._open[snapshot.uri] = source_of(snapshot, self._exclusions.roots)
+        settings = self._exclusions.rules_for(path_of(snapshot))
+        self._indexed.pop(source.key, None)
+        self._put(source, path_of(snapshot), snapshot.text)
+        self._indexed[source.key] = _Origin(snapshot, settings)
 
     def _apply(self, changes: set[str]) -> None:
         folders = set()
@@ -161,7 +180,7 @@ class Indexer:
                 continue
             if os.path.islink(path):  # noqa: PTH114 (Path.is_symlink can raise)
                 self._follow_secret(path)
-            if path.name == ".gitignore":
+            if path.name in (".gitignore", WORKSPACE_FILE):
                 folders.add(path.parent)
             if path in self._folders or reading.is_folder(path):
                 folders.add(path)
@@ -189,7 +208,8 @@ class Indexer:
             old = self._folders.get(path)
             if old is None or old.inode != folder.inode:
                 fresh.add(path)
-            is_same = old and path not in fresh and old.rules.stamps == folder.rules.stamps
+            rules = old and (old.rules.stamps, old.settings)
+            is_same = path not in fresh and rules == (folder.rules.stamps, folder.settings)
             self._take_in(folder)
             waiting += (
                 each for each in folder.children if not is_same or each not in self._folders
@@ -200,20 +220,20 @@ class Indexer:
         """None for a folder that is not to be indexed."""
         if path not in self._folders and len(self._folders) >= _MAX_FOLDERS:
             return None
-        if path in self.roots:
-            return list_folder(path, IgnoreRules.above(path), self._scope)
+        if path in self._roots:
+            return list_folder(path, IgnoreRules.above(path), self._exclusions)
         parent = self._folders.get(path.parent)
-        if parent is None or not may_enter(path, parent.rules, self._scope):
+        if parent is None or not may_enter(path, parent.rules, self._exclusions):
             return None
         parent.children.add(path)
-        return list_folder(path, parent.rules, self._scope)
+        return list_folder(path, parent.rules, self._exclusions)
 
     def _take_in(self, folder: FolderContents) -> None:
         path = folder.path
         known = self._folders.setdefault(
-            path, _IndexedFolder(folder.rules, folder.inode, set(), set())
+            path, _IndexedFolder(folder.rules, folder.settings, folder.inode, set(), set())
         )
-        known.rules, known.inode = folder.rules, folder.inode
+        known.rules, known.settings, known.inode = folder.rules, folder.settings, folder.inode
         for child in known.children.difference(folder.children):
             self._drop(child)
         for name in folder.links:
@@ -237,38 +257,41 @@ class Indexer:
             self._watch.remove(dropped)
 
     def _follow_secret(self, link: Path) -> None:
-        if target := self._scope.note_link(link):
-            self._put(_source(str(target), target, self._scope), target, "")
+        if target := self._exclusions.note_link(link):
+            self._put(_source(str(target), target, self._exclusions.roots), target, "")
 
     def _index_file(self, path: Path, *, exists: bool = True) -> None:
         self._pause()
         key, folder = str(path), self._folders.get(path.parent)
-        if any(source.key == key for source in self._open.values()):
+        origin = self._indexed.get(key)
+        has_new_rules = origin and folder and origin.settings != folder.settings
+        if origin and isinstance(origin.text, Snapshot):
+            if has_new_rules:
+                self._index_document(origin.text)
             return
         wanted = exists and folder is not None and not folder.rules.ignores(path, is_folder=False)
         stamp = reading.stamp_of(path) if wanted else None
-        origin = self._indexed.get(key)
-        known = origin[0] if isinstance(origin, tuple) else None
-        if stamp != known:
+        known = origin and origin.text
+        if stamp != known or has_new_rules:
             self._indexed.pop(key, None)
             stamp = stamp if self.index.size < MEMORY_CAP else None
             if (text := self._read(path) if stamp else None) or known:
-                self._put(_source(key, path, self._scope), path, text or "")
+                self._put(_source(key, path, self._exclusions.roots), path, text or "")
         if folder and stamp:
-            self._indexed[key] = stamp, folder.rules
+            self._indexed[key] = _Origin(stamp, folder.settings, folder.rules)
             folder.files.add(path.name)
         elif folder:
             folder.files.discard(path.name)
 
     def _read(self, path: Path) -> str | None:
-        if reading.is_skipped_file(path.name) or self._scope.excludes(path):
+        if reading.is_skipped_file(path.name) or self._exclusions.excludes(path):
             return None
         return reading.read_text(path) if real_path(path) == path else None
 
     def _put(self, source: Source, path: PurePath, text: str) -> None:
         fit = not reading.is_skipped_file(path.name) and reading.looks_authored(text)
-        kept = text if fit and not self._scope.excludes(path, text) else ""
-        self.index.put(source, without_secrets(kept, path.name, self._scope), self._pause)
+        kept = text if fit and not self._exclusions.excludes(path, text) else ""
+        self.index.put(source, without_secrets(kept, path, self._exclusions), self._pause)
 
 
 def _post(wake: threading.Condition, changes: set[str], paths: set[str]) -> None:
@@ -283,10 +306,9 @@ def _settling(snapshot: Snapshot) -> float:
     return min(max(seconds, _SETTLE_SECONDS), _LONGEST_SETTLE_SECONDS)
 
 
-def source_of(snapshot: Snapshot, scope: Scope) -> Source:
-    key = str(real_path(snapshot.path)) if snapshot.path else snapshot.uri
-    return _source(key, path_of(snapshot), scope)
+def source_of(snapshot: Snapshot, roots: Roots) -> Source:
+    return _source(key_of(snapshot), path_of(snapshot), roots)
 
 
-def _source(key: str, path: PurePath, scope: Scope) -> Source:
-    return Source(key, scope.locate(path)[1], language_of(path.name).lineage)
+def _source(key: str, path: PurePath, roots: Roots) -> Source:
+    return Source(key, roots.locate(path)[1], language_of(path.name).lineage)

@@ -8,7 +8,8 @@ from typing import NamedTuple
 
 from lsp_llm.files.paths import ignores_case, real_path
 from lsp_llm.files.reading import is_skipped_folder
-from lsp_llm.secrets.exclusions import Scope
+from lsp_llm.secrets.exclusions import Exclusions
+from lsp_llm.secrets.folder_rules import FolderRules
 from lsp_llm.secrets.gitignore import IgnoreRules
 
 
@@ -17,6 +18,7 @@ class FolderContents(NamedTuple):
 
     path: Path
     rules: IgnoreRules
+    settings: tuple[FolderRules, ...]
     files: list[str]
     links: list[str]
     children: list[Path]
@@ -24,18 +26,20 @@ class FolderContents(NamedTuple):
     inode: int
 
 
-def walk(roots: Sequence[Path], scope: Scope) -> Iterator[FolderContents]:
+def walk(roots: Sequence[Path], exclusions: Exclusions) -> Iterator[FolderContents]:
     """Goes breadth first, so that every root has its share of a cap. Follows no link."""
     waiting = deque((root, IgnoreRules.above(root)) for root in roots)
     while waiting:
-        if folder := list_folder(*waiting.popleft(), scope):
+        if folder := list_folder(*waiting.popleft(), exclusions):
             yield folder
             waiting += ((child, folder.rules) for child in folder.children if child not in roots)
 
 
-def list_folder(path: Path, rules_above: IgnoreRules, scope: Scope) -> FolderContents | None:
+def list_folder(
+    path: Path, rules_above: IgnoreRules, exclusions: Exclusions
+) -> FolderContents | None:
     """None if it is gone or cannot be read."""
-    rules = rules_above.entering(path)
+    rules, settings = rules_above.entering(path), exclusions.rules_in(path)
     try:
         inode = path.stat().st_ino
         with os.scandir(path) as listing:
@@ -45,21 +49,8 @@ def list_folder(path: Path, rules_above: IgnoreRules, scope: Scope) -> FolderCon
         links = [entry.name for entry in entries if entry.is_symlink()]
     except OSError:
         return None
-    children = [each for each in folders if may_enter(each, rules, scope)]
-    return FolderContents(path, rules, files, links, children, inode)
-
-
-def is_ignored(path: Path, roots: Sequence[Path]) -> bool:
-    """Whether a file is outside the roots, or hidden by the ignore files as they are now."""
-    folders = list(path.parents)
-    if not (root := next((folder for folder in folders if folder in roots), None)):
-        return True
-    rules = IgnoreRules.above(root)
-    for folder in reversed(folders[: folders.index(root) + 1]):
-        if folder != root and rules.ignores(folder, is_folder=True):
-            return True
-        rules = rules.entering(folder)
-    return rules.ignores(path, is_folder=False)
+    children = [each for each in folders if may_enter(each, rules, exclusions)]
+    return FolderContents(path, rules, settings, files, links, children, inode)
 
 
 def is_former_name(path: Path) -> bool:
@@ -68,11 +59,11 @@ def is_former_name(path: Path) -> bool:
     return name != path.name and name.lower() == path.name.lower()
 
 
-def may_enter(folder: Path, rules: IgnoreRules, scope: Scope) -> bool:
+def may_enter(folder: Path, rules: IgnoreRules, exclusions: Exclusions) -> bool:
     return not (
         is_skipped_folder(folder)
         or rules.ignores(folder, is_folder=True)
-        or scope.excludes_folder(folder)
+        or exclusions.excludes_folder(folder)
         # Windows' junctions pass for plain folders.
         or os.path.realpath(folder) != str(folder)
     )

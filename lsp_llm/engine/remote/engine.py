@@ -9,6 +9,7 @@ from dataclasses import replace
 
 from lsp_llm.config.settings import RemoteModel
 from lsp_llm.decoding.text import StopFilter
+from lsp_llm.engine.dry_run import intercept
 from lsp_llm.engine.protocol import (
     Conversation,
     Generated,
@@ -45,6 +46,7 @@ class RemoteEngine:
         on_change: Callable[[Status], None],
         gate: Callable[[], Gate] = Gate,
     ) -> None:
+        self._name = name
         self._gate = gate
         self._answered_secrets: deque[str] = deque(maxlen=_REMEMBERED_SECRETS)
         self._connection = ServiceConnection(name, settings, on_change)
@@ -63,13 +65,6 @@ class RemoteEngine:
     async def generate(
         self, request: Generation, on_text: Callable[[str], None] | None = None
     ) -> Generated:
-        if (
-            isinstance(request.prompt, Conversation)
-            and len(request.prompt.messages) > MOST_MESSAGES
-        ):
-            raise RequestError(
-                f"The conversation has over {MOST_MESSAGES:,} messages. Send only the newest."
-            )
         n_ctx = (await self.load()).n_ctx
         try:
             return await self._generate(request, n_ctx, on_text)
@@ -96,14 +91,21 @@ class RemoteEngine:
                 async for guess in guesses:
                     yield guess
 
+    async def rehearse(self, request: Generation | Prediction, n_ctx: int) -> None:
+        """For a dry run: makes a request ready to go out, and asks the service nothing."""
+        if isinstance(request, Prediction):
+            await self._masked(request)
+        else:
+            await self._prepared(request, n_ctx, self._masks())
+
     async def close(self) -> None:
         await self._connection.close()
 
     async def _generate(
         self, request: Generation, n_ctx: int, on_text: Callable[[str], None] | None
     ) -> Generated:
-        masks = Masks(self._gate(), self._answered_secrets)
-        query, start, dropped = await asyncio.to_thread(self._query, request, n_ctx, masks)
+        masks = self._masks()
+        query, start, dropped = await self._prepared(request, n_ctx, masks)
         self._connection.check_outage(automatic=False)
         echo = prompts.Echo(start, after_preamble=not self._connection.service.continues_answers)
         stops, outcome = StopFilter(request.stop), Reception()
@@ -134,7 +136,20 @@ class RemoteEngine:
         return Generated("".join(texts), "length" if cut_short else "stop", usage, timings, dropped)
 
     async def _masked(self, request: Prediction) -> Prediction | None:
-        return await asyncio.to_thread(masked_prediction, request, self._gate())
+        safe = await asyncio.to_thread(masked_prediction, request, self._gate())
+        intercept(self._name, safe)
+        return safe
+
+    def _masks(self) -> Masks:
+        return Masks(self._gate(), self._answered_secrets)
+
+    async def _prepared(
+        self, request: Generation, n_ctx: int, masks: Masks
+    ) -> tuple[Query, str, int]:
+        query, start, dropped = await asyncio.to_thread(self._query, request, n_ctx, masks)
+        prompt = Conversation(query.messages) if query.messages else (query.prompt,)
+        intercept(self._name, replace(request, prompt=prompt))
+        return query, start, dropped
 
     def _query(self, request: Generation, n_ctx: int, masks: Masks) -> tuple[Query, str, int]:
         """The query, the start of the answer if we gave one, and how many messages were dropped."""
@@ -148,6 +163,10 @@ class RemoteEngine:
             if not (prompt := prompts.spelled(request.prompt)):
                 raise RequestError("The prompt is empty. Give the model some text to continue.")
             return replace(query, prompt=masks.hide([prompt])[0]), "", 0
+        if len(request.prompt.messages) > MOST_MESSAGES:
+            raise RequestError(
+                f"The conversation has over {MOST_MESSAGES:,} messages. Send only the newest."
+            )
         service = self._connection.service
         messages = prompts.newest_that_fit(request.prompt.messages, n_ctx - query.max_tokens)
         dropped = len(request.prompt.messages) - len(messages)

@@ -6,11 +6,15 @@ from typing import Any
 from lsprotocol import types as lsp
 
 from lsp_llm.chat.briefing import Origin
-from lsp_llm.chat.document import is_chat, new_document, turns
+from lsp_llm.chat.document import is_chat, messages, new_document, turns
 from lsp_llm.chat.request import caveats
 from lsp_llm.config.parameters import Parameters
 from lsp_llm.engine.loops import answer_without_loop
+from lsp_llm.engine.pool import is_remote
+from lsp_llm.engine.protocol import Message
 from lsp_llm.errors import RequestError
+from lsp_llm.files import paths
+from lsp_llm.secrets.gate import require_no_doubt
 from lsp_llm.server import chats
 from lsp_llm.server.document import Document, path_of
 from lsp_llm.server.feature import Argument, Feature, command
@@ -26,7 +30,9 @@ class _Position(Parameters):
     position: dict[str, Any] = {"line": 0, "character": 0}  # noqa: RUF012 (pydantic copies it)
 
 
-class _ChatRequest(GenerateRequest):
+class ChatRequest(GenerateRequest):
+    """The argument of `lsp-llm.chat`."""
+
     uri: str | None = None
     quotes: str | None = None
     """The URI of the document from which the editor took code for the last message."""
@@ -58,30 +64,47 @@ class Chats(Feature):
         session = self.session
         if not argument:
             return {"uri": (await chats.create_chat(session, new_document())).as_uri()}
-        request = _ChatRequest.parse(argument)
-        if request.prompt is not None or (request.uri is None) == (request.messages is None):
-            raise RequestError("Give lsp-llm.chat either messages or uri, or no argument.")
-        await session.current_settings()
-        if request.quotes is not None:
-            session.require_readable(_quoted(session, request.quotes))
+        request = ChatRequest.parse(argument)
         if request.uri is None:
-            if request.origin or request.project:
-                return await _respond_with_project(session, request, self._origin(request))
-            return await respond(session, request)
+            return await self.send(request)
+        await self._check(request)
         self.connection.forget_errors()
         document = session.require_open(request.uri)
-        origin = self._origin(request)
-        if origin and origin[0] is document.snapshot:
-            origin = None
         engine = engine_for(session, "chat", request.model)
-        chats.start_answer(session, document, engine, request, origin)
+        chats.start_answer(session, document, engine, request, self._origin(request, document))
         return {"uri": request.uri}
 
-    def _origin(self, request: _ChatRequest) -> Origin | None:
+    async def send(self, request: ChatRequest) -> dict[str, Any]:
+        """Returns the answer, and writes it into no document."""
+        session, document = self.session, None
+        await self._check(request)
+        if request.uri is not None:
+            document = session.require_open(request.uri)
+            spoken = messages(chats.turns_to_answer(session, document))
+        elif request.origin or request.project:
+            spoken = [message.plain() for message in request.messages or ()]
+        else:
+            return await respond(session, request)
+        return await _respond_with_project(
+            session, request, spoken, self._origin(request, document)
+        )
+
+    async def _check(self, request: ChatRequest) -> None:
+        if request.prompt is not None or (request.uri is None) == (request.messages is None):
+            raise RequestError("Give lsp-llm.chat either messages or uri, or no argument.")
+        settings = await self.session.current_settings()
+        if request.quotes is not None:
+            self.session.require_readable(quoted := _quoted(self.session, request.quotes))
+            if is_remote(settings, "chat", request.model):
+                exclusions = self.session.workspace.privacy.exclusions
+                require_no_doubt(exclusions.doubt(paths.path_of(quoted)))
+
+    def _origin(self, request: ChatRequest, chat: Document | None) -> Origin | None:
         """The place that the request names, or else the one that the user left."""
         if not request.origin:
-            return self._left and (self._left[0].snapshot, self._left[1])
-        if not (document := self.session.find_open(request.origin.uri)):
+            left = self._left
+            return (left[0].snapshot, left[1]) if left and left[0] is not chat else None
+        if (document := self.session.find_open(request.origin.uri)) is None or document is chat:
             return None
         position = self.connection.protocol.structure(request.origin.position, lsp.Position)
         return document.snapshot, document.offset(position)
@@ -105,16 +128,15 @@ class Chats(Feature):
 
 
 async def _respond_with_project(
-    session: Session, request: _ChatRequest, origin: Origin | None
+    session: Session, request: ChatRequest, spoken: list[Message], origin: Origin | None
 ) -> dict[str, Any]:
-    messages = [message.plain() for message in request.messages or ()]
     with session.tasks.stoppable():
         engine = engine_for(session, "chat", request.model)
-        asked, briefing = await chats.briefed_request(session, messages, engine, request, origin)
+        asked, briefing = await chats.briefed_request(session, spoken, engine, request, origin)
         given = [{"label": e.label, "uri": e.uri, "line": e.line - 1} for e in briefing.given]
         stream(session, request, given=given)
         answer = await answer_without_loop(
-            engine, asked, lambda text: stream(session, request, text=text), messages[-1].content
+            engine, asked, lambda text: stream(session, request, text=text), spoken[-1].content
         )
     told = [*briefing.warnings, *caveats(answer)]
     return dataclasses.asdict(answer) | {"given": given, "caveats": told}

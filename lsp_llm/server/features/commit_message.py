@@ -7,6 +7,7 @@ from lsprotocol import types as lsp
 
 from lsp_llm.config.parameters import Parameters
 from lsp_llm.edit.commit_message import awaits_message, drafted_message, staged_diff
+from lsp_llm.engine.pool import is_remote
 from lsp_llm.errors import RequestError, UserError
 from lsp_llm.server import edits
 from lsp_llm.server.document import Document
@@ -69,28 +70,29 @@ class CommitMessages(Feature):
         is_at_start = params.position == lsp.Position(0, 0) and not self.session.paused
         return self._waiting(params.text_document.uri) if is_at_start else None
 
-    async def _draft(self, document: Document) -> str:
+    async def draft(self, document: Document) -> str:
         """The text for the buffer's start."""
         session, snapshot = self.session, document.snapshot
-        await session.current_settings()
+        remote = is_remote(await session.current_settings(), "chat")
         # By its name alone: the diff in it may hold a key, which the gate then takes out.
         session.require_readable(replace(snapshot, text=""))
         with session.tasks.stoppable(), ProgressBar(session, _TITLE):
-            diff = await asyncio.to_thread(staged_diff, snapshot, session.workspace)
+            exclusions = session.workspace.privacy.exclusions
+            diff = await asyncio.to_thread(staged_diff, snapshot, exclusions, remote=remote)
             message = await drafted_message(diff, session.engines.for_role("chat"))
         return message if snapshot.text[:1] in ("", "\r", "\n") else f"{message}\n"
 
     async def _offer(self, document: Document) -> list[str]:
         snapshot = document.snapshot
         try:
-            message = await self._draft(document)
+            message = await self.draft(document)
         except UserError as error:
             self.connection.show_error_once(str(error))
             return []
         return [message] if document.snapshot is snapshot else []
 
     async def _insert(self, document: Document) -> None:
-        message = await self._draft(document)
+        message = await self.draft(document)
         start = document.track(Span(0, 0))
         if not (
             awaits_message(document.snapshot)
