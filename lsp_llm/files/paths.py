@@ -12,7 +12,9 @@ from lsp_llm.text.snapshot import Snapshot
 
 _LONGEST_PATH = 4096
 _BEFORE_A_DRIVE = re.compile(r"^/(?=[A-Za-z]:/)")
-_IN_FUGITIVE = re.compile(r"/\.git(?:/[^/]+)*?//?(?:[0-9a-f]{40,64}|[0-3])(?=/)")
+_IN_FUGITIVE = re.compile(
+    r"/\.git(?:(?P<module>/modules(?:/[^/]+)+?)|(?:/[^/]+)*?)//?(?:[0-9a-f]{40,64}|[0-3])(?=/)"
+)
 
 
 def real_path(path: PurePath) -> Path:
@@ -34,7 +36,8 @@ def path_of(snapshot: Snapshot) -> PurePath:
     if snapshot.path:
         return snapshot.path.absolute()
     name = unquote(re.split(r"[?#]", snapshot.uri.partition(":")[2])[0])
-    return PurePosixPath(re.sub("^/+", "/", _IN_FUGITIVE.sub("", name)))
+    name = _IN_FUGITIVE.sub(lambda found: (found["module"] or "").replace("/modules/", "/"), name)
+    return PurePosixPath(re.sub("^/+", "/", name))
 
 
 def on_this_disk(path: PurePath) -> Path | None:

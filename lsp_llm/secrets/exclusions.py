@@ -7,7 +7,7 @@ from pathlib import Path, PurePath, PurePosixPath
 
 from lsp_llm.files.paths import below, names_of, on_this_disk, real_path
 from lsp_llm.files.repositories import is_git_folder, work_tree_of
-from lsp_llm.files.roots import Roots, is_project
+from lsp_llm.files.roots import Roots
 from lsp_llm.secrets.credentials import is_source
 from lsp_llm.secrets.folder_rules import FolderRules, Patterns, RuleReader
 
@@ -56,7 +56,7 @@ class Exclusions:
 
     def note_link(self, link: Path) -> Path | None:
         """What `.env` links to is secret under its own name too. Returns such a file."""
-        if not self._objection_to_name(link, ""):
+        if not self._objection_to_name(link, self._rules_above(link), ""):
             return None
         self._linked_secrets.add(target := real_path(link))
         return target
@@ -70,12 +70,12 @@ class Exclusions:
             return "it holds a private key"
         if path.name == _HUNK_TO_STAGE:
             return "it is a hunk that does not name its file"
-        for name in self._names_of(path):
-            if reason := self._objection_to_name(name, text):
+        for name, rules in self._names_of(path):
+            if reason := self._objection_to_name(name, rules, text):
                 is_link = name.name != path.name
                 return f"it is a link to {name.name}, and {reason}" if is_link else reason
             for original in _originals(name):
-                if reason := self._objection_to_name(original, text):
+                if reason := self._objection_to_name(original, self._rules_above(original), text):
                     return f"it is a copy of {original.name}, and {reason}"
         return None
 
@@ -95,8 +95,8 @@ class Exclusions:
         return next(filter(None, (self.doubt_in(file.parent) for file in files)), None)
 
     def doubt_in(self, folder: Path) -> str | None:
-        unread = (each.file for each in self.rules_in(folder) if not each.is_readable)
-        return next(map(unread_exclusions, unread), None)
+        unread = next((each for each in self.rules_in(folder) if each.problem), None)
+        return f"{unread_exclusions(unread.file)} ({unread.problem})" if unread else None
 
     def rules_in(self, folder: Path) -> tuple[FolderRules, ...]:
         """All that apply to a folder's files, the nearest first. It differs once they do."""
@@ -124,23 +124,25 @@ class Exclusions:
         work_tree = self._work_tree_of(path)
         return [work_tree / ".git" / path.name] if work_tree else names_of(path)
 
-    def _names_of(self, path: PurePath) -> list[PurePath]:
+    def _names_of(self, path: PurePath) -> Iterator[tuple[PurePath, Sequence[FolderRules]]]:
         """A linked work tree lacks an uncommitted settings file, so the first one's count too."""
-        places = self._places_of(path)
-        twin = _in_main_work_tree(places[-1], self._rules_above(places[-1]))
-        return [*places, twin] if twin else places
+        for place in self._places_of(path):
+            yield place, (rules := self._rules_above(place))
+            if twin := _in_main_work_tree(place, rules):
+                yield twin, self._rules_above(twin)
 
     def _rules_above(self, path: PurePath) -> tuple[FolderRules, ...]:
         file = on_this_disk(path)
         return self._reader.above(file.parent) if file and file.is_absolute() else ()
 
-    def _objection_to_name(self, path: PurePath, text: str) -> str | None:
+    def _objection_to_name(
+        self, path: PurePath, rules: Sequence[FolderRules], text: str
+    ) -> str | None:
         whole = path.as_posix().lower()
         if _SECRET_PATH.search(whole):
             return "its name is on the built-in list of secret files"
         if path in self._linked_secrets:
             return "a link with a secret name points to it"
-        rules = self._rules_above(path)
         if reason := self._objection_of_settings(path, rules):
             return reason
         name = max(self._paths_in_projects(path, rules), key=len, default=path.name)
@@ -167,7 +169,7 @@ class Exclusions:
         """From the roots, and from the file's own repository or else its nearest settings file."""
         yield from self.roots.relatives(path)
         nearest = next((each for each in rules if each.is_top), next(iter(rules), None))
-        if nearest and is_project(nearest.folder):
+        if nearest and nearest.is_project:
             yield below(nearest.folder, path) or path.name
 
 

@@ -13,6 +13,7 @@ from lsp_llm.config.sources import WORKSPACE_FILE, workspace_layer
 from lsp_llm.files import file_stamp
 from lsp_llm.files.reading import stamp_of
 from lsp_llm.files.repositories import main_work_tree
+from lsp_llm.files.roots import is_project
 from lsp_llm.secrets.gitignore import compile_patterns
 
 
@@ -37,11 +38,12 @@ class FolderRules:
     folder: Path
     stamp: Hashable
     is_top: bool
+    is_project: bool
     main: Path | None
     """The repository's first work tree, if this is a linked one."""
     patterns: Patterns
-    is_readable: bool
-    """If not, `patterns` may lack some."""
+    problem: str | None
+    """Why the settings file cannot be read, so that `patterns` may lack some."""
 
     @property
     def file(self) -> Path:
@@ -64,7 +66,7 @@ class RuleReader:
         return tuple(found)
 
     def _in(self, folder: str) -> FolderRules | None:
-        git, file = (os.path.join(folder, name) for name in (".git", WORKSPACE_FILE))  # noqa: PTH118
+        git, file = (folder.rstrip(os.sep) + os.sep + name for name in (".git", WORKSPACE_FILE))
         is_top, has_file = os.path.lexists(git), os.path.lexists(file)
         if not (is_top or has_file):
             return None
@@ -74,13 +76,12 @@ class RuleReader:
             return known
         path = Path(folder)
         settings, problems = merge([workspace_layer(path)])
-        is_readable = not any(each.hides_exclusions for each in problems)
+        problem = next((each.detail for each in problems if each.hides_exclusions), None)
         # A half-made edit must not lift what the file excluded before.
-        patterns = (
-            Patterns(settings.context.exclude) if is_readable or not known else known.patterns
-        )
+        patterns = known.patterns if problem and known else Patterns(settings.context.exclude)
         main = main_work_tree(path) if is_top else None
-        rules = self._known[folder] = FolderRules(path, stamp, is_top, main, patterns, is_readable)
+        rules = FolderRules(path, stamp, is_top, is_project(path), main, patterns, problem)
+        self._known[folder] = rules
         return rules
 
 

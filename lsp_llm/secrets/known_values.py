@@ -5,7 +5,6 @@ from bisect import bisect_right
 from collections.abc import Iterable, Iterator
 
 from lsp_llm.text.snapshot import Span
-from lsp_llm.text.strings import shared_length
 
 _SHORTEST, _SHORTEST_DISTINCTIVE = 3, 6
 _LONGEST, _OVERLAP = 128, 8
@@ -18,6 +17,7 @@ class KnownValues:
 
     def __init__(self, values: Iterable[str]) -> None:
         self._sorted = sorted({piece for value in values for piece in _pieces(value)})
+        self._shorter = _longest_prefixes(self._sorted)
         self._beginnings = {value[:_SHORTEST] for value in self._sorted}
         letters = (re.escape("".join(set(each))) for each in zip(*self._beginnings, strict=True))
         self._may_begin = re.compile(f"(?=({''.join(f'[{each}]' for each in letters)}))")
@@ -29,17 +29,23 @@ class KnownValues:
                 yield span
 
     def _longest_at(self, text: str, at: int) -> Span | None:
-        """The last value that sorts before the text either starts it, or tells where to cut it."""
-        rest = text[at : at + _LONGEST]
-        while len(rest) >= _SHORTEST and (index := bisect_right(self._sorted, rest)):
-            value = self._sorted[index - 1]
-            if not rest.startswith(value):
-                rest = rest[: shared_length(rest, value)]
-            elif _counts(value, text, at):
-                return Span(at, at + len(value))
-            else:
-                rest = value[:-1]
-        return None
+        """Whichever value starts the text also starts the last one that sorts before the text."""
+        index = bisect_right(self._sorted, text[at : at + _LONGEST])
+        value = self._sorted[index - 1] if index else ""
+        while value and not (text.startswith(value, at) and _counts(value, text, at)):
+            value = self._shorter[value]
+        return Span(at, at + len(value)) if value else None
+
+
+def _longest_prefixes(values: list[str]) -> dict[str, str]:
+    """For each of these sorted values, the longest other one that starts it, or else ""."""
+    found, chain = {}, [""]
+    for value in values:
+        while not value.startswith(chain[-1]):
+            chain.pop()
+        found[value] = chain[-1]
+        chain.append(value)
+    return found
 
 
 def _pieces(value: str) -> Iterator[str]:

@@ -33,12 +33,13 @@ class PatchExclusions:
         return list(hunks_of(text, self._excludes))
 
     def _excludes(self, name: str) -> bool:
-        if name not in self._answers:
-            # With and without the first folder, which most patches add as `a/` and `b/`.
-            plain = name[-_LONGEST_PATH:].replace(os.sep, "/").lstrip("/")
-            spellings = filter(None, (plain, plain.partition("/")[2].lstrip("/")))
-            self._answers[name] = name != "/dev/null" and any(map(self._excludes_path, spellings))
-        return self._answers[name]
+        # With and without the first folder, which most patches add as `a/` and `b/`.
+        plain = name[-_LONGEST_PATH:].replace(os.sep, "/").lstrip("/")
+        spellings = list(filter(None, (plain, plain.partition("/")[2].lstrip("/"))))
+        for each in spellings:
+            if each not in self._answers:
+                self._answers[each] = self._excludes_path(each)
+        return name != "/dev/null" and any(self._answers[each] for each in spellings)
 
     def _excludes_path(self, name: str) -> bool:
         likely, possible = self._starts

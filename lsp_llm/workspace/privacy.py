@@ -35,10 +35,12 @@ class Privacy:
 
     def may_quote(self, snapshot: Snapshot, asker: Snapshot | None = None, *, remote: bool) -> bool:
         """Whether a request that is made in `asker` may hold a document's text unasked."""
+        if self.is_excluded(snapshot):
+            return False
         path = path_of(snapshot)
-        # A notebook's cells are one file.
-        is_elsewhere = asker is None or path_of(asker) != path
-        return not (self.is_excluded(snapshot) or (remote and is_elsewhere and self.is_local(path)))
+        if not remote or (asker and path_of(asker) == path):  # A notebook's cells are one file.
+            return True
+        return not (self.is_local(path) or self._quotes_excluded(snapshot))
 
     def is_local(self, path: PurePath) -> bool:
         """Whether Git ignores a file, or its exclusions are not known."""
@@ -51,15 +53,19 @@ class Privacy:
             self._has_unread_settings
             or self.is_excluded(snapshot)
             or self.exclusions.doubt(path_of(snapshot))
-            or self.gate.document_secrets.excluded_lines(snapshot)
+            or self._quotes_excluded(snapshot)
         )
 
     def touches_secret(self, document: Snapshot, edit: RecentEdit) -> bool:
         """Whether an edit has a credential on either side, or may be in an excluded file's hunk."""
-        if self.gate.document_secrets.excluded_lines(document):
+        if self._quotes_excluded(document):
             return True
         lead = document.text[max(edit.span.start - _NAME_REACH, 0) : edit.span.start]
         sides = (
             secrets_in(lead + side, path_of(document).name) for side in (edit.before, edit.after)
         )
         return any(span.end > len(lead) for spans in sides for span in spans)
+
+    def _quotes_excluded(self, snapshot: Snapshot) -> bool:
+        """Whether it is a patch with hunks of an excluded file."""
+        return bool(self.gate.document_secrets.excluded_lines(snapshot))

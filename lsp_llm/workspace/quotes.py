@@ -139,7 +139,7 @@ class Quotes:
         stamps = tuple((each, disk.stamp_of(each)) for each, _ in ignore_rules.stamps)
         # The index takes no file that is ignored.
         is_ignored = stamps != ignore_rules.stamps and self._privacy.ignored.is_private(file)
-        is_local = is_ignored or not all(each.is_readable for each in rules)
+        is_local = is_ignored or any(each.problem for each in rules)
         return _FileState((stamp, stamps), rules, is_local)
 
     def _text(self, key: str) -> str | None:

@@ -42,6 +42,8 @@ def test_what_git_ignores_is_quoted_to_a_local_model_only(shop, workspace):
     for name in (".env", "node_modules/left/.env"):
         assert audience(document(shop / name)) == [False, False], name
     assert audience(Snapshot(f"vscode-notebook-cell:{shop}/a.ipynb#W1", "")) == [True, False]
+    patch = "--- a/.env\n+++ b/.env\n@@ -1 +1 @@\n-A=1\n+A=2\n"
+    assert audience(document(shop / "fix.patch", patch)) == [True, False]
     assert audience(Snapshot("untitled:notes.py", "")) == [True, True]
 
 
@@ -70,7 +72,8 @@ def test_every_settings_file_above_a_file_counts(shop, workspace):
         assert excluded(name), name
     for name in ("own.py", "lib/a.py", "app/rows/a.py"):
         assert not excluded(name), name
-    assert workspace.privacy.is_excluded(Snapshot(f"git:{shop}/lib/own.py?ref=HEAD", ""))
+    for uri in (f"git:{shop}/lib/own.py?ref=HEAD", f"fugitive://{shop}/.git/modules/lib//0/own.py"):
+        assert workspace.privacy.is_excluded(Snapshot(uri, "")), uri
 
 
 def test_the_users_own_patterns_apply_from_each_repositorys_top(shop, tmp_path):
