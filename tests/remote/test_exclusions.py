@@ -5,6 +5,8 @@ import subprocess
 
 import pytest
 
+from tests.e2e import test_next_edit as next_edits
+from tests.remote.test_lsp_ai import api
 from tests.remote.test_secrets import preview, sent, team
 from tests.support.client import COMMAND, Client, ResponseError
 from tests.support.git import git, repository, write
@@ -128,6 +130,35 @@ def test_an_ignored_file_goes_only_from_within_or_by_a_mention(service, shop):
         write(shop, {".gitignore": "notes.py\n"})
         client.edit(other, len(ASKING), len(ASKING), "x")
         assert not sends_it(lambda: client.inline(other))
+
+
+def test_a_next_edit_is_written_without_the_edits_in_an_ignored_file(service, shop):
+    service.pieces = ['"cm"', "))"]
+    with Client() as client:
+        client.initialize(root=shop, options=team(service))
+        ignored = client.open(shop / "notes.py", "x = 1\n")
+        uri = client.open(shop / "shapes.py", next_edits.SHAPES)
+        client.inline(uri)
+        next_edits.retype(client, ignored, "1", "'PRIVATE'")
+        next_edits.retype(client, uri, "):", ", unit):")
+        assert next_edits.ask(client, uri)[0]["text"] == ', "cm"'
+    assert "+def area(width, height, unit):" in service.last.body["prompt"]
+    assert "PRIVATE" not in sent(service)
+
+
+def test_lsp_ais_context_has_no_ignored_file_and_is_previewed(service, shop):
+    write(shop, {"app/b.py": "invoice_total(shown)\n"})
+    with Client() as client:
+        client.initialize(root=shop, options=api(service) | {"memory": {"vector_store": {}}})
+        client.open(shop / "notes.py", PRIVATE)
+        uri = client.open(shop / "app/a.py", ASKING)
+        shown = preview(client, uri)["text"]
+        assert service.requests == []
+        assert client.popup(uri)["items"]
+    asked = service.last.body["messages"][-1]["content"]
+    assert "invoice_total(shown)" in asked
+    assert asked in shown
+    assert "PRIVATE" not in sent(service)
 
 
 def test_a_piped_patch_loses_the_hunks_of_excluded_files(service, shop, terminal):

@@ -51,7 +51,9 @@ def document(path, text=""):
 
 
 def ranked(workspace, text="fetch_invoice("):
-    chunks = workspace.similar(Snapshot("untitled:new.py", text), len(text), limit=60)
+    chunks = workspace.search.similar(
+        Snapshot("untitled:new.py", text), len(text), limit=60, remote=False
+    )
     return [chunk.path for chunk in chunks]
 
 
@@ -80,7 +82,7 @@ def test_lines_like_completes_a_name_from_another_file(root, open_workspace):
     workspace = open_workspace(root)
 
     def lines(text):
-        return workspace.lines_like(document(root / "new.py", text), len(text), limit=5)
+        return workspace.search.lines_like(document(root / "new.py", text), len(text), limit=5)
 
     assert lines("x = fetch_i") == [CODE]
     assert lines("client.fe") == ["client.fetch_all()\n", CODE]
@@ -93,8 +95,8 @@ def test_a_file_is_not_its_own_context(root, open_workspace):
     (root / "link.py").symlink_to(root / "a.py")
     workspace = open_workspace(root)
     for name in ("a.py", "link.py"):
-        assert workspace.similar(document(root / name, CODE), 9, limit=5) == []
-        assert workspace.lines_like(document(root / name, CODE), 9, limit=5) == []
+        assert workspace.search.similar(document(root / name, CODE), 9, limit=5, remote=False) == []
+        assert workspace.search.lines_like(document(root / name, CODE), 9, limit=5) == []
 
 
 def test_every_root_is_indexed_and_located(tmp_path, open_workspace):
@@ -228,16 +230,16 @@ def test_secrets_stay_out_of_the_index_even_when_open(root, open_workspace):
 )
 def test_what_is_secret(name, text, excluded, root):
     settings = ContextSettings(exclude=("/private", "!private/keep.py", "!.env*"))
-    assert Workspace([root], settings).is_excluded(document(root / name, text)) == excluded
+    assert Workspace([root], settings).privacy.is_excluded(document(root / name, text)) == excluded
 
 
 def test_a_secret_is_known_under_other_names(root):
     write(root, {".env": ""})
     (root / "notes.txt").symlink_to(root / ".env")
     workspace = Workspace([root], ContextSettings())
-    assert workspace.is_excluded(document(root / "notes.txt", ""))
-    assert workspace.is_excluded(Snapshot("", "", path=Path(".env")))
-    assert workspace.is_excluded(Snapshot("git:/repo/%2Eenv?ref=HEAD", ""))
+    assert workspace.privacy.is_excluded(document(root / "notes.txt", ""))
+    assert workspace.privacy.is_excluded(Snapshot("", "", path=Path(".env")))
+    assert workspace.privacy.is_excluded(Snapshot("git:/repo/%2Eenv?ref=HEAD", ""))
 
 
 def test_the_target_of_a_secret_link_is_secret(root, open_workspace):
@@ -245,7 +247,7 @@ def test_the_target_of_a_secret_link_is_secret(root, open_workspace):
     (root / "app/.env").symlink_to(root / "local.txt")
     workspace = open_workspace(root)
     assert found(workspace) == {"app/a.py"}
-    assert workspace.is_excluded(document(root / "local.txt", ""))
+    assert workspace.privacy.is_excluded(document(root / "local.txt", ""))
 
 
 def test_the_memory_cap_stops_files_but_not_open_documents(root, open_workspace, monkeypatch):
