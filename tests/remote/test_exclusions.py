@@ -147,9 +147,9 @@ def test_a_next_edit_is_written_without_the_edits_in_an_ignored_file(service, sh
 
 
 def test_lsp_ais_context_has_no_ignored_file_and_is_previewed(service, shop):
-    write(shop, {"app/b.py": "invoice_total(shown)\n"})
     with Client() as client:
         client.initialize(root=shop, options=api(service) | {"memory": {"vector_store": {}}})
+        client.open(shop / "app/b.py", "invoice_total(shown)\n")
         client.open(shop / "notes.py", PRIVATE)
         uri = client.open(shop / "app/a.py", ASKING)
         shown = preview(client, uri)["text"]
