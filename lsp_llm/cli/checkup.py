@@ -8,6 +8,7 @@ from typing import Any, get_args
 from lsp_llm.cli.engines import loaded_engines
 from lsp_llm.cli.installation import engine_command
 from lsp_llm.config import paths
+from lsp_llm.config.answers import stored_answers
 from lsp_llm.config.settings import RemoteModel, Role, Settings
 from lsp_llm.engine.local.host import Host
 from lsp_llm.engine.local.wire import Build
@@ -43,6 +44,8 @@ async def examine(settings: Settings) -> dict[str, Any]:
         },
     }
     advice, errors = [], []
+    if any(answer.decision == "waiting" for answer in stored_answers()):
+        advice.append("Settings from an editor wait until you confirm them. Run `lsp-llm trust`.")
     try:
         report |= await _time_a_completion(settings)
         if 0 < report["completion"]["tokens_per_second"] < SLOWEST_USEFUL_TOKENS_PER_SECOND:

@@ -21,6 +21,7 @@ from lsp_llm.cli import (
     pull,
     serve,
     setup,
+    trust,
 )
 from lsp_llm.errors import UserError
 from lsp_llm.logs import log_to_stderr
@@ -41,6 +42,7 @@ app.command()(evaluate.evaluate)
 app.command()(doctor.doctor)
 app.command()(chat.chat)
 app.command()(setup.setup)
+app.command()(trust.trust)
 learning.register(app)
 
 

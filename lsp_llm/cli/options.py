@@ -105,7 +105,7 @@ def load_settings(
         layers.append(Layer("--model", {role: {"model": model}}))
     settings, problems = merge(layers)
     for problem in problems:
-        if problem.layer.trusted:
+        if problem.layer.author == "user":
             raise UserError(str(problem))
         log.warning("%s", problem)
     return failing_closed(settings, problems)

@@ -14,7 +14,7 @@ from lsp_llm.config.exclusions import is_valid_pattern, pattern_below, plain_pat
 from lsp_llm.config.keys import Key, closest_key, known_keys
 from lsp_llm.config.settings import Settings
 from lsp_llm.config.sources import Layer
-from lsp_llm.config.trust import WORKSPACE_KEYS
+from lsp_llm.config.trust import HARMLESS_KEYS, WORKSPACE_KEYS
 
 _EXCLUDE = ("context", "exclude")
 _FILES = ("completion", "files")
@@ -67,11 +67,16 @@ def _apply(layer: Layer, below: Entries, problems: list[Problem]) -> Entries:
     if layer.is_above:
         entries.pop(_FILES, None)  # Its patterns are not relative to the folder that is open.
     details = list(_drop_bad_file_patterns(entries))
-    if not layer.trusted:
+    if layer.author == "workspace":
         details += _drop_forbidden(entries)
+    elif layer.author == "unknown":  # What is left out here goes into a question to the user.
+        entries = {key: value for key, value in entries.items() if key in HARMLESS_KEYS}
     details += _drop_invalid(entries, below)
-    if not layer.trusted:
-        details += _drop_widening(entries, below)
+    for key in () if layer.author == "user" else _widening(entries, below):
+        del entries[key]
+        if layer.author == "workspace":
+            name = ".".join(key)
+            details.append(f"a workspace may only narrow {name}. Set it in your own configuration.")
     problems += (Problem(layer, detail) for detail in details)
     if patterns := entries.pop(_EXCLUDE, None):
         entries[_EXCLUDE] = list(dict.fromkeys([*below.get(_EXCLUDE, ()), *patterns]))
@@ -119,6 +124,8 @@ def locate(model: str, folder: Path) -> str:
     """Makes a MODEL that is a relative path absolute, so the working directory has no say."""
     if model.startswith("~"):
         return os.path.expanduser(model)  # noqa: PTH111 (Path raises for an unknown user)
+    if Path(model).anchor:  # Even a look at `\\host\share` would reach that host.
+        return str(folder / model)
     # Unlike Path.exists, this is false for a name that the system refuses.
     if is_clearly_a_path(model) or os.path.exists(folder / model):  # noqa: PTH110
         return str(folder / model)
@@ -243,10 +250,9 @@ def _drop_forbidden(entries: Entries) -> Iterator[str]:
             yield _unknown(key if key[:1] in known else key[:1])
 
 
-def _drop_widening(entries: Entries, below: Entries) -> Iterator[str]:
+def _widening(entries: Entries, below: Entries) -> Iterator[Key]:
     before, after = _validate(below), _validate(_overlay(below, entries))
     for key in list(entries):
         value_in = attrgetter(".".join(key))
-        if not WORKSPACE_KEYS[key](value_in(before), value_in(after)):
-            del entries[key]
-            yield f"a workspace may only narrow {'.'.join(key)}. Set it in your own configuration."
+        if not HARMLESS_KEYS[key](value_in(before), value_in(after)):
+            yield key

@@ -6,7 +6,7 @@ import tomllib
 from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
 from pathlib import Path
-from typing import Any
+from typing import Any, Literal
 
 from lsp_llm.config import paths
 from lsp_llm.text.encoding import decode_text
@@ -14,6 +14,9 @@ from lsp_llm.text.strings import unix_lines
 
 WORKSPACE_FILE = ".lsp-llm.toml"
 MAX_FILE_BYTES = 1 << 20
+
+Author = Literal["user", "workspace", "unknown"]
+"""Who wrote a layer. It is unknown if the editor passes a repository's settings on as its own."""
 
 
 @dataclass(frozen=True)
@@ -25,7 +28,7 @@ class Layer:
     values: Mapping[str, Any] = field(default_factory=dict)
     folder: Path | None = None
     """What a relative model path in the layer is relative to."""
-    trusted: bool = True
+    author: Author = "user"
     problem: str | None = None
     """Why the layer could not be read."""
     is_above: bool = False
@@ -35,11 +38,11 @@ class Layer:
 def user_layer(config: Path | None = None) -> Layer:
     """The file given with `--config`, which must exist, or the default one, which need not."""
     path = (config or paths.config_file()).absolute()
-    return _file_layer(path, trusted=True, required=config is not None)
+    return file_layer(path, required=config is not None)
 
 
 def workspace_layer(root: Path) -> Layer:
-    return _file_layer(root / WORKSPACE_FILE, trusted=False, required=False)
+    return file_layer(root / WORKSPACE_FILE, "workspace")
 
 
 def workspace_layers(root: Path) -> list[Layer]:
@@ -69,12 +72,12 @@ def editor_layer(origin: str, values: object) -> Layer:
     return Layer(origin, values, folder=paths.config_file().parent)
 
 
-def _file_layer(path: Path, *, trusted: bool, required: bool) -> Layer:
+def file_layer(path: Path, author: Author = "user", *, required: bool = False) -> Layer:
     def unusable(problem: str) -> Layer:
-        return Layer(str(path), trusted=trusted, problem=problem)
+        return Layer(str(path), author=author, problem=problem)
 
     try:
-        if not trusted and path.is_symlink():
+        if author == "workspace" and path.is_symlink():
             return unusable("is a link, which a workspace may not use. Make it a plain file.")
         if path.stat().st_size > MAX_FILE_BYTES or not path.is_file():
             return unusable("is not a settings file. Use a TOML file of at most 1 MiB.")
@@ -92,7 +95,7 @@ def _file_layer(path: Path, *, trusted: bool, required: bool) -> Layer:
     except ValueError as error:
         hint = " Put a Windows path in 'single quotes'." if _is_about_escape(error) else ""
         return unusable(f"is not valid TOML: {error}.{hint}")
-    return Layer(str(path), values, path.parent, trusted)
+    return Layer(str(path), values, path.parent, author)
 
 
 def _is_about_escape(error: ValueError) -> bool:

@@ -1,4 +1,4 @@
-"""What a cloned repository may set: keys that narrow context or tune completion."""
+"""What may be set by others than the user: keys that narrow what is read, or only tune."""
 
 from collections.abc import Callable
 from typing import Any
@@ -41,3 +41,21 @@ WORKSPACE_KEYS: dict[Key, Callable[[Any, Any], bool]] = {
     ("next_edit", "other_files"): _no_more,
 }
 """Each allowed key, with a test of the user's value and the workspace's."""
+
+HARMLESS_KEYS = WORKSPACE_KEYS | {
+    ("chat", "max_tokens"): _any_value,
+    ("chat", "repeat_last_n"): _any_value,
+    ("chat", "repeat_penalty"): _any_value,
+    ("chat", "temperature"): _any_value,
+    ("chat", "top_k"): _any_value,
+    ("chat", "top_p"): _any_value,
+    ("completion", "popup"): _any_value,
+    ("completion", "popup_deadline_ms"): _any_value,
+    ("engine", "shared"): _any_value,
+    ("engine", "unload_after_minutes"): _any_value,
+    ("learning", "adapter"): _no_more,
+    ("learning", "record"): _no_more,
+    ("next_edit", "hints"): _any_value,
+    ("next_edit", "use_model"): _no_more,
+}
+"""What applies at once from an unknown author. Any other key, a new one too, needs confirming."""

@@ -36,7 +36,7 @@ class GhostText:
         ours = {
             # So that a column is an offset into a Python string.
             "general": {"positionEncodings": ["utf-32"]},
-            "experimental": {"lsp-llm": {"suggestionReady": True}},
+            "experimental": {"lsp-llm": {"suggestionReady": True, "ownSettings": True}},
         }
         params = {
             "processId": os.getpid(),

@@ -9,6 +9,7 @@ import logging
 import os
 import re
 import signal
+import sys
 import threading
 from pathlib import Path
 from typing import BinaryIO, NoReturn
@@ -16,6 +17,7 @@ from typing import BinaryIO, NoReturn
 from pygls.exceptions import JsonRpcInvalidRequest
 
 from lsp_llm import __version__
+from lsp_llm.config.helix import undo_repositorys_launch
 from lsp_llm.config.layers import is_clearly_a_path, leave_working_directory
 from lsp_llm.config.sources import Layer
 from lsp_llm.logs import log_bug, log_to_file
@@ -40,12 +42,13 @@ log = logging.getLogger(__name__)
 
 def serve_stdio(config: Path | None, model: str | None) -> NoReturn:
     incoming, outgoing = claim_stdio()
+    launch = undo_repositorys_launch(sys.argv[1:])
     log_to_file()
     logging.getLogger("pygls").setLevel(logging.CRITICAL)  # It logs whole messages.
     log.info("lsp-llm %s is serving.", __version__)
     folder = Path.cwd() if model and is_clearly_a_path(model) else None
     flags = Layer("--model", {"completion": {"model": model}}, folder)
-    configuration = Configuration(config and config.absolute(), flags)
+    configuration = Configuration(config and config.absolute(), flags, launch)
     leave_working_directory()
     linecache.clearcache()  # attrs keeps the source that it wrote for each of LSP's types.
     gc.freeze()  # Or a key now and then waits for a walk over all that was imported.

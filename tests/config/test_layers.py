@@ -1,4 +1,5 @@
 from pathlib import Path
+from typing import get_args
 
 import pytest
 from hypothesis import given
@@ -7,7 +8,7 @@ from hypothesis import strategies as st
 from lsp_llm.config.keys import known_keys
 from lsp_llm.config.layers import merge
 from lsp_llm.config.settings import Settings
-from lsp_llm.config.sources import Layer, editor_layer, user_layer, workspace_layer
+from lsp_llm.config.sources import Author, Layer, editor_layer, user_layer, workspace_layer
 from lsp_llm.secrets.exclusions import Scope
 from lsp_llm.server.configuration import Configuration
 from lsp_llm.text.snapshot import Snapshot
@@ -158,9 +159,9 @@ VALUES = st.recursive(
 SECTIONS = st.dictionaries(st.sampled_from(sorted(Settings.model_fields)), VALUES)
 
 
-@given(st.lists(st.tuples(SECTIONS, st.booleans()), max_size=3))
+@given(st.lists(st.tuples(SECTIONS, st.sampled_from(get_args(Author))), max_size=3))
 def test_any_values_give_settings_and_one_line_messages(layers):
-    _, problems = merge([Layer("l", values, Path("/x"), trusted) for values, trusted in layers])
+    _, problems = merge([Layer("l", values, Path("/x"), author) for values, author in layers])
     assert all(str(problem).isprintable() for problem in problems)
 
 

@@ -1,6 +1,7 @@
 """An LSP client that shares no code with the server, so framing faults and stray output show."""
 
 import contextlib
+import copy
 import itertools
 import json
 import os
@@ -102,8 +103,13 @@ class Client:
         assert not isinstance(self._fault, AssertionError | ValueError), self._fault
         return status
 
-    def initialize(self, editor="neovim", *, root=None, options=None, settings=None, **params):
-        """Sends the editor's recorded handshake. `settings` is its `lsp-llm` section."""
+    def initialize(
+        self, editor="neovim", *, root=None, options=None, settings=None, vouches=True, **params
+    ):
+        """Sends the editor's recorded handshake. `settings` is its `lsp-llm` section.
+
+        Unless `vouches` is false, Helix and Emacs also declare that their settings are the user's.
+        """
         self.settings = settings
         handshake = json.loads((HANDSHAKES / f"{editor}.json").read_text(encoding="utf-8"))
         folders = [{"uri": root.as_uri(), "name": root.name}] if root else None
@@ -113,7 +119,11 @@ class Client:
             "workspaceFolders": folders,
             "initializationOptions": options,
         }
-        result = self.request("initialize", handshake | ours | params)
+        params = copy.deepcopy(handshake | ours | params)
+        if vouches and editor in ("helix", "emacs"):
+            experimental = params["capabilities"].setdefault("experimental", {})
+            experimental.setdefault("lsp-llm", {})["ownSettings"] = True
+        result = self.request("initialize", params)
         self.encoding = result["capabilities"].get("positionEncoding", "utf-16")
         self.notify("initialized", {})
         return result

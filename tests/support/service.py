@@ -50,6 +50,16 @@ class Service(ThreadingHTTPServer):
         """Clients hang up, and refuse certificates."""
 
 
+class CountingService(Service):
+    """Counts connections, so that a probe shows too."""
+
+    connections = 0
+
+    def verify_request(self, request, client_address):
+        self.connections += 1
+        return True
+
+
 def without_proxies(monkeypatch):
     for name in list(os.environ):
         if name.upper().endswith("_PROXY"):

@@ -14,7 +14,8 @@ from lsp_llm.config.sources import Layer
 from lsp_llm.errors import RequestError
 
 ORIGIN = "lsp-ai options"
-_SECTIONS = ("memory", "models", "completion", "chats", "chat", "actions")
+_USES = ("completion", "chats", "chat", "actions")
+_SECTIONS = ("memory", "models", *_USES)
 _TOKENS_PER_LINE = 12
 _NO_MODEL = "lsp-ai-model"
 """Names nothing, so that no default model is downloaded in place of a mistyped one."""
@@ -30,6 +31,8 @@ class Translation:
     """Chats, then actions, by title."""
     searches: bool = False
     """Whether {CONTEXT} is filled."""
+    prompts: dict[str, Any] = field(default_factory=dict)
+    """The options that `layer` does not reflect, as they were given."""
     layer: Layer = field(default_factory=lambda: Layer(ORIGIN))
     notes: list[str] = field(default_factory=list)
 
@@ -73,7 +76,10 @@ def translate(file: Layer, editor: Layer) -> Translation:
             elif result.menu.setdefault(use.action_display_name, task) is not task:
                 result.notes.append(f"{place} has the title of an earlier one. Rename it.")
 
-    context = _context(result, _table(result, options, "memory"), ignored)
+    result.prompts = {f"lsp-ai's {name}": options[name] for name in _USES if options.get(name)}
+    memory = _table(result, options, "memory")
+    result.prompts["lsp-ai's memory"] = sorted(memory)
+    context = _context(result, memory, ignored)
     result.layer = Layer(ORIGIN, _settings(result, ours) | {"context": context})
     if ignored:
         result.notes.append(f"these keys have no effect, and can go: {', '.join(ignored)}.")

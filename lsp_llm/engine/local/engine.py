@@ -8,6 +8,7 @@ from contextlib import aclosing, suppress
 from dataclasses import dataclass
 from pathlib import Path
 
+from lsp_llm.config.confirmation import UNCONFIRMED_MODEL, WAITING
 from lsp_llm.config.learning import LearningSettings
 from lsp_llm.config.settings import LocalModel, Role
 from lsp_llm.engine.local.connection import UNLOADED, CrashError, ProcessConnection, result_of
@@ -145,6 +146,8 @@ class LocalEngine:
     async def _ready(self) -> _Loaded:
         if self._is_closed:
             raise ModelError(UNLOADED)
+        if self._settings.source == UNCONFIRMED_MODEL:
+            raise ModelError(WAITING)
         if self._loaded and not self._loaded.connection.failure:
             return self._loaded
         if self._loading is None or (self._loading.done() and time.monotonic() >= self._retry_at):

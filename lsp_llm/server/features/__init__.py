@@ -18,10 +18,12 @@ from lsp_llm.server.features import (
     saved_chats,
     status,
     sync,
+    trust,
 )
 
 FEATURES: tuple[type[Feature], ...] = (
     lifecycle.Lifecycle,
+    trust.Trust,
     sync.DocumentSync,
     notebooks.NotebookSync,
     completion.Completion,

@@ -9,9 +9,9 @@ import psutil
 from lsprotocol import types as lsp
 from pygls.exceptions import JsonRpcException
 
+from lsp_llm.config.editors import Sender
 from lsp_llm.config.paths import APP
 from lsp_llm.config.settings import Settings
-from lsp_llm.config.sources import editor_layer
 from lsp_llm.server.document import path_of
 from lsp_llm.server.feature import Feature, Json, handles
 from lsp_llm.server.session import Session
@@ -29,7 +29,9 @@ class Lifecycle(Feature):
     def initialize(self, params: lsp.InitializeParams) -> None:
         folders = [folder.uri for folder in params.workspace_folders or ()]
         self.session.roots = _roots(folders or [params.root_uri or ""])
-        self.session.configuration.initialization_options = editor_layer(
+        configuration = self.session.configuration
+        configuration.sender = Sender.of(self.session.editor.name, params.capabilities.experimental)
+        configuration.initialization_options = configuration.sender.layer(
             "initializationOptions", params.initialization_options
         )
         # An editor that never sends its settings must not hold up every request.
@@ -85,7 +87,8 @@ class Lifecycle(Feature):
             self._use_section(None)
 
     def _use_section(self, section: object) -> None:
-        self.session.configuration.editor_section = editor_layer("editor settings", section)
+        configuration = self.session.configuration
+        configuration.editor_section = configuration.sender.layer("editor settings", section)
         self.session.settings_known.set()
         self.session.apply_settings()
 

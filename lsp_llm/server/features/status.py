@@ -6,6 +6,7 @@ from typing import Any
 from pydantic import ConfigDict
 
 from lsp_llm import __version__
+from lsp_llm.config.confirmation import UNCONFIRMED_MODEL, WAITING
 from lsp_llm.config.parameters import Parameters
 from lsp_llm.config.settings import LocalModel, Role
 from lsp_llm.engine.protocol import Status
@@ -106,6 +107,8 @@ def _status(session: Session) -> dict[str, Any]:
 
 def _status_of(session: Session, name: str, role: Role) -> Status:
     """A name that stands for nothing is an error before anything tries to load it."""
+    if name == UNCONFIRMED_MODEL:
+        return Status("error", WAITING)
     status = session.engines.for_role(role).status
     model = session.settings.models.get(name) or LocalModel(source=name)
     if status.state == "idle" and isinstance(model, LocalModel) and model.source != "auto":

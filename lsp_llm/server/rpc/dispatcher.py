@@ -90,6 +90,7 @@ def _meet_editor(connection: Connection, params: object) -> object:
     capabilities = {
         "general": {"positionEncodings": [connection.editor.encoding]},
         "notebookDocument": {"synchronization": {}},
+        "experimental": params["capabilities"].get("experimental"),
     }
     return {name: params.get(name) for name in _READ_AT_START} | {"capabilities": capabilities}
 
