@@ -1,4 +1,4 @@
-"""What the gate takes for a secret. `$0` stands for the value, which must go and nothing else."""
+"""What the gate holds back besides credentials, and how it knows a value again."""
 
 from pathlib import Path, PurePosixPath
 
@@ -10,89 +10,6 @@ from lsp_llm.files.paths import path_of
 from lsp_llm.secrets.exclusions import Scope
 from lsp_llm.secrets.gate import Gate, secrets_in, without_secrets
 from lsp_llm.text.snapshot import Snapshot
-
-FORMS = [
-    ("a.py", 'db_password: Final[str] = "$0"'),
-    ("a.py", "connect(host='db', password='$0')"),
-    ("a.py", 'SECRET_KEY = os.environ.get("SECRET_KEY", "$0")'),
-    ("a.py", 'PASSWORD = (\n    "$0"\n)'),
-    ("a.py", 'passphrase = """$0"""'),
-    ("a.py", 'requests.get(url, auth=("me", "$0"))'),
-    ("a.py", 'smtp.login("me", "$0")'),
-    ("a.py", 'DSN = "postgres://app:$0@db/shop"'),
-    ("a.py", 'password = "$0'),
-    ("a.go", 'var password string = "$0"'),
-    ("a.go", 'apiKey := []byte("$0")'),
-    ("a.go", 'sql.Open("mysql", "app:$0@tcp(db)/shop")'),
-    ("a.rs", 'const DB_PASSWORD: &\'static str = "$0";'),
-    ("a.rs", 'let password = String::from("$0");'),
-    ("a.h", '#define WIFI_PASS "$0"'),
-    ("a.c", 'char password[] = "$0";'),
-    ("a.ts", "const clientSecret = process.env.CLIENT_SECRET ?? `$0`;"),
-    ("a.js", 'if (password === "$0") {'),
-    ("a.java", 'source.setPassword("$0");'),
-    ("a.cs", 'var c = "Server=db;User Id=app;Password=$0;";'),
-    ("a.php", "define('DB_PASSWORD', '$0');"),
-    ("a.rb", ":password => '$0',"),
-    ("a.sql", "CREATE USER app WITH PASSWORD '$0';"),
-    ("a.sql", "CREATE USER app IDENTIFIED BY '$0';"),
-    ("a.yml", "db:\n  password: $0 # the main one\n  host: db"),
-    ("a.yml", "environment:\n  - POSTGRES_PASSWORD=$0\n  - POSTGRES_DB=shop"),
-    ("a.yml", "- name: DB_PASSWORD\n  value: $0\n"),
-    ("a.yml", "password: |\n  $0\nhost: db"),
-    ("a.json", '{"user": "app", "accessToken": "$0", "port": 1}'),
-    ("a.ini", "[db]\npassword = $0\n"),
-    ("a.properties", "spring.datasource.password=$0\n"),
-    ("a.xml", "<password>$0</password>"),
-    ("a.config", '<add key="DbPassword" value="$0" />'),
-    ("a.tf", 'variable "db_password" {\n  default = "$0"\n}'),
-    ("a.sh", "export PGPASSWORD=$0\n"),
-    ("a.sh", "mysql -u root -p$0 shop"),
-    ("a.sh", "curl -u me:$0 https://example.org"),
-    ("a.sh", "deploy --password $0 --force"),
-    ("Dockerfile", "ENV API_TOKEN $0\n"),
-    ("redis.conf", "requirepass $0\n"),
-    ("a.http", "Authorization: Bearer $0\n"),
-]
-
-
-@pytest.mark.parametrize(("name", "form"), FORMS)
-def test_a_value_goes_and_the_code_around_it_stays(name, form):
-    for value in ("HUNTER2xyz", "swordfish"):
-        for text in (form, "\ufeffİ é\r\n" + form.replace("\n", "\r\n")):
-            for known_name in (name, ""):
-                masked = without_secrets(text.replace("$0", value), known_name)
-                assert masked == text.replace("$0", "")
-
-
-@pytest.mark.parametrize(
-    "value", ["p@ss w0rd!", "pässwörd", 'a\\"b#c', "$2b$12$abc", "MyPassword1", "super_secret_key"]
-)
-def test_a_value_may_hold_anything(value):
-    assert without_secrets(f'password = "{value}"; x = "y"') == 'password = ""; x = "y"'
-
-
-@pytest.mark.parametrize(
-    ("name", "text"),
-    [
-        ("a.py", "def login(user: str, password: str, token: Token | None = None):"),
-        ("a.py", "connect(password=password, token=self.token)"),
-        ("a.py", 'password = input("Password: ").strip() or "x"'),
-        ("a.py", 'cache_key = "users"; max_tokens = 4096'),
-        ("a.py", 'PASSWORD_FIELD = "password"'),
-        ("a.yml", "password: ${DB_PASSWORD}\ntoken: ${{ secrets.TOKEN }}\nid-token: write"),
-        ("a.sh", 'export PGPASSWORD="$PASSWORD"'),
-        ("a.md", "See https://example.org/commit/9f86d081884c7d659a2feaa0c55ad015."),
-    ],
-)
-def test_code_that_only_handles_secrets_stays(name, text):
-    assert without_secrets(text, name) == without_secrets(text) == text
-
-
-def test_a_value_without_quotes_may_look_like_a_variable_outside_code():
-    assert without_secrets("password: my_own\nDB_PASS=my_own") == "password: \nDB_PASS="
-    assert without_secrets("password = my_own", "a.ini") == "password = "
-    assert without_secrets("password = my_own", "a.py") == "password = my_own"
 
 
 def test_only_the_hunks_of_excluded_files_go():
