@@ -11,7 +11,8 @@ _SHORTEST_KEY = 14
 _AS_RUNS = bytes(b"x"[0] if byte in NAME_CHARACTERS + b"+/" else 0 for byte in range(256))
 _RUN = re.compile(b"x" * _SHORTEST_KEY + b"x*")
 _ISSUED_KEY = re.compile(
-    r"(?<![A-Za-z0-9_])(?:(?:AKIA|ASIA|ABIA|ACCA)[0-9A-Z]{16}"
+    r"(?<![A-Za-z0-9_])(?:(?:AKIA|ASIA|ABIA|ACCA)[0-9A-Z]{16}|SK[0-9a-f]{32}"
+    r"|(?<=\d:)AA[\w-]{30}|[MNO][\w-]{23,25}\.[\w-]{6}\.[\w-]{27}"  # Telegram, Discord
     r"|(?:hf|npm|gsk|shp(?:at|ss|ca)|do[por]_v1|lin_api|ntn|r8|sbp)_[A-Za-z0-9]{30}"
     r"|(?:gh[pousr]_|github_pat_|gl(?:pat|dt|rt|ptt)-|[sr]k_(?:live|test)_|whsec_|xox[a-z]-|xapp-"
     r"|AIza|GOCSPX-|eyJ|pypi-Ag|sk-(?!ssh-|ecdsa-)(?=[a-z-]{0,40}[A-Z\d])|SG\.|ya29\.|sq0(?:csp|atp)-|AKC"

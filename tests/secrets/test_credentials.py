@@ -228,6 +228,13 @@ def test_a_hunk_is_read_in_the_language_of_its_file():
     assert without_secrets(patch.replace("$0", "Summer(2024)")) == patch.replace("$0", "")
 
 
+@pytest.mark.parametrize(
+    ("start", "length"), [("ghp_", 36), ("AKIA", 16), ("sk_live_", 24), ("1234:AA", 33)]
+)
+def test_a_services_key_needs_no_name(start, length):
+    assert "Q" not in without_secrets(f'use("{start}{"Q" * length}")')
+
+
 def test_colours_hide_nothing():
     line = "\x1b[32m+\x1b[m\x1b[32mpassword: $0\x1b[m\n"
     assert without_secrets(line.replace("$0", "swordfish")) == line.replace("$0", "")
