@@ -164,7 +164,7 @@ def forget(
     yes: Annotated[bool, typer.Option("--yes", "-y", help="Do not ask in a terminal.")] = False,
     config: options.Config = None,
 ) -> None:
-    """Erase the history, and every adapter that learned from it."""
+    """Erase the history, every adapter that learned from it, and the terminal chat's input."""
     settings = options.load_settings(config)
     if not yes and sys.stdin.isatty():
         typer.confirm("Erase the history and all that was learned from it?", abort=True, err=True)

@@ -3,10 +3,13 @@
 The active file is only ever replaced whole, so readers need no lock. Writers hold one.
 """
 
+import hashlib
 import os
 import re
 import time
-from contextlib import suppress
+from collections import defaultdict
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
 from pathlib import Path
 
 from lsp_llm.config.learning import LearningSettings
@@ -18,6 +21,8 @@ UNDONE = "undone_logit_bias.json"
 KEPT = 10
 
 _UNFINISHED = "unfinished_logit_bias.json"
+_CHECKED = "checked-1.txt"
+"""The hashes of the files that need no repair. A release with new repairs takes a new name."""
 _KEPT_NAME = re.compile(r"logit_bias_(\d+)\.json")
 # Searched for and not parsed, so that a damaged file is recognized as well.
 _FROM_HISTORY = re.compile(rb'"history_mark":\s*[1-9]')
@@ -31,6 +36,16 @@ def folder_for(settings: LearningSettings, home: Path) -> Path:
 def all_folders(settings: LearningSettings) -> list[Path]:
     folders = [*(data_dir() / "adapters").glob("*"), _chosen_folder(settings)]
     return [folder for folder in folders if folder and folder.is_dir()]
+
+
+@contextmanager
+def locked() -> Iterator[None]:
+    """Held only while files change, so it is worth waiting for."""
+    import filelock  # Slow to import, and the server's start does not need it.
+
+    data_dir().mkdir(mode=0o700, parents=True, exist_ok=True)
+    with filelock.FileLock(data_dir() / "adapters.lock"):
+        yield
 
 
 def activate(folder: Path, adapter: bytes) -> None:
@@ -65,6 +80,7 @@ def roll_back(folder: Path) -> bool:
 def reset(folder: Path) -> None:
     for file in _files(folder):
         file.unlink()
+    (folder / _CHECKED).unlink(missing_ok=True)
 
 
 def forget_history(folder: Path) -> None:
@@ -72,6 +88,8 @@ def forget_history(folder: Path) -> None:
     tainted = [file for file in _files(folder) if _FROM_HISTORY.search(file.read_bytes())]
     for file in tainted:
         file.unlink()
+    if tainted:
+        (folder / _CHECKED).unlink(missing_ok=True)
     if folder / ACTIVE in tainted:
         _fall_back_to(folder, kept(folder))
 
@@ -80,6 +98,49 @@ def kept(folder: Path) -> list[Path]:
     """The adapters kept for rollback, the oldest first."""
     files = [file for file in folder.glob("*.json") if _KEPT_NAME.fullmatch(file.name)]
     return sorted(files, key=_time_in_name)
+
+
+def unchecked(folder: Path) -> list[list[Path]]:
+    """The files that may need a repair, with those of the same contents together."""
+    copies = defaultdict(list)
+    for file in _files(folder):
+        copies[_hash_of(file)].append(file)
+    checked = _checked_hashes(folder)
+    return [files for digest, files in copies.items() if digest not in checked]
+
+
+def is_checked(file: Path) -> bool:
+    return _hash_of(file) in _checked_hashes(file.parent)
+
+
+def mark_checked(folder: Path, adapter: bytes) -> None:
+    """If this fails, the adapter is only checked again."""
+    present = _checked_hashes(folder) & set(map(_hash_of, _files(folder)))
+    hashes = sorted({*present, hashlib.sha256(adapter).hexdigest()})
+    with suppress(OSError):
+        _write(folder / _CHECKED, "".join(f"{each}\n" for each in hashes).encode())
+
+
+def remove_unfinished(folder: Path) -> None:
+    """What a writer left when it was killed."""
+    (folder / _UNFINISHED).unlink(missing_ok=True)
+
+
+def rewrite(copies: list[Path], adapter: bytes) -> None:
+    for file in copies:
+        _write(file, adapter)
+
+
+def _checked_hashes(folder: Path) -> set[str]:
+    with suppress(OSError):
+        return set((folder / _CHECKED).read_text("ascii", "replace").split())
+    return set()
+
+
+def _hash_of(file: Path) -> str | None:
+    with suppress(OSError):
+        return hashlib.sha256(file.read_bytes()).hexdigest()
+    return None
 
 
 def _chosen_folder(settings: LearningSettings) -> Path | None:

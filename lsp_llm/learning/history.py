@@ -143,7 +143,7 @@ def erase() -> None:
     except HistoryUnwritableError:
         # SQLite needs room for a journal even to delete, and the file itself needs none.
         for file in (path, path.with_name(f"{path.name}-journal")):
-            _destroy(file)
+            destroy(file)
     _destroy_set_aside()
 
 
@@ -159,10 +159,11 @@ def remove_secrets() -> int:
 
 def _destroy_set_aside() -> None:
     for damaged in history_file().parent.glob(f"{history_file().name}.corrupt-*"):
-        _destroy(damaged)
+        destroy(damaged)
 
 
-def _destroy(path: Path) -> None:
+def destroy(path: Path) -> None:
+    """Overwrites and removes a file, if it is there."""
     # A file system that copies on write cannot overwrite without room.
     with suppress(OSError), path.open("r+b") as file:
         file.write(bytes(path.stat().st_size))

@@ -4,6 +4,7 @@ import asyncio
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
+from pathlib import Path
 from typing import Any
 
 from pydantic import Field
@@ -12,7 +13,7 @@ from lsp_llm.config.learning import LearningSettings
 from lsp_llm.config.parameters import Parameters
 from lsp_llm.config.paths import data_dir
 from lsp_llm.errors import RequestError, UserError
-from lsp_llm.learning import adapter_folder, history
+from lsp_llm.learning import adapter_folder, chat_input, history
 from lsp_llm.learning.examples import MAX_EXAMPLES, admitted
 from lsp_llm.learning.training import Example, Trainable, Trained, Training
 
@@ -85,7 +86,7 @@ async def retrain(
         activated = parameters.force or trained.loss_after <= trained.loss_before
         folder = await engine.adapter_folder()
         if activated:
-            await _to_the_end(adapter_folder.activate, folder, trained.adapter)
+            await _to_the_end(_activate, folder, trained.adapter)
     active_file = folder / adapter_folder.ACTIVE
     return Outcome(
         adapter_path=str(active_file) if active_file.exists() else None,
@@ -120,19 +121,21 @@ async def reset(engine: Trainable) -> str:
 async def forget(settings: LearningSettings) -> str:
     def erase() -> None:
         try:
+            chat_input.erase()
             history.erase()
         finally:
             _forget_adapters(settings)
 
     with _exclusively():
         await _to_the_end(erase)
-    return "The history is erased, with all that was learned from it."
+    return "The history is erased, with all that was learned from it and the terminal chat's input."
 
 
 async def scrub(settings: LearningSettings) -> int:
     """Removes the history's entries that hold a secret and, with any, all that it has taught."""
 
     def remove() -> int:
+        chat_input.scrub()
         # The adapters go first: if this fails midway, the entries are still there to be found.
         if any(entry.holds_secret for entry in history.entries().values()):
             _forget_adapters(settings)
@@ -140,6 +143,11 @@ async def scrub(settings: LearningSettings) -> int:
 
     with _exclusively():
         return int(await _to_the_end(remove))
+
+
+def _activate(folder: Path, adapter: bytes) -> None:
+    adapter_folder.activate(folder, adapter)
+    adapter_folder.mark_checked(folder, adapter)
 
 
 def _forget_adapters(settings: LearningSettings) -> None:
@@ -194,7 +202,12 @@ def _sentence(trained: Trained, examples: int, *, activated: bool) -> str:
 
 async def _to_the_end(change: Callable[..., Any], *arguments: object) -> Any:
     """A thread cannot be cancelled, and the lock must be held until it is done."""
-    work = asyncio.ensure_future(asyncio.to_thread(change, *arguments))
+
+    def change_files() -> Any:
+        with adapter_folder.locked():
+            return change(*arguments)
+
+    work = asyncio.ensure_future(asyncio.to_thread(change_files))
     try:
         return await asyncio.shield(work)
     finally:

@@ -4,12 +4,11 @@ import asyncio
 import json
 import multiprocessing
 import random
-import resource
 import shutil
 import sqlite3
 import time
 from collections import Counter
-from contextlib import closing, contextmanager
+from contextlib import closing
 from pathlib import Path
 
 import numpy as np
@@ -25,6 +24,7 @@ from lsp_llm.learning.examples import admitted
 from lsp_llm.learning.history import Batch, Entry, history_file
 from lsp_llm.learning.retrain import scrub
 from lsp_llm.learning.training import Example
+from tests.support.disk import full_disk
 
 FORMATS = Path(__file__).with_name("formats")
 PIECES = [b"a", b"b", b"c"]
@@ -36,16 +36,6 @@ def add(*completions):
 
 def stored():
     return [entry.completion for entry in history.entries().values()]
-
-
-@contextmanager
-def full_disk():
-    limits = resource.getrlimit(resource.RLIMIT_FSIZE)
-    resource.setrlimit(resource.RLIMIT_FSIZE, (100, limits[1]))
-    try:
-        yield
-    finally:
-        resource.setrlimit(resource.RLIMIT_FSIZE, limits)
 
 
 def test_the_history_is_private_and_revisable():

@@ -23,7 +23,8 @@ PREFIX_CHARACTERS = 4000
 
 def train(job: Job, model: Model, order: Train) -> Steps[Trained]:
     """The job that fits an adapter. It yields the fraction done."""
-    base = usable_adapter(model, order.base) or Adapter.neutral(model.weights.n_vocab)
+    active = yield from usable_adapter(model, order.base)
+    base = active or Adapter.neutral(model.weights.n_vocab)
     reading = yield from read_examples(job, model, order.training.examples, base)
     return (yield from fit(reading, order.training, model.vocabulary.pieces))
 
