@@ -8,12 +8,12 @@ from unittest.mock import patch
 VARIABLE = "LSP_LLM_ABLATION"
 PATCHES: dict[str, tuple[str, object]] = {
     "n-gram-bias": ("lsp_llm.decoding.ngram.Corpus.mix", lambda _, scores, __: scores),
-    "work-ahead": ("lsp_llm.suggest.inline.forecaster.LOOKAHEAD_TOKENS", 0),
+    "work-ahead": ("lsp_llm.suggest.inline.suggester.LOOKAHEAD_TOKENS", 0),
     "growth": ("lsp_llm.suggest.policy.choice.PAUSE_BOLDNESS", 1),
     "syntax-check": ("lsp_llm.syntax.vicinity.Vicinity.adds_errors", lambda *_: False),
     "healing": ("lsp_llm.decoding.healing.MOST_TOKENS_TAKEN_BACK", 0),
     "kept-logits": ("lsp_llm.daemon.llama.evaluator.KEPT_ROWS", 0),
-    "type-through": ("lsp_llm.suggest.inline.standing.Standing.at", lambda *_: None),
+    "type-through": ("lsp_llm.suggest.inline.type_through.TypeThrough.at", lambda *_: None),
     "anchor": ("lsp_llm.context.window.Window.follow", lambda *_: None),
 }
 

@@ -27,11 +27,11 @@ from lsp_llm.evaluation.tally import Tally, pooled
 from lsp_llm.evaluation.typist import Filling, Habits, retype
 from lsp_llm.learning.acceptance import AcceptanceModel
 from lsp_llm.suggest.cleanup.surroundings import surroundings_at
-from lsp_llm.suggest.inline.forecast import Forecast
-from lsp_llm.suggest.inline.forecaster import SIMILAR_LINES
+from lsp_llm.suggest.inline.hypothesis import Hypothesis
+from lsp_llm.suggest.inline.suggester import SIMILAR_LINES
 from lsp_llm.suggest.policy import chance
 from lsp_llm.suggest.policy.choice import Moment
-from lsp_llm.suggest.policy.judge import Judge
+from lsp_llm.suggest.policy.display import DisplayPolicy
 from lsp_llm.text.snapshot import Snapshot
 from tests.support.llama_source import CACHE
 from tests.support.local_model import finish, local_model
@@ -91,31 +91,35 @@ class Replay:
         return retype(self.hole.text, Habits(), self._look)
 
     def _look(self, draft: Filling, after_pause: bool) -> str:
-        typed, forecast = draft.typed, self.forecasts[len(draft.typed)]
+        typed, hypothesis = draft.typed, self.forecasts[len(draft.typed)]
         has_accepted = len(typed[len(self._typed) :].strip()) > 1 and typed.startswith(self._typed)
-        verdict = forecast.verdict(Moment.PAUSE if after_pause or has_accepted else Moment.TYPING)
+        decision = hypothesis.decision(
+            Moment.PAUSE if after_pause or has_accepted else Moment.TYPING
+        )
         standing = self._proposed[len(typed) :] if self._proposed.startswith(typed) else ""
-        text = verdict.text if verdict and verdict.text.startswith(standing) else standing
+        text = decision.text if decision and decision.text.startswith(standing) else standing
         self._typed, self._proposed = typed, typed + text
         return text
 
     def samples(self) -> Iterator[tuple[dict[str, float], bool]]:
         """Each ending that is offered at the start of a word, and whether it is right."""
         text = self.hole.text
-        for count, forecast in self.forecasts.items():
+        for count, hypothesis in self.forecasts.items():
             if not text[max(count - 2, 0) : count + 1].isalnum() or count < 2:
-                for ending in forecast.endings:
+                for ending in hypothesis.endings:
                     is_right = text.startswith(ending.text, count)
-                    yield chance.features(ending, forecast.judge.place), is_right
+                    yield chance.features(ending, hypothesis.policy.place), is_right
 
-    def _forecast(self, count: int, guesses: list[list[str | float]]) -> Forecast:
+    def _forecast(self, count: int, guesses: list[list[str | float]]) -> Hypothesis:
         hole = self.hole
         snapshot = Snapshot(f"file:///{hole.path}", hole.before + hole.text[:count] + hole.after)
         place = surroundings_at(snapshot, len(hole.before) + count)
-        forecast = Forecast(Judge(place, CompletionSettings(), AcceptanceModel(), lambda *_: False))
-        for guess in takewhile(lambda _: not forecast.has_ended, guesses):
-            forecast.add(Guess(*guess))
-        return forecast
+        hypothesis = Hypothesis(
+            DisplayPolicy(place, CompletionSettings(), AcceptanceModel(), lambda *_: False)
+        )
+        for guess in takewhile(lambda _: not hypothesis.has_ended, guesses):
+            hypothesis.add(Guess(*guess))
+        return hypothesis
 
 
 def fitted_weights(replays: list[Replay]) -> dict[str, float]:

@@ -26,7 +26,7 @@ from lsp_llm.learning.fitting import fit
 from lsp_llm.learning.phrases import Phrases
 from lsp_llm.learning.tracking import PREFIX_CHARACTERS
 from lsp_llm.learning.training import Example, Trained, Training
-from lsp_llm.suggest.inline.forecaster import SIMILAR_LINES
+from lsp_llm.suggest.inline.suggester import SIMILAR_LINES
 from lsp_llm.text.snapshot import Snapshot
 from lsp_llm.text.strings import shared_length
 from lsp_llm.workspace.workspace import Workspace

@@ -23,9 +23,9 @@ from lsp_llm.evaluation.typist import Filling, Habits, retype
 from lsp_llm.learning.acceptance import AcceptanceModel
 from lsp_llm.learning.adapter import Adapter
 from lsp_llm.suggest.cleanup.surroundings import surroundings_at
-from lsp_llm.suggest.inline.forecast import Forecast
+from lsp_llm.suggest.inline.hypothesis import Hypothesis
 from lsp_llm.suggest.policy.choice import Moment
-from lsp_llm.suggest.policy.judge import Judge
+from lsp_llm.suggest.policy.display import DisplayPolicy
 from lsp_llm.text.snapshot import Snapshot
 
 Counts = dict[str, Any]
@@ -78,11 +78,13 @@ def replay(transcript: Transcript, vocabulary: Vocabulary, adapter: Adapter | No
         line: Line, after: Callable[[int], Distribution], draft: Filling, paused: bool
     ) -> str:
         place = surroundings_at(Snapshot("untitled:line", draft.typed), len(draft.typed))
-        forecast = Forecast(Judge(place, CompletionSettings(), AcceptanceModel(), lambda *_: False))
+        hypothesis = Hypothesis(
+            DisplayPolicy(place, CompletionSettings(), AcceptanceModel(), lambda *_: False)
+        )
         for guess in guesses(line.start + len(draft.typed), after):
-            forecast.add(guess)
-        verdict = forecast.verdict(Moment.PAUSE if paused else Moment.TYPING)
-        return verdict.text if verdict else ""
+            hypothesis.add(guess)
+        decision = hypothesis.decision(Moment.PAUSE if paused else Moment.TYPING)
+        return decision.text if decision else ""
 
     tallies = (
         retype(line.text, Habits(), partial(suggest, line, cache(partial(distribution, line))))

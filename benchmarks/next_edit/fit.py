@@ -5,14 +5,15 @@ import random
 from dataclasses import dataclass, field
 from pathlib import Path
 
+from lsp_llm.suggest.next_edit.verdicts import Verdicts
+
 from benchmarks.next_edit.commits import Case, cases, changes
 from benchmarks.next_edit.network import fitted
 from benchmarks.next_edit.replay import Tally, is_right, replay
 from lsp_llm.config.next_edit import NextEditSettings
-from lsp_llm.suggest.next_edit.candidate import Candidate, Evidence
 from lsp_llm.suggest.next_edit.finder import Finder, Situation, best
+from lsp_llm.suggest.next_edit.next_edit import Candidate, Evidence
 from lsp_llm.suggest.next_edit.predictor import RECENT_EDITS
-from lsp_llm.suggest.next_edit.verdicts import Verdicts
 from lsp_llm.suggest.next_edit.weighing import WEIGHTS
 from lsp_llm.text.delta import Delta
 from lsp_llm.text.edit import Edit

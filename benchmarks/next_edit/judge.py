@@ -17,7 +17,7 @@ from benchmarks.next_edit.replay import Tally, replay
 from lsp_llm.config.settings import CompletionSettings, Settings
 from lsp_llm.engine.pool import Engines
 from lsp_llm.engine.protocol import Engine, Prediction
-from lsp_llm.suggest.next_edit.candidate import Candidate
+from lsp_llm.suggest.next_edit.next_edit import Candidate
 from lsp_llm.suggest.next_edit.writer import prediction_in
 from lsp_llm.text.strings import shared_length
 

@@ -145,11 +145,6 @@ class CompletionSettings(Section):
     """True does no work ahead of a request, and false does all of it. By default, less is done
     while the machine runs on its battery."""
 
-    @property
-    def works_ahead(self) -> bool:
-        """Whether the model may run before the editor asks, and after it has been answered."""
-        return self.automatic and not self.low_power
-
 
 class ContextSettings(Section):
     workspace: bool = True

@@ -30,7 +30,7 @@ class Prefetcher:
 
     def quickest(self, snapshot: Snapshot, offset: int) -> Window:
         """The site to answer a keystroke from."""
-        if not self.model.works_ahead:
+        if self.model.remote:
             return self.fullest(snapshot, offset)
         if window := self._recall(snapshot, offset):
             return window

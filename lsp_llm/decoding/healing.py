@@ -16,6 +16,11 @@ CHOICES = 4
 NEGLIGIBLE = 0.1
 """A later boundary is not worth a run of the model if it can add only this share of probability."""
 ROUNDING = 0.01
+RULED_OUT_SHARE = 0.1
+"""Of the probability of tokens that are not allowed, this much still counts against the others.
+
+A model that wanted something else altogether knows little about which of them is right.
+"""
 
 
 class PieceIndex:
@@ -31,6 +36,10 @@ class PieceIndex:
     def starting_with(self, text: bytes) -> TokenArray:
         start, end = self._range(text)
         return self._tokens[start:end]
+
+    def token_of(self, text: bytes) -> int | None:
+        at = bisect_left(self._sorted, text)
+        return int(self._tokens[at]) if self._sorted[at : at + 1] == [text] else None
 
     def contenders(self, text: bytes, distribution: Distribution) -> TokenArray:
         """The same, without the unlisted ones if they are many and make no difference.
@@ -67,9 +76,15 @@ class Healing:
         more = self._position < len(self._tokens) and self._reach > NEGLIGIBLE * self._total
         return self._position if more or self._position == self._first else None
 
-    def weigh(self, distribution: Distribution) -> None:
+    def weigh(self, distribution: Distribution, allowed: TokenArray | None = None) -> None:
+        """With `allowed`, only those of the tokens that agree with the text are chosen from."""
         position = self._position
-        if len(candidates := self._index.contenders(self._typed(position), distribution)):
+        candidates = self._index.contenders(self._typed(position), distribution)
+        if allowed is not None:
+            ruled_out = distribution.of_each(candidates).sum() - distribution.of_each(allowed).sum()
+            self._total += RULED_OUT_SHARE * max(float(ruled_out), 0) * self._reach
+            candidates = allowed
+        if len(candidates):
             weights = distribution.of_each(candidates) * self._reach
             best = likeliest(weights, CHOICES)
             self._best += ((float(weights[n]), position, int(candidates[n])) for n in best)

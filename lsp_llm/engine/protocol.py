@@ -144,6 +144,11 @@ class Prediction:
     """The user did not ask for it, so a remote engine may hold it back."""
     branch: int = 0
     """0 is the likeliest text. 1, 2 and so on leave its first line, in order of likelihood."""
+    name_endings: tuple[str, ...] = ()
+    """If any are given, the text starts with one of them, and the name ends there.
+
+    Only a local model obeys this.
+    """
 
 
 @dataclass(frozen=True)
@@ -171,11 +176,6 @@ class ModelInfo:
     """"CPU", or the GPU's name."""
     threads: int
     remote: bool = False
-
-    @property
-    def works_ahead(self) -> bool:
-        """Whether it may be asked what nobody needs yet. A service's requests may cost money."""
-        return not self.remote
 
     @property
     def continues_answers(self) -> bool:

@@ -20,6 +20,7 @@ SETTLE_SECONDS = 3.0
 LONGEST_DELAY_SECONDS = 30.0
 SECONDS_TO_FINISH = 0.8
 BACKLOG = 1000
+NEXT_EDITS_SHOWN, NEXT_EDITS_TAKEN = "next edits shown", "next edits taken"
 
 
 class _Pending(NamedTuple):
@@ -82,6 +83,12 @@ class Recorder:
     def confirmed(self, uri: str, id_: object, version: object) -> None:
         if (tracker := self._trackers.get(uri)) and tracker.confirmed(id_, version):
             self._count_acceptance(tracker)
+            self._flush_soon()
+
+    def count(self, name: str, snapshot: Snapshot) -> None:
+        """Adds one to a count in the history, for something that happened in a document."""
+        if self._may_record(snapshot):
+            self._batch.counts[name] += 1
             self._flush_soon()
 
     def edited(self, change: Delta) -> None:

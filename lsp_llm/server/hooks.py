@@ -26,6 +26,9 @@ class Hooks:
     def suggestion_ready(self, document: Document, offset: int) -> None:
         """Asking again at this place would give a new or a longer suggestion."""
 
+    def errors_reported(self) -> None:
+        """The other language server reports errors that an edit may have caused."""
+
     def settings_changed(self) -> None:
         """The settings were read again, and may differ."""
 

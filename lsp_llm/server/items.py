@@ -16,7 +16,7 @@ _LONGEST_LABEL = 80
 
 def inline_item(document: Document, suggestion: Suggestion) -> lsp.InlineCompletionItem:
     """Ghost text. It has line feeds, which editors convert to the document's line ends."""
-    cursor, text = document.position(suggestion.span.start), suggestion.text
+    cursor, text = document.position(suggestion.offset), suggestion.text
     return lsp.InlineCompletionItem(
         unix_lines(text), range=lsp.Range(cursor, cursor), command=_on_accept(document, suggestion)
     )
@@ -34,7 +34,7 @@ def extending_item(
 
 def popup_item(document: Document, suggestion: Suggestion, snippets: bool) -> lsp.CompletionItem:
     """A popup item. It starts at column 0, so no editor filters it out or indents its lines."""
-    source, offset, text = document.snapshot.text, suggestion.span.start, suggestion.text
+    source, offset, text = document.snapshot.text, suggestion.offset, suggestion.text
     start = line_start(source, offset)
     word = _last_word(source[max(start, offset - _LONGEST_REPLACED_LINE) : offset])
     if offset - start > _LONGEST_REPLACED_LINE:

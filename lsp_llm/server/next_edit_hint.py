@@ -5,7 +5,7 @@ from lsprotocol import types as lsp
 from lsp_llm.server.document import Document
 from lsp_llm.server.documents import identity
 from lsp_llm.server.session import Session
-from lsp_llm.suggest.next_edit.predictor import Proposal
+from lsp_llm.suggest.next_edit.next_edit import NextEdit
 from lsp_llm.text.snapshot import Span
 from lsp_llm.text.strings import line_start
 
@@ -17,11 +17,13 @@ class Hint:
     """Stands on the proposal's text, or at the cursor if that is in another file."""
 
     def __init__(
-        self, session: Session, document: Document, cursor: int, proposal: Proposal
+        self, session: Session, document: Document, cursor: int, proposal: NextEdit
     ) -> None:
         self._connection = session.connection
         self._document = document
-        span, message = proposal.suggestion.span, _described(proposal)
+        span, message = proposal.edit.span, _described(proposal)
+        if proposal.is_jump:  # The error has a mark of its own.
+            span = Span(cursor, cursor)
         if proposal.snapshot is not document.snapshot:
             span = Span(cursor, cursor)
             message += f" in {session.workspace.locate(proposal.snapshot)[1]}"
@@ -41,13 +43,13 @@ class Hint:
         overlaps = lines.start.line <= own.end.line and own.start.line <= lines.end.line
         return identity(uri) == identity(self._document.snapshot.uri) and overlaps
 
-    def edit_for(self, proposal: Proposal) -> lsp.WorkspaceEdit | None:
-        """What the quick fix applies by itself. None if the proposal is for another file."""
-        snapshot, suggestion = self._document.snapshot, proposal.suggestion
-        if proposal.snapshot is not snapshot:
+    def edit_for(self, proposal: NextEdit) -> lsp.WorkspaceEdit | None:
+        """What the quick fix applies by itself. None if the cursor has to move, too."""
+        snapshot = self._document.snapshot
+        if proposal.snapshot is not snapshot or proposal.is_jump or proposal.placeholder:
             return None
         name = lsp.OptionalVersionedTextDocumentIdentifier(snapshot.uri, snapshot.version)
-        edit = lsp.TextEdit(self._document.range(suggestion.span), suggestion.text)
+        edit = lsp.TextEdit(self._document.range(proposal.edit.span), proposal.edit.new)
         return lsp.WorkspaceEdit(document_changes=[lsp.TextDocumentEdit(name, [edit])])
 
     def _publish(self, hints: list[lsp.Diagnostic]) -> None:
@@ -57,8 +59,10 @@ class Hint:
         )
 
 
-def _described(proposal: Proposal) -> str:
-    old, new = _quoted(proposal.old), _quoted(proposal.suggestion.text)
+def _described(proposal: NextEdit) -> str:
+    if proposal.is_jump:
+        return f"Go to the error: {_quoted(proposal.message)}"
+    old, new = _quoted(proposal.edit.old), _quoted(proposal.edit.new)
     return f"{old} → {new}" if old and new else f"Add {new}" if new else f"Delete {old}"
 
 

@@ -3,21 +3,25 @@
 import asyncio
 from collections import Counter
 from collections.abc import Callable, Iterable, Sequence
+from itertools import islice
 from pathlib import Path
 
 from lsprotocol import types as lsp
 
-from lsp_llm.config.settings import Settings
+from lsp_llm.config.settings import RemoteModel, Settings
 from lsp_llm.engine.pool import Engines
 from lsp_llm.engine.protocol import Status
 from lsp_llm.errors import RequestError
 from lsp_llm.learning.recorder import Recorder
 from lsp_llm.models.progress import Notice
+from lsp_llm.semantics.errors import MOST_ERRORS
+from lsp_llm.semantics.facts import Facts
 from lsp_llm.server.configuration import Configuration
 from lsp_llm.server.document import Document, path_of
 from lsp_llm.server.documents import Documents
 from lsp_llm.server.editor import Editor
 from lsp_llm.server.hooks import Hooks
+from lsp_llm.server.relay import Relay
 from lsp_llm.server.rpc.connection import Connection
 from lsp_llm.server.tasks import Tasks
 from lsp_llm.suggest.inline.completer import Completer
@@ -60,11 +64,14 @@ class Session:
         self.engines = Engines(self.settings, self._model_changed, lambda: self.workspace.gate)
         self.recorder = Recorder(self._may_record, self._accepted, connection.show_error_once)
         self.recorder.restore_acceptance()
+        self.relay = Relay(connection, self.find_open)
+        self.facts = Facts(self.relay, self._may_quote)
         self.completer = Completer(
             self.engines,
             self.workspace,
             self.settings,
             self.recorder.acceptance,
+            self.facts,
             self._suggestion_ready,
         )
         self.features = [feature(self) for feature in features]
@@ -82,6 +89,7 @@ class Session:
         if not self._publish(snapshot):
             return
         document = self.documents[item.uri] = Document(snapshot, self.editor.encoding)
+        self.facts.errors.opened(snapshot)
         for feature in self.features:
             feature.document_opened(document)
 
@@ -92,13 +100,14 @@ class Session:
     ) -> None:
         if not (document := self.documents.get(name.uri)):
             return
-        change = document.change(changes, name.version)
-        self.recorder.edited(change)
-        self.workspace.record(change)
-        if not self._publish(change.after):
+        delta = document.change(changes, name.version)
+        self.recorder.edited(delta)
+        self.workspace.record(delta)
+        self.facts.follow(delta)
+        if not self._publish(delta.after):
             return
         for feature in self.features:
-            feature.document_changed(document, change)
+            feature.document_changed(document, delta)
 
     def close_document(self, uri: str) -> None:
         self.too_large.discard(uri)
@@ -108,6 +117,7 @@ class Session:
         self.recorder.closed(uri)
         self.completer.closed(uri)
         self.workspace.closed(uri)
+        self.facts.closed(uri)
         for feature in self.features:
             feature.document_closed(document)
 
@@ -127,6 +137,17 @@ class Session:
             offset = document.offset(position)
             for feature in self.features:
                 feature.cursor_rested(document, offset)
+
+    async def report_diagnostics(self, uri: str, version: object, diagnostics: object) -> None:
+        """Those for an older version are passed over, since a newer report is on its way."""
+        document = await self.relay.document(uri)
+        snapshot = document.snapshot
+        if self.is_open(document) and version not in (None, snapshot.version):
+            return
+        errors = list(islice(self.relay.errors_in(document, diagnostics), MOST_ERRORS))
+        if self.facts.errors.report(snapshot, errors):
+            for feature in self.features:
+                feature.errors_reported()
 
     def is_open(self, document: Document) -> bool:
         return self.documents.get(document.snapshot.uri) is document
@@ -204,6 +225,10 @@ class Session:
         if (document := self.documents.get(snapshot.uri)) and document.snapshot is snapshot:
             for feature in self.features:
                 feature.suggestion_ready(document, offset)
+
+    def _may_quote(self, snapshot: Snapshot) -> bool:
+        model = self.settings.models.get(self.settings.completion.model)
+        return self.workspace.may_quote(snapshot, remote=isinstance(model, RemoteModel))
 
     def _may_record(self, snapshot: Snapshot) -> bool:
         return self.settings.learning.record and self.workspace.may_record(snapshot)

@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from tree_sitter import Node
 
-from lsp_llm.syntax import trees
+from lsp_llm.syntax import classes, scopes, trees
 from lsp_llm.syntax.code import Code
 from lsp_llm.syntax.definitions import FUNCTIONS, definition_at
 from lsp_llm.text.snapshot import Span
@@ -18,6 +18,7 @@ _CALLS = re.compile(
 )
 _OPTIONAL = re.compile(r"\?\s*:|(?<![=!<>])=(?![=>])")
 _REST = re.compile(r"^\*|\.\.\.|^params\b")
+_OPENING = re.compile(r"(?:\?\.|!|(?:::)?<.*>)?\(", re.DOTALL)
 _WORD = re.compile(r"\$?[^\W\d]\w*")
 _LABEL = re.compile(r"(\w+)\s*(?:=(?![=>])|:(?!:))\s*")
 
@@ -29,6 +30,7 @@ class Parameter(NamedTuple):
     optional: bool
     labelled: bool
     """A call must name it."""
+    type: str = ""
 
 
 @dataclass(frozen=True)
@@ -40,7 +42,10 @@ class Signature:
     start: int
     parameters: tuple[Parameter, ...]
     """Without the receiver, and without those that gather the rest."""
-    is_method: bool
+    named_at: int
+    """Where `name` is declared."""
+    own_name_at: int
+    is_async: bool
 
 
 class Argument(NamedTuple):
@@ -75,14 +80,42 @@ def signature_in(code: Code, span: Span) -> Signature | None:
     return None
 
 
-def call_at(code: Code, offset: int) -> Call | None:
+def overloads_of(code: Code, signature: Signature) -> list[Signature]:
+    """The other functions of that name in the same class, or outside of any."""
+
+    def owner(offset: int) -> str:
+        at = classes.enclosing_class(code, offset)
+        return "" if at is None else code.word_at(at)
+
+    found = []
+    for at in code.find(code.word_at(signature.own_name_at))[:64]:
+        function = scopes.innermost(code, at, FUNCTIONS)
+        listed = function and _parameter_list(function)
+        if function and listed and at < listed.start_byte and at != signature.own_name_at:
+            other = _signature(code, function, listed)
+            found += [other] if other and owner(at) == owner(signature.own_name_at) else []
+    return found
+
+
+def is_async(code: Code, function: Node) -> bool:
+    listed = _parameter_list(function) or function.child_by_field_name("body") or function
+    return bool(code.find("async", Span(function.start_byte, listed.start_byte)))
+
+
+def call_node(code: Code, offset: int) -> Node | None:
     """The call whose callee ends with the name at `offset`."""
     name = code.node_at(offset)
     for node in list(trees.ancestors(name))[1:4]:
         listed = node.child_by_field_name("arguments") if _CALLS.fullmatch(node.type) else None
-        if name and listed and code.text[name.end_byte : listed.start_byte + 1] == "(":
-            return None if listed.has_error else _call(code, listed)
+        if name and listed and _OPENING.fullmatch(code.text, name.end_byte, listed.start_byte + 1):
+            return None if listed.has_error else node
     return None
+
+
+def call_at(code: Code, offset: int) -> Call | None:
+    node = call_node(code, offset)
+    listed = node and node.child_by_field_name("arguments")
+    return listed and _call(code, listed)
 
 
 def callee_around(code: Code, offset: int) -> str:
@@ -118,13 +151,21 @@ def _signature(code: Code, function: Node, listed: Node) -> Signature | None:
         else:
             optional = bool(_OPTIONAL.search(spelled)) or node.type == "optional_parameter"
             is_labelled = must_label or node.type == "keyword_parameter"
-            parameters += (Parameter(name, optional, is_labelled) for name in _names(code, node))
+            kind = node.child_by_field_name("type")
+            type_ = code.text_of(kind).lstrip(": ") if kind else ""
+            parameters += (Parameter(n, optional, is_labelled, type_) for n in _names(code, node))
     if parameters and parameters[0].name in RECEIVERS:
         del parameters[0]
     constructs = definition.name in (*_CONSTRUCTORS, definition.owner) and bool(definition.owner)
     name = definition.owner if constructs else definition.name
-    is_method = bool(definition.owner) and not constructs
-    return Signature(name, function.start_byte, tuple(parameters), is_method)
+    header = Span(definition.span.start, listed.start_byte)
+    if not (own := code.find(definition.name, header)[-1:]):
+        return None
+    named_at = classes.enclosing_class(code, own[0]) if constructs else None
+    places = own[0] if named_at is None else named_at, own[0]
+    return Signature(
+        name, function.start_byte, tuple(parameters), *places, is_async(code, function)
+    )
 
 
 def _names(code: Code, parameter: Node) -> list[str]:

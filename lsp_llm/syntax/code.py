@@ -1,10 +1,10 @@
 """A text with its tree, for the questions that are asked again after every edit."""
 
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Hashable
 from functools import cached_property
 from itertools import islice
-from typing import Literal
+from typing import Literal, TypeVar, cast
 
 from tree_sitter import Node, Tree
 
@@ -16,6 +16,9 @@ from lsp_llm.text.strings import shared_ends
 
 Role = Literal["code", "string", "comment"]
 
+T = TypeVar("T")
+
+_WORD = re.compile(r"\w+")
 _CODE_IN_STRINGS = ("interpolation", "template_substitution")
 
 
@@ -35,6 +38,7 @@ class Code:
         """`pause` is called during long work, since the parser holds the GIL."""
         self.language, self.text = language, text
         self.pause: Callable[[], None] = pause or (earlier.pause if earlier else lambda: None)
+        self._answers: dict[Hashable, object] = {}
         self._parsed: tuple[bytes, Tree] | None = None
         if earlier and earlier.language == language:
             self._parsed = earlier._parsed
@@ -56,6 +60,17 @@ class Code:
     def text_of(self, node: Node) -> str:
         return self.text[node.start_byte : node.end_byte]
 
+    def word_at(self, offset: int) -> str:
+        """The word that starts at a place."""
+        found = _WORD.match(self.text, offset)
+        return found[0] if found else ""
+
+    def remembered(self, question: Hashable, answer: Callable[[], T]) -> T:
+        """An answer about this text, worked out once."""
+        if question not in self._answers:
+            self._answers[question] = answer()
+        return cast("T", self._answers[question])
+
     def role_at(self, offset: int) -> Role:
         if not self.root:
             return self._lexed_role_at(offset)
@@ -67,6 +82,16 @@ class Code:
             if node.type in _CODE_IN_STRINGS or node.type in trees.BLOCKS:
                 break
         return "code"
+
+    def is_commentary_at(self, offset: int) -> bool:
+        """Whether a place is in a comment, or in a string that is a statement by itself."""
+        around = (each.type for each in trees.ancestors(self.node_at(offset)))
+        is_alone = next((kind for kind in around if not kind.startswith("string")), "")
+        return self.role_at(offset) == "comment" or is_alone == "expression_statement"
+
+    @property
+    def errors(self) -> int:
+        return trees.count_errors(self.root) if self.root else 0
 
     def constructs_around(self, span: Span) -> list[str]:
         """The kinds of the two smallest nodes that hold more than the span."""

@@ -7,9 +7,11 @@ from pathlib import PurePath
 
 from tree_sitter import Node
 
-from lsp_llm.syntax import scopes, trees
+from lsp_llm.syntax import modules, scopes, trees
 from lsp_llm.syntax.code import Code
+from lsp_llm.syntax.mentions import is_in_import, mention_at
 from lsp_llm.text.edit import Edit
+from lsp_llm.text.strings import shared_length
 
 _STATEMENTS = (
     *("import_statement", "import_from_statement", "future_import_statement"),
@@ -48,14 +50,16 @@ _ANYTHING = re.compile(r"import\s+\*(?!\s*as\b)|(?:::|\.)\*\s*;")
 
 def is_missing(code: Code, name: str, offset: int) -> bool:
     """Whether the name that is used at `offset` is neither declared nor imported."""
-    if not code.root or scopes.mention_at(code, offset) != ("variable", False):
+    if not code.root or mention_at(code, offset) != ("variable", False):
+        return False
+    if modules.origin_at(code, offset):
         return False
     imports = [code.text_of(node) for node in _imports(code)]
     if any(_ANYTHING.search(text) or name in re.findall(r"\w+", text) for text in imports):
         return False
-    if scopes.scope_of(code, offset, (name,)) or scopes.is_declared(code, name, None):
+    if name in code.language.builtins or scopes.is_visible(code, name, offset):
         return False
-    return not any(scopes.is_in_import(code, at) for at in code.find(name)[:16])
+    return not any(is_in_import(code, at) for at in code.find(name)[:16])
 
 
 def standard_import(code: Code, name: str, offset: int) -> str | None:
@@ -107,23 +111,39 @@ def borrowed_import(name: str, other: Code, *, is_neighbour: bool) -> str | None
     return None
 
 
-def import_from(name: str, other: Code, path: PurePath, other_path: PurePath) -> str | None:
-    """The statement that imports a name from the file that defines it. Paths are the project's."""
-    places = [at for at in other.find(name)[:16] if not scopes.is_in_import(other, at)]
-    if not any(scopes.mention_at(other, at).declares for at in places):
+def import_from(
+    name: str, other: Code, path: PurePath, other_path: PurePath, *, importer: Code | None = None
+) -> str | None:
+    """The statement that imports a name from the file that defines it. Paths are the project's.
+
+    It is written as the importer's other imports are, or else as those of the defining file.
+    """
+    usual = "\n".join(
+        c.text_of(node) for c in filter(None, (importer, other)) for node in _imports(c)
+    )
+    places = [at for at in other.find(name)[:16] if not is_in_import(other, at)]
+    if not any(mention_at(other, at).declares for at in places):
         return None
     word = re.escape(name)
     module = other_path.with_suffix("")
     if other.language.name == "python":
         if not re.search(rf"^(?:(?:async )?def |class ){word}\b|^{word}\b *[:=]", other.text, re.M):
             return None
+        shared = shared_length(path.parent.parts, module.parent.parts)
+        if shared and re.search(r"^from \.", usual, re.MULTILINE):
+            below = [part for part in module.parts[shared:] if part != "__init__"]
+            return f"from {'.' * (len(path.parts) - shared)}{'.'.join(below)} import {name}"
         parts = [part for part in module.parts if part not in ("src", "__init__")]
         return f"from {'.'.join(parts)} import {name}" if parts else None
     if other.language.family == "js" and re.search(
         rf"export (?!default)[\w ]+ {word}\b", other.text
     ):
         relative = posixpath.relpath(f"/{module.as_posix()}", f"/{path.parent.as_posix()}")
-        return f'import {{ {name} }} from "{"" if relative[0] == "." else "./"}{relative}";'
+        relative = relative if relative[0] == "." else f"./{relative}"
+        suffix = re.search(r"""from ["']\..*(\.[cm]?[jt]sx?)["']""", usual)
+        quote, end = next(iter(re.findall(r"""from (["']).*\1(;?)""", usual)), ('"', ";"))
+        names = f"{{{name}}}" if re.search(r"\{\w", usual) else f"{{ {name} }}"
+        return f"import {names} from {quote}{relative}{suffix[1] if suffix else ''}{quote}{end}"
     return None
 
 
@@ -142,6 +162,27 @@ def adding(code: Code, statement: str) -> Edit:
     if heading := _heading(code):
         return Edit(_line_end(code, heading), "", f"\n\n{statement}")
     return Edit(int(code.text.startswith("\ufeff")), "", f"{statement}\n\n")
+
+
+def removing(code: Code, offset: int) -> Edit | None:
+    """Takes out the import of the name at a place, with its line if it has that to itself."""
+    node = code.node_at(offset)
+    for item in trees.ancestors(node):
+        before, after = item.prev_sibling, item.next_sibling
+        start, end = item.start_byte, item.end_byte
+        line = code.text.rfind("\n", 0, start) + 1, _line_end(code, item) + 1
+        is_listed = any(each and each.type == "," for each in (before, after))
+        is_whole = item.type in (*_STATEMENTS, "import_spec") or is_listed
+        if is_whole and not (code.text[line[0] : start] + code.text[end : line[1]]).strip(" \t\n,"):
+            start, end = line
+        elif after and after.type == "," and after.next_sibling:
+            end = after.next_sibling.start_byte
+        elif before and before.type == ",":
+            start = before.start_byte
+        else:
+            continue
+        return Edit(start, code.text[start:end], "")
+    return None
 
 
 def _joined(code: Code, node: Node, statement: str) -> Edit | None:
@@ -169,7 +210,8 @@ def _heading(code: Code) -> Node | None:
     """The last of what must stay above the imports: a package clause, a docstring, a licence."""
     last = None
     for node in code.root.named_children if code.root else ():
-        is_docstring = code.language.docstrings and code.role_at(node.start_byte) == "string"
+        # A docstring, or a directive such as "use client".
+        is_docstring = code.role_at(node.start_byte) == "string"
         stands_apart = code.text.startswith("\n\n", _line_end(code, node))
         is_preamble = stands_apart or code.text_of(node).startswith("#!")
         if node.type in _HEADINGS or is_docstring or (node.type in trees.COMMENTS and is_preamble):

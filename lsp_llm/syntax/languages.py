@@ -1,6 +1,8 @@
 """Which language a document is in, and the facts about it that no parser tells."""
 
+import builtins
 import re
+from collections.abc import Collection
 from dataclasses import dataclass
 from functools import cache
 from pathlib import PurePosixPath
@@ -16,6 +18,65 @@ _BRANCH_START = re.compile(
     r"[ \t}]*(?:if|else|elif|elsif|unless|for|foreach|while|loop|do|try|except|catch|finally|with"
     r"|switch|match|case|default)\b"
 )
+_BUILTINS = {
+    "python": frozenset(dir(builtins)),
+    "js": [
+        "Array",
+        "Boolean",
+        "Date",
+        "Error",
+        "JSON",
+        "Map",
+        "Math",
+        "Number",
+        "Object",
+        "Promise",
+        "Set",
+        "String",
+        "Symbol",
+        "console",
+        "document",
+        "fetch",
+        "parseFloat",
+        "parseInt",
+        "process",
+        "require",
+        "setTimeout",
+        "structuredClone",
+        "window",
+    ],
+    "go": [
+        "append",
+        "cap",
+        "clear",
+        "close",
+        "copy",
+        "delete",
+        "len",
+        "make",
+        "max",
+        "min",
+        "new",
+        "panic",
+        "print",
+        "println",
+    ],
+    "rust": [
+        "Box",
+        "Default",
+        "Err",
+        "Ok",
+        "Option",
+        "Result",
+        "Some",
+        "String",
+        "Vec",
+        "drop",
+        "format",
+        "println",
+        "vec",
+    ],
+}
 _BLOCK_OPENERS = (":", "{", "(", "[", "=>", "=", "\\", " do", " then")
 
 
@@ -47,6 +108,11 @@ class Language:
     def lineage(self) -> str:
         return self.family or self.name
 
+    @property
+    def builtins(self) -> Collection[str]:
+        """Names that need no declaration, as far as they are known here."""
+        return _BUILTINS.get(self.lineage, ())
+
     def is_akin_to(self, other: "Language") -> bool:
         return self.lineage == other.lineage
 
@@ -54,6 +120,14 @@ class Language:
         """Whether it opens a comment or a docstring."""
         is_docstring = self.docstrings and opener.kind == "string" and len(opener.closer) == 3
         return opener.kind == "comment" or is_docstring
+
+    def is_whole_list(self, members: Collection[str]) -> bool:
+        """For a server's list that is marked incomplete, which may only mean "ask me at each key".
+
+        gopls and rust-analyzer mark every list so. Pyright does too, and ends a whole one with the
+        members that every object has.
+        """
+        return self.name in ("go", "rust") or (self.name == "python" and "__doc__" in members)
 
     def starts_definition(self, line: str) -> bool:
         """Judges a line that may be half written, which no parser can, by its first words."""

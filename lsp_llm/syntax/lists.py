@@ -9,7 +9,7 @@ from tree_sitter import Node
 from lsp_llm.syntax import trees
 from lsp_llm.syntax.calls import RECEIVERS
 from lsp_llm.syntax.code import Code
-from lsp_llm.syntax.scopes import mention_at
+from lsp_llm.syntax.mentions import mention_at
 from lsp_llm.text.snapshot import Span
 
 _WORD = re.compile(r"[^\W\d]\w*")

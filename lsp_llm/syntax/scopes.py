@@ -1,174 +1,155 @@
-"""What a name means where it stands: whether it is declared there, and in which scope."""
+"""Which declaration a variable's name stands for, by the language's rules of scope."""
 
 import re
-from collections.abc import Iterator
-from typing import Literal, NamedTuple
+from collections.abc import Iterator, Sequence
+from typing import NamedTuple
 
 from tree_sitter import Node
 
 from lsp_llm.syntax import trees
 from lsp_llm.syntax.code import Code
 from lsp_llm.syntax.definitions import CLASSES, FUNCTIONS
+from lsp_llm.syntax.mentions import CALLABLES, declarer_of, mention_at
 from lsp_llm.text.snapshot import Span
 
-_SCOPES = FUNCTIONS | {
-    *("lambda", "lambda_expression", "closure_expression", "func_literal", "generator_expression"),
-    *("list_comprehension", "set_comprehension", "dictionary_comprehension"),
-}
-_NAMES = re.compile(r".*identifier(?:_pattern)?|name|constant|variable_name|instance_variable")
-# Nodes that a name may be wrapped in, between itself and what declares it.
-_PATTERNS = re.compile(
-    r".*_pattern|pattern_list|expression_list|variable_list|variable_name|as_pattern_target"
-    r"|(?:pointer|array|reference|function|init)_declarator|dotted_name"
+_COMPREHENSION = re.compile(r"generator_expression|.*_comprehension")
+_BLOCK = re.compile(
+    r"(?:statement_)?block|compound_statement|switch_(?:body|block)|.*_case|match_arm|mod_item"
+    r"|(?:if|while|\w*switch|try_with_resources)_(?:statement|expression)|catch_clause"
+    r"|(?:enhanced_)?for(?:each|_in)?_(?:statement|expression)|for_range_loop"
 )
-_DECLARING = re.compile(
-    r".*(?:parameter|declaration|declarator|definition|_item|_spec|_specifier|_signature|_variant)"
-    r"|class|module|(?:singleton_)?method|enumerator|enum_constant|method_elem|preproc_def"
-    r"|for_statement|for_in_\w+|for_expression|range_clause|catch_clause|arrow_function"
-    r"|named_expression|let_condition|import_from_statement|import_statement|aliased_import"
+_WITHOUT_BLOCK_SCOPE = ("python", "ruby", "php", "bash")
+_VISIBLE_AFTER = (
+    *("let_declaration", "let_condition", "short_var_declaration", "range_clause", "var_spec"),
+    "local_variable_declaration",
 )
-_DECLARED_FIELDS = ("name", "pattern", "declarator", "left", "parameter", "alias", "property")
-_DECLARING_LISTS = re.compile(r".*parameters|typed_parameter|use_list|import_clause|enum_body")
-_IMPORTS = re.compile(r".*import.*|use_declaration|using_directive|namespace_use_declaration")
-_LABELLED = ("keyword_argument", "argument", "pair", "field_initializer", "keyed_element")
-_MEMBER_MARKS = (".", "->", "::")
-_DECLARING_WORD = re.compile(
-    r"\b(?:def\w*|fu?n|func(?:tion)?|va[lr]|let|const|local|class|struct|enum|type)\s+\Z"
-)
-_SELVES = ("self.", "this.", "this->")
+_REBINDING = ("rust", "go")
+"""There, a second declaration in one scope hides the first."""
+_MOST_MENTIONS = 400
 
 
-class Mention(NamedTuple):
-    """One place where a word stands."""
+class Declaration(NamedTuple):
+    """Where a variable is declared, and where it can be seen."""
 
-    kind: Literal["variable", "member", "label", "keyword", "text"]
-    """A label names an argument or a field that is given a value. Text is no code at all."""
-    declares: bool = False
-
-
-def mention_at(code: Code, offset: int) -> Mention:
-    if code.role_at(offset) != "code":
-        return Mention("text")
-    before = code.text[max(offset - 24, 0) : offset]
-    is_member = before.endswith(_MEMBER_MARKS) and not before.endswith("..")
-    if not (node := code.node_at(offset)):
-        return Mention("member" if is_member else "variable", bool(_DECLARING_WORD.search(before)))
-    if not node.is_named or not _NAMES.fullmatch(node.type):
-        return Mention("keyword")
-    if is_member:
-        is_own = before.endswith(_SELVES) and node.parent is not None
-        return Mention("member", is_own and _declarer(node.parent or node, code) is not None)
-    if declarer := _declarer(node, code):
-        is_member = node.type in ("field_identifier", "property_identifier")
-        return Mention("member" if is_member or _is_in_class(declarer) else "variable", True)
-    return Mention("label" if _is_label(node) else "variable")
+    offset: int
+    scope: Span | None
+    """None for the whole file."""
+    visible_from: int = 0
 
 
-def scope_of(code: Code, offset: int, names: tuple[str, ...]) -> Span | None:
-    """The innermost function around a place that declares one of `names`. None for the file."""
-    for span in _scopes_around(code, offset):
-        if any(_declared_in(code, at) == span for n in names for at in code.find(n, span)):
-            return span
-    return None
+def declarations(code: Code, name: str) -> list[Declaration]:
+    """Those of variables, functions, types and imports with this name. Members are not such."""
+
+    def find() -> list[Declaration]:
+        found = (declaration_at(code, at) for at in code.find(name)[:_MOST_MENTIONS])
+        return list(filter(None, found))
+
+    return code.remembered((declarations, name), find)
 
 
-def is_declared(code: Code, name: str, scope: Span | None, kind: str = "variable") -> bool:
-    """Whether the scope itself declares the name. Members count wherever they are declared."""
-    return any(
-        mention_at(code, at) == (kind, True)
-        and (kind == "member" or _declared_in(code, at) == scope)
-        for at in code.find(name, scope)[:64]
-    )
+def declaration_at(code: Code, offset: int) -> Declaration | None:
+    if mention_at(code, offset) != ("variable", True):
+        return None
+    node = code.node_at(offset)
+    if not (node and (declarer := declarer_of(node, code))):
+        return Declaration(offset, None)
+    is_hoisted = code.language.family == "js" and _is_var(declarer)
+    scope = next(_scopes_around(code, node, functions_only=is_hoisted), None)
+    if scope and _is_declared_outer(code, node, scope):
+        return None
+    visible_from = 0
+    if declarer.type in _VISIBLE_AFTER and scope:
+        visible_from = declarer.end_byte
+    elif declarer.type == "for_expression" and (body := declarer.child_by_field_name("body")):
+        visible_from = body.start_byte
+    return Declaration(offset, scope and trees.span_of(scope), visible_from)
+
+
+def binding(code: Code, offset: int, among: Sequence[Declaration]) -> list[Declaration]:
+    """The declarations of the one variable that the name at `offset` stands for, in order."""
+    node = code.node_at(offset)
+    around = [trees.span_of(each) for each in _scopes_around(code, node)] if node else []
+    for scope in (*around, None):
+        visible = sorted(
+            each
+            for each in among
+            if each.scope == scope and (each.visible_from <= offset or each.offset == offset)
+        )
+        if visible:
+            return visible[-1:] if scope and code.language.name in _REBINDING else visible
+    return []
+
+
+def is_visible(code: Code, name: str, offset: int) -> bool:
+    """Whether the name would stand for something that this file declares or imports."""
+    return bool(binding(code, offset, declarations(code, name)))
+
+
+def is_local(code: Code, name: str, offset: int) -> bool:
+    return any(each.scope for each in binding(code, offset, declarations(code, name)))
+
+
+def is_global_for_others(code: Code, offset: int) -> bool:
+    """Whether a name is in Python's `global` or `nonlocal`, and its function has it again."""
+    statement = innermost(code, offset, frozenset(("global_statement", "nonlocal_statement")))
+    return bool(statement) and len(code.find(code.word_at(offset), function_at(code, offset))) > 1
 
 
 def function_at(code: Code, offset: int) -> Span | None:
-    return _innermost(code, offset, FUNCTIONS)
+    node = innermost(code, offset, FUNCTIONS)
+    return node and trees.span_of(node)
 
 
-def class_at(code: Code, offset: int) -> Span | None:
-    return _innermost(code, offset, CLASSES)
-
-
-def is_own_member(code: Code, offset: int) -> bool:
-    """Whether a member is one of the class that it stands in."""
-    return code.text.endswith(_SELVES, 0, offset) or mention_at(code, offset) == ("member", True)
-
-
-def has_bare_members(code: Code) -> bool:
-    """Whether a method can name the members of its class without `self` or `this`."""
-    return code.language.name in ("java", "csharp", "cpp", "ruby") or not code.language.grammar
-
-
-def is_in_import(code: Code, offset: int) -> bool:
-    return any(_IMPORTS.fullmatch(node.type) for node in trees.ancestors(code.node_at(offset)))
-
-
-def _innermost(code: Code, offset: int, kinds: frozenset[str]) -> Span | None:
+def innermost(code: Code, offset: int, kinds: frozenset[str]) -> Node | None:
     around = trees.ancestors(code.node_at(offset))
-    return next((trees.span_of(n) for n in around if n.is_named and n.type in kinds), None)
+    return next((node for node in around if node.is_named and node.type in kinds), None)
 
 
-def _declared_in(code: Code, offset: int) -> Span | None:
-    """The function whose variable is declared here."""
-    if mention_at(code, offset) != ("variable", True):
-        return None
-    return next(_scopes_around(code, offset), None)
+def _scopes_around(code: Code, name: Node, *, functions_only: bool = False) -> Iterator[Node]:
+    has_blocks = not functions_only and code.language.name not in _WITHOUT_BLOCK_SCOPE
+    is_default_value = False
+    for node in trees.ancestors(name):
+        kind = node.type if node.is_named else ""
+        if kind in CALLABLES:
+            if not (is_default_value or _is_name_of(node, name)):
+                yield node
+            is_default_value = False
+        elif kind.endswith("default_parameter"):
+            # Python works it out where the function is defined.
+            is_default_value = node.child_by_field_name("name") != name
+        elif _COMPREHENSION.fullmatch(kind):
+            yield node
+        elif has_blocks and _BLOCK.fullmatch(kind) and not _is_name_of(node, name):
+            # A function's body is one scope with its parameters.
+            if not (node.parent and node.parent.type in CALLABLES):
+                yield node
+        elif kind in CLASSES and _is_type_parameter_of(node, code, name):
+            yield node
 
 
-def _scopes_around(code: Code, offset: int) -> Iterator[Span]:
-    for node in trees.ancestors(code.node_at(offset)):
-        if node.type in _SCOPES and node.is_named and not _is_name_of(node, offset):
-            yield trees.span_of(node)
+def _is_type_parameter_of(owner: Node, code: Code, name: Node) -> bool:
+    listed = owner.child_by_field_name("type_parameters")
+    return listed is not None and bool(code.find(code.text_of(name), trees.span_of(listed)))
 
 
-def _is_name_of(function: Node, offset: int) -> bool:
+def _is_name_of(definition: Node, name: Node) -> bool:
     """A function's own name belongs to the scope around it."""
-    name = function.child_by_field_name("name")
-    if not name and (declarator := function.child_by_field_name("declarator")):
-        while inner := declarator.child_by_field_name("declarator"):
-            declarator = inner
-        name = declarator
-    return name is not None and name.start_byte <= offset < name.end_byte
+    own = definition.child_by_field_name("name")
+    if not own and (own := definition.child_by_field_name("declarator")):
+        while inner := own.child_by_field_name("declarator"):
+            own = inner
+    return own is not None and own.start_byte <= name.start_byte < own.end_byte
 
 
-def _declarer(node: Node, code: Code) -> Node | None:
-    """What declares the name, if anything does."""
-    while (parent := node.parent) and _PATTERNS.fullmatch(parent.type):
-        if parent.type == "as_pattern_target":
-            return parent
-        is_given = any(parent.child_by_field_name(f) == node for f in ("value", "right", "type"))
-        if is_given and parent.type != "pair_pattern":
-            return None
-        node = parent
-    if parent is None:
-        return None
-    if _DECLARING_LISTS.fullmatch(parent.type):
-        return parent
-    # Where nothing else declares a variable, assigning to it does.
-    assigns = parent.type == "assignment" or (
-        parent.type == "assignment_statement" and code.language.name == "lua"
-    )
-    if assigns and node == parent.children[0]:
-        return parent
-    if not _DECLARING.fullmatch(parent.type) or parent.type == "scoped_identifier":
-        return None
-    is_declared = any(node in parent.children_by_field_name(f) for f in _DECLARED_FIELDS)
-    return parent if is_declared else None
+def _is_var(declarer: Node) -> bool:
+    statement = declarer.parent if declarer.type == "variable_declarator" else declarer
+    return statement is not None and any(each.type == "var" for each in statement.children[:4])
 
 
-def _is_in_class(declarer: Node) -> bool:
-    if "parameter" in declarer.type:
+def _is_declared_outer(code: Code, name: Node, scope: Node) -> bool:
+    """Python's `global` and `nonlocal`."""
+    if code.language.name != "python":
         return False
-    around = (n for n in trees.ancestors(declarer.parent) if n.type in _SCOPES | CLASSES)
-    return next((node.type in CLASSES for node in around), False)
-
-
-def _is_label(node: Node) -> bool:
-    if node.parent and node.parent.type == "literal_element":
-        node = node.parent
-    parent = node.parent
-    if parent is None or parent.type not in _LABELLED or parent.named_child_count < 2:
-        return False
-    # The key in a Python dictionary is an expression like any other.
-    is_expression = parent.type == "pair" and node.type == "identifier"
-    return parent.children[0] == node and not is_expression
+    statement = rf"^[ \t]*(?:global|nonlocal) [\w, ]*\b{re.escape(code.text_of(name))}\b"
+    found = re.compile(statement, re.MULTILINE).finditer(code.text, *trees.span_of(scope))
+    return any(innermost(code, each.end() - 1, CALLABLES) == scope for each in found)

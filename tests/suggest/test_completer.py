@@ -10,7 +10,7 @@ from lsp_llm.config.settings import ContextSettings, Settings
 from lsp_llm.engine.protocol import Guess, ModelInfo, Priority, Status
 from lsp_llm.errors import ModelError
 from lsp_llm.suggest.inline.completer import Completer
-from lsp_llm.suggest.inline.forecast import MOST_GUESSES_UNSHOWN
+from lsp_llm.suggest.inline.hypothesis import MOST_GUESSES_UNSHOWN
 from lsp_llm.text.delta import Delta
 from lsp_llm.text.edit import Edit
 from lsp_llm.text.snapshot import Snapshot

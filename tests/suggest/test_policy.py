@@ -8,20 +8,20 @@ from lsp_llm.config.settings import CompletionSettings
 from lsp_llm.engine.protocol import Guess
 from lsp_llm.learning.acceptance import AcceptanceModel
 from lsp_llm.suggest.cleanup.surroundings import surroundings_at
-from lsp_llm.suggest.inline.forecast import Forecast
+from lsp_llm.suggest.inline.hypothesis import Hypothesis
 from lsp_llm.suggest.policy.choice import Moment
-from lsp_llm.suggest.policy.judge import Judge
+from lsp_llm.suggest.policy.display import DisplayPolicy
 from lsp_llm.text.snapshot import Snapshot
 
 DOUBT = 0.01
 
 
-def forecast(document, guesses, file="a.py", acceptance=None, lacks=lambda *_: False, **settings):
+def hypothesis(document, guesses, file="a.py", acceptance=None, lacks=lambda *_: False, **settings):
     place = surroundings_at(
         Snapshot(f"file:///{file}", document.replace("$0", "")), document.index("$0")
     )
-    result = Forecast(
-        Judge(place, CompletionSettings(**settings), acceptance or AcceptanceModel(), lacks)
+    result = Hypothesis(
+        DisplayPolicy(place, CompletionSettings(**settings), acceptance or AcceptanceModel(), lacks)
     )
     for guess in guesses:
         if not result.is_complete:
@@ -30,8 +30,8 @@ def forecast(document, guesses, file="a.py", acceptance=None, lacks=lambda *_: F
 
 
 def shown(document, guesses, moment=Moment.TYPING, **options):
-    verdict = forecast(document, guesses, **options).verdict(moment)
-    return verdict.text if verdict else ""
+    decision = hypothesis(document, guesses, **options).decision(moment)
+    return decision.text if decision else ""
 
 
 @pytest.mark.parametrize(
@@ -106,8 +106,8 @@ def test_a_block_is_a_whole_body_or_the_paragraph_under_a_comment(document, text
 
 def test_a_request_amid_code_goes_on_only_while_the_further_lines_are_likely():
     guesses = [("a()", 0.01), "\n", ("b()", 0.9), "\n", ("c()", 0.1), "\n", ""]
-    assert forecast("$0\nz()\n", guesses).on_request() == "a()\nb()"
-    assert forecast("$0", guesses).on_request() == "a()\nb()\nc()"
+    assert hypothesis("$0\nz()\n", guesses).on_request() == "a()\nb()"
+    assert hypothesis("$0", guesses).on_request() == "a()\nb()\nc()"
 
 
 @pytest.mark.parametrize(
@@ -143,12 +143,12 @@ def test_a_user_who_ignores_comments_sees_few_there_and_all_in_code_until_they_c
     def see(marker, *, takes, learns=True):
         above = f"step_{chance.randrange(10**6)}()\n"
         guesses = [("order_total(all_rows)", chance.uniform(0.4, 0.95)), "\n"]
-        verdict = forecast(f"{above}{marker} $0", guesses, acceptance=acceptance).verdict(
+        decision = hypothesis(f"{above}{marker} $0", guesses, acceptance=acceptance).decision(
             Moment.TYPING
         )
-        if verdict and learns:
-            acceptance.learn(verdict.predicted, taken=takes)
-        return bool(verdict)
+        if decision and learns:
+            acceptance.learn(decision.predicted, taken=takes)
+        return bool(decision)
 
     def share(marker):
         chance.seed(marker)

@@ -10,6 +10,7 @@ from lsp_llm.daemon.job import Job, Steps
 from lsp_llm.daemon.jobs.walk import Walk
 from lsp_llm.daemon.llama.model import Model
 from lsp_llm.decoding.arrays import Tokens
+from lsp_llm.decoding.constraint import NameConstraint
 from lsp_llm.decoding.healing import MOST_TOKENS_TAKEN_BACK
 from lsp_llm.decoding.ngram import Corpus
 from lsp_llm.decoding.text import utf8_decoder
@@ -32,8 +33,11 @@ def predict(job: Job, model: Model, request: Prediction) -> Steps[None]:
         yield from model.evaluator.checkpoint(job, fixed)
 
     corpus = yield from _read_references(model, request.references)
-    walk = Walk(job, model, corpus)
-    step = yield from walk.first_step(tokens)
+    names = request.name_endings
+    constraint = NameConstraint(model.vocabulary.index, tokens, names) if names else None
+    walk = Walk(job, model, corpus, constraint)
+    if not (step := (yield from walk.first_step(tokens))):
+        return
     job.start_decoding()
     if request.branch:
         forks = yield from walk.forks(step)

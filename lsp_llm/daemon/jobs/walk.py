@@ -6,9 +6,10 @@ import numpy as np
 
 from lsp_llm.daemon.job import Job, Steps
 from lsp_llm.daemon.llama.model import Model
-from lsp_llm.decoding.arrays import Tokens
+from lsp_llm.decoding.arrays import TokenArray, Tokens, likeliest
+from lsp_llm.decoding.constraint import NameConstraint
 from lsp_llm.decoding.distribution import Distribution
-from lsp_llm.decoding.healing import Healing
+from lsp_llm.decoding.healing import RULED_OUT_SHARE, Healing
 from lsp_llm.decoding.ngram import Corpus
 from lsp_llm.decoding.speculation import Drafter
 
@@ -33,7 +34,10 @@ class Walk:
     Every distribution is kept, so a path that was walked before runs no model.
     """
 
-    def __init__(self, job: Job, model: Model, corpus: Corpus) -> None:
+    def __init__(
+        self, job: Job, model: Model, corpus: Corpus, constraint: NameConstraint | None = None
+    ) -> None:
+        self._constraint = constraint
         self._job = job
         self._model = model
         self._corpus = corpus
@@ -49,18 +53,19 @@ class Walk:
         """Whether the next step would run no model."""
         return self._model.evaluator.kept(self._job, step.tokens) is not None
 
-    def first_step(self, tokens: Tokens) -> Steps[Continuation]:
-        """The first token, which heals the last ones of the prompt."""
+    def first_step(self, tokens: Tokens) -> Steps[Continuation | None]:
+        """The first token, which heals the last ones of the prompt. None if none is allowed."""
         healing = Healing(self._model.vocabulary.index, tokens)
         while (position := healing.next_position()) is not None:
-            healing.weigh((yield from self._distribution(tokens[:position], tokens[position:])))
+            row = yield from self._distribution(tokens[:position], tokens[position:])
+            healing.weigh(row, self._allowed(tokens[:position], row))
         self._first_steps = [Continuation(*result) for result in healing.results()]
-        return self._first_steps[0]
+        return next(iter(self._first_steps), None)
 
     def next_step(self, tokens: Tokens, wanted: int) -> Steps[Continuation]:
         """The token after the last step's `tokens`. At most `wanted` more may be asked for."""
         row = yield from self._distribution(tokens, self._draft(tokens, wanted))
-        step = self._step(tokens, row, row.likeliest(1)[0])
+        [step] = self._likeliest(tokens, row, 1)
         if self._drafter:
             self._drafter.follow(step.tokens[-1])
         line, line_break, _ = step.piece.partition(b"\n")
@@ -69,7 +74,7 @@ class Walk:
         # The end of a line is spelled in several ways, whose probabilities all count for the line.
         spellings = self._model.vocabulary.index.starting_with(line + line_break)
         probability = row.of_each(spellings).sum() + (0 if line else row.of_each(self._ends).sum())
-        return step._replace(probability=float(probability))
+        return step._replace(probability=max(float(probability), step.probability))
 
     def forks(self, first: Continuation) -> Steps[list[Continuation]]:
         """The likeliest ways to leave the first line, each as one step from the cursor."""
@@ -79,7 +84,8 @@ class Walk:
             if b"\n" in written.lstrip():
                 break
             row = yield from self._distribution(step.tokens)
-            step, other = (self._step(step.tokens, row, token) for token in row.likeliest(2))
+            two = self._likeliest(step.tokens, row, 2)
+            step, other = two[0], two[-1]
             if other.piece.strip() != step.piece.strip():
                 forks.append(
                     Continuation(
@@ -101,8 +107,17 @@ class Walk:
             ends=lambda token: token in model.ends or b"\n" in model.vocabulary.pieces[token],
         )
 
-    def _step(self, tokens: Tokens, row: Distribution, token: int) -> Continuation:
-        return Continuation((*tokens, token), self._model.vocabulary.pieces[token], row.of(token))
+    def _likeliest(self, tokens: Tokens, row: Distribution, count: int) -> list[Continuation]:
+        chosen, total = row.likeliest(count), 1.0
+        if (allowed := self._allowed(tokens, row)) is not None and len(allowed):
+            weights = row.of_each(allowed)
+            chosen = allowed[likeliest(weights, count)].tolist()
+            total = float(weights.sum() + RULED_OUT_SHARE * (1 - weights.sum()))
+        pieces = self._model.vocabulary.pieces
+        return [Continuation((*tokens, t), pieces[t], row.of(t) / total) for t in chosen]
+
+    def _allowed(self, tokens: Tokens, row: Distribution) -> TokenArray | None:
+        return self._constraint.allowed(tokens, row) if self._constraint else None
 
     def _distribution(self, tokens: Tokens, ahead: Tokens = ()) -> Steps[Distribution]:
         row = yield from self._model.evaluator.distribution(self._job, tokens, ahead)

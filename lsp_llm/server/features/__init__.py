@@ -30,7 +30,7 @@ FEATURES: tuple[type[Feature], ...] = (
     generate.Generate,
     status.StatusReports,
     code_actions.CodeActionMenu,
-    next_edit.NextEdit,
+    next_edit.NextEdits,
     chat.Chats,
     saved_chats.SavedChats,
     mentions.Mentions,

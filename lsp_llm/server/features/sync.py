@@ -26,3 +26,10 @@ class DocumentSync(Feature):
     def cursor(self, plain: Json) -> None:
         params = self.connection.protocol.structure(plain, lsp.TextDocumentPositionParams)
         self.session.cursor_rested(params.text_document.uri, params.position)
+
+    @handles("lsp-llm/diagnostics")
+    async def diagnostics(self, plain: Json) -> None:
+        if isinstance(plain, dict) and isinstance(uri := plain.get("uri"), str):
+            await self.session.report_diagnostics(
+                uri, plain.get("version"), plain.get("diagnostics")
+            )

@@ -3,25 +3,31 @@
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from functools import partial
+from itertools import islice
 from typing import Protocol
 
-from lsp_llm.suggest.next_edit.candidate import Candidate
-from lsp_llm.suggest.next_edit.examples import Step
-from lsp_llm.suggest.next_edit.habits import Habit, habits_of
-from lsp_llm.suggest.next_edit.imports import missing_imports
+from lsp_llm.suggest.next_edit.arguments import exists_at
+from lsp_llm.suggest.next_edit.examples import Example, Step, Taken
+from lsp_llm.suggest.next_edit.imports import missing_imports, unused_imports
+from lsp_llm.suggest.next_edit.learned_rules import LearnedRule, learned_rules
 from lsp_llm.suggest.next_edit.leftovers import leftovers
+from lsp_llm.suggest.next_edit.next_edit import NextEdit
 from lsp_llm.suggest.next_edit.page import Page
+from lsp_llm.suggest.next_edit.pairs import other_ends
 from lsp_llm.suggest.next_edit.repeats import repeats
 from lsp_llm.suggest.next_edit.siblings import extended_lists, newcomer
-from lsp_llm.suggest.next_edit.signatures import changed_signature, mended_calls
-from lsp_llm.suggest.next_edit.spellings import usual_spellings
+from lsp_llm.suggest.next_edit.signatures import (
+    ChangedSignature,
+    changed_signature,
+    mended_calls,
+    missing_async,
+)
 from lsp_llm.suggest.next_edit.tokens import depth_change, is_name
-from lsp_llm.syntax.code import Code
-from lsp_llm.text.edit import Edit
+from lsp_llm.syntax import calls
 from lsp_llm.text.recent import RecentEdit
 from lsp_llm.text.snapshot import Snapshot, Span
 
-_MAX_PROPOSALS, _MAX_OTHER_PAGES, _KEPT_PAGES = 3, 8, 16
+_MAX_PROPOSALS, _MAX_OTHER_PAGES, _KEPT_PAGES = 3, 24, 32
 _KEPT_SEARCHES = 8
 """A page that so many searches have not read is dropped: its tree is some 30 times its text."""
 # For how many edits a new name is followed up, and its import.
@@ -46,13 +52,14 @@ class Situation:
     """The newest first."""
     documents: Mapping[str, Snapshot]
     """Those that the edits were made in."""
+    taken: Sequence[Taken] = ()
 
 
 @dataclass(frozen=True)
 class _Lead:
     """A reason to change something: how to search a page, and the words that lead to others."""
 
-    search: Callable[[Page], Iterable[Candidate]]
+    search: Callable[[Page], Iterable[NextEdit]]
     words: Sequence[str] = ()
 
 
@@ -99,43 +106,72 @@ class Search:
             if edit.uri not in self._pages:
                 self._pages[edit.uri] = read(situation.documents[edit.uri], edit.span.start)
             if all(map((page := self._pages[edit.uri]).holds, edit.span)):
-                self.steps.append(Step.of(edit, page, len(self.steps)))
+                self.steps.append(Step.of(edit, page, len(self.steps), situation.taken))
         self.near = partial(_near, self.steps, self.page, self.page.offset_of(situation.cursor))
         self._leads: list[_Lead] = []
         """Those that lead elsewhere. None holds `self`: a cycle would keep old syntax trees."""
 
-    def here(self) -> Iterator[list[Candidate]]:
+    @property
+    def is_settled(self) -> bool:
+        """Whether the user has finished their last edit, as far as can be told."""
+        return not (_is_unfinished(self.steps[0]) or _is_on_its_way(self.steps))
+
+    @property
+    def names(self) -> set[str]:
+        """Those that the latest edits changed, or whose headers they are in."""
+        names = set()
+        for step in self.steps[:_SIBLING_STEPS]:
+            names |= {word for each in step.traces for word in each.old + each.new if is_name(word)}
+            if signature := calls.signature_in(step.page.code, step.span):
+                names.add(signature.name)
+        return names
+
+    def here(self) -> Iterator[list[NextEdit]]:
         """The candidates on the page that the user is at."""
-        if not self.steps or _is_unfinished(self.steps[0]) or _is_on_its_way(self.steps):
-            return
-        for lead in self._find_leads():
+        if self.steps[0].page is self.page:
+            yield list(other_ends(self.steps[0], self.page))
+        for lead in self._find_leads() if self.is_settled else ():
             if lead and lead.words:
                 self._leads.append(lead)
             yield list(lead.search(self.page)) if lead else []
 
-    def elsewhere(self) -> Iterator[list[Candidate]]:
-        """After `here`, the candidates in other files, and far away in a large one."""
-        searched: set[Page] = set()
+    def elsewhere(self) -> Iterator[list[NextEdit]]:
+        """After `here`, the candidates of one other file after another, or far in a large one."""
         for lead in self._leads:
-            for page in dict.fromkeys(p for word in lead.words for p in self._others_with(word)):
-                if page in searched or len(searched) < _MAX_OTHER_PAGES:
-                    searched.add(page)
-                    yield list(lead.search(page))
+            for page in islice(self._pages_of(lead), _MAX_OTHER_PAGES):
+                yield list(lead.search(page))
+
+    def exists_at(self, found: NextEdit, value: str) -> bool:
+        """Whether a value for the placeholder names only what is there."""
+        page = self._pages[found.snapshot.uri]
+        at = found.edit.start
+        return page.holds(at) and exists_at(page.code, page.offset_of(at), value)
 
     def _find_leads(self) -> Iterator[_Lead | None]:
-        for habit in habits_of(self.steps):
-            yield _Lead(partial(_repeats, habit, self.steps, self.near), _words_of(habit))
+        changes = []
         for step in self.steps:
             if change := changed_signature(step):
+                changes.append(change)
                 yield _Lead(partial(mended_calls, change, self.steps), [change.new.name])
             if step.age < _SIBLING_STEPS and (new := newcomer(step)):
                 yield _Lead(partial(extended_lists, new), new.siblings[:1])
             if step.age < _IMPORT_STEPS and step.page is self.page:
                 yield _Lead(partial(self._imports, step))
+                yield _Lead(partial(unused_imports, step))
                 yield _Lead(partial(leftovers, step, self.near(self.page)))
+                yield _Lead(partial(missing_async, step))
             yield None
+        for learned in learned_rules(self.steps, partial(_is_an_argument_of, changes)):
+            yield _Lead(partial(_repeats, learned, self.steps, self.near), _words_of(learned))
 
-    def _imports(self, step: Step, _page: Page) -> Iterator[Candidate]:
+    def _pages_of(self, lead: _Lead) -> Iterator[Page]:
+        seen: set[Page] = set()
+        for page in (page for word in lead.words for page in self._others_with(word)):
+            if page not in seen:
+                seen.add(page)
+                yield page
+
+    def _imports(self, step: Step, _page: Page) -> Iterator[NextEdit]:
         return missing_imports(
             step, self._others_with, lambda p: self._project.locate(p.snapshot)[1]
         )
@@ -153,22 +189,28 @@ class Search:
                 yield page
 
 
-def best(
-    search: Search, found: Iterable[Candidate], confidence: float, *, with_blanks: bool = False
-) -> list[Candidate]:
-    """Those that are sure enough and do not overlap, in the order that the user comes to them."""
-    chosen: list[Candidate] = []
-    for candidate in sorted(found, key=lambda each: -each.confidence):
-        is_worth_it = candidate.confidence >= confidence or (with_blanks and candidate.blank)
-        if is_worth_it and not any(map(candidate.overlaps, chosen)):
-            chosen.append(candidate)
+def best(search: Search, found: Iterable[NextEdit], most: int = _MAX_PROPOSALS) -> list[NextEdit]:
+    """Of those that overlap the surest, in the order that the user comes to them."""
+    chosen: list[NextEdit] = []
+    for each in sorted(found, key=lambda each: -each.confidence):
+        if not any(other.meets(each.snapshot, each.edit.span) for other in chosen):
+            chosen.append(each)
+    page = search.page
+    line = page.location(Span(page.line_start(search.near(page)), 0)).span.start
 
-    def order(candidate: Candidate) -> tuple[bool, str, bool, int]:
-        page, start = candidate.page, candidate.edit.start
-        is_behind = start < page.line_start(search.near(page)) and candidate.kind != "import"
-        return candidate.confidence < confidence, page.snapshot.uri, is_behind, start
+    def order(each: NextEdit) -> tuple[bool, bool, bool, int]:
+        is_here, start = each.snapshot.uri == page.snapshot.uri, each.edit.start
+        is_behind = is_here and start < line and each.kind not in ("import", "pair")
+        return not is_here, each.is_jump, is_behind, start
 
-    return sorted(chosen, key=order)[:_MAX_PROPOSALS]
+    return sorted(chosen, key=order)[:most]
+
+
+def _is_an_argument_of(changes: list[ChangedSignature], example: Example) -> bool:
+    if example.is_rename or not changes:
+        return False
+    callee = calls.callee_around(example.step.page.code, example.span.start)
+    return any(each.new.name == callee for each in changes)
 
 
 def _near(steps: list[Step], current: Page, cursor: int, page: Page) -> int:
@@ -180,18 +222,18 @@ def _near(steps: list[Step], current: Page, cursor: int, page: Page) -> int:
 
 
 def _repeats(
-    habit: Habit, steps: list[Step], near: Callable[[Page], int], page: Page
-) -> Iterator[Candidate]:
-    return repeats(habit, steps, page, near(page))
+    learned: LearnedRule, steps: list[Step], near: Callable[[Page], int], page: Page
+) -> Iterator[NextEdit]:
+    return repeats(learned, steps, page, near(page))
 
 
-def _words_of(habit: Habit) -> list[str]:
-    """What another file must hold for a habit to go on there. One example is seldom enough."""
-    rename = habit.rename
-    if rename and rename.mention.declares:
-        return usual_spellings(rename.old)
-    names = [item for item in habit.rule.pattern if isinstance(item, str) and is_name(item)]
-    return [max(names, key=len)] if names and len(habit.examples) > 1 and not habit.age else []
+def _words_of(learned: LearnedRule) -> list[str]:
+    """What another file must hold for a rule to go on there. One example is seldom enough."""
+    rename = learned.rename
+    if rename and rename.targets:
+        return [] if rename.is_local else [rename.old]
+    names = [item for item in learned.rule.pattern if isinstance(item, str) and is_name(item)]
+    return [max(names, key=len)] if names and len(learned.examples) > 1 and not learned.age else []
 
 
 def _is_on_its_way(steps: list[Step]) -> bool:
@@ -212,6 +254,6 @@ def _is_unfinished(step: Step) -> bool:
     code = step.page.code
     if not step.is_intact or not (errors := code.errors_in(step.span)):
         return False
-    undo = Edit(step.span.start, step.after, step.before)
-    earlier = Code(code.language, undo.applied_to(code.text), code)
-    return errors > earlier.errors_in(Span(undo.start, undo.new_end))
+    return errors > step.earlier.errors_in(
+        Span(step.span.start, step.span.start + len(step.before))
+    )

@@ -1,39 +1,42 @@
-"""Candidates that delete the lines which a deletion has left without a purpose."""
+"""Deletes the lines which a deletion has left without a purpose."""
 
 import math
 from collections.abc import Iterator
 
-from lsp_llm.suggest.next_edit.candidate import Candidate
 from lsp_llm.suggest.next_edit.examples import Step
+from lsp_llm.suggest.next_edit.next_edit import NextEdit
 from lsp_llm.suggest.next_edit.page import Page
 from lsp_llm.suggest.next_edit.tokens import is_balanced, is_name, tokens_of
 from lsp_llm.suggest.next_edit.weighing import weighed
-from lsp_llm.syntax import scopes
+from lsp_llm.syntax.mentions import is_in_import, mention_at
 from lsp_llm.text.edit import Edit
 
 _MAX_NAMES, _MAX_MENTIONS, _MIN_LENGTH = 8, 4, 3
 
 
-def leftovers(step: Step, near: int, page: Page) -> Iterator[Candidate]:
-    """The last few mentions of a name that the user has deleted: its import, or its uses."""
+def leftovers(step: Step, near: int, page: Page) -> Iterator[NextEdit]:
+    """The last few mentions of a name that the user has deleted."""
     gone = (name for each in step.examples if not each.new for name in each.old if is_name(name))
     names = [name for name in dict.fromkeys(gone) if len(name) >= _MIN_LENGTH]
     for rank, name in enumerate(names[:_MAX_NAMES]):
         places = page.code.find(name)
         if name in step.new.texts or len(places) > _MAX_MENTIONS:
             continue
-        mentions = [scopes.mention_at(page.code, at) for at in places]
+        mentions = [mention_at(page.code, at) for at in places]
         for at, mention in zip(places, mentions, strict=True):
             line = page.line_at(at)
             tokens = tokens_of(line).texts
-            if not is_balanced(tokens) or line.rstrip().endswith(":"):
+            if (
+                not is_balanced(tokens)
+                or line.rstrip().endswith(":")
+                or is_in_import(page.code, at)
+            ):
                 continue
             words = [token for token in tokens if is_name(token)]
             is_alone = len({page.line_start(place) for place in places}) == 1
             evidence = {
                 "leftover": 1,
                 "leftover: the last mention": is_alone,
-                "leftover: an unused import": is_alone and scopes.is_in_import(page.code, at),
                 "leftover: declared nowhere": not any(each.declares for each in mentions),
                 "leftover: its declaration": mention.declares,
                 "leftover: text": mention.kind in ("text", "keyword"),
@@ -46,4 +49,4 @@ def leftovers(step: Step, near: int, page: Page) -> Iterator[Candidate]:
                 "lines away": math.log1p(page.text.count("\n", *sorted((at, near)))) / 2,
             }
             edit = Edit(page.line_start(at), line, "")
-            yield Candidate(page, edit, "leftover", weighed(evidence), evidence)
+            yield NextEdit(page.change(edit), "leftover", weighed(evidence), evidence)

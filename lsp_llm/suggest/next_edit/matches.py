@@ -173,8 +173,8 @@ def _is_done(rule: Rule, tokens: tuple[str, ...], found: Span, new: tuple[str, .
 def _of_tokens(page: Page, tokens: Tokens, found: Span, text: str, example: Example) -> Edit:
     """Keeps the blanks around the place, unless the example changed those around its own."""
     step = example.step
-    old_lead, old_trail = _blanks(step.before, step.old, example.hunk.old)
-    new_lead, new_trail = _blanks(step.after, step.new, example.hunk.new)
+    old_lead, old_trail = _blanks(step.before, step.old, example.diff.old)
+    new_lead, new_trail = _blanks(step.after, step.new, example.diff.new)
     lead, trail = _blanks(page.text, tokens, found)
     start = tokens.starts[found.start] - len(lead)
     end = tokens.end(found.end - 1) + len(trail) if found.start < found.end else start + len(lead)

@@ -3,10 +3,14 @@
 import re
 from bisect import bisect_left
 from collections.abc import Callable
+from functools import cached_property
 
-from lsp_llm.suggest.suggestion import Suggestion
+from lsp_llm.files.paths import path_of
+from lsp_llm.semantics.checker import Location
+from lsp_llm.semantics.names import SourceFile
 from lsp_llm.syntax.code import Code
 from lsp_llm.syntax.languages import language_of
+from lsp_llm.text.change import Change
 from lsp_llm.text.edit import Edit
 from lsp_llm.text.snapshot import Snapshot, Span
 from lsp_llm.text.strings import LINE_END, unix_lines
@@ -45,14 +49,22 @@ class Page:
         offset -= self.window.start
         return offset - bisect_left(self._pairs, offset)
 
-    def suggestion(self, edit: Edit) -> Suggestion:
+    @cached_property
+    def file(self) -> SourceFile:
+        return SourceFile(self.code, path_of(self.snapshot))
+
+    def location(self, span: Span) -> Location:
+        """Where a stretch of the page is in the document."""
+        start, end = (self.window.start + at + bisect_left(self._pairs_here, at) for at in span)
+        return Location(self.snapshot, Span(start, end))
+
+    def word_at(self, offset: int) -> Location:
+        return self.location(Span(offset, offset + len(self.code.word_at(offset))))
+
+    def change(self, edit: Edit) -> Change:
         """An edit of the page, in the document's offsets and line ends."""
-        start, end = (
-            self.window.start + offset + bisect_left(self._pairs_here, offset)
-            for offset in (edit.start, edit.old_end)
-        )
-        text = edit.new.replace("\n", self._line_end)
-        return Suggestion(self.snapshot.uri, Span(start, end), text)
+        span, new = self.location(edit.span).span, edit.new.replace("\n", self._line_end)
+        return Change.of(self.snapshot, Edit(span.start, span.of(self.snapshot.text), new))
 
     def line_start(self, offset: int, up: int = 0) -> int:
         """The start of the line at `offset`, or of one further up. Very long lines are cut."""

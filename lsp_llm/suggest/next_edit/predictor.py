@@ -1,25 +1,22 @@
-"""Chooses the next edit to propose, from what the finder finds and the model writes."""
+"""Chooses the next edits: what the rules find, the other server confirms and the model writes."""
 
 import asyncio
 import threading
 import time
-from collections.abc import Callable, Iterator
+from collections.abc import AsyncGenerator, AsyncIterator, Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import suppress
-from dataclasses import dataclass
+from contextlib import aclosing, suppress
+from dataclasses import dataclass, replace
 from typing import TypeVar
 
-from lsp_llm.config.next_edit import NextEditSettings
 from lsp_llm.engine.protocol import Engine
 from lsp_llm.errors import UserError
-from lsp_llm.suggest.next_edit.candidate import Candidate
+from lsp_llm.semantics.errors import Error
+from lsp_llm.semantics.facts import Facts
+from lsp_llm.suggest.next_edit import errors, writer
+from lsp_llm.suggest.next_edit.feedback import Feedback
 from lsp_llm.suggest.next_edit.finder import Finder, Search, Situation, best
-from lsp_llm.suggest.next_edit.verdicts import Verdicts
-from lsp_llm.suggest.next_edit.writer import written
-from lsp_llm.suggest.suggestion import Suggestion
-from lsp_llm.text.delta import Delta
-from lsp_llm.text.edit import Edit
-from lsp_llm.text.recent import RecentEdit
+from lsp_llm.suggest.next_edit.next_edit import NextEdit
 from lsp_llm.text.snapshot import Snapshot
 from lsp_llm.workspace.workspace import Workspace
 
@@ -28,96 +25,142 @@ T = TypeVar("T")
 RECENT_EDITS = 32
 _MODEL_SECONDS, _INDEX_SECONDS = 1.5, 0.5
 _GIVE_WAY_SECONDS = 0.02
+_QUESTIONS_AT_ONCE = 12
 
 
 @dataclass(frozen=True)
-class Proposal:
-    """A next edit, for one version of a document."""
+class Wanted:
+    """What may be proposed, by the settings and by what the editor can show."""
 
-    snapshot: Snapshot
-    suggestion: Suggestion
-    draft: Edit
-    """As it was found, before a model wrote any of it."""
-
-    @property
-    def old(self) -> str:
-        return self.suggestion.span.of(self.snapshot.text)
+    confidence: float
+    serves: Callable[[Snapshot], bool]
+    """Whether a file may have proposals."""
+    moves_cursor: bool = True
+    """The editor can jump to a place, and select a placeholder."""
+    engine: Engine | None = None
+    """A model that is loaded and may be asked."""
 
 
 class Predictor:
     """Searches in a thread of its own, in small steps. Cancel the caller to stop it."""
 
-    def __init__(self, workspace: Workspace) -> None:
+    def __init__(self, workspace: Workspace, facts: Facts) -> None:
         self._workspace = workspace
+        self._facts = facts
         self._finder = Finder(self._pause)
         self._is_awaited = threading.Event()
         self._thread = ThreadPoolExecutor(1, "next-edit")
-        self._verdicts = Verdicts()
+        self.feedback = Feedback()
 
-    async def propose(
-        self,
-        snapshot: Snapshot,
-        cursor: int,
-        settings: NextEditSettings,
-        engine: Engine | None,
-        *,
-        other_files: bool,
-    ) -> list[Proposal]:
-        """The best first. `engine` is a model that is loaded and may be asked."""
+    async def propose(self, snapshot: Snapshot, cursor: int, wanted: Wanted) -> list[NextEdit]:
+        """Those of one file, in the order that the user comes to them. This file is first."""
         recent = self._workspace.recent_edits(RECENT_EDITS)
-        if not recent or self._workspace.is_excluded(snapshot):
+        if not recent or not wanted.serves(snapshot):
             return []
         self._workspace.start()
-        edits = [edit for _, edit in recent]
-        situation = Situation(snapshot, cursor, edits, {each.uri: each for each, _ in recent})
+        documents, taken = {each.uri: each for each, _ in recent}, self.feedback.taken
+        situation = Situation(snapshot, cursor, [edit for _, edit in recent], documents, taken)
         search = await self._in_thread(lambda: self._finder.search(situation, self._workspace))
-        for batches in (search.here(), self._elsewhere(search)):
-            found = await self._gathered(batches)
-            found = [c for c in found if other_files or c.page.snapshot.uri == snapshot.uri]
-            found = self._verdicts.applied_to(found, search.steps[0]) if found else []
-            drafts = best(search, found, settings.confidence, with_blanks=engine is not None)
-            filled = list(drafts)
-            if engine and drafts and drafts[0].blank:
-                filled[0] = await self._written(engine, drafts[0], edits)
-            sure = [
-                (candidate, draft)
-                for candidate, draft in zip(filled, drafts, strict=True)
-                if candidate.confidence >= settings.confidence
-            ]
-            if drafts:
-                self._verdicts.shown(drafts[0], search.steps[0])
-            if sure:
-                return [
-                    Proposal(c.page.snapshot, c.page.suggestion(c.edit), d.edit) for c, d in sure
+        if not search.steps:
+            return []
+        async with aclosing(self._stages(search, wanted)) as stages:
+            async for chosen in stages:
+                written = [await self._written(chosen[0], search, wanted), *chosen[1:]]
+                offered = [
+                    (each, found)
+                    for each, found in zip(written, chosen, strict=True)
+                    if each.confidence >= wanted.confidence
+                    and (wanted.moves_cursor or each is not found or not each.placeholder)
+                    and (wanted.moves_cursor or not each.is_jump)
                 ]
+                if offered:
+                    self.feedback.offer(offered, search.steps[0])
+                    return [each for each, _ in offered]
         return []
 
-    def dismiss(self, proposal: Proposal) -> None:
-        self._verdicts.dismiss(proposal.suggestion, proposal.draft)
+    async def _stages(self, search: Search, wanted: Wanted) -> AsyncGenerator[list[NextEdit], None]:
+        """The rules' edits and then the errors, in this file and then in others."""
+        uri = search.page.snapshot.uri
+        found = [each async for batch in self._batches(search.here()) for each in batch]
+        is_settled, names = await self._in_thread(lambda: (search.is_settled, search.names))
 
-    def follow(self, delta: Delta) -> None:
-        self._verdicts.follow(delta)
+        def caused(*, here: bool) -> list[Error]:
+            all_ = self._facts.errors.caused(names) if is_settled else []
+            return [each for each in all_ if (each.snapshot.uri == uri) == here]
 
-    def _elsewhere(self, search: Search) -> Iterator[list[Candidate]]:
+        if chosen := await self._confirmed(found, caused(here=True), search, wanted):
+            yield chosen
+        if chosen := await self._errors(caused(here=True), search, wanted):
+            yield chosen
+        async for batch in self._batches(self._elsewhere(search)):
+            if chosen := await self._confirmed(batch, caused(here=False), search, wanted):
+                yield chosen
+        if chosen := await self._errors(caused(here=False), search, wanted):
+            yield chosen
+
+    async def _confirmed(
+        self, found: list[NextEdit], caused: list[Error], search: Search, wanted: Wanted
+    ) -> list[NextEdit]:
+        """The best of those that need no answer from the other server, or that get a yes."""
+        if not found or not wanted.serves(found[0].snapshot):
+            return []
+        found = errors.with_errors(self.feedback.filtered(found, search.steps[0]), caused)
+        doubtful = [each for each in found if each.question and self._facts.has_checker]
+        sure = [
+            each
+            for each in found
+            if not each.question
+            and (each.confidence >= wanted.confidence or (each.placeholder and wanted.engine))
+        ]
+
+        async def ask(each: NextEdit) -> None:
+            if each.question and await self._facts.references.answer(each.question) == "yes":
+                sure.append(replace(each, question=None))
+
+        with suppress(TimeoutError):
+            async with asyncio.timeout(errors.SECONDS_FOR_CHECKER):
+                for start in range(0, len(doubtful), _QUESTIONS_AT_ONCE):
+                    await asyncio.gather(*map(ask, doubtful[start : start + _QUESTIONS_AT_ONCE]))
+        return best(search, sure)
+
+    async def _errors(self, caused: list[Error], search: Search, wanted: Wanted) -> list[NextEdit]:
+        """Until the checker has seen what the user typed last, that may have mended them."""
+        newest = search.steps[0]
+        if not (newest.taken or self._facts.errors.has_caught_up):
+            return []
+        jumps = errors.jumps_to([each for each in caused if wanted.serves(each.snapshot)])
+        jumps = self.feedback.filtered(jumps, newest)
+        nearest = best(search, jumps, most=_QUESTIONS_AT_ONCE)
+        found = await asyncio.gather(*(errors.repaired(j, caused, self._facts) for j in nearest))
+        found = [each for each in found if errors.is_news(each, search.steps)]
+        return best(search, self.feedback.filtered(found, newest))
+
+    def _elsewhere(self, search: Search) -> Iterator[list[NextEdit]]:
         if not self._workspace.has_scanned:
             self._workspace.wait_until_indexed(_INDEX_SECONDS)
         yield from search.elsewhere()
 
-    async def _written(
-        self, engine: Engine, draft: Candidate, edits: list[RecentEdit]
-    ) -> Candidate:
-        """The engine reports its own faults, and the draft is then all that there is."""
-        path = self._workspace.locate(draft.page.snapshot)[1]
+    async def _written(self, found: NextEdit, search: Search, wanted: Wanted) -> NextEdit:
+        """With the model's value for its placeholder. The engine reports its own faults."""
+        if not (found.placeholder and wanted.engine and (model := wanted.engine.status.info)):
+            return found
+
+        def may_quote(snapshot: Snapshot) -> bool:
+            is_asked_in = snapshot.uri == search.page.snapshot.uri
+            return is_asked_in or self._workspace.may_quote(snapshot, remote=model.remote)
+
+        edits = [e for each, e in self._workspace.recent_edits(RECENT_EDITS) if may_quote(each)]
+        path, value = self._workspace.locate(found.snapshot)[1], ""
         with suppress(TimeoutError, UserError):
             async with asyncio.timeout(_MODEL_SECONDS):
-                return await written(engine, draft, path, edits)
-        return draft
+                if may_quote(found.snapshot):
+                    value = await writer.value_for(wanted.engine, found, path, edits)
+        exists = await self._in_thread(lambda: search.exists_at(found, value))
+        return writer.with_value(found, value) if exists else found
 
-    async def _gathered(self, batches: Iterator[list[Candidate]]) -> list[Candidate]:
-        found: list[Candidate] = []
+    async def _batches(self, batches: Iterator[list[NextEdit]]) -> AsyncIterator[list[NextEdit]]:
         while (batch := await self._in_thread(lambda: next(batches, None))) is not None:
-            found += batch
-        return found
+            yield batch
 
     async def _in_thread(self, work: Callable[[], T]) -> T:
         self._is_awaited.set()

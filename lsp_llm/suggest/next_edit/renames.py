@@ -5,16 +5,20 @@ from dataclasses import dataclass
 from functools import cached_property
 from typing import Literal
 
-from lsp_llm.suggest.next_edit.examples import Example
+from lsp_llm.semantics.names import Declared, Truth, refers_to
+from lsp_llm.semantics.references import Question
+from lsp_llm.suggest.next_edit.examples import Example, Step
 from lsp_llm.suggest.next_edit.page import Page
 from lsp_llm.suggest.next_edit.spellings import parts_of
-from lsp_llm.syntax import calls, scopes
-from lsp_llm.syntax.scopes import Mention
-from lsp_llm.text.snapshot import Span
+from lsp_llm.syntax import classes, modules, scopes
+from lsp_llm.syntax.mentions import Mention, is_in_import, is_shorthand, mention_at
+from lsp_llm.text.edit import Edit
 
-Relation = Literal["same", "related", "prose", "other", "shadowed"]
+Relation = Truth | Literal["comment", "string", "spelling"]
+"""How a word stands to what was renamed: whether it refers to it, or else what it is."""
 
 _MIN_DISTINCT_LENGTH = 7
+_MOST_TARGETS = 12
 
 
 @dataclass(frozen=True)
@@ -22,6 +26,7 @@ class Rename:
     """The examples in which one word gave way to another, the newest first."""
 
     examples: list[Example]
+    steps: list[Step]
 
     @property
     def old(self) -> str:
@@ -32,57 +37,56 @@ class Rename:
         return self.examples[0].new[0]
 
     @cached_property
-    def origin(self) -> Example:
-        """The example that says most about what was renamed: a declaration, or at least code."""
-
-        def rank(example: Example) -> tuple[bool, bool, bool]:
-            mention = _mention_of(example)
-            is_import = scopes.is_in_import(example.step.page.code, example.span.start)
-            return mention.declares, mention.kind != "text", not is_import
-
-        return max(self.examples[:-4:-1] + self.examples[:3], key=rank)
-
-    @cached_property
     def mention(self) -> Mention:
-        return _mention_of(self.origin)
+        return self.targets[0].mention if self.targets else _mention_of(self.examples[-1])
 
     @cached_property
-    def scope(self) -> Span | None:
-        if self.mention.kind != "variable":
-            return None
-        return scopes.scope_of(self._page.code, self.origin.span.start, (self.old, self.new))
+    def targets(self) -> list[Declared]:
+        """What has the new name at its declaration, the oldest first. Its uses are now wrong."""
+        examples = [each for each in reversed(self.examples) if _declares(each)][:_MOST_TARGETS]
+        renamed = (each for each in examples if not self._leaves_the_old_one(each))
+        return [Declared(each.step.page.file, each.span.start, self.old) for each in renamed]
 
     @cached_property
-    def is_fresh(self) -> bool:
-        """Whether the new name stands only where the user has just put it."""
-        written = sum(example.step.page is self._page for example in self.examples)
-        return len(self._page.code.find(self.new, self.scope)) <= written
+    def takes_a_name_in_use(self) -> bool:
+        """Then following it would make one thing of two."""
+        return any(map(self._clashes, self.targets))
 
     @cached_property
-    def old_is_declared(self) -> bool:
-        return scopes.is_declared(
-            self._page.code, self.old, self._owner or self.scope, self.mention.kind
+    def is_likely_a_slip(self) -> bool:
+        """Whether one use got a name that stands for nothing, or one copy a name of its own."""
+        example = self.examples[0]
+        code, at = example.step.page.code, example.span.start
+        if self.targets or len(self.examples) > 1 or self.mention.kind in ("text", "keyword"):
+            return False
+        if self.mention.declares:
+            return True
+        if self.mention.kind == "variable":
+            return scopes.is_visible(code, self.old, at) and not self.new_is_known
+        owner = classes.class_of_member(code, at)
+        return owner is not None and [
+            bool(classes.members_named(code, name, owner)) for name in (self.old, self.new)
+        ] == [True, False]
+
+    @cached_property
+    def new_is_known(self) -> bool:
+        """Whether the new name stands for something where the user first wrote it."""
+        example = self.examples[-1]
+        code = example.step.page.code
+        return self.new in code.language.builtins or any(
+            mention_at(code, at).declares for at in code.find(self.new)[:32]
         )
 
     @cached_property
     def begins_a_known_name(self) -> bool:
         """The user may be on the way to typing that one."""
-        return (
-            re.search(rf"{re.escape(self.new)}(?<!\w.{{{len(self.new)}}})\w", self._page.text)
-            is not None
-        )
+        longer = rf"{re.escape(self.new)}(?<!\w.{{{len(self.new)}}})\w"
+        return re.search(longer, self.examples[0].step.page.text) is not None
 
-    @cached_property
-    def is_begun_at_a_use(self) -> bool:
-        """Whether a use has the new name, which nothing declares, and the declaration the old."""
-        is_use = self.mention == ("variable", False) and self.old_is_declared
-        return is_use and self.is_fresh and not self.begins_a_known_name
-
-    @cached_property
-    def is_certain(self) -> bool:
-        """Whether the declaration has the new name, which leaves the old one meaning nothing."""
-        is_reassigned = self.scope is not None and self.is_fresh
-        return self.mention.declares and (not self.old_is_declared or is_reassigned)
+    @property
+    def is_local(self) -> bool:
+        found = (scopes.declaration_at(each.file.code, each.offset) for each in self.targets)
+        return all(each and each.scope for each in found)
 
     @property
     def is_distinct(self) -> bool:
@@ -90,98 +94,141 @@ class Rename:
         return len(parts_of(self.old)) > 1 or len(self.old) >= _MIN_DISTINCT_LENGTH
 
     @cached_property
-    def _spread(self) -> set[Relation]:
-        """How the places that the user has changed stand to the rename."""
-        return {self.relation(e.step.page, e.span.start, self.old) for e in self.examples[:6]}
-
-    @property
-    def is_spreading(self) -> bool:
-        """Whether the user has changed a namesake too, and so means the word and not the thing."""
-        return not self._spread.isdisjoint(("other", "shadowed"))
-
-    def rules_out(self, relation: Relation) -> bool:
-        """A rename of one thing leaves its namesakes alone, and a common word in prose."""
-        if not self.is_certain or self.is_spreading:
-            return False
-        is_chance = relation in ("prose", "related") and not (self.is_distinct or self.scope)
-        return relation in ("other", "shadowed") or (is_chance and relation not in self._spread)
+    def typed_relations(self) -> set[Relation]:
+        """How the places that the user changed by hand stand to the first declaration."""
+        typed = [each for each in self.examples if not each.taken_as][:6]
+        return {
+            _relation(each.step.page, each.span.start, self.targets[:1])
+            for each in typed
+            if not (self.targets and each.span.start == self.targets[0].offset)
+        }
 
     def relation(self, page: Page, offset: int, word: str) -> Relation:
-        """How the word at a place, which is some spelling of the old name, stands to the rename."""
-        code, here = page.code, page is self._page
-        mention = scopes.mention_at(code, offset)
-        if self.scope and not (here and _holds(self.scope, offset)):
-            if mention.kind == "label" and word == self.old and self._is_parameter_at(page, offset):
-                return "same"
-            return "shadowed" if mention.kind == "variable" and word == self.old else "other"
-        if mention.kind == "text":
-            return "prose"
-        if word != self.old:
-            return "related"
-        if mention.kind == "variable" and self.mention.kind == "variable":
-            scope = scopes.scope_of(code, offset, (self.old, self.new))
-            is_same = scope == self.scope and (here or not defines(page, self.old))
-            return "same" if is_same else "shadowed"
-        if self.mention.kind == "member" and mention.kind in ("member", "label"):
-            return self._member_relation(page, offset)
-        return "same" if self._is_reached_through_its_file(page, offset, mention) else "other"
+        """For the word at a place, which is some spelling of the old name."""
+        found = _relation(page, offset, self.targets)
+        return "spelling" if word != self.old and found not in ("comment", "string") else found
 
-    @property
-    def _page(self) -> Page:
-        return self.origin.step.page
+    def may_be_repeated(self, page: Page, offset: int, relation: Relation) -> bool:
+        """Whether the user may want a word changed that is not known to mean what they renamed.
 
-    @cached_property
-    def _owner(self) -> Span | None:
-        """The class whose member was renamed."""
-        code, offset = self._page.code, self.origin.span.start
-        is_own = self.mention.kind == "member" and scopes.is_own_member(code, offset)
-        return scopes.class_at(code, offset) if is_own else None
+        They show that by changing such a word themselves.
+        """
+        if not self.targets:
+            # A use that was changed says nothing against the declaration.
+            is_use = self.mention.kind != "text" and not self.mention.declares
+            return not (is_use and mention_at(page.code, offset).declares)
+        if relation in self.typed_relations or "no" in self.typed_relations:
+            return True
+        first = self.targets[0]
+        if is_in_import(first.file.code, first.offset) and page.file.path != first.file.path:
+            return relation == "unknown"  # Another file may import the same.
+        return relation == "comment" and (self.is_distinct or self._is_in_scope(page, offset))
 
-    def _member_relation(self, page: Page, offset: int) -> Relation:
-        if not scopes.is_own_member(page.code, offset):
-            has_a_namesake = scopes.is_declared(page.code, self.old, None, "member")
-            is_plain = self.is_distinct or page is self._page
-            return "same" if is_plain and not has_a_namesake else "related"
-        if page is self._page and self._owner and _holds(self._owner, offset):
-            return "same"
-        other = scopes.class_at(page.code, offset)
-        has_its_own = other and scopes.is_declared(page.code, self.old, other, "member")
-        return "other" if has_its_own else "same"
+    def is_begun_at_uses(self, page: Page, offset: int) -> bool:
+        """Whether the user has given two uses of this variable a name that nothing declares."""
+        code, declared = page.code, scopes.declarations(page.code, self.old)
+        typed = [e.span.start for e in self.examples if e.step.page is page and not e.taken_as]
+        if self.targets or len(typed) < 2 or mention_at(code, offset).kind != "variable":
+            return False
+        own, *others = (scopes.binding(code, at, declared) for at in (offset, *typed))
+        is_ours = own and not is_in_import(code, own[0].offset) and others == [own] * len(typed)
+        is_unknown = self.new not in code.language.builtins
+        return bool(is_ours) and is_unknown and not scopes.is_visible(code, self.new, typed[0])
 
-    def _is_reached_through_its_file(self, page: Page, offset: int, mention: Mention) -> bool:
-        """As in `shapes.area`, or a bare name for a member in Java or C++."""
-        if self.mention.kind == "member":
-            is_bare = mention == ("variable", False) and scopes.has_bare_members(page.code)
-            return is_bare and not scopes.scope_of(page.code, offset, (self.old,))
-        return not self.scope and is_qualified_by(self._page, page, offset)
+    def is_declared_twin(self, page: Page, offset: int, word: str) -> bool:
+        """As `MAX_LEN` is for `max_len=MAX_LEN`: this file's own name, in another case."""
+        code = page.code
+        return (
+            parts_of(word) == parts_of(self.old) != (self.old.lower(),)
+            and any(t.file.code is code and word in page.line_at(t.offset) for t in self.targets)
+            and mention_at(code, offset) == ("variable", True)
+            and not is_in_import(code, offset)
+        )
 
-    def _is_parameter_at(self, page: Page, offset: int) -> bool:
-        signature = calls.signature_in(self._page.code, self.origin.span)
-        return signature is not None and calls.callee_around(page.code, offset) == signature.name
+    def following(self, page: Page, edit: Edit) -> Edit | None:
+        """The edit of a mention that means what was renamed. None if it would mean another."""
+        code, is_member = page.code, self.mention.kind == "member"
+        if is_shorthand(code, edit.start):
+            key, value = (self.new, self.old) if is_member else (self.old, self.new)
+            edit = Edit(edit.start, edit.old, f"{key}: {value}")
+        if is_member or mention_at(code, edit.start).kind != "variable":
+            return edit
+        # Without its `global`, the old name would be a local one in the lines that are left.
+        if scopes.is_global_for_others(code, edit.start):
+            return None
+        bound = scopes.binding(code, edit.start, scopes.declarations(code, self.new))
+        renamed = {each.offset for each in self.targets if each.file.code is code}
+        return edit if not bound or renamed & {each.offset for each in bound} else None
+
+    def question(self, page: Page, edit: Edit) -> Question:
+        first = self.targets[0]
+        home = next(each.step.page for each in self.examples if each.step.page.file == first.file)
+        owner = first.owner
+        return Question(
+            page.location(edit.span),
+            home.word_at(first.offset),
+            was_renamed=True,
+            owner=home.word_at(owner.offset) if owner else None,
+        )
+
+    def _is_in_scope(self, page: Page, offset: int) -> bool:
+        own = (each for each in self.targets if each.file.code is page.code)
+        found = filter(None, (scopes.declaration_at(page.code, each.offset) for each in own))
+        return any(each.scope and offset in range(*each.scope) for each in found)
+
+    def _leaves_the_old_one(self, example: Example) -> bool:
+        """Whether the old name is still declared first, or by the line that this is a copy of."""
+        page, at = example.step.page, example.span.start
+        code = page.code
+        if own := scopes.declaration_at(code, at):
+            bound = scopes.binding(code, at, [own, *scopes.declarations(code, self.old)])
+            others = [each.offset for each in bound if each != own]
+        elif (owner := classes.class_of_member(code, at)) is not None:
+            others = classes.members_named(code, self.old, owner)
+        else:
+            return False
+        is_copy = (page.line_at(other).strip() == example.line.strip() for other in others)
+        return any(other < at for other in others) or any(is_copy)
+
+    def _clashes(self, target: Declared) -> bool:
+        code = target.file.code
+        own = scopes.declaration_at(code, target.offset)
+        if own:
+            inner = scopes.declarations(code, self.new)
+            places = [
+                at
+                for at in code.find(self.new, own.scope)[:64]
+                if mention_at(code, at).kind == "variable"
+                and own in scopes.binding(code, at, inner)
+            ]
+        else:
+            owner = classes.class_of_member(code, target.offset)
+            places = [] if owner is None else classes.members_named(code, self.new, owner)
+        written = [
+            range(*step.span)
+            for step in self.steps
+            if step.page.code is code
+            and step.new.texts.count(self.new) > step.old.texts.count(self.new)
+        ]
+        return any(not any(at in lines for lines in written) for at in places)
+
+
+def _relation(page: Page, offset: int, targets: list[Declared]) -> Relation:
+    code = page.code
+    if mention_at(code, offset).kind == "text":
+        return "comment" if code.is_commentary_at(offset) else "string"
+    return refers_to(page.file, offset, targets) if targets else "unknown"
 
 
 def _mention_of(example: Example) -> Mention:
-    if example.span.start == example.span.end:
-        return Mention("text")
-    return scopes.mention_at(example.step.page.code, example.span.start)
+    is_there = example.span.start < example.span.end
+    return mention_at(example.step.page.code, example.span.start) if is_there else Mention("text")
 
 
-def _holds(span: Span, offset: int) -> bool:
-    return span.start <= offset < span.end
-
-
-def is_qualified_by(home: Page, page: Page, offset: int) -> bool:
-    """Whether a name is led by that of the file or the folder that it is defined in."""
-    *_, folder, name = f"/{home.snapshot.uri}".split("/")
-    owners = filter(None, (folder, name.partition(".")[0]))
-    return page.text.endswith(
-        tuple(f"{o}{mark}" for o in owners for mark in (".", "::")), 0, offset
-    )
-
-
-def defines(page: Page, name: str) -> bool:
-    """Whether a file has a thing of its own by that name, and does not just import one."""
-    code = page.code
-    return scopes.is_declared(code, name, None) and not any(
-        scopes.is_in_import(code, at) for at in code.find(name)[:8]
-    )
+def _declares(example: Example) -> bool:
+    """A name that a module only passes on counts too, since others import it from there."""
+    code, mention = example.step.page.code, _mention_of(example)
+    if mention.declares or mention.kind != "variable":
+        return mention.declares
+    is_aliased = code.text.startswith(" as ", example.span.end)
+    return not is_aliased and modules.origin_at(code, example.span.start) is not None

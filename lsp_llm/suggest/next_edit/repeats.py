@@ -1,4 +1,4 @@
-"""Candidates that do again what the user has just done: renames and other repeated changes."""
+"""Does again what the user has just done: renames and other repeated changes."""
 
 import math
 from collections.abc import Iterator
@@ -7,17 +7,18 @@ from functools import cached_property
 
 from rapidfuzz.distance import Indel
 
-from lsp_llm.suggest.next_edit.candidate import LIKELY, SURE, Candidate
 from lsp_llm.suggest.next_edit.examples import Step
-from lsp_llm.suggest.next_edit.habits import Habit
+from lsp_llm.suggest.next_edit.learned_rules import LearnedRule
 from lsp_llm.suggest.next_edit.matches import Match, matches
+from lsp_llm.suggest.next_edit.next_edit import LIKELY, SURE, Kind, NextEdit
 from lsp_llm.suggest.next_edit.page import Page
 from lsp_llm.suggest.next_edit.renames import Relation, Rename
 from lsp_llm.suggest.next_edit.rules import Rule
-from lsp_llm.suggest.next_edit.spellings import parts_of, respelled, spellings_in
+from lsp_llm.suggest.next_edit.spellings import respelled, spellings_in
 from lsp_llm.suggest.next_edit.tokens import QUOTES, is_name, is_word, tokens_of
 from lsp_llm.suggest.next_edit.weighing import PLAIN, weighed
 from lsp_llm.syntax import scopes
+from lsp_llm.syntax.mentions import mention_at
 from lsp_llm.text.snapshot import Span
 from lsp_llm.text.strings import shared_length
 
@@ -26,21 +27,27 @@ _ALIKE = 0.7
 """The likeness, out of 2, from which a place counts as one of the same kind."""
 
 
-def repeats(habit: Habit, steps: list[Step], page: Page, near: int) -> Iterator[Candidate]:
-    """Where on a page the habit may go on. `near` is where the user is, or would arrive."""
-    for rule in (habit.rule, *_other_spellings(habit, page)):
+def repeats(learned: LearnedRule, steps: list[Step], page: Page, near: int) -> Iterator[NextEdit]:
+    """Where on a page the rule may go on. `near` is where the user is, or would arrive."""
+    if (rename := learned.rename) and (rename.is_likely_a_slip or rename.takes_a_name_in_use):
+        return
+    for rule in (learned.rule, *_other_spellings(learned, page)):
         found = [
-            m for m in matches(rule, habit.examples, page, near) if not _is_own_work(m, steps, page)
+            m
+            for m in matches(rule, learned.examples, page, near)
+            if not _is_own_work(m, steps, page)
         ]
-        survey = _Survey(habit, rule, steps, page, near, found)
+        if rule.form == "affix":  # Whether a word that was renamed should follow is not a guess.
+            renamed = {example.old[0] for example in learned.examples}
+            found = [each for each in found if each.edit.old.strip() not in renamed]
+        survey = _Survey(learned, rule, steps, page, near, found)
         for match in survey.shortlist():
             page.code.pause()
-            if candidate := survey.candidate(match):
-                yield candidate
+            yield from survey.candidate(match)
 
 
-def _other_spellings(habit: Habit, page: Page) -> Iterator[Rule]:
-    if (rename := habit.rename) and rename.is_distinct:
+def _other_spellings(learned: LearnedRule, page: Page) -> Iterator[Rule]:
+    if (rename := learned.rename) and rename.is_distinct:
         for word in spellings_in(page.text, rename.old)[:_MAX_SPELLINGS]:
             new = respelled(word, rename.old, rename.new)
             is_done = len(rename.new) > len(rename.old) and respelled(word, rename.new, rename.old)
@@ -69,7 +76,7 @@ def _is_own_work(match: Match, steps: list[Step], page: Page) -> bool:
 class _Survey:
     """All matches of one rule on one page. Each is weighed in the light of the others."""
 
-    habit: Habit
+    learned: LearnedRule
     rule: Rule
     steps: list[Step]
     page: Page
@@ -80,25 +87,33 @@ class _Survey:
         """The nearest and the most alike, since weighing one asks the parser."""
         ahead = sorted(self.found, key=lambda m: (m.start < self.near, abs(m.start - self.near)))
         alike = sorted(ahead, key=lambda match: -match.shape)
-        if self.habit.rename:
-            ahead.sort(key=lambda match: self._relation(match) != "same")
+        if self.learned.rename:
+            ahead.sort(key=lambda match: self._relation(match) != "yes")
         return list({id(m): m for m in ahead[:_MAX_WEIGHED] + alike[:_MAX_WEIGHED]}.values())
 
-    def candidate(self, match: Match) -> Candidate | None:
-        evidence = self._of_rule(match) | self._of_likeness(match) | self._of_place(match)
+    def candidate(self, match: Match) -> Iterator[NextEdit]:
+        page, rename, evidence = self.page, self.learned.rename, {}
+        if rename:
+            relation = self._relation(match)
+            if relation in ("yes", "unknown") and rename.targets:
+                if edit := rename.following(page, match.edit):
+                    question = rename.question(page, edit) if relation == "unknown" else None
+                    yield NextEdit(page.change(edit), "rename", SURE, question=question)
+                if relation == "yes":
+                    return
+            elif rename.is_begun_at_uses(page, match.start) or (
+                relation == "spelling"
+                and rename.is_declared_twin(page, match.start, match.edit.old)
+            ):
+                yield NextEdit(page.change(match.edit), "rename", LIKELY)
+                return
+            if not rename.may_be_repeated(page, match.start, relation):
+                return
+            evidence = _of_rename(rename, relation)
+        evidence |= self._of_rule(match) | self._of_likeness(match) | self._of_place(match)
         evidence[PLAIN] = self._is_plain(match, evidence)
-        if not (rename := self.habit.rename):
-            return Candidate(self.page, match.edit, "repeat", weighed(evidence), evidence)
-        relation = self._relation(match)
-        is_same_name = parts_of(match.edit.old) == parts_of(rename.old) != (rename.old.lower(),)
-        if rename.is_certain and is_same_name and match.edit.old != rename.old:
-            return Candidate(self.page, match.edit, "rename", LIKELY)
-        if rename.rules_out(relation):
-            return None
-        if relation == "same" and (rename.is_certain or rename.is_begun_at_a_use):
-            return Candidate(self.page, match.edit, "rename", SURE if rename.is_certain else LIKELY)
-        evidence |= _of_rename(rename, relation)
-        return Candidate(self.page, match.edit, "rename", weighed(evidence), evidence)
+        kind: Kind = "rename" if rename else "repeat"
+        yield NextEdit(page.change(match.edit), kind, weighed(evidence), evidence)
 
     def _is_plain(self, match: Match, evidence: dict[str, float]) -> bool:
         """Whether this is simply the next place for a change that was made twice, or is telling."""
@@ -117,27 +132,27 @@ class _Survey:
         return all(map(evidence.get, signs)) and not evidence["example is text"]
 
     def _relation(self, match: Match) -> Relation:
-        assert self.habit.rename
-        return self.habit.rename.relation(self.page, match.start, match.edit.old.strip())
+        assert self.learned.rename
+        return self.learned.rename.relation(self.page, match.start, match.edit.old.strip())
 
     @cached_property
     def _visited(self) -> range:
-        """The stretch that the user has worked through since the habit began."""
-        since = self.steps[: 1 + self.steps.index(self.habit.examples[-1].step)]
+        """The stretch that the user has worked through since its first example."""
+        since = self.steps[: 1 + self.steps.index(self.learned.examples[-1].step)]
         places = [step.span.start for step in since if step.page is self.page]
         return range(min(places, default=0), max(places, default=0))
 
     def _of_rule(self, match: Match) -> dict[str, float]:
-        example, count = match.example, len(self.habit.examples)
+        example, count = match.example, len(self.learned.examples)
         action = "inserts" if not example.old else "replaces" if example.new else "deletes"
-        what = "name" if self.habit.rename else "lines" if example.is_whole_lines else "tokens"
+        what = "name" if self.learned.rename else "lines" if example.is_whole_lines else "tokens"
         words = [item for item in self.rule.pattern if isinstance(item, str) and is_word(item)]
-        varied = len({example.old for example in self.habit.examples}) > 1
+        varied = len({example.old for example in self.learned.examples}) > 1
         return {
             "base": 1,
             f"{action} {what}": 1,
             f"{self.rule.form} rule": 1,
-            "second example": len({example.step for example in self.habit.examples}) > 1,
+            "second example": len({example.step for example in self.learned.examples}) > 1,
             "examples": math.log(count),
             "varied examples": varied,
             "wildcards, one example": self.rule.form == "wildcards" and count == 1,
@@ -147,8 +162,8 @@ class _Survey:
             "keeps old words": bool(example.old)
             and set(filter(is_word, example.old)) <= set(example.new),
             "length of the old text": math.log1p(len(example.old)),
-            "age": math.log1p(self.habit.age),
-            "not the last edit": self.habit.age > 0,
+            "age": math.log1p(self.learned.age),
+            "not the last edit": self.learned.age > 0,
             "words in the pattern": math.log1p(len(words)),
             "length of the pattern": math.log1p(sum(map(len, words))) / 2,
             "only marks in the pattern": bool(example.old) and not words,
@@ -223,7 +238,7 @@ class _Survey:
 
     @cached_property
     def _share_of_recent_edits(self) -> float:
-        following = {example.step for example in self.habit.examples}
+        following = {example.step for example in self.learned.examples}
         return sum(step in following for step in self.steps[:4]) / 4
 
     def _rarity(self, match: Match) -> float:
@@ -234,7 +249,7 @@ class _Survey:
 
     def _shared_context(self, match: Match) -> float:
         """How much this place has of what stands around all the examples. Less if it lacks some."""
-        first, *others = self.habit.examples[:4]
+        first, *others = self.learned.examples[:4]
         if not others:
             return 0
         left = min(shared_length(first.left[:8], other.left) for other in others)
@@ -244,7 +259,7 @@ class _Survey:
 
     def _lacks_shared_context(self, match: Match) -> bool:
         """Whether all the examples have a neighbour in common that this place has not."""
-        examples = self.habit.examples
+        examples = self.learned.examples
         return len(examples) > 1 and (
             (len({e.left[:1] for e in examples}) == 1 and not match.left.same)
             or (len({e.right[:1] for e in examples}) == 1 and not match.right.same)
@@ -257,24 +272,23 @@ class _Survey:
         code = example.step.page.code
         return any(
             at < example.span.end
-            and scopes.mention_at(code, at) == ("variable", False)
-            and scopes.scope_of(code, at, (name,))
-            and not scopes.scope_of(self.page.code, match.start, (name,))
+            and mention_at(code, at) == ("variable", False)
+            and scopes.is_local(code, name, at)
+            and not scopes.is_visible(self.page.code, name, match.start)
             for name in names[:3]
             for at in code.find(name, example.span)[:1]
         )
 
 
 def _of_rename(rename: Rename, relation: Relation) -> dict[str, float]:
-    state = "declared" if rename.mention.declares else "fresh" if rename.is_fresh else "known"
+    state = "declared" if rename.targets else "known" if rename.new_is_known else "fresh"
     return {
         f"rename: {relation}": 1,
         f"rename: {state}, {relation}": 1,
         f"rename: of a {rename.mention.kind}": 1,
-        "rename: old name still declared": rename.old_is_declared,
         "rename: begins a known name": rename.begins_a_known_name,
         "rename: distinct": rename.is_distinct,
-        "rename: spreading": rename.is_spreading,
+        "rename: spreading": relation in rename.typed_relations,
         "rename: similar names": _similarity(rename.old.lower(), rename.new.lower()),
     }
 

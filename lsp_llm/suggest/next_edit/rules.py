@@ -2,7 +2,6 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from difflib import SequenceMatcher
 from typing import Literal
 
 from lsp_llm.suggest.next_edit.examples import Example
@@ -110,7 +109,7 @@ def _rule(
         pattern[slice(*old)] = [wildcards[old]]
     if not example.new:
         return Rule(tuple(pattern), (), form)
-    tokens, text, (first, last) = example.step.new, example.step.after, example.hunk.new
+    tokens, text, (first, last) = example.step.new, example.step.after, example.diff.new
     template: list[str | Wildcard] = []
     at = tokens.starts[first]
     for old, new in sorted(kept, key=lambda pair: pair[1]):
@@ -129,18 +128,27 @@ def _top_level(tokens: Sequence[str]) -> Iterator[str]:
 def _kept_runs(old: tuple[str, ...], new: tuple[str, ...]) -> list[tuple[Span, Span]]:
     """The expressions that the change carried over, with where each was and where it went."""
     kept: list[tuple[Span, Span]] = []
-    left: list[object] = list(old)
-    right: list[object] = list(new)
-    while (run := SequenceMatcher(None, left, right, autojunk=False).find_longest_match()).size:
-        start, end = _expression_in(old[run.a : run.a + run.size])
+    left, right = list(old), list(new)
+    while run := _longest_run(left, right):
+        size, a, b = run
+        start, end = _expression_in(old[a : a + size])
         if start < end:
-            kept.append((Span(run.a + start, run.a + end), Span(run.b + start, run.b + end)))
+            kept.append((Span(a + start, a + end), Span(b + start, b + end)))
         else:
-            start, end = 0, run.size
-        left[run.a + start : run.a + end] = [object() for _ in range(start, end)]
-        right[run.b + start : run.b + end] = [object() for _ in range(start, end)]
+            start, end = 0, size
+        left[a + start : a + end] = right[b + start : b + end] = [""] * (end - start)
     ends = {old.end for old, _ in kept}
     return [pair for pair in kept if pair[0].start not in ends]
+
+
+def _longest_run(old: list[str], new: list[str]) -> tuple[int, int, int] | None:
+    """Its length, and where it starts in each. Unlike a diff, it finds what changed places."""
+    best, ending_at = (0, 0, 0), dict[int, int]()
+    for a, token in enumerate(old):
+        ending_at = {b: ending_at.get(b - 1, 0) + 1 for b, t in enumerate(new) if t == token != ""}
+        for b, size in ending_at.items():
+            best = (size, a - size + 1, b - size + 1) if size > best[0] else best
+    return best if best[0] else None
 
 
 def _expression_in(run: tuple[str, ...]) -> tuple[int, int]:

@@ -1,10 +1,10 @@
-"""Candidates that add a new field, case or function to the lists that name its siblings."""
+"""Adds a new field, case or function to the lists that name its siblings."""
 
 from collections.abc import Iterator
 from dataclasses import dataclass
 
-from lsp_llm.suggest.next_edit.candidate import LIKELY, Candidate
 from lsp_llm.suggest.next_edit.examples import Step
+from lsp_llm.suggest.next_edit.next_edit import LIKELY, NextEdit
 from lsp_llm.suggest.next_edit.page import Page
 from lsp_llm.suggest.next_edit.spellings import respelled_text, spellings_in
 from lsp_llm.suggest.next_edit.tokens import is_word, tokens_of
@@ -42,14 +42,14 @@ def newcomer(step: Step) -> Newcomer | None:
             names = (lists.declared_name(code, span) for span in item.earlier + item.later)
             siblings = tuple(dict.fromkeys(each for each in names if each and each != name))
             at = code.find(name, item.span)[0]
-            is_variable = scopes.mention_at(code, at).kind == "variable"
-            function = scopes.scope_of(code, at, (name,)) if is_variable else None
+            declared = scopes.declaration_at(code, at)
+            function = declared.scope if declared else None
             if len(siblings) > 1 and (not function or item.is_in_parentheses):
                 return Newcomer(step, name, siblings, not item.earlier, function)
     return None
 
 
-def extended_lists(new: Newcomer, page: Page) -> Iterator[Candidate]:
+def extended_lists(new: Newcomer, page: Page) -> Iterator[NextEdit]:
     """Where the nearest sibling stands beside another, the newcomer gets an item like theirs."""
     spellings = spellings_in(page.text, new.siblings[0])[:4]
     places = sorted(at for word in spellings for at in page.code.find(word))[:_MAX_MENTIONS]
@@ -64,7 +64,7 @@ def extended_lists(new: Newcomer, page: Page) -> Iterator[Candidate]:
                 break
 
 
-def _beside(new: Newcomer, page: Page, item: Item) -> Candidate | None:
+def _beside(new: Newcomer, page: Page, item: Item) -> NextEdit | None:
     model, text = new.siblings[0], item.span.of(page.text)
     neighbours = [span.of(page.text) for span in item.earlier + item.later]
     if item.is_in_parentheses or any(spellings_in(each, new.name) for each in neighbours):
@@ -96,7 +96,9 @@ def _beside(new: Newcomer, page: Page, item: Item) -> Candidate | None:
         edit = Edit(item.span.start, "", written + separator)
     else:
         edit = Edit(item.span.end, "", separator + written)
-    return Candidate(page, edit, "sibling", _UNWRITTEN if blank else LIKELY, blank=blank)
+    return NextEdit(
+        page.change(edit), "sibling", _UNWRITTEN if blank else LIKELY, placeholder=blank
+    )
 
 
 def _shape(text: str) -> tuple[str, ...]:

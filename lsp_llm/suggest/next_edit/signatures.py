@@ -1,86 +1,121 @@
-"""Candidates that bring the calls of a function into line with its changed parameters."""
+"""Brings the calls of a function into line with its changed parameters, or with its `async`."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass
-from itertools import pairwise
+from dataclasses import dataclass, replace
+from functools import cached_property
 
-from lsp_llm.suggest.next_edit.candidate import LIKELY, SURE, Candidate
+from lsp_llm.semantics.names import Declared, Truth, refers_to
+from lsp_llm.semantics.references import Question
+from lsp_llm.suggest.next_edit.arguments import bound_arguments, mended_arguments
 from lsp_llm.suggest.next_edit.examples import Step
+from lsp_llm.suggest.next_edit.next_edit import LIKELY, SURE, NextEdit
 from lsp_llm.suggest.next_edit.page import Page
-from lsp_llm.suggest.next_edit.renames import defines, is_qualified_by
-from lsp_llm.suggest.next_edit.spellings import parts_of
 from lsp_llm.suggest.next_edit.tokens import smallest
-from lsp_llm.syntax import calls, scopes
+from lsp_llm.syntax import awaiting, calls
 from lsp_llm.syntax.calls import Call, Parameter, Signature
-from lsp_llm.syntax.code import Code
 from lsp_llm.text.edit import Edit
-from lsp_llm.text.lines import indentation
 from lsp_llm.text.snapshot import Span
 
-_MAX_CALLS = 40
+_MAX_CALLS = 60
 
 
 @dataclass(frozen=True)
 class ChangedSignature:
-    """A function's parameters before and after a recent edit."""
+    """A function's header before and after a recent edit."""
 
     step: Step
     old: tuple[Parameter, ...]
     """Those that were only renamed have their new names."""
     new: Signature
+    became_async: bool
+
+    @property
+    def changes_arguments(self) -> bool:
+        names, new_names = ([p.name for p in each] for each in (self.old, self.new.parameters))
+        is_replaced = len(names) == len(new_names) and set(names) != set(new_names)
+        return names != new_names and not is_replaced
+
+    @cached_property
+    def target(self) -> Declared:
+        return Declared(self.step.page.file, self.new.named_at, self.new.name)
+
+    @cached_property
+    def overloads(self) -> list[Signature]:
+        return calls.overloads_of(self.step.page.code, self.new)
+
+    def is_called_at(self, page: Page, offset: int, call: Call) -> Truth:
+        """Types choose among overloads that take the same number of arguments."""
+        found = refers_to(page.file, offset, [self.target])
+        fits_another = any(bound_arguments(o.parameters, call) is not None for o in self.overloads)
+        return "unknown" if found == "yes" and fits_another else found
+
+    def question(self, page: Page, offset: int) -> Question:
+        own, called = map(self.step.page.word_at, (self.new.own_name_at, self.new.named_at))
+        return Question(page.word_at(offset), own, owner=called)
 
 
 def changed_signature(step: Step) -> ChangedSignature | None:
-    code = step.page.code
-    if not step.is_intact or not (new := calls.signature_in(code, step.span)):
+    """Also for a parameter that was only renamed, which the calls that name it must follow."""
+    if not step.is_intact or not (new := calls.signature_in(step.page.code, step.span)):
         return None
-    earlier = Code(
-        code.language, Edit(step.span.start, step.after, step.before).applied_to(code.text), code
+    old = calls.signature_in(
+        step.earlier, Span(step.span.start, step.span.start + len(step.before))
     )
-    old = calls.signature_in(earlier, Span(step.span.start, step.span.start + len(step.before)))
     if not old or old.start != new.start:
         return None
     renamed = {each.old[0]: each.new[0] for each in step.examples if each.is_rename}
     was = tuple(p._replace(name=renamed.get(p.name, p.name)) for p in old.parameters)
-    names, new_names = ([p.name for p in listed] for listed in (was, new.parameters))
-    is_replaced = len(names) == len(new_names) and set(names) != set(new_names)
-    return None if names == new_names or is_replaced else ChangedSignature(step, was, new)
+    change = ChangedSignature(step, was, new, new.is_async and not old.is_async)
+    has_renamed = was != old.parameters and calls.labelled(step.page.code, "a", "b")
+    return change if change.changes_arguments or change.became_async or has_renamed else None
 
 
-def mended_calls(change: ChangedSignature, steps: list[Step], page: Page) -> Iterator[Candidate]:
-    name, home = change.new.name, change.step.page
-    if page is not home and not change.new.is_method and defines(page, name):
-        return
+def mended_calls(change: ChangedSignature, steps: list[Step], page: Page) -> Iterator[NextEdit]:
     later = steps[: steps.index(change.step)]
     given = _given_so_far(change, later)
-    for at in page.code.find(name)[:_MAX_CALLS]:
-        call = calls.call_at(page.code, at)
-        if not call or call.spreads or not _is_callee(change, page, at):
+    for at in page.code.find(change.new.name)[:_MAX_CALLS]:
+        page.code.pause()
+        if not (call := calls.call_at(page.code, at)):
             continue
-        is_reordered = len(change.old) == len(change.new.parameters)
-        if is_reordered and any(_changes_arguments(step, page, call) for step in later):
-            continue
-        if candidate := _mended(change, page, call, given):
-            yield candidate
+        found = list(_mended(change, page, at, call, given, later))
+        if found and (truth := change.is_called_at(page, at, call)) != "no":
+            question = change.question(page, at) if truth == "unknown" else None
+            yield replace(found[0], question=question)
 
 
-def _is_callee(change: ChangedSignature, page: Page, at: int) -> bool:
-    """Whether a call by the function's name is a call of that function."""
-    name, home = change.new.name, change.step.page
-    if scopes.mention_at(page.code, at).kind != "member":
-        is_possible = not change.new.is_method or scopes.has_bare_members(page.code)
-        scope = scopes.scope_of(page.code, at, (name,))
-        return is_possible and (
-            not scope or (page is home and scope.start < change.new.start < scope.end)
-        )
-    if not change.new.is_method:
-        return page is not home and is_qualified_by(home, page, at)
-    if scopes.is_own_member(page.code, at) and page is home:
-        return scopes.class_at(page.code, at) == scopes.class_at(page.code, change.new.start)
-    return page is home or len(parts_of(name)) > 1 or len(name) > 6
+def missing_async(step: Step, page: Page) -> Iterator[NextEdit]:
+    """An `await` that is new in a function needs that function to be `async`."""
+    if step.is_intact and step.new.texts.count("await") > step.old.texts.count("await"):
+        for at in page.code.find("await", step.span)[:1]:
+            if edit := awaiting.making_async(page.code, at):
+                yield NextEdit(page.change(edit), "signature", SURE)
 
 
-def _changes_arguments(step: Step, page: Page, call: Call) -> bool:
+def _mended(
+    change: ChangedSignature,
+    page: Page,
+    offset: int,
+    call: Call,
+    given: dict[str, str],
+    later: list[Step],
+) -> Iterator[NextEdit]:
+    new = change.new.parameters
+    renamed = {each.old[0]: each.new[0] for each in change.step.examples if each.is_rename}
+    for argument in call.arguments:
+        if renamed.get(argument.label, "") in (each.name for each in new):
+            edit = Edit(argument.span.start, argument.label, renamed[argument.label])
+            yield NextEdit(page.change(edit), "signature", SURE)
+    # A call whose arguments were put in another order looks like one that still waits for it.
+    is_done = len(change.old) == len(new) and any(_changes(step, page, call) for step in later)
+    is_due = change.changes_arguments and not call.spreads and not is_done
+    if is_due and (mended := mended_arguments(page, call, change.old, change.new, given)):
+        confidence = SURE if bound_arguments(new, call) is None else LIKELY
+        yield NextEdit(page.change(mended[0]), "signature", confidence, placeholder=mended[1])
+    if change.became_async and (awaited := awaiting.awaited(page.code, offset)):
+        yield NextEdit(page.change(smallest(awaited)), "signature", SURE)
+
+
+def _changes(step: Step, page: Page, call: Call) -> bool:
     return step.page is page and any(
         call.inside.start <= trace.span.end and trace.span.start <= call.inside.end
         for trace in step.traces
@@ -93,82 +128,7 @@ def _given_so_far(change: ChangedSignature, later: list[Step]) -> dict[str, str]
     for step in reversed(later):
         code = step.page.code
         for at in code.find(change.new.name, step.span):
-            if (call := calls.call_at(code, at)) and (bound := _bound(change.new.parameters, call)):
-                given |= {name: each.value.of(code.text) for name, each in bound.items()}
+            call = calls.call_at(code, at)
+            bound = (call and bound_arguments(change.new.parameters, call)) or {}
+            given |= {name: each.value.of(code.text) for name, each in bound.items()}
     return given
-
-
-def _bound(parameters: tuple[Parameter, ...], call: Call) -> dict[str, calls.Argument] | None:
-    """The argument for each parameter. None if the call does not fit them."""
-    unlabelled = [argument for argument in call.arguments if not argument.label]
-    positional = [parameter.name for parameter in parameters if not parameter.labelled]
-    bound = dict(zip(positional, unlabelled, strict=False))
-    bound |= {argument.label: argument for argument in call.arguments if argument.label}
-    is_complete = all(p.optional or p.name in bound for p in parameters)
-    is_known = bound.keys() <= {parameter.name for parameter in parameters}
-    return bound if is_complete and is_known and len(bound) == len(call.arguments) else None
-
-
-def _mended(
-    change: ChangedSignature, page: Page, call: Call, given: dict[str, str]
-) -> Candidate | None:
-    code, old_names = page.code, {parameter.name for parameter in change.old}
-    if (bound := _bound(change.old, call)) is None:
-        return None
-    positional: list[str] = []
-    kept = {parameter.name for parameter in change.new.parameters}
-    labelled = [a.span.of(code.text) for a in call.arguments if a.label in kept]
-    must_label, stand_in = False, None
-    for name, optional, is_labelled in change.new.parameters:
-        must_label |= is_labelled
-        if name in bound and bound[name].label:
-            must_label = True
-            continue
-        if name in bound:
-            value = bound[name].value.of(code.text)
-        elif name in old_names or (optional and not _is_at_hand(code, call, name)):
-            must_label = True
-            continue
-        elif _is_at_hand(code, call, name):
-            value = name
-        else:
-            value = stand_in = given.get(name, name)
-        spelled = (
-            calls.labelled(code, name, value)
-            if must_label or (optional and name not in bound)
-            else value
-        )
-        if spelled is None and must_label:
-            return None
-        (positional if spelled in (value, None) else labelled).append(spelled or value)
-    edit = smallest(_with_arguments(page, call, positional + labelled))
-    if edit.old == edit.new:
-        return None
-    at = edit.new.rfind(stand_in) if stand_in and stand_in not in given.values() else -1
-    blank = Span(at, at + len(stand_in or "")) if at >= 0 else None
-    is_broken = _bound(change.new.parameters, call) is None
-    return Candidate(
-        page, edit, "signature", SURE if is_broken and not stand_in else LIKELY, blank=blank
-    )
-
-
-def _is_at_hand(code: Code, call: Call, name: str) -> bool:
-    return scopes.scope_of(code, call.inside.start, (name,)) is not None
-
-
-def _with_arguments(page: Page, call: Call, arguments: list[str]) -> Edit:
-    """Keeps the layout of the call: on one line, or with a line for each argument."""
-    spans = [argument.span for argument in call.arguments]
-    if arguments == [span.of(page.text) for span in spans]:
-        return Edit(call.inside.start, "", "")
-    whole = Span(spans[0].start, spans[-1].end) if spans and arguments else call.inside
-    line = page.line_at(spans[-1].start) if spans else ""
-    stands_alone = spans and spans[-1].start == page.line_start(spans[-1].start) + len(
-        indentation(line)
-    )
-    separator = f",\n{indentation(line)}" if stands_alone else ", "
-    # What stood between two arguments, such as a comment, stays where it was.
-    gaps = [page.text[one.end : other.start] for one, other in pairwise(spans)]
-    gaps = (gaps + [separator] * len(arguments))[: max(len(arguments) - 1, 0)]
-    text = "".join(argument + gap for argument, gap in zip(arguments, [*gaps, ""], strict=False))
-    return Edit(whole.start, whole.of(page.text), text)

@@ -53,11 +53,3 @@ def spellings_in(text: str, name: str) -> list[str]:
             start -= 1
         words[text[start : found.end()]] = None
     return [word for word in words if respelled(word, name, f"{name}_other")]
-
-
-def usual_spellings(name: str) -> list[str]:
-    """The name and its other styles, for looking it up in an index of whole words."""
-    parts = parts_of(name)
-    pascal = "".join(part.capitalize() for part in parts)
-    styles = ("_".join(parts), "_".join(parts).upper(), pascal, pascal[:1].lower() + pascal[1:])
-    return list(dict.fromkeys((name, *styles))) if len(parts) > 1 else [name]

@@ -5,7 +5,7 @@ import math
 from functools import cache
 from pathlib import Path
 
-from lsp_llm.suggest.next_edit.candidate import LIKELY, Evidence
+from lsp_llm.suggest.next_edit.next_edit import LIKELY, Evidence
 
 WEIGHTS = Path(__file__).with_name("weights.json")
 """A row for each kind of evidence: its direct weight, then one for each hidden unit.

@@ -42,7 +42,7 @@ class Ending:
 
 
 def endings(guesses: Sequence[Guess], cleaned: Cleaned, *, finished: bool) -> Iterator[Ending]:
-    """The ways to cut a forecast, the shortest first.
+    """The ways to cut a model's text, the shortest first.
 
     `finished` says that nothing follows the guesses.
     """

@@ -7,44 +7,10 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from lsp_llm.config.next_edit import NextEditSettings
-from lsp_llm.suggest.next_edit.finder import Finder, Situation, best
+from benchmarks.next_edit.in_process import Project
 from lsp_llm.suggest.next_edit.page import REACH
 from lsp_llm.suggest.next_edit.spellings import respelled
-from lsp_llm.text.delta import Delta
 from lsp_llm.text.edit import Edit
-from lsp_llm.text.recent import RecentEdits
-from lsp_llm.text.snapshot import Snapshot
-
-
-class Project:
-    def __init__(self, files):
-        self.files = {name: Snapshot(name, text) for name, text in files.items()}
-        self.log, self.finder = RecentEdits(), Finder()
-
-    def files_holding(self, word, limit):
-        return [each for each in self.files.values() if word in each.text][:limit]
-
-    def locate(self, snapshot):
-        return "", snapshot.uri
-
-    def make(self, name, edit):
-        before = self.files[name]
-        self.files[name] = Snapshot(name, edit.applied_to(before.text))
-        self.log.record(Delta(before, self.files[name], (edit.narrowed(),), edit.new_end))
-        self.place = name, edit.new_end
-
-    def take_next(self):
-        name, cursor = self.place
-        situation = Situation(self.files[name], cursor, self.log.newest(32), self.files)
-        search = self.finder.search(situation, self)
-        for batches in (search.here(), search.elsewhere()):
-            found = [candidate for batch in batches for candidate in batch]
-            if chosen := best(search, found, NextEditSettings().confidence):
-                it = chosen[0].page.suggestion(chosen[0].edit)
-                self.make(it.uri, Edit(it.span.start, it.span.of(self.files[it.uri].text), it.text))
-                return True
-        return False
 
 
 def split(text):
@@ -130,10 +96,12 @@ def «load→read»(path):
 """)
 
 
-def test_a_rename_that_begins_at_a_use_reaches_the_declaration():
+def test_a_rename_that_begins_at_uses_reaches_the_declaration_from_the_second_on():
+    check("def total(rows):\n    print(«rows→records»)\n    return sum(rows)\n")
     check("""
 def total(⟨rows→records⟩):
     print(«rows→records»)
+    print(len(«rows→records»))
     return sum(⟨rows→records⟩)
 """)
 
@@ -193,7 +161,7 @@ def test_other_spellings_follow():
 ⟨MAX_LEN→MAX_SIZE⟩ = 80
 
 def cut(text, «max_len→max_size»=⟨MAX_LEN→MAX_SIZE⟩):
-    return {"⟨maxLen→maxSize⟩": text[:⟨max_len→max_size⟩]}
+    return {"maxLen": text[:⟨max_len→max_size⟩]}
 """)
 
 
@@ -236,7 +204,7 @@ def bill(item, tax):
         ("a.py", "def f(«a, b→b, a»): ...\n\nf(⟨1, x.y→x.y, 1⟩)\nf(a=1, b=2)\n"),
         ("a.py", "def f(a«→, b=1»): ...\n\nf(1)\n\ndef g(b):\n    f(1⟨→, b=b⟩)\n"),
         ("a.py", "def f(a«→, b»): ...\n\nf(1«→, True»)\nf(\n    2,⟨→\n    True,⟩\n)\n"),
-        ("a.py", "class A:\n    def __init__(self«→, n»): ...\n\nA(⟨→n⟩)\n"),
+        ("a.py", "class A:\n    def __init__(self«→, n»): ...\n\nA(⟨→None⟩)\n"),
         ("a.go", "package a\nfunc f(«→ctx C, »n int) {}\nfunc g(ctx C) { f(⟨→ctx, ⟩1) }\n"),
         ("a.rs", "impl A {\n    fn f(&self«, n: u8→») {}\n    fn g(&self) { self.f(⟨1→⟩); }\n}\n"),
         ("a.ts", "function f(a: A«→, b: B») {}\nconst g = (b: B) => f(1⟨→, b⟩);\n"),
@@ -354,6 +322,199 @@ def test_silence(text):
     check(text)
 
 
+@pytest.mark.parametrize(
+    ("name", "text"),
+    [
+        ("a.js", "function f(«a→b») {\n  return { ⟨a→a: b⟩, c: ⟨a→b⟩ };\n}\n"),
+        ("a.js", "function f() {\n  if (x) { var «a→b» = 1; }\n  return ⟨a→b⟩;\n}\n"),
+        ("a.js", "function f(a) {\n  if (x) { let «a→b» = 1; g(⟨a→b⟩); }\n  return a;\n}\n"),
+        ("a.go", "package a\nfunc f(n int) {\n\tif «n→m» := g(n); ⟨n→m⟩ > 0 {\n\t}\n\th(n)\n}\n"),
+        ("a.rs", "fn f(«x→y»: T) {\n    match ⟨x→y⟩ {\n        Some(x) => g(x),\n    }\n}\n"),
+        ("a.py", "«n→count» = 0\n\ndef f():\n    global ⟨n→count⟩\n    ⟨n→count⟩ = 1\n"),
+        ("a.py", "«n→size» = 0\n\ndef f(n=⟨n→size⟩):\n    return [n for n in n]\n"),
+        ("a.py", '__all__ = ["⟨A→Bag⟩"]\n\nclass «A→Bag»: ...\n\ndef f(a: "⟨A→Bag⟩"): g("A")\n'),
+        ("a.py", "def f(«a→b»):\n    g(⟨a→b⟩)\n    return lambda b: a + b\n"),
+        (
+            "A.java",
+            "class A {\n  void f(int «n→m») { g(⟨n→m⟩); }\n  void g() { int n; h(n); }\n}\n",
+        ),
+    ],
+)
+def test_a_rename_follows_the_languages_scopes(name, text):
+    check(text, name)
+
+
+@pytest.mark.parametrize(
+    ("name", "text"),
+    [
+        (
+            "a.py",
+            "class A:\n    def «go→run»(self): ...\n\nclass B(A):\n    def ⟨go→run⟩(self): ...\n\n"
+            "def f(a: A, c):\n    b = B()\n    return a.⟨go→run⟩(), b.⟨go→run⟩(), c.go()\n",
+        ),
+        (
+            "a.py",
+            "class A:\n    «n→size»: int\n\nclass B:\n    def __init__(self, a: A):\n"
+            "        self.a = a\n        print(self.a.⟨n→size⟩, A(⟨n→size⟩=1), dict(n=1))\n",
+        ),
+        (
+            "a.ts",
+            "class A {\n  «go→run»() {}\n}\nconst a = new A();\na.⟨go→run⟩();\nother.go();\n",
+        ),
+        (
+            "a.go",
+            "package a\ntype P struct{ «X→Left» int }\nfunc (p *P) f(q Q) P {\n"
+            "\treturn P{⟨X→Left⟩: p.⟨X→Left⟩ + q.X}\n}\n",
+        ),
+        (
+            "a.rs",
+            "struct P { «x→left»: u8 }\nimpl P {\n    fn f(&self, x: u8) -> P {\n"
+            "        g(self.⟨x→left⟩);\n        P { ⟨x→left: x⟩ }\n    }\n}\n",
+        ),
+    ],
+)
+def test_a_member_is_renamed_where_the_code_says_its_class(name, text):
+    check(text, name)
+
+
+@pytest.mark.parametrize(
+    ("name", "text", "others"),
+    [
+        (
+            "shop/cart.py",
+            "def «load→read»(): ...\n",
+            {
+                "shop/__init__.py": "from .cart import ⟨load→read⟩\n",
+                "shop/a.py": "from . import cart\nfrom .cart import ⟨load→read⟩ as get\n\n"
+                "cart.⟨load→read⟩(), get(), json.load()\n",
+                "b.py": "from shop import ⟨load→read⟩\n\n⟨load→read⟩()\n",
+                "c.py": "from json import load\n\nload()\n",
+            },
+        ),
+        (
+            "lib/cart.ts",
+            "export function «load→read»() {}\n",
+            {
+                "lib/index.ts": 'export { ⟨load→read⟩ } from "./cart.js";\n',
+                "a.ts": 'import { ⟨load→read⟩ } from "./lib";\n⟨load→read⟩();\n',
+                "b.js": 'const cart = require("./lib/cart");\ncart.⟨load→read⟩();\n',
+                "c.ts": 'import { load } from "js-yaml";\nload();\n',
+            },
+        ),
+        (
+            "src/cart.rs",
+            "pub fn «load→read»() {}\n",
+            {"src/a.rs": "use crate::cart::{⟨load→read⟩, x};\nfn f() { ⟨load→read⟩(); }\n"},
+        ),
+        (
+            "p/a.go",
+            "package p\nfunc «load→read»() {}\n",
+            {
+                "p/b.go": "package p\nvar x = ⟨load→read⟩()\n",
+                "q/b.go": "package q\nvar x = load()\n",
+            },
+        ),
+        (
+            "a.c",
+            "int «load→read»(void) { return 1; }\n",
+            {"a.h": "int ⟨load→read⟩(void);\n", "b.c": "int f(void) { return ⟨load→read⟩(); }\n"},
+        ),
+    ],
+)
+def test_a_rename_follows_imports(name, text, others):
+    check(text, name, others)
+
+
+@pytest.mark.parametrize(
+    ("name", "text"),
+    [
+        ("a.py", "def f(a«→, n: int»): ...\n\nf(1⟨→, 0⟩)\n"),
+        ("a.ts", 'function f(a: A«→, s: string») {}\nf(1⟨→, ""⟩);\n'),
+        (
+            "a.py",
+            "def f(«→tax»): ...\n\nclass A:\n    tax = 1\n\n    def g(self):\n"
+            "        f(⟨→self.tax⟩)\n",
+        ),
+        (
+            "a.py",
+            "def f(«→tax»): ...\n\ndef g(rate):\n    f(«→rate»)\n    f(⟨→rate⟩)\n\nf(⟨→None⟩)\n",
+        ),
+    ],
+)
+def test_a_new_argument_exists_at_its_call_or_is_a_placeholder(name, text):
+    check(text, name)
+
+
+@pytest.mark.parametrize(
+    ("name", "text"),
+    [
+        (
+            "a.py",
+            "«→async »def f(): ...\n\n⟨→async ⟩def g():\n    return ⟨f()→(await f())⟩.x\n\n"
+            "async def h():\n    ⟨→await ⟩g()\n    await f()\n\nrun(h())\n",
+        ),
+        (
+            "a.ts",
+            "«→async »function f() {}\nconst g = ⟨→async ⟩() => {\n  ⟨→await ⟩f();\n};\n"
+            "f().then(h);\n",
+        ),
+        ("a.rs", "«→async »fn f() {}\npub ⟨→async ⟩fn g() {\n    f()⟨→.await⟩;\n}\n"),
+    ],
+)
+def test_callers_await_what_became_async(name, text):
+    check(text, name)
+
+
+@pytest.mark.parametrize(
+    ("name", "text"),
+    [
+        ("a.py", "x = f(«→round(»a + b⟨→)⟩, 2)\n"),
+        ("a.js", "g(«→[»a⟨→]⟩);\n"),
+        ("a.py", "x = «(→[»1, 2⟨)→]⟩\n"),
+        ("a.py", "x = «'→\"»a b⟨'→\"⟩\n"),
+        ("a.js", "const x = ⟨'→`⟩a b«'→`»;\n"),
+        ("a.html", "<«div→main» id=a>\n  <div></div>\n</⟨div→main⟩>\n"),
+        ("a.tsx", "const a = <p>«→<b>»{name}⟨→</b>⟩</p>;\n"),
+        ("a.html", "<p>\n«→  <b>\n»⟨  <i>x</i>\n→    <i>x</i>\n  </b>\n⟩</p>\n"),
+        ("a.py", "def f():\n«→    if a:\n»⟨→    ⟩    go()\n    stop()\n"),
+        ("a.py", "«→try:\n»⟨go()\n→    go()\nexcept Exception:\n    raise\n⟩stop()\n"),
+        ("a.js", "function f() {\n«→  if (a) {\n»⟨  go();\n→    go();\n  }\n⟩  stop();\n}\n"),
+    ],
+)
+def test_what_is_opened_or_changed_gets_its_other_end(name, text):
+    check(text, name)
+
+
+@pytest.mark.parametrize(
+    ("name", "text", "others"),
+    [
+        (
+            "a.ts",
+            "import {f} from './f.js'\n⟨→import {go} from './x/b.js'\n⟩«f→go»(f)\n",
+            {"x/b.ts": "export function go() {}\n"},
+        ),
+        (
+            "p/a.py",
+            "from .a import f\n⟨→from .b import go\n⟩\nf(«1→go()»)\n",
+            {"p/b.py": "def go(): ...\n"},
+        ),
+        ("a.py", "from os import ⟨getcwd, →⟩sep\n\nprint(«getcwd(), →»sep)\n", {}),
+        ("a.go", 'package a\n\nimport (\n\t"fmt"\n⟨\t"os"\n→⟩)\n\nvar x = «os.Args→1»\n', {}),
+    ],
+)
+def test_imports_are_kept_in_the_projects_style(name, text, others):
+    check(text, name, others)
+
+
+def test_a_proposal_that_was_undone_does_not_return():
+    project = Project({"a.py": "acc = 0\nprint(acc)\n"})
+    project.make("a.py", Edit(0, "acc", "total"))
+    assert project.take_next()
+    project.make("a.py", Edit(16, "total", "acc"))
+    assert project.files["a.py"].text == "total = 0\nprint(acc)\n"
+    assert project.propose() == []
+
+
 PIECES = (
     *("def f(a, b):", "f(a, 1)", "class A:", "import os", "a.get(b)", "max_len", "maxLen", "é"),
     *("\n", "\n", "\r\n", "\r", "    ", " ", " = ", ", ", "(", ")", "[", "{", '"', "'", "\\", "#"),
@@ -372,8 +533,6 @@ def test_any_candidate_is_a_change_of_the_text_that_is_there(name, text, edits):
         text = project.files[name].text
         start %= len(text) + 1
         project.make(name, Edit(start, text[start : start + length], new))
-        situation = Situation(project.files[name], start, project.log.newest(32), project.files)
-        for batch in project.finder.search(situation, project).here():
-            for each in batch:
-                assert each.page.text.startswith(each.edit.old, each.edit.start)
-                assert each.edit.old != each.edit.new
+        for each in project.propose(confidence=0):
+            assert each.snapshot.text.startswith(each.edit.old, each.edit.start)
+            assert each.edit.old != each.edit.new

@@ -1,5 +1,6 @@
 """The recent changes, grouped by the rules that they follow."""
 
+from collections.abc import Callable
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 
@@ -9,22 +10,23 @@ from lsp_llm.suggest.next_edit.rules import Rule, rules_of
 from lsp_llm.suggest.next_edit.spellings import parts_of
 from lsp_llm.suggest.next_edit.tokens import is_name, tokens_of
 
-_MAX_HABITS = 12
+_MAX_RULES = 12
 _MAX_AGE = 8
-"""For each of its examples, a habit lasts through this many other edits."""
+"""For each of its examples, a rule lasts through this many other edits."""
 
 
 @dataclass
-class Habit:
+class LearnedRule:
     """A rule, with the examples that follow it, the newest first."""
 
     rule: Rule
+    steps: list[Step]
     examples: list[Example] = field(default_factory=list)
 
     @cached_property
     def rename(self) -> Rename | None:
         is_rename = self.examples[0].is_rename and self.rule.form != "affix"
-        return Rename(self.examples) if is_rename else None
+        return Rename(self.examples, self.steps) if is_rename else None
 
     @property
     def age(self) -> int:
@@ -34,30 +36,33 @@ class Habit:
     def is_alive(self) -> bool:
         """Whether it is worth a search.
 
-        That new text copies names, or that any name is to get an affix, shows only in two examples.
+        That new text copies names, or that names are to get an affix, shows only in two examples.
         """
-        fits_any_name = any(
-            getattr(item, "affixes", None) == ("", "") for item in self.rule.pattern
-        )
-        needs_two = self.rule.form == "copies" or fits_any_name
-        is_shown = not needs_two or len({each.new for each in self.examples}) > 1
-        return is_shown and self.age <= _MAX_AGE * len(self.examples)
+        needs_two = self.rule.form in ("copies", "affix")
+        typed = {each.new for each in self.examples if not each.taken_as}
+        # A proposal that was taken confirms the rule behind it, and shows no other.
+        is_shown = len(typed) > needs_two or (self.rule.form == "literal" and self.rename)
+        return bool(is_shown) and self.age <= _MAX_AGE * len(self.examples)
 
 
-def habits_of(steps: list[Step]) -> list[Habit]:
-    """What the user has been doing, the latest first."""
-    habits: dict[object, Habit] = {}
+def learned_rules(steps: list[Step], is_explained: Callable[[Example], bool]) -> list[LearnedRule]:
+    """What the user has been doing, the latest first, less what a changed signature explains."""
+    groups: dict[object, LearnedRule] = {}
     for step in steps:
         for example in step.examples:
+            if example.taken_as not in (None, "rename", "repeat") or is_explained(example):
+                continue
             for rule in rules_of(example):
                 key = _key(rule), example.is_whole_lines
-                habits.setdefault(key, Habit(rule)).examples.append(example)
+                groups.setdefault(key, LearnedRule(rule, steps)).examples.append(example)
             if masked := _without_copies(example):
                 rule = replace(next(rules_of(example)), form="copies")
                 key = (example.old, masked), example.is_whole_lines
-                habits.setdefault((key, rule.form), Habit(rule)).examples.append(example)
-    alive = (habit for habit in habits.values() if habit.is_alive)
-    return list(alive)[:_MAX_HABITS]
+                groups.setdefault((key, rule.form), LearnedRule(rule, steps)).examples.append(
+                    example
+                )
+    alive = (learned for learned in groups.values() if learned.is_alive)
+    return list(alive)[:_MAX_RULES]
 
 
 def _without_copies(example: Example) -> tuple[str, ...]:

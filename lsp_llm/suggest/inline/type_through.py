@@ -1,11 +1,13 @@
-"""Type-through: a suggestion that is on the screen stays until its last character is typed."""
+"""A suggestion that is on the screen stays until its last character is typed."""
+
+from dataclasses import replace
 
 from lsp_llm.suggest.suggestion import Suggestion
 from lsp_llm.text.delta import Delta
 from lsp_llm.text.snapshot import Snapshot
 
 
-class Standing:
+class TypeThrough:
     """What the editor was last given, carried over what the user has typed since."""
 
     def __init__(self) -> None:
@@ -21,18 +23,17 @@ class Standing:
     def follow(self, delta: Delta) -> None:
         if delta.before is not self._snapshot:
             return
-        left = self._suggestions
-        for edit in delta.edits:
-            left = [rest for each in left if (rest := each.after(edit))]
+        changes = ((each, each.change.after(delta)) for each in self._suggestions)
+        left = [replace(each, change=change) for each, change in changes if change]
         at_once = sum(len(edit.new.strip()) for edit in delta.edits)
-        self._accepted_at = left[0].span.start if left and at_once > 1 else None
+        self._accepted_at = left[0].offset if left and at_once > 1 else None
         self._snapshot = delta.after
         self._suggestions = [each for each in left if each.text.strip()]
 
     def at(self, snapshot: Snapshot, offset: int) -> Suggestion | None:
-        here = (each for each in self._suggestions if each.span.start == offset)
+        here = (each for each in self._suggestions if each.offset == offset)
         return next(here, None) if snapshot is self._snapshot else None
 
     def was_accepted(self, snapshot: Snapshot, offset: int) -> bool:
-        """Whether the change that made this version took a suggestion, or a part of one."""
+        """Whether the edit that made this version took a suggestion, or a part of one."""
         return snapshot is self._snapshot and offset == self._accepted_at

@@ -13,6 +13,7 @@ from lsp_llm.suggest.cleanup.surroundings import Surroundings
 from lsp_llm.suggest.policy.chance import biased, chance_of
 from lsp_llm.suggest.policy.choice import Moment, Option, ranked
 from lsp_llm.suggest.policy.endings import Ending
+from lsp_llm.suggest.policy.members import Members
 from lsp_llm.syntax.members import member_uses
 
 TRIAL_EVERY = 12
@@ -21,15 +22,15 @@ MOST_PARSED = 4
 
 
 @dataclass(frozen=True)
-class Verdict:
-    """The text to show, and the bet that it is taken."""
+class Decision:
+    """The text to show, and the chance that it is taken."""
 
     text: str
     predicted: PredictedAcceptance
 
 
 @dataclass
-class Judge:
+class DisplayPolicy:
     """Weighs each ending by its chance, and holds back what would break the code."""
 
     place: Surroundings
@@ -37,11 +38,12 @@ class Judge:
     acceptance: AcceptanceModel
     lacks_member: Callable[[str, str], bool]
     """Whether a type, by its name, surely has no such member."""
+    members: Members = field(default_factory=Members)
     _breaks: dict[str, bool] = field(default_factory=dict)
 
-    def verdict(
+    def decision(
         self, endings: Sequence[Ending], cleaned: Cleaned, moment: Moment
-    ) -> Verdict | None:
+    ) -> Decision | None:
         """What to show unasked, if anything."""
         limit = self._limit(cleaned, moment)
         options = [
@@ -56,7 +58,7 @@ class Judge:
                 predicted = PredictedAcceptance(
                     ending.kind, self.place.language.name, chance_of(ending, self.place)
                 )
-                return Verdict(ending.text, predicted)
+                return Decision(ending.text, predicted)
         return None
 
     def adds_errors(self, text: str) -> bool:
@@ -69,12 +71,21 @@ class Judge:
     def _limit(self, cleaned: Cleaned, moment: Moment) -> int:
         """How much of the text may be shown at all."""
         place, text = self.place, cleaned.text
+        if self.members.allow(cleaned.written, is_final=cleaned.complete) != "yes":
+            return 0
         limits = [len(text)]
         for use in member_uses(place.vicinity.before, cleaned.written):
             is_new = use.member not in place.vicinity.before + place.vicinity.after
             is_whole = use.end < len(cleaned.written) or cleaned.complete
             is_code = not cleaned.insertion.is_in_text(use.end)
-            if is_new and is_whole and is_code and self.lacks_member(use.kind, use.member):
+            is_known = bool(self.members.names) and use.start <= 0
+            if (
+                is_new
+                and is_whole
+                and is_code
+                and not is_known
+                and self.lacks_member(use.kind, use.member)
+            ):
                 limits.append(use.start)
         if not self.settings.prose:
             openers = (opener for opener, _ in cleaned.insertion.pairs)

@@ -5,8 +5,8 @@ import math
 from lsp_llm.engine.protocol import Guess
 from lsp_llm.suggest.cleanup import Cleaned, clean_up
 from lsp_llm.suggest.policy.choice import Moment
+from lsp_llm.suggest.policy.display import Decision, DisplayPolicy
 from lsp_llm.suggest.policy.endings import Ending, endings
-from lsp_llm.suggest.policy.judge import Judge, Verdict
 
 GOES_ON_FROM = 0.3
 """Amid code, a request gets more than a line only while all the further ones are this likely."""
@@ -25,14 +25,14 @@ def least_probability(moment: Moment, confidence: float, *, sparing: bool = Fals
     return share * moment.bar(confidence)
 
 
-class Forecast:
+class Hypothesis:
     """All the guesses at one place.
 
     Takes guesses one by one. The best suggestion so far can be had after any of them.
     """
 
-    def __init__(self, judge: Judge) -> None:
-        self.judge = judge
+    def __init__(self, policy: DisplayPolicy) -> None:
+        self.policy = policy
         self.guesses: list[Guess] = []
         self._cleaned: Cleaned | None = None
         self._endings: list[Ending] | None = None
@@ -45,7 +45,7 @@ class Forecast:
     def cleaned(self) -> Cleaned:
         if self._cleaned is None:
             raw = "".join(guess.text for guess in self.guesses)
-            place, max_lines = self.judge.place, self.judge.settings.max_lines
+            place, max_lines = self.policy.place, self.policy.settings.max_lines
             self._cleaned = clean_up(raw, place, max_lines=max_lines, finished=self.has_ended)
         return self._cleaned
 
@@ -58,7 +58,11 @@ class Forecast:
     @property
     def is_complete(self) -> bool:
         """Whether more guesses could add nothing, however likely they were."""
-        return self.has_ended or self.cleaned.complete
+        return self.has_ended or self.cleaned.complete or self.invents_member
+
+    @property
+    def invents_member(self) -> bool:
+        return self.policy.members.allow(self.cleaned.written, is_final=self.has_ended) == "no"
 
     @property
     def has_a_line(self) -> bool:
@@ -72,9 +76,9 @@ class Forecast:
         """Whether reading on could no longer change what is shown at that moment."""
         if self.is_complete:
             return True
-        confidence = self.judge.settings.confidence
+        confidence = self.policy.settings.confidence
         if moment is Moment.BLOCK and self.has_a_line:
-            return self.verdict(moment) is None
+            return self.decision(moment) is None
         probability = math.prod(guess.probability for guess in self.guesses)
         bar = Moment.TYPING if self.has_a_line else moment
         return probability < least_probability(bar, confidence)
@@ -87,10 +91,10 @@ class Forecast:
         written = self.cleaned.written
         has_broken = "\n" in (written if moment is Moment.TYPING else written.lstrip())
         is_far = has_broken or len(self.guesses) >= MOST_GUESSES_UNSHOWN
-        return is_far and self.verdict(moment) is None
+        return is_far and self.decision(moment) is None
 
-    def verdict(self, moment: Moment) -> Verdict | None:
-        return self.judge.verdict(self.endings, self.cleaned, moment)
+    def decision(self, moment: Moment) -> Decision | None:
+        return self.policy.decision(self.endings, self.cleaned, moment)
 
     @property
     def is_enough_for_request(self) -> bool:
@@ -102,6 +106,8 @@ class Forecast:
     def on_request(self) -> str:
         """All of the text, less the last lines if they are doubtful or add a syntax error."""
         text, lines = self.cleaned.text, self._lines
+        if self.policy.members.allow(self.cleaned.written, is_final=True) == "no":
+            return ""
         if not lines or "\n" not in text.strip():
             return text
         if self._is_amid_code:
@@ -111,7 +117,7 @@ class Forecast:
         # Only the model's own end may leave something open, such as a header that is rewritten.
         is_kept_whole = lines[-1] is self._lines[-1] and self.is_complete
         texts = [text] * is_kept_whole + [each.text for each in reversed(lines)]
-        return next((each for each in texts if not self.judge.adds_errors(each)), texts[0])
+        return next((each for each in texts if not self.policy.adds_errors(each)), texts[0])
 
     @property
     def _lines(self) -> list[Ending]:
@@ -120,7 +126,7 @@ class Forecast:
     @property
     def _is_amid_code(self) -> bool:
         """Whether the code below may follow at any line, as it cannot in an empty body."""
-        place = self.judge.place
+        place = self.policy.place
         return bool(place.below) and not place.starts_block
 
     @property
