@@ -27,14 +27,14 @@ class Case:
     after: dict[str, str]
 
     def sources(self) -> dict[str, str]:
-        """The workspace before the commit. A single file is replayed without one."""
-        if len(self.before) == 1:
-            return dict(self.before)
+        """The workspace before the commit, with the files that set up its checker."""
         with tarfile.open(
             fileobj=io.BytesIO(_git(self.repository, "archive", f"{self.commit}^"))
         ) as tar:
             files = {
-                m.name: tar.extractfile(m).read() for m in tar if m.isfile() and _is_source(m.name)
+                m.name: tar.extractfile(m).read()
+                for m in tar
+                if m.isfile() and _is_in_workspace(m.name)
             }
         return {name: _text(data) for name, data in files.items()} | self.before
 
@@ -104,6 +104,12 @@ def _commits(repository: Path) -> Iterator[tuple[str, list[str]]]:
         commit, *paths = entry.splitlines()
         if sources := list(filter(_is_source, paths)):
             yield commit, sources
+
+
+def _is_in_workspace(name: str) -> bool:
+    return (
+        _is_source(name) or PurePosixPath(name).match("tsconfig*.json") or name.endswith("go.mod")
+    )
 
 
 def _is_source(name: str) -> bool:

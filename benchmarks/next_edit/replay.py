@@ -2,18 +2,32 @@
 
 import re
 import time
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cache
-from typing import Protocol
+from typing import NamedTuple, Protocol
 
 from rapidfuzz.distance import Levenshtein
 
 from benchmarks.next_edit.commits import Case, changes
 from lsp_llm.suggest.next_edit.tokens import smallest
 from lsp_llm.text.edit import Edit
+from lsp_llm.text.snapshot import Span
 
 _TOKEN = re.compile(r"\w+|[^\S\n]+|.", re.DOTALL)
 _symbols: dict[str, str] = {}
+
+
+class Proposal(NamedTuple):
+    """An edit in a file. One that changes nothing is a jump."""
+
+    path: str
+    edit: Edit
+    placeholder: Span | None = None
+
+    def typed_over(self) -> Edit:
+        """The edit once a key has replaced its placeholder."""
+        start, end = self.placeholder or (0, 0)
+        return replace(self.edit, new=self.edit.new[:start] + self.edit.new[end:])
 
 
 class System(Protocol):
@@ -21,8 +35,8 @@ class System(Protocol):
 
     def edit(self, path: str, edit: Edit) -> None: ...
 
-    def ask(self, path: str, cursor: int) -> tuple[str, Edit] | None:
-        """The best proposal, with the path of its file."""
+    def ask(self, path: str, cursor: int) -> Proposal | None:
+        """The first proposal."""
 
 
 @dataclass
@@ -32,6 +46,8 @@ class Tally:
     made: int = 0
     shown: int = 0
     right: int = 0
+    led: int = 0
+    """Of the right ones, those that spared no change: jumps, and placeholders to type over."""
     waits: list[float] = field(default_factory=list)
 
 
@@ -59,8 +75,10 @@ def replay(case: Case, system: System, tally: Tally, skipped: int = 0) -> None:
                 tally.shown += proposal is not None
                 if not proposal or proposal[0] not in texts:
                     break
-                here, edit = proposal
+                here, edit, _ = proposal
                 if not is_right(texts[here], edit, case.after[here]):
+                    leads = leads_the_way(texts[here], proposal, case.after[here])
+                    tally.right, tally.led = tally.right + leads, tally.led + leads
                     break
                 tally.right += 1
                 make(here, edit)
@@ -82,6 +100,14 @@ def is_right(text: str, edit: Edit, goal: str) -> bool:
         for one, other in ((start, end), (start, step), (step, end))
     )
     return first > 0 and first + rest == whole
+
+
+def leads_the_way(text: str, proposal: Proposal, goal: str) -> bool:
+    """Whether a jump is to a line that is yet to change, or all but a placeholder is right."""
+    edit = proposal.edit
+    if edit.old or edit.new:
+        return bool(proposal.placeholder) and is_right(text, proposal.typed_over(), goal)
+    return any(each.start <= edit.start < each.old_end for each in changes(text, goal))
 
 
 def _symbols_of(text: str) -> str:

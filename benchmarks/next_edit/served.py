@@ -8,6 +8,7 @@ from pathlib import Path
 
 from benchmarks import product
 from benchmarks.next_edit.commits import LANGUAGES, Case
+from benchmarks.next_edit.replay import Proposal
 from lsp_llm.text.edit import Edit
 from tests.support.client import Client, offset_of
 
@@ -41,7 +42,7 @@ class Served:
             self._client.open(uri, self._sources[path], LANGUAGES[Path(path).suffix])
         self._client.edit(uri, edit.start, edit.old_end, edit.new)
 
-    def ask(self, path: str, cursor: int) -> tuple[str, Edit] | None:
+    def ask(self, path: str, cursor: int) -> Proposal | None:
         params = self._client.at(uri := (self._root / path).as_uri(), cursor)
         params["textDocument"]["version"] = self._client.versions[uri]
         if not (edits := self._client.request("textDocument/copilotInlineEdit", params)["edits"]):
@@ -49,7 +50,7 @@ class Served:
         uri = edits[0]["textDocument"]["uri"]
         text = self._client.texts.get(uri, self._sources[self._paths[uri]])
         start = offset_of(text, edits[0]["range"]["start"], self._client.encoding)
-        return self._paths[uri], Edit(start, edits[0]["old"], edits[0]["text"])
+        return Proposal(self._paths[uri], Edit(start, edits[0]["old"], edits[0]["text"]))
 
 
 @contextmanager
