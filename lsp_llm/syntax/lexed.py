@@ -8,11 +8,15 @@ from typing import TYPE_CHECKING, Literal, NamedTuple
 from lsp_llm.syntax import delimiters
 from lsp_llm.syntax.delimiters import Delimiter
 from lsp_llm.syntax.languages import UNKNOWN, Language
+from lsp_llm.syntax.limits import TimeBudget
 
 if TYPE_CHECKING:
     from pygments.lexer import Lexer
 
 Role = Literal["code", "string", "comment", "atom", "tag", "keyword", "function", "class", "error"]
+
+_SECONDS_PER_CHARACTER = 30e-6
+_PIECES_BETWEEN_CHECKS = 8
 
 # The first that a token's type starts with counts.
 _ROLES: dict[str, Role] = {
@@ -47,11 +51,22 @@ def tokens_of(language: Language, text: str) -> Iterator[Token]:
     Neighbours of one role are joined, since lexers cut a string or a comment into pieces.
     """
     start = 0
-    pieces = _lexer(language).get_tokens_unprocessed(text.replace("\r", "\n") + "\n")
+    pieces = _pieces(_lexer(language), text.replace("\r", "\n") + "\n")
     for role, run in groupby(pieces, key=lambda piece: _role(piece[1], piece[2])):
         end = start + sum(len(value) for _, _, value in run)
         yield Token(role, start, min(end, len(text)))
         start = end
+
+
+def _pieces(lexer: "Lexer", text: str) -> Iterator[tuple[int, object, str]]:
+    """Some texts make a lexer search all the rest at each step. Then the rest is plain code."""
+    budget, offset = TimeBudget(_SECONDS_PER_CHARACTER), 0
+    for count, piece in enumerate(lexer.get_tokens_unprocessed(text), 1):
+        if count % _PIECES_BETWEEN_CHECKS == 0 and budget.is_spent_at(offset):
+            yield offset, None, text[offset:]
+            return
+        yield piece
+        offset += len(piece[2])
 
 
 def is_keyword(tokens: Iterable[Token], offset: int) -> bool:

@@ -1,7 +1,11 @@
 """The structure of a whole document: its definitions, statements, comments and imports."""
 
-from collections.abc import Callable, Iterator
+import ctypes
+import sys
+import threading
+from collections.abc import Callable
 from functools import cache, cached_property, lru_cache
+from itertools import pairwise
 from typing import Protocol
 
 from tree_sitter import Node, Query, QueryCursor
@@ -13,6 +17,9 @@ from lsp_llm.syntax.languages import Language, language_of
 from lsp_llm.syntax.parsed import STRINGS
 from lsp_llm.text.snapshot import Snapshot, Span
 
+_MOST_KEPT_CHARACTERS = 200_000
+"""A tree takes some 40 bytes for each."""
+_KEPT_SECONDS = 2
 _IMPORTS = frozenset(
     (
         *("import_statement", "import_from_statement", "import_declaration", "use_declaration"),
@@ -57,7 +64,10 @@ class ParsedOutline:
 
     @cached_property
     def comments(self) -> list[Span]:
-        return list(map(trees.span_of, self.nodes(trees.COMMENTS)))
+        found = self.nodes(trees.COMMENTS)
+        return [
+            span for node in found for span in trees.comments_in(self.language, node, self.text)
+        ]
 
     @cached_property
     def strings(self) -> list[Span]:
@@ -72,24 +82,19 @@ class ParsedOutline:
         return trees.count_errors(self.root)
 
     def statements_at(self, offset: int) -> list[Span]:
-        return [
-            trees.span_of(node)
-            for node in self._around(offset)
-            if node.parent and trees.is_statement(node, node.parent)
-        ]
+        path = trees.path_to(self.root, self.root.descendant_for_byte_range(offset, offset))
+        return [trees.span_of(n) for n, parent in pairwise(path) if trees.is_statement(n, parent)]
 
     def nodes(self, kinds: frozenset[str]) -> list[Node]:
         """Every named node of these kinds, an outer one before those inside it."""
         found = QueryCursor(_query(self.language, kinds)).captures(self.root).get("node", [])
         return sorted(found, key=lambda node: (node.start_byte, -node.end_byte))
 
-    def _around(self, offset: int) -> Iterator[Node]:
-        return trees.ancestors(self.root.descendant_for_byte_range(offset, offset))
-
 
 def outline(snapshot: Snapshot) -> Outline:
     """A document's outline. It takes time in proportion to the text, so no key may wait for it."""
-    return _remembered(language_of(snapshot), snapshot.text)
+    remembered = _remembered if len(snapshot.text) <= _MOST_KEPT_CHARACTERS else _briefly_remembered
+    return remembered(language_of(snapshot), snapshot.text)
 
 
 def outline_of(language: Language, text: str, pause: Callable[[], None] | None = None) -> Outline:
@@ -111,4 +116,28 @@ def _query(language: Language, kinds: frozenset[str]) -> Query:
     return Query(grammar, "".join(f"({kind}) @node " for kind in known))
 
 
+class _BriefCache:
+    """Keeps the outlines of large texts while one request goes on asking for them."""
+
+    def __init__(self) -> None:
+        self._cached = lru_cache(maxsize=2)(outline_of)
+        self._timer: threading.Timer | None = None
+
+    def __call__(self, language: Language, text: str) -> Outline:
+        if self._timer:
+            self._timer.cancel()
+        found = self._cached(language, text)
+        self._timer = threading.Timer(_KEPT_SECONDS, self._clear)
+        self._timer.daemon = True
+        self._timer.start()
+        return found
+
+    def _clear(self) -> None:
+        self._cached.cache_clear()
+        # A tree is millions of small blocks, whose pages glibc would keep.
+        if sys.platform == "linux" and (trim := getattr(ctypes.CDLL(None), "malloc_trim", None)):
+            trim(0)
+
+
 _remembered = lru_cache(maxsize=4)(outline_of)
+_briefly_remembered = _BriefCache()

@@ -9,6 +9,7 @@ from functools import cache
 import tree_sitter
 from tree_sitter import Node, Tree
 
+from lsp_llm.syntax import limits
 from lsp_llm.syntax.languages import Language, language_of
 from lsp_llm.text.snapshot import Span
 
@@ -22,8 +23,24 @@ BLOCKS = frozenset(
         *("body_statement", "block_body", "then", "else", "do", "begin", "element"),
     )
 )
+_ROOTS = frozenset(
+    (
+        "module",
+        "program",
+        "source_file",
+        "translation_unit",
+        "compilation_unit",
+        "chunk",
+        "document",
+    )
+)
 _STATEMENT = re.compile(r".*(?:statement|definition|declaration|_item|comment)|method|class")
 _PIECE_BYTES = 512
+_SECONDS_PER_BYTE = 10e-6
+"""Ordinary code takes under a tenth of that."""
+_NO_CODE = {"html": b"<", "php": b"<?php \x01", "bash": b")"}
+"""An error, for the grammars in which a control character is none."""
+_LINE_COMMENT = re.compile(r"#[^\r\n]*")
 _BLANKS = re.compile("[\ufeff\u00a0\u2028\u2029\u3000]")
 _NOT_ASCII = re.compile(r"[^\x01-\x7f]")
 _LONE_RETURN = re.compile(r"\r(?!\n)")
@@ -45,23 +62,43 @@ def parse(language: Language, text: str, pause: Callable[[], None] | None = None
 def tree_of(
     language: Language, source: bytes, pause: Callable[[], None] | None, old: Tree | None = None
 ) -> Tree:
-    """With an `old` tree that knows its edits, only what differs is parsed."""
+    """With an `old` tree that knows its edits, only what differs is parsed.
+
+    A text that is past a limit gets a tree that holds none of it, but one error.
+    """
     parser = tree_sitter.Parser(grammar(language))
-    if pause is None:
-        return parser.parse(source, old) if old else parser.parse(source)
+    if not limits.overflows_scanner(language, source):
+        shown = limits.with_comments_joined(language, source)
+        if old and (shown != source or old.root_node.end_byte != len(source)):
+            old = None
+        tree = _parse_in_time(parser, shown, pause, old)
+        if tree and not limits.is_misshapen(tree.root_node):
+            return tree
+    return parser.parse(_NO_CODE.get(language.name, b"\x01"))
+
+
+def _parse_in_time(
+    parser: tree_sitter.Parser, source: bytes, pause: Callable[[], None] | None, old: Tree | None
+) -> Tree | None:
+    """None if it falls far behind. Recovering from errors can cost the square of their number."""
+    budget = limits.TimeBudget(_SECONDS_PER_BYTE)
     raised: list[Exception] = []
 
     def read(offset: int, _point: object) -> memoryview:
+        is_late = budget.is_spent_at(offset)
         try:
-            pause()
+            if pause:
+                pause()
         except Exception as error:  # It cannot pass through the parser.
             raised.append(error)
-        return _scratch.holding(b"" if raised else source[offset : offset + _PIECE_BYTES])
+        return _scratch.holding(
+            b"" if raised or is_late else source[offset : offset + _PIECE_BYTES]
+        )
 
     tree = parser.parse(read, old) if old else parser.parse(read)
     if raised:
         raise raised[0]
-    return tree
+    return None if budget.is_spent else tree
 
 
 class _Scratch(threading.local):
@@ -80,15 +117,41 @@ class _Scratch(threading.local):
 _scratch = _Scratch()
 
 
+def was_read(root: Node, text: str) -> bool:
+    """False for the tree of a text that is past a limit."""
+    return root.end_byte == len(text)
+
+
 def span_of(node: Node) -> Span:
     return Span(node.start_byte, node.end_byte)
 
 
 def ancestors(node: Node | None) -> Iterator[Node]:
-    """The node, and then those around it up to the root."""
+    """The node, and then those around it. Each costs a search from the root: see `path_to`."""
     while node:
         yield node
         node = node.parent
+
+
+def path_to(root: Node, node: Node | None) -> list[Node]:
+    """The same nodes as `ancestors`, all for the cost of one."""
+    path: list[Node] = []
+    step = root if node else None
+    while step and node:
+        path.append(step)
+        step = None if step == node else step.child_with_descendant(node)
+    return path[::-1]
+
+
+def comments_in(language: Language, node: Node, text: str) -> list[Span]:
+    """A comment node is one comment, unless `limits.with_comments_joined` made it of many."""
+    if language.name != "python":
+        return [span_of(node)]
+    return [Span(*found.span()) for found in _LINE_COMMENT.finditer(text, *span_of(node))]
+
+
+def is_root(node: Node) -> bool:
+    return (node.is_error or node.type in _ROOTS) and node.parent is None
 
 
 def is_statement(node: Node, parent: Node) -> bool:
@@ -97,7 +160,7 @@ def is_statement(node: Node, parent: Node) -> bool:
         return False
     if parent.is_error:
         return _STATEMENT.fullmatch(node.type) is not None
-    return parent.type in BLOCKS or parent.parent is None
+    return parent.type in BLOCKS or is_root(parent)
 
 
 def count_errors(root: Node) -> int:

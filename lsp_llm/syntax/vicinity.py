@@ -9,7 +9,7 @@ from collections import deque
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from functools import lru_cache, partial
-from itertools import chain
+from itertools import chain, pairwise
 
 from tree_sitter import Node
 
@@ -124,7 +124,9 @@ def vicinity_of(snapshot: Snapshot, offset: int) -> Vicinity:
     # Code that does not parse cannot be cut down, and says little about the cursor's place.
     if len(frame.lead) + len(frame.trail) > _SMALL_PROGRAM and (errors := vicinity.errors()):
         narrow_frame, narrow = _frame(language, text, offset, _NARROW_REACH)
-        if narrow.errors() < errors:
+        code = vicinity.before + vicinity.after
+        wins_ties = len(code) > _LONGEST_SIDE
+        if narrow.errors() < errors + wins_ties or not trees.was_read(_parse(language, code), code):
             frame, vicinity = narrow_frame, narrow
     _frames.appendleft(frame)
     return vicinity
@@ -169,11 +171,18 @@ def _far_statements(language: Language, code: str, near: Span) -> Iterator[Span]
     waiting = [trees.parse(language, code)]
     while waiting:
         parent = waiting.pop()
-        may_go = parent.parent is None
+        may_go = trees.is_root(parent)
         children = parent.children
         commas = [node if node.type == "," else None for node in (*children, parent)]
         for index, node in enumerate(children):
             if not node.is_named:
+                continue
+            if (
+                node.type in trees.COMMENTS
+                and (many := trees.comments_in(language, node, code))[1:]
+            ):
+                runs = (Span(first.start, second.start) for first, second in pairwise(many))
+                yield from (run for run in runs if run.end <= near.start or near.end <= run.start)
                 continue
             is_statement = trees.is_statement(node, parent)
             last = node if is_statement and may_go else commas[index - 1] and commas[index + 1]

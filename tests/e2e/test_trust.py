@@ -102,3 +102,13 @@ def test_a_hostile_workspace_reaches_no_service_and_no_path(model_path, root):
     assert [event for event in events if str(bait) in str(event)] == []
     assert sorted(path.read_text() for path in bait.iterdir()) == ["private", "private"]
     assert all(key in warnings for key in ("completion.model", "chat.model", "adapter_dir"))
+
+
+def test_a_file_that_would_crash_its_parser_costs_no_other_request(root):
+    deep = "".join(f"{' ' * n}if x:\n" for n in range(520)) + f"{' ' * 520}'text'\n"
+    (root / "deep.py").write_text(deep)
+    with serving(Service()) as service, Client() as client:
+        models = {"m": {"provider": "llama-server", "endpoint": service.url}}
+        client.initialize(root=root, options={"models": models, "completion": {"model": "m"}})
+        for name, text in (("a.py", "x = "), ("deep.py", deep + "x = "), ("b.py", "y = ")):
+            assert [item["insertText"] for item in client.inline(client.open(root / name, text))]

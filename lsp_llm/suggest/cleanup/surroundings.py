@@ -1,6 +1,7 @@
 """What surrounds the cursor, read once for all the text that a model writes there."""
 
 import re
+from collections import deque
 from dataclasses import dataclass
 from functools import cached_property
 from typing import NamedTuple
@@ -123,10 +124,14 @@ def _enclosures(vicinity: Vicinity) -> list[Enclosure]:
         closers = [closer for closer in closers if not closer.is_text]
 
     closed = [False] * len(openers)
+    statements, waiting = _statement_starts(earlier, vicinity.before), deque(closers)
+    takes_tags = True
     for index, opener in reversed(list(enumerate(openers))):
-        closers = [each for each in closers if each.kind != "tag" or opener.kind == "tag"]
-        if closers and _fits(opener, closers[0], earlier, vicinity):
-            closed[index] = closers.pop(0).closer != "\n"
+        takes_tags &= opener.kind == "tag"
+        while waiting and waiting[0].kind == "tag" and not takes_tags:
+            waiting.popleft()
+        if waiting and _fits(opener, waiting[0], statements[opener], vicinity):
+            closed[index] = waiting.popleft().closer != "\n"
     # In `f(g(|)` the one closer may as well be f's, which leaves g to the suggestion.
     line_start = -len(line_before(vicinity.before, len(vicinity.before)))
     for inner in range(len(openers) - 1, 0, -1):
@@ -158,7 +163,24 @@ def _ends(string: Delimiter, closers: list[Delimiter], after: str) -> bool:
     return "\n" not in body or not opens
 
 
-def _fits(opener: Delimiter, closer: Delimiter, earlier: list[Delimiter], code: Vicinity) -> bool:
+def _statement_starts(earlier: list[Delimiter], before: str) -> dict[Delimiter, int]:
+    """For each opener, a place on its statement's first line: a condition may be wrapped."""
+    starts = {}
+    opened: list[Delimiter] = []
+    first = previous = -len(before)
+    for each in earlier:
+        if "\n" in before[previous : each.start]:
+            first = each.start
+        previous = each.start
+        if each.opens:
+            starts[each] = first
+            opened.append(each)
+        elif opener := take_opener(opened, each):
+            first = min(first, opener.start)
+    return starts
+
+
+def _fits(opener: Delimiter, closer: Delimiter, statement: int, code: Vicinity) -> bool:
     """Goes by indentation too, or an outer block's end would pass for a missing inner one."""
     if closer.closer != opener.closer:
         return False
@@ -166,12 +188,7 @@ def _fits(opener: Delimiter, closer: Delimiter, earlier: list[Delimiter], code: 
         return True
     line = line_before(code.after, closer.end)
     leads = line.lstrip().startswith((*CLOSING_BRACKETS, closer.closer))
-    # A brace after a wrapped condition belongs to the statement's first line.
-    head = line_before(code.before, len(code.before) + opener.start)
-    wrapped = left_open(each for each in earlier if each.start < opener.start - len(head))
-    still_open = left_open(each for each in earlier if each.start < opener.start)
-    first = next((each for each in wrapped if each not in still_open), opener)
-    depth = len(indentation(line_before(code.before, len(code.before) + first.start) + "x"))
+    depth = len(indentation(line_before(code.before, len(code.before) + statement) + "x"))
     return len(indentation(line)) >= depth + (not leads)
 
 
