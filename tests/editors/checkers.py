@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import NamedTuple
 from urllib.parse import unquote
 
-from tests.editors.drivers import Emacs, lsp_llm, neovim_config
+from tests.editors.drivers import Emacs, lsp_llm
 from tests.editors.scripted_server import span
 
 PROGRAMS = Path(__file__).parents[2] / ".cache/checkers/node_modules/.bin"
@@ -62,6 +62,15 @@ TYPESCRIPT = Sample(
 )
 
 
+# Once `list` is `set` or `Array` is `Set`, only a type checker can tell what is wrong at the end.
+RETYPED = {
+    PYTHON.language: 'def f(items: list):\n    print("😀", items.append(1))\n',
+    TYPESCRIPT.language: (
+        "export function f(items: Array<number>) {\n  console.log('😀', items.length);\n}\n"
+    ),
+}
+
+
 def launch_beside(launch, kind, file, other, sample, ours=None):
     """Starts an editor with the command line `other` as the language's server.
 
@@ -76,7 +85,7 @@ def launch_beside(launch, kind, file, other, sample, ours=None):
                   '(((({sample.major_mode} :language-id "{sample.language}")) {" ".join(words)}
                      :initializationOptions (:disableAutomaticTypingAcquisition t))))
         """
-        config += f'(setq lsp-llm-program "{ours}")' if ours else ""
+        config += kind.config_for(ours) if ours else ""
         return launch(kind, file.name, config=config)
     config = f"""
         vim.lsp.config('other', {{
@@ -87,7 +96,7 @@ def launch_beside(launch, kind, file, other, sample, ours=None):
         }})
         vim.lsp.enable('other')
     """
-    config += neovim_config([ours]) if ours else lsp_llm("setup", "neovim")
+    config += kind.config_for(ours) if ours else lsp_llm("setup", "neovim")
     return launch(kind, file.name, config=config, beside_pylsp=False)
 
 

@@ -3,7 +3,7 @@
 import { homedir } from "node:os";
 import type { LogOutputChannel } from "vscode";
 import * as lsp from "vscode-languageclient/node";
-import { showMessage } from "./notifications";
+import { askUser, showMessage } from "./notifications";
 import { Relay } from "./relay/relay";
 import { serverSettings } from "./settings";
 
@@ -13,7 +13,13 @@ export const DOCUMENTS = ["file", "untitled", "vscode-notebook-cell"].map((schem
 const OWN_CAPABILITIES: lsp.StaticFeature = {
   fillClientCapabilities(capabilities) {
     capabilities.experimental = {
-      "lsp-llm": { suggestionReady: true, nextEdit: true, trained: true, relay: true },
+      "lsp-llm": {
+        suggestionReady: true,
+        nextEdit: true,
+        proposals: true,
+        trained: true,
+        relay: true,
+      },
     };
   },
   getState: () => ({ kind: "static" }),
@@ -94,5 +100,6 @@ export function createClient(
   const relay: Relay = new Relay(client);
   client.registerFeatures([OWN_CAPABILITIES, relay]);
   client.onNotification(lsp.ShowMessageNotification.type, showMessage);
+  client.onRequest(lsp.ShowMessageRequest.type, askUser);
   return client;
 }

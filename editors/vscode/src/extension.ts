@@ -11,6 +11,7 @@ import { chooseModel } from "./models";
 import { NextEdits } from "./nextEdit/nextEdits";
 import { showingErrors } from "./notifications";
 import { chooseProgram, keepProgram } from "./programSetting";
+import { previewHere } from "./sent";
 import { Server } from "./server";
 import { PROGRAM, SECTION, userValue } from "./settings";
 import { StatusBar } from "./statusBar";
@@ -40,11 +41,11 @@ export function activate(context: vscode.ExtensionContext): void {
     toggle: () => server.command("toggle"),
     suggest: () => ghostText.invoke(),
     dismissSuggestion: () => ghostText.dismiss(),
-    acceptEarlier: () => ghostText.acceptEarlier(),
     acceptNextEdit: () => nextEdits.advance(),
     dismissNextEdit: () => nextEdits.dismiss(),
     edit: () => edits.instruct(),
     keepEdit: () => edits.keep(),
+    keepEditAnyway: () => edits.keep(),
     discardEdit: () => edits.discard(),
     refineEdit: () => edits.refine(),
     compareEdit: () => edits.compare(),
@@ -56,7 +57,7 @@ export function activate(context: vscode.ExtensionContext): void {
     retrain: () => server.command("retrain"),
     rollback: () => server.command("rollback", {}),
     stop: () => server.command("stop"),
-    preview: () => showPreview(server),
+    preview: () => previewHere(server, () => edits.instructed("Preview the edit")),
     showLog: () => showLog(server),
     chooseProgram,
     restart: start,
@@ -105,24 +106,6 @@ async function showMenu({ status }: Server, summary: string): Promise<void> {
     { title: "lsp-llm", placeHolder: summary },
   );
   if (picked) await vscode.commands.executeCommand(`lspLlm.${picked.command}`);
-}
-
-async function showPreview(server: Server): Promise<void> {
-  const editor = vscode.window.activeTextEditor;
-  if (!editor) throw new Error("Put the cursor in a file first.");
-  const { line, character } = editor.selection.active;
-  const place = { uri: editor.document.uri.toString(), position: { line, character } };
-  const { text } = await server.command<{ text: string }>("preview", place);
-  // A document would itself become context, and an output channel is saved to the disk.
-  const panel = vscode.window.createWebviewPanel(
-    "lspLlm.preview",
-    "Sent from Here",
-    vscode.ViewColumn.Beside,
-    { localResourceRoots: [] },
-  );
-  const policy = `<meta http-equiv="Content-Security-Policy" content="default-src 'none'">`;
-  const escaped = text.replaceAll("&", "&amp;").replaceAll("<", "&lt;");
-  panel.webview.html = `<!doctype html>${policy}<pre>${escaped}</pre>`;
 }
 
 /** A server that could not start has no log of its own, only what it printed. */

@@ -1,16 +1,28 @@
 import * as vscode from "vscode";
-import { MessageType, type ShowMessageParams } from "vscode-languageclient/node";
+import type * as lsp from "vscode-languageclient/node";
+import { MessageType } from "vscode-languageclient/node";
 
 /** A message can quote a repository's files, and VS Code would make `[a](command:b)` a link. */
 export function withoutLinks(message: string): string {
   return message.replaceAll("](", "] (");
 }
 
-export function showMessage({ type, message }: ShowMessageParams): void {
+export function showMessage(params: lsp.ShowMessageParams): void {
+  void askUser(params);
+}
+
+/** A notification with a button for each action. It takes no keys from the editor. */
+export async function askUser({
+  type,
+  message,
+  actions = [],
+}: lsp.ShowMessageRequestParams): Promise<lsp.MessageActionItem | null> {
   const text = withoutLinks(message);
-  if (type === MessageType.Error) void vscode.window.showErrorMessage(text);
-  else if (type === MessageType.Warning) void vscode.window.showWarningMessage(text);
-  else void vscode.window.showInformationMessage(text);
+  let picked;
+  if (type === MessageType.Error) picked = vscode.window.showErrorMessage(text, ...actions);
+  else if (type === MessageType.Warning) picked = vscode.window.showWarningMessage(text, ...actions);
+  else picked = vscode.window.showInformationMessage(text, ...actions);
+  return (await picked) ?? null;
 }
 
 export async function showingErrors(run: () => unknown): Promise<void> {

@@ -6,6 +6,10 @@ export interface PlaceParams {
   position: lsp.Position;
 }
 
+export function rangeFrom({ start, end }: lsp.Range): vscode.Range {
+  return new vscode.Range(start.line, start.character, end.line, end.character);
+}
+
 /** A position in one version of a document: what an answer of the server is good for. */
 export class Place {
   private constructor(readonly params: PlaceParams) {}

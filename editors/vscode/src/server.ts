@@ -5,6 +5,7 @@ import { once } from "node:events";
 import * as vscode from "vscode";
 import * as lsp from "vscode-languageclient/node";
 import { createClient } from "./client";
+import type { ProposedEdit } from "./edit/proposal";
 import type { NextEdit } from "./nextEdit/edit";
 import { messageOf } from "./notifications";
 import type { PlaceParams } from "./place";
@@ -34,6 +35,10 @@ export class Server {
   readonly onStatus = this.changed.event;
   private readonly suggestionReady = new vscode.EventEmitter<PlaceParams>();
   readonly onSuggestionReady = this.suggestionReady.event;
+  private readonly nextEditReady = new vscode.EventEmitter<void>();
+  readonly onNextEditReady = this.nextEditReady.event;
+  private readonly proposalChanged = new vscode.EventEmitter<ProposedEdit>();
+  readonly onProposal = this.proposalChanged.event;
   private readonly trained = new vscode.EventEmitter<Trained>();
   readonly onTrained = this.trained.event;
   private client?: lsp.LanguageClient;
@@ -132,6 +137,11 @@ export class Server {
     );
   }
 
+  /** Has the server stop following a proposed edit. */
+  async endProposal(id: string, outcome: "kept" | "discarded"): Promise<void> {
+    await this.quietly(() => this.command("proposal", { id, outcome }));
+  }
+
   /** A hint, which a server that is not running does not need. */
   async notify(method: string, params: object): Promise<void> {
     if (this.client?.isRunning()) await this.client.sendNotification(method, params);
@@ -182,6 +192,12 @@ export class Server {
     });
     client.onNotification("lsp-llm/suggestionReady", (place: PlaceParams) => {
       this.suggestionReady.fire(place);
+    });
+    client.onNotification("lsp-llm/nextEditReady", () => {
+      this.nextEditReady.fire();
+    });
+    client.onNotification("lsp-llm/proposal", (proposal: ProposedEdit) => {
+      this.proposalChanged.fire(proposal);
     });
     client.onDidChangeState(({ newState }) => {
       if (client !== this.client) return;

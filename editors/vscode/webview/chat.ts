@@ -13,6 +13,7 @@ const withSelection = find("#selection input", HTMLInputElement);
 const form = find("form", HTMLFormElement);
 const input = find("textarea", HTMLTextAreaElement);
 const send = find("#send", HTMLButtonElement);
+const preview = find("#preview", HTMLButtonElement);
 const stop = find("#stop", HTMLButtonElement);
 const mentions = new MentionList(input, find("#mentions", HTMLElement));
 
@@ -32,6 +33,11 @@ function draw(turns: Turn[]): void {
   drawn = wanted;
 }
 
+function post(type: "ask" | "preview"): void {
+  const quoted = !selection.hidden && withSelection.checked;
+  extension.postMessage({ type, question: input.value, withSelection: quoted });
+}
+
 function keepDraft(): void {
   extension.setState({ draft: joined(unanswered, input.value) });
 }
@@ -46,7 +52,7 @@ window.addEventListener("message", ({ data }: MessageEvent<ToPage>) => {
       if (data.turns.length !== drawn.length) error.textContent = "";
       draw(data.turns);
       log.ariaBusy = String(data.busy);
-      send.hidden = data.busy;
+      send.hidden = preview.hidden = data.busy;
       stop.hidden = !data.busy;
       if (data.busy && data.turns.at(-1)?.content) unanswered = "";
       keepDraft();
@@ -80,11 +86,7 @@ form.addEventListener("submit", (event) => {
   event.preventDefault();
   if (send.hidden || !input.value.trim()) return;
   unanswered = input.value;
-  extension.postMessage({
-    type: "ask",
-    question: input.value,
-    withSelection: !selection.hidden && withSelection.checked,
-  });
+  post("ask");
   if (selectionLabel.textContent.endsWith(" again")) withSelection.checked = false;
   input.value = error.textContent = "";
 });
@@ -97,6 +99,11 @@ input.addEventListener("keydown", (event) => {
     event.preventDefault();
     form.requestSubmit();
   }
+});
+
+preview.addEventListener("click", () => {
+  error.textContent = input.value.trim() ? "" : "Type a question first.";
+  if (input.value.trim()) post("preview");
 });
 
 stop.addEventListener("click", () => {

@@ -58,6 +58,35 @@ def test_code_is_coloured_and_can_be_copied_applied_and_inserted(editor, chat_mo
     assert editor.saved(file) == f"{new}\n\n\nprint(add(1, 2))\n"
 
 
+@pytest.mark.parametrize(
+    ("text", "after"),
+    [
+        ("return total", "return total\nif a:\n    b"),
+        ("  x\r\n  ", "  x\r\n  if a:\r\n      b"),
+    ],
+    ids=["below a line", "on a blank line"],
+)
+def test_a_block_is_inserted_as_whole_lines(editor, chat_model, box, text, after):
+    ask(editor, chat_model, "How?", "```\nif a:\n    b\n```")
+    file = editor.open(f"insert{len(text)}.txt", text)
+    editor.keyboard.press("ArrowLeft")
+    button(editor, "Insert").click()
+    expect(editor.code).to_contain_text("if a")
+    assert editor.saved(file) == after
+
+
+def test_a_question_is_previewed_with_its_selection_and_not_sent(editor, chat_model, box):
+    editor.open("quoted.py", ADD)
+    editor.keyboard.press("Control+A")
+    expect(editor.chat.get_by_label("Send quoted.py:1-2")).to_be_checked()
+    box.fill("Is it commutative?")
+    button(editor, "Preview").click()
+    expect(editor.sent).to_contain_text("return a + b\n```\n\nIs it commutative?")
+    expect(box).to_have_value("Is it commutative?")
+    expect(editor.chat.get_by_label("Send quoted.py:1-2")).to_be_checked()
+    assert "commutative" not in str(chat_model.requests)
+
+
 def test_what_the_user_types_and_the_models_markup_stay_text(editor, chat_model, box):
     typed = "Is __init__ given *args, **kwargs or <b>?\n    # Indented"
     markup = '<img src="a.png"> <script>1</script> [run](javascript:1)'

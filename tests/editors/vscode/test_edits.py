@@ -2,7 +2,7 @@
 
 from playwright.sync_api import expect
 
-from tests.editors.vscode.workbench import eventually
+from tests.editors.vscode.workbench import eventually, write
 
 CODE = """\
 import math
@@ -72,7 +72,8 @@ def test_an_edit_is_drawn_as_it_arrives_and_can_be_stopped(editor, chat_model):
     chat_model.fault = "stall"
     instruct(editor, "stopped.py", "Use pi")
     expect(editor.lens("is writing")).to_be_visible()
-    editor.expect_next_edit("3", ["math.pi"])
+    eventually(lambda: any("math.pi" in label for label in editor.next_edit()[1]))
+    assert "return" not in editor.next_edit()[0]
     editor.keyboard.press("Escape")
     eventually(chat_model.hung_up.is_set)
     editor.expect_next_edit("", [])
@@ -89,17 +90,46 @@ def test_an_edit_is_not_kept_onto_changed_text(editor, chat_model):
     editor.keyboard.press("Control+Enter")
     expect(editor.notification("Not applied")).to_be_visible()
     assert editor.saved(file) == CODE.replace("def", "async def")
+    for _ in "async ":
+        editor.keyboard.press("Backspace")
+    editor.expect_next_edit("3", ["math.pi"])
 
 
-def test_a_refused_edit_shows_its_diff_and_the_reason(editor, chat_model):
+def test_a_refinement_that_leads_back_withdraws_the_edit(editor, chat_model):
+    chat_model.pieces = block(EXACT)
+    instruct(editor, "back.py", "Use pi")
+    expect(editor.lens("Keep")).to_be_visible()
+    chat_model.pieces = block(AREA)
+    editor.keyboard.press("Control+I")
+    editor.answer_prompt("Refine the proposed edit", "As it was")
+    expect(editor.notification("proposes no change")).to_be_visible()
+    editor.expect_next_edit("", [])
+    expect(editor.lens("Discard")).to_be_hidden()
+
+
+def test_a_doubted_edit_shows_the_reason_and_can_be_discarded_or_kept(editor, chat_model):
     chat_model.pieces = block(AREA.replace("3 *", "(3 *"))
-    instruct(editor, "refused.py", "Use pi")
+    instruct(editor, "dropped.py", "Use pi")
     expect(editor.lens("syntax error")).to_be_visible()
     editor.expect_next_edit("", ["("])
-    editor.keyboard.press("Control+Enter")
     editor.lens("Discard").get_by_text("Discard").click()
     editor.expect_next_edit("", [])
     expect(editor.unsaved).to_have_count(0)
+
+    file = instruct(editor, "doubted.py", "Use pi")
+    editor.lens("syntax error").get_by_text("Keep anyway").click()
+    assert editor.saved(file) == CODE.replace("3 *", "(3 *")
+
+
+def test_the_preview_of_a_selection_is_that_of_an_edit(editor, chat_model):
+    editor.open("previewed.py", CODE)
+    editor.keyboard.press("Control+A")
+    asked = len(chat_model.requests)
+    editor.run("lsp-llm: Show What Is Sent from Here")
+    editor.answer_prompt("Preview the edit", "Use tau")
+    expect(editor.sent).to_contain_text("Use tau")
+    expect(editor.sent).to_contain_text("def area(radius)")
+    assert not [each for each in chat_model.requests[asked:] if "Use tau" in str(each.body)]
 
 
 def test_an_edit_with_no_room_in_place_is_shown_in_the_diff_editor(editor, chat_model):
@@ -126,3 +156,15 @@ def test_a_code_action_has_the_same_preview_and_creates_a_file_only_when_kept(ed
     expect(editor.page.locator(".tab.active")).to_have_text("test_shapes.py")
     [created] = editor.project.rglob("test_shapes.py")
     assert created.read_text() == test
+
+
+def test_tests_are_added_to_a_file_that_is_not_open(editor, chat_model):
+    old = "from rings import area\r\n\r\n\r\ndef test_zero():\r\n    assert area(0) == 0\r\n"
+    tests = write(editor.project / "test_rings.py", old)
+    chat_model.pieces = block("def test_one():\n    assert area(1) == 3\n")
+    editor.open("rings.py", AREA)
+    editor.code_action("lsp-llm: Write tests")
+    expect(editor.page.locator(".editor.modified")).to_contain_text("assert area(1) == 3")
+    editor.page.get_by_role("button", name="Keep Proposed Edit").click()
+    expect(editor.page.locator(".tab.active")).to_have_text("test_rings.py")
+    assert editor.saved(tests) == f"{old}\r\n\r\ndef test_one():\r\n    assert area(1) == 3\r\n"

@@ -3,23 +3,28 @@
 import pytest
 from playwright.sync_api import expect
 
+from tests.editors.scripted_server import span
 from tests.editors.vscode.workbench import eventually, write
 
 
-def propose(server, path, before, old, new, **more):
-    """Scripts the edit that turns `old`, which follows the text `before`, into `new`."""
+def propose(server, *edit):
+    server.propose(edit_of(*edit))
+
+
+def edit_of(path, before, old, new, **more):
+    """The edit that turns `old`, which follows the text `before`, into `new`."""
 
     def end_of(text):
         *above, line = text.split("\n")
         return {"line": len(above), "character": len(line.encode("utf-16-le")) // 2}
 
-    edit = {
+    return {
         "text": new,
         "old": old,
         "range": {"start": end_of(before), "end": end_of(before + old)},
         "textDocument": {"uri": path.as_uri(), "version": None},
+        **more,
     }
-    server.propose(edit | more)
 
 
 MARKUP = r"""'\"; } <b>$1</b>"""
@@ -91,3 +96,54 @@ def test_tab_indents_a_selection_and_after_escape(editor, server):
     editor.keyboard.press("Tab")
     assert editor.saved(file) == "old\n        #"
     assert eventually(server.commands) == [("lsp-llm.dismissEdit", "0")]
+
+
+def test_tab_jumps_to_a_place_and_asks_again_from_there(editor, server):
+    other = write(editor.project / "there.txt", "🎉 wrong\nold\n")
+    file = editor.open("here.txt", "call()\n")
+    server.propose(
+        edit_of(file, "call(", "", "", message="Expected 2 arguments"),
+        edit_of(other, "🎉 ", "", ""),
+        edit_of(other, "🎉 wrong\n", "old", "new", message="Unknown name"),
+    )
+    editor.keyboard.type("#")
+    editor.expect_next_edit("", ["Tab: go to line 1 · Expected 2 arguments"])
+    editor.keyboard.press("Tab")
+    editor.expect_next_edit("", ["Tab: go to there.txt:1"])
+    editor.keyboard.press("Tab")
+    editor.expect_next_edit("old", ["new", "Unknown name"])
+    asked = server.received("textDocument/copilotInlineEdit")[-1]
+    assert asked["textDocument"]["uri"] == other.as_uri()
+    assert server.commands() == [("lsp-llm.accepted", n) for n in "01"]
+    editor.keyboard.type("not ")
+    assert editor.saved(other) == "🎉 not wrong\nold\n"
+
+
+def test_a_placeholder_is_typed_over_or_passed_by_tab(editor, server):
+    file = editor.open("placeholder.txt", "f()\ng()\nold\n")
+    server.propose(
+        edit_of(file, "f(", "", "tax", selection=span((0, 2), (0, 5))),
+        edit_of(file, "f()\ng(", "", "rate", selection=span((1, 2), (1, 6))),
+        edit_of(file, "f()\ng()\n", "old", "new"),
+    )
+    editor.keyboard.type("#")
+    editor.expect_next_edit("", ["tax"])
+    editor.keyboard.press("Tab")
+    editor.expect_next_edit("", ["rate"])
+    server.messages.clear()
+    editor.keyboard.type("1")
+    eventually(lambda: server.received("textDocument/copilotInlineEdit"))
+    for shown in (("", ["rate"]), ("old", ["new"])):
+        editor.expect_next_edit(*shown)
+        editor.keyboard.press("Tab")
+    editor.expect_next_edit("", [])
+    assert editor.saved(file) == "f(1)\ng(rate)\nnew\n#"
+
+
+def test_an_edit_that_is_ready_late_is_asked_for(editor, server):
+    file = editor.open("late.txt", "old\n")
+    editor.keyboard.type("#")
+    eventually(lambda: server.received("textDocument/copilotInlineEdit"))
+    propose(server, file, "", "old", "new")
+    server.notify("lsp-llm/nextEditReady", {})
+    editor.expect_next_edit("old", ["new"])

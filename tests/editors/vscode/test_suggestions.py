@@ -8,6 +8,7 @@ import pytest
 from playwright.sync_api import expect
 
 from tests.conftest import COMMAND
+from tests.editors.checkers import RETYPED
 from tests.editors.vscode.wire import served_by
 from tests.editors.vscode.workbench import eventually, write
 from tests.support.service import Service, serving
@@ -23,7 +24,7 @@ endpoint = "{url}"
 AUTOMATIC = 2
 BEGUN = "def double(x):\n   "
 LINE, REST = "twice = x + x", "\n    print(twice)\n    return twice"
-# Longer than the time for which Tab keeps its meaning, and than the pause before growth.
+# Longer than the pause before growth.
 SETTLE_MS = 800
 
 
@@ -122,14 +123,11 @@ def show_a_line_that_will_grow(editor, model, name):
     return file
 
 
-def test_a_suggestion_grows_but_tab_takes_what_was_shown_an_instant_before(editor, model, wire):
+def test_tab_takes_all_of_a_suggestion_that_has_just_grown(editor, model, wire):
     file = show_a_line_that_will_grow(editor, model, "grow.py")
     editor.press_tab_on_sight_of("return twice")
     model.gate.set()
-    editor.expect_ghost_text(REST)
-    assert editor.saved(file) == f"{BEGUN} {LINE}"
-    editor.page.wait_for_timeout(SETTLE_MS)
-    editor.keyboard.press("Tab")
+    expect(editor.page.locator("[id='status.editor.selection']")).to_contain_text("Ln 4")
     assert editor.saved(file) == f"{BEGUN} {LINE}{REST}"
 
     requests = wire.sent("textDocument/inlineCompletion")
@@ -200,3 +198,18 @@ def test_the_suggest_widget_takes_escape_before_a_next_edit(editor, model):
     editor.keyboard.press("Tab")
     editor.expect_next_edit("", [])
     assert editor.saved(file) == text.replace("height", "height_price")
+
+
+def test_tab_leads_to_the_error_that_the_typescript_server_finds_after_an_edit(editor, model):
+    file = editor.open("retyped.ts", RETYPED["typescript"] + "unknown;\n")
+    expect(editor.page.locator(".squiggly-error")).to_have_count(1)
+    for key in ("Control+Home", "End", *["ArrowLeft"] * 11, *["Backspace"] * 5):
+        editor.keyboard.press(key)
+    editor.keyboard.insert_text("Set")
+    editor.keyboard.press("End")
+    hint = "Tab: go to line 2 · Property 'length' does not exist on type 'Set<number>'."
+    editor.expect_next_edit("", [hint])
+    editor.keyboard.press("Tab")
+    expect(editor.page.locator("[id='status.editor.selection']")).to_contain_text("Ln 2")
+    editor.keyboard.insert_text("no_")
+    assert "items.no_length" in editor.saved(file)

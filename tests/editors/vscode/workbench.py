@@ -112,7 +112,10 @@ class Workbench:
         self.ghost = page.locator(".ghost-text-decoration, .ghost-text-decoration-preview")
         self.code = page.locator(".monaco-editor.focused .view-lines").first
         self.unsaved = page.locator(".tab.active.dirty")
-        self.chat = page.frame_locator("iframe.webview").frame_locator("#active-frame")
+        view = "iframe.webview[src*='webviewView']"
+        self.chat = page.frame_locator(view).frame_locator("#active-frame")
+        panel = page.frame_locator("iframe.webview:not([src*='webviewView'])")
+        self.sent = panel.frame_locator("#active-frame").locator("pre")
 
     def run(self, command):
         self._from_palette(command, typed=f">{command}")

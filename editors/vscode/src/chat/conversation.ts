@@ -49,6 +49,12 @@ export class Conversation {
     this.onChange();
   }
 
+  /** The argument of `lsp-llm.chat` for one more question. */
+  async request(content: string, quotes: string | undefined): Promise<object> {
+    await this.read();
+    return { messages: plain([...this.turns, { role: "user", content }]), quotes, ...origin() };
+  }
+
   /**
    * A question that gets no answer is taken out again, and `onUnanswered` is called.
    * `quotes` is the document that it quotes, so that the server can refuse a secret one.
@@ -68,11 +74,9 @@ export class Conversation {
       this.save().catch(() => undefined); // The last save tells what is wrong.
     };
     try {
-      await this.read();
-      const messages = plain([...this.turns, question]);
+      const request = await this.request(content, quotes);
       this.turns.push(question, answer);
       this.onChange();
-      const request = { messages, quotes, ...origin() };
       const { text, given, caveats } = await this.server.stream<Answer>(
         "chat",
         request,

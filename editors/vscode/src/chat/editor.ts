@@ -48,28 +48,24 @@ export function origin(): { origin: { uri: string; position: lsp.Position } } | 
   return { origin: { uri: editor.document.uri.toString(), position: { line, character } } };
 }
 
-/** Inserts at the cursor, or below the selection, which is never overwritten. */
+/** Inserts whole lines: on the cursor's line if that is blank, else below it or the selection. */
 export async function insert(code: string): Promise<void> {
   const editor = vscode.window.activeTextEditor;
   if (!editor) throw new Error("Open a file to insert the code into.");
   const { document, selection } = editor;
-  if (selection.isEmpty) {
-    // As a snippet, it takes the indentation of the cursor's line.
-    await editor.insertSnippet(new vscode.SnippetString().appendText(code), selection);
-  } else {
-    const first = document.lineAt(selection.start);
-    const indent = first.text.slice(0, first.firstNonWhitespaceCharacterIndex);
-    const lines = code
-      .split("\n")
-      .map((line) => (line && !/^\s/.test(code) ? indent + line : line));
-    const { end } = document.lineAt(lastLineOf(selection)).range;
-    await editor.edit((edit) => {
-      edit.insert(end, `\n${lines.join("\n")}`);
-    });
-    const added = document.lineAt(end.line + lines.length).range.end;
-    editor.selection = new vscode.Selection(added, added);
-    editor.revealRange(editor.selection);
-  }
+  const first = document.lineAt(selection.start);
+  const last = selection.isEmpty ? first : document.lineAt(lastLineOf(selection));
+  const indent = first.text.slice(0, first.firstNonWhitespaceCharacterIndex);
+  const lines = code.split("\n").map((line) => (line && !/^\s/.test(code) ? indent + line : line));
+  const fills = selection.isEmpty && first.isEmptyOrWhitespace;
+  const inserted = await editor.edit((edit) => {
+    if (fills) edit.replace(first.range, lines.join("\n"));
+    else edit.insert(last.range.end, `\n${lines.join("\n")}`);
+  });
+  if (!inserted) throw new Error("The code could not be inserted.");
+  const { end } = document.lineAt(last.lineNumber + lines.length - (fills ? 1 : 0)).range;
+  editor.selection = new vscode.Selection(end, end);
+  editor.revealRange(editor.selection);
   await vscode.commands.executeCommand("workbench.action.focusActiveEditorGroup");
 }
 

@@ -33,7 +33,7 @@ export type ToPage =
 
 export type FromPage =
   | { type: "ready" }
-  | { type: "ask"; question: string; withSelection: boolean }
+  | { type: "ask" | "preview"; question: string; withSelection: boolean }
   | { type: "stop" }
   | { type: "code"; use: CodeUse; code: string }
   | { type: "open"; reference: Reference }

@@ -1,5 +1,6 @@
 import * as vscode from "vscode";
 import { messageOf } from "../notifications";
+import { preview } from "../sent";
 import type { Server } from "../server";
 import { Conversation } from "./conversation";
 import { fenced, insert, isQuotedIn, open, selectedQuote } from "./editor";
@@ -81,6 +82,11 @@ export class ChatView {
       case "ask":
         await this.ask(message.question, message.withSelection);
         break;
+      case "preview": {
+        const question = withQuote(message.question, message.withSelection);
+        await preview(this.server, { chat: await this.conversation.request(...question) });
+        break;
+      }
       case "stop":
         this.conversation.stop();
         break;
@@ -106,10 +112,7 @@ export class ChatView {
       giveBack();
       return;
     }
-    const quote = withSelection ? selectedQuote() : undefined;
-    if (quote && !isQuotedIn(typed, quote)) {
-      await this.conversation.ask(`${fenced(quote)}\n\n${typed}`, quote.uri, giveBack);
-    } else await this.conversation.ask(typed, undefined, giveBack);
+    await this.conversation.ask(...withQuote(typed, withSelection), giveBack);
   }
 
   private async use(use: CodeUse, code: string): Promise<void> {
@@ -156,4 +159,11 @@ export class ChatView {
       this.page.post({ type: "failed", error: messageOf(error) });
     }
   }
+}
+
+/** The question as it is sent, and the document that it quotes. */
+function withQuote(typed: string, withSelection: boolean): [string, string | undefined] {
+  const quote = withSelection ? selectedQuote() : undefined;
+  if (!quote || isQuotedIn(typed, quote)) return [typed, undefined];
+  return [`${fenced(quote)}\n\n${typed}`, quote.uri];
 }

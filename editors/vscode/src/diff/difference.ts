@@ -1,7 +1,5 @@
 /** Narrows an edit to the lines and words that it changes, which are all that is worth marking. */
 
-import { diffArrays } from "diff";
-
 /** At `start`, the items `removed` give way to the items `added`. */
 export interface Difference<Items> {
   start: number;
@@ -20,22 +18,6 @@ export function differenceOf(before: string[], after: string[]): Difference<stri
     removed: before.slice(start, before.length - kept),
     added: after.slice(start, after.length - kept),
   };
-}
-
-/** Each run of changed lines, from the top down. */
-export function hunksOf(before: string[], after: string[]): Difference<string[]>[] {
-  const hunks: Difference<string[]>[] = [];
-  let start = 0;
-  let open: Difference<string[]> | undefined;
-  for (const { added, removed, value } of diffArrays(before, after)) {
-    if (!added && !removed) open = undefined;
-    else {
-      if (!open) hunks.push((open = { start, removed: [], added: [] }));
-      open[added ? "added" : "removed"] = value;
-    }
-    if (!added) start += value.length;
-  }
-  return hunks;
 }
 
 /** Whole words, because `max_len` to `max_length` reads better than an added `gth`. */

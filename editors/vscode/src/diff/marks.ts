@@ -1,5 +1,6 @@
 import * as vscode from "vscode";
-import { type Difference, differenceInLine, differenceOf, hunksOf } from "./difference";
+import { type Difference, differenceInLine, differenceOf } from "./difference";
+import type { LineChange } from "./lines";
 
 const REMOVED = new vscode.ThemeColor("diffEditor.removedTextBackground");
 const ADDED = new vscode.ThemeColor("diffEditor.insertedTextBackground");
@@ -38,7 +39,7 @@ export class DiffMarks {
   }));
   private drawnIn?: vscode.TextEditor;
 
-  showEdit(editor: vscode.TextEditor, range: vscode.Range, text: string): void {
+  showEdit(editor: vscode.TextEditor, range: vscode.Range, text: string, note?: string): void {
     const { document } = editor;
     const first = document.lineAt(range.start).text;
     const last = document.lineAt(range.end).text;
@@ -48,20 +49,21 @@ export class DiffMarks {
       );
     const { start, removed, added } = differenceOf(around(document.getText(range)), around(text));
     const mark = removed.length === added.length ? marksInLines : marksBesideLines;
-    this.draw(editor, mark(editor, range.start.line + start, removed, added));
+    const marks = mark(editor, range.start.line + start, removed, added);
+    this.draw(editor, { ...marks, hint: note ? [hintAt(editor, range.start, note)] : [] });
   }
 
-  /** Draws what becomes of the lines from `top` on. False, with nothing drawn, if it has no room. */
-  showLines(editor: vscode.TextEditor, top: number, before: string[], after: string[]): boolean {
-    const hunks = apart(hunksOf(before, after), before);
-    if (!hunks.every((hunk) => hasRoom(editor, top + hunk.start, hunk))) {
+  /** False, with nothing drawn, if the changes are whole and have no room. */
+  showLines(editor: vscode.TextEditor, changes: LineChange[], areWhole: boolean): boolean {
+    const hunks = apart(changes, editor.document);
+    if (areWhole && !hunks.every((hunk) => hasRoom(editor, hunk))) {
       this.clear();
       return false;
     }
     const marks: Marks = {};
     for (const { start, removed, added } of hunks) {
       const mark = removed.length === added.length ? marksInLines : marksBesideLines;
-      for (const [name, more] of Object.entries(mark(editor, top + start, removed, added))) {
+      for (const [name, more] of Object.entries(mark(editor, start, removed, added))) {
         (marks[name as keyof Marks] ??= []).push(...more);
       }
     }
@@ -75,8 +77,7 @@ export class DiffMarks {
   }
 
   showHint(editor: vscode.TextEditor, hint: string): void {
-    const { end } = editor.document.lineAt(editor.selection.active).range;
-    this.draw(editor, { hint: [label(end, printable(` ${hint} `, editor))] });
+    this.draw(editor, { hint: [hintAt(editor, editor.selection.active, hint)] });
   }
 
   clear(): void {
@@ -96,20 +97,21 @@ export class DiffMarks {
 }
 
 /** Joins a hunk to the one above if that one's new lines would stand beside it. */
-function apart(hunks: Hunk[], before: string[]): Hunk[] {
+function apart(changes: LineChange[], document: vscode.TextDocument): Hunk[] {
+  const lines = (from: number, to: number) =>
+    Array.from({ length: to - from }, (_, index) => document.lineAt(from + index).text);
   const joined: Hunk[] = [];
-  for (const hunk of hunks) {
+  for (const { line, removed, added } of changes) {
     const above = joined.at(-1);
-    if (above && above.start + above.added.length > hunk.start) {
-      const between = before.slice(above.start + above.removed.length, hunk.start);
-      above.removed = [...above.removed, ...between, ...hunk.removed];
-      above.added = [...above.added, ...between, ...hunk.added];
-    } else joined.push(hunk);
+    if (above && above.start + above.added.length > line) {
+      above.added = [...above.added, ...lines(above.start + above.removed.length, line), ...added];
+      above.removed = lines(above.start, line + removed);
+    } else joined.push({ start: line, removed: lines(line, line + removed), added });
   }
   return joined;
 }
 
-function hasRoom(editor: vscode.TextEditor, top: number, { removed, added }: Hunk): boolean {
+function hasRoom(editor: vscode.TextEditor, { start: top, removed, added }: Hunk): boolean {
   const { document } = editor;
   if (added.length === 0) return true;
   if (top + added.length > document.lineCount) return false;
@@ -187,6 +189,10 @@ function column(editor: vscode.TextEditor, top: number, texts: string[]): Mark[]
   return cells.map(({ row, end, indent }) =>
     label(end, row.padEnd(width, "\u00a0"), `0 0 0 ${left - indent}ch`),
   );
+}
+
+function hintAt(editor: vscode.TextEditor, line: vscode.Position, text: string): Mark {
+  return label(editor.document.lineAt(line).range.end, printable(` ${text} `, editor));
 }
 
 function label(at: vscode.Position, contentText: string, margin?: string): Mark {

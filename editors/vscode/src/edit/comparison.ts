@@ -1,6 +1,7 @@
 import { posix } from "node:path";
 import * as vscode from "vscode";
-import type { Draft } from "./draft";
+import { withChanges } from "../diff/lines";
+import type { Proposal } from "./proposal";
 
 export const COMPARISON = "lsp-llm-proposal";
 
@@ -12,7 +13,7 @@ export class Comparison implements vscode.TextDocumentContentProvider {
     COMPARISON,
     this,
   );
-  private draft?: Draft;
+  private texts = { before: "", after: "" };
   private sides: vscode.Uri[] = [];
   /** VS Code holds on to a closed document's text, so each comparison has URIs of its own. */
   private count = 0;
@@ -23,33 +24,38 @@ export class Comparison implements vscode.TextDocumentContentProvider {
   }
 
   provideTextDocumentContent({ authority }: vscode.Uri): string {
-    return this.draft?.texts[authority === "before" ? "before" : "after"] ?? "";
+    return this.texts[authority === "before" ? "before" : "after"];
   }
 
   /** Beside the active editor, it leaves the keyboard there. */
-  async open(draft: Draft, beside: boolean): Promise<void> {
+  async open(proposal: Proposal, beside: boolean): Promise<void> {
+    const { uri, hunks } = proposal;
+    const top = hunks?.[0]?.line ?? 0;
     // A cell has its notebook's name, for which VS Code would open the diff of two notebooks.
-    const name = draft.uri.scheme === "file" ? posix.basename(draft.uri.path) : "code";
-    const title = `${vscode.workspace.asRelativePath(draft.uri)} (proposed)`;
-    this.draft = draft;
+    const name = uri.scheme === "file" ? posix.basename(uri.path) : "code";
+    const title = `${vscode.workspace.asRelativePath(uri)} (proposed)`;
     const sides = ["before", "after"].map((authority) =>
       vscode.Uri.from({ scheme: COMPARISON, authority, path: `/${this.count}/${name}` }),
     );
     this.sides = sides;
+    this.update(proposal);
     const options: vscode.TextDocumentShowOptions = {
       preview: false,
       preserveFocus: beside,
       viewColumn: beside ? vscode.ViewColumn.Beside : vscode.ViewColumn.Active,
-      selection: new vscode.Range(draft.firstTop, 0, draft.firstTop, 0),
+      selection: new vscode.Range(top, 0, top, 0),
     };
     await vscode.commands.executeCommand("vscode.diff", ...sides, title, options);
     // The proposal may have been discarded while the editor opened.
-    await (this.wasOpened ? colourLike(draft.uri, sides) : this.close());
+    await (this.wasOpened ? colourLike(uri, sides) : this.close());
   }
 
-  update(draft: Draft): void {
-    if (draft === this.draft) return;
-    this.draft = draft;
+  update({ target, hunks }: Proposal): void {
+    if (!this.wasOpened || !hunks) return;
+    const before = target?.getText() ?? "";
+    const texts = { before: withChanges(before, []), after: withChanges(before, hunks) };
+    if (texts.before === this.texts.before && texts.after === this.texts.after) return;
+    this.texts = texts;
     for (const side of this.sides) this.changed.fire(side);
   }
 

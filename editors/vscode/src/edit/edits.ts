@@ -4,7 +4,7 @@ import { MessageType } from "vscode-languageclient/node";
 import { DOCUMENTS } from "../client";
 import { showingErrors, showMessage } from "../notifications";
 import type { Server } from "../server";
-import { Preview } from "./preview";
+import { Preview, warningOf } from "./preview";
 import { type ActionRequest, type Outcome, Proposal, type Question } from "./proposal";
 
 const CHAT_ACTIONS = ["explain", "ask"];
@@ -14,8 +14,6 @@ export class Edits {
   private readonly preview = new Preview();
   private readonly listeners: vscode.Disposable;
   private proposal?: Proposal;
-  /** The proposal that is being refined, until the model is done. */
-  private refined?: Proposal;
   /** Offered again, so that a stopped or failed request need not be typed twice. */
   private lastInstruction = "";
   private keeping = false;
@@ -26,14 +24,15 @@ export class Edits {
   ) {
     const redraw = () => void showingErrors(() => this.redraw());
     this.listeners = vscode.Disposable.from(
-      vscode.workspace.onDidChangeTextDocument((change) => {
-        this.proposal?.follow(change);
-        this.refined?.follow(change);
+      server.onProposal((newer) => {
+        this.proposal?.update(newer);
         redraw();
       }),
-      vscode.workspace.onDidCloseTextDocument(({ uri, isClosed }) => {
-        if (!isClosed || uri.toString() !== this.proposal?.source.toString()) return;
-        void this.turnTo(undefined);
+      server.onStatus(({ state }) => {
+        if (state === "starting") void this.turnTo(undefined); // A new server does not know it.
+      }),
+      vscode.workspace.onDidCloseTextDocument((document) => {
+        if (document.isClosed && document === this.proposal?.source) void this.turnTo(undefined);
       }),
       vscode.window.onDidChangeActiveTextEditor(redraw),
       vscode.window.onDidChangeVisibleTextEditors(redraw),
@@ -41,10 +40,15 @@ export class Edits {
   }
 
   /** Asks what should become of the selection, or of the function at the cursor. */
-  async instruct(): Promise<void> {
+  async instructed(title: string): Promise<ActionRequest | undefined> {
     const editor = activeEditor();
-    const instruction = await this.ask("Edit with lsp-llm", this.lastInstruction);
-    if (instruction) await this.run({ ...selectionOf(editor), instruction });
+    const instruction = await this.ask(title, this.lastInstruction);
+    return instruction ? { ...selectionOf(editor), instruction } : undefined;
+  }
+
+  async instruct(): Promise<void> {
+    const request = await this.instructed("Edit with lsp-llm");
+    if (request) await this.run(request);
   }
 
   /** Proposes a code block from the chat for the selection. */
@@ -58,19 +62,9 @@ export class Edits {
     const { proposal } = this;
     if (!proposal?.result) return;
     const instruction = await this.ask("Refine the proposed edit", "");
-    if (!instruction) return;
-    const { request, result, selected, draft } = proposal;
-    const document = await vscode.workspace.openTextDocument(proposal.source);
-    // A proposal for code that has changed since would bring the old code back.
-    const earlier = [request.refine?.instruction, request.instruction].filter(Boolean).join("\n");
-    const refine = proposal.isStale ? undefined : { text: result.text, instruction: earlier };
-    const faults = request.faults?.map((fault) => asRange(selected.moved(fault)));
-    const range = asRange(
-      request.answer && draft ? draft.moved(result.range) : selected.moved(request.range),
-    );
-    const renewed = { version: document.version, range, faults, answer: undefined };
-    const refining = { ...request, ...renewed, instruction, refine };
-    await this.propose(new Proposal(refining, document), proposal);
+    if (!instruction || proposal !== this.proposal) return;
+    proposal.stop();
+    await this.propose(proposal, { refine: { id: proposal.result.id }, instruction });
   }
 
   /** Takes the place of the command that a code action carries. */
@@ -82,26 +76,30 @@ export class Edits {
       return;
     }
     const document = await vscode.workspace.openTextDocument(vscode.Uri.parse(request.uri));
-    await this.propose(new Proposal(request, document));
+    const proposal = new Proposal(this.server, request, document);
+    hideSelection(document);
+    await this.turnTo(proposal);
+    await this.propose(proposal, request);
   }
 
   async keep(): Promise<void> {
     const { proposal } = this;
-    if (this.keeping || !proposal?.result) return;
-    if (proposal.objection) throw new Error(`Not applied: ${proposal.objection}.`);
+    if (this.keeping || !proposal?.result || proposal.state === "working") return;
     this.keeping = true;
     try {
-      await proposal.keep();
+      await proposal.keep(proposal.result);
       this.lastInstruction = "";
-      await this.discard();
+      await this.turnTo(undefined, "kept");
     } finally {
       this.keeping = false;
+      await this.redraw();
     }
   }
 
   /** Also stops the model. A refinement that is stopped gives way to what it began with. */
   async discard(): Promise<void> {
-    await this.turnTo(this.refined);
+    if (this.proposal?.stop() && this.proposal.result) await this.redraw();
+    else await this.turnTo(undefined);
   }
 
   async compare(): Promise<void> {
@@ -126,31 +124,33 @@ export class Edits {
     return typed?.trim();
   }
 
-  private async propose(proposal: Proposal, refined?: Proposal): Promise<void> {
-    hideSelection(proposal.source);
+  private async propose(proposal: Proposal, argument: object): Promise<void> {
     let outcome: Outcome | undefined;
     try {
-      await this.turnTo(proposal, refined);
-      outcome = await proposal.run(this.server, () => void showingErrors(() => this.redraw()));
+      outcome = await proposal.run(argument, () => void showingErrors(() => this.redraw()));
     } finally {
-      if (outcome !== "edit" && proposal === this.proposal) await this.discard();
+      const isOver = outcome === "none" || !proposal.result;
+      await (isOver && proposal === this.proposal ? this.turnTo(undefined) : this.redraw());
     }
     if (typeof outcome === "object") await this.onQuestion(outcome);
     else if (outcome === "none") tell(MessageType.Info, "The model proposes no change.");
-    else if (proposal === this.proposal) {
-      this.refined = undefined;
-      if (proposal.objection) tell(MessageType.Warning, `Not applied: ${proposal.objection}.`);
+    else if (outcome === "edit" && proposal === this.proposal) {
+      const warning = warningOf(proposal); // The diff editor has no room for it.
+      if (warning) tell(MessageType.Warning, warning);
       reveal(proposal);
-      await this.redraw();
     }
   }
 
-  private async turnTo(proposal: Proposal | undefined, refined?: Proposal): Promise<void> {
-    this.proposal?.stop();
+  /** `outcome` is that of the proposal that it replaces. */
+  private async turnTo(
+    proposal: Proposal | undefined,
+    outcome: "kept" | "discarded" = "discarded",
+  ): Promise<void> {
+    const last = this.proposal;
     this.proposal = proposal;
-    this.refined = refined;
+    last?.stop();
+    if (last?.result) void this.server.endProposal(last.result.id, outcome);
     await this.preview.clear();
-    await this.redraw();
   }
 
   private async redraw(): Promise<void> {
@@ -177,17 +177,17 @@ function asRange({ start, end }: vscode.Range): lsp.Range {
 }
 
 /** Its colour would cover the diff's, and one stray key would replace it. */
-function hideSelection(uri: vscode.Uri): void {
+function hideSelection(document: vscode.TextDocument): void {
   const editor = vscode.window.activeTextEditor;
-  if (editor?.document.uri.toString() !== uri.toString() || editor.selection.isEmpty) return;
+  if (editor?.document !== document || editor.selection.isEmpty) return;
   editor.selection = new vscode.Selection(editor.selection.start, editor.selection.start);
 }
 
 /** A block from the chat may belong far from the cursor. */
-function reveal({ request, draft }: Proposal): void {
+function reveal({ request, source, place: { top } }: Proposal): void {
   const editor = vscode.window.activeTextEditor;
-  if (!request.answer || !draft || editor?.document.uri.toString() !== request.uri) return;
-  const lines = new vscode.Range(draft.top, 0, draft.top + draft.before.length, 0);
+  if (!request.answer || editor?.document !== source) return;
+  const lines = new vscode.Range(top, 0, top, 0);
   editor.revealRange(lines, vscode.TextEditorRevealType.InCenterIfOutsideViewport);
 }
 

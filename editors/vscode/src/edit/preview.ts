@@ -1,4 +1,5 @@
 import * as vscode from "vscode";
+import type * as lsp from "vscode-languageclient/node";
 import { DOCUMENTS } from "../client";
 import { ContextKey } from "../contextKey";
 import { DiffMarks } from "../diff/marks";
@@ -8,12 +9,14 @@ import type { Proposal } from "./proposal";
 const CONTROL = process.platform === "darwin" && !vscode.env.remoteName ? "Cmd" : "Ctrl";
 const STOP = { title: "Stop (Esc)", command: "lspLlm.discardEdit" };
 const KEEP = { title: `$(check) Keep (${CONTROL}+Enter)`, command: "lspLlm.keepEdit" };
+const KEEP_ANYWAY = { ...KEEP, title: `Keep anyway (${CONTROL}+Enter)` };
 const DISCARD = { title: "Discard (Esc)", command: "lspLlm.discardEdit" };
 const REFINE = { title: `Refine (${CONTROL}+I)`, command: "lspLlm.refineEdit" };
 const COMPARE = { title: "Open Diff", command: "lspLlm.compareEdit" };
 const NEWS = {
   working: "$(loading~spin) lsp-llm is writing",
   ready: "$(diff) Edit proposed",
+  doubted: "$(warning) Edit proposed",
   refused: "$(warning) Edit refused",
 };
 
@@ -39,20 +42,20 @@ export class Preview implements vscode.CodeLensProvider {
 
   async show(proposal: Proposal): Promise<void> {
     this.proposal = proposal;
-    const { state, draft } = proposal;
+    const { state } = proposal;
     const active = vscode.window.activeTextEditor?.document.uri;
     const inFront = active?.scheme === COMPARISON || isSource(active, proposal);
     // No editor is active for a moment while the diff editor opens, when a key must not be lost.
     this.state.set(inFront || !active ? state : undefined);
     this.showButtons(proposal);
-    if (draft) this.comparison.update(draft);
+    this.comparison.update(proposal);
     const drawn = this.drawInPlace(proposal);
-    if (drawn || !draft || !inFront || this.comparison.wasOpened) return;
-    await this.comparison.open(draft, proposal.userTyped);
+    if (drawn || !inFront || this.comparison.wasOpened) return;
+    await this.comparison.open(proposal, proposal.userTyped);
   }
 
   async compare(): Promise<void> {
-    if (this.proposal?.draft) await this.comparison.open(this.proposal.draft, false);
+    if (this.proposal) await this.comparison.open(this.proposal, false);
   }
 
   async clear(): Promise<void> {
@@ -69,8 +72,8 @@ export class Preview implements vscode.CodeLensProvider {
   provideCodeLenses({ uri }: vscode.TextDocument): vscode.CodeLens[] {
     const { proposal } = this;
     if (!proposal || !isSource(uri, proposal)) return [];
-    const line = topOf(proposal);
-    const range = new vscode.Range(line, 0, line, 0);
+    const { top } = proposal.place;
+    const range = new vscode.Range(top, 0, top, 0);
     return buttonsOf(proposal).map((button) => new vscode.CodeLens(range, button));
   }
 
@@ -79,50 +82,59 @@ export class Preview implements vscode.CodeLensProvider {
     this.lenses?.dispose();
   }
 
-  /** False if it takes the diff editor. */
+  /** False if it takes the diff editor. What is drawn moves with the text until it is renewed. */
   private drawInPlace(proposal: Proposal): boolean {
-    const { draft, selected, state } = proposal;
+    const { hunks, state, request, source, target } = proposal;
     const editor = [vscode.window.activeTextEditor, ...vscode.window.visibleTextEditors].find(
-      (each) => isSource(each?.document.uri, proposal),
+      (each) => each?.document === source,
     );
-    const { top, before } = draft ?? selected;
-    if (editor && state === "working") {
-      this.tint.showWaiting(editor, new vscode.Range(top, 0, top + before.length - 1, 0));
-    } else this.tint.clear();
-    if (editor && draft && isSource(draft.uri, proposal) && draft.fits(editor.document)) {
-      return this.marks.showLines(editor, draft.top, draft.before, draft.after);
+    const isWhole = state !== "working";
+    if (isWhole) this.tint.clear();
+    else if (editor && !proposal.userTyped) this.tint.showWaiting(editor, linesOf(request.range));
+    if (target !== source) {
+      this.marks.clear();
+      return !isWhole;
     }
-    this.marks.clear();
-    // The diff editor must not take the keys of a user who is typing in the proposal's lines.
-    return !draft || isSource(draft.uri, proposal);
+    return !editor || !hunks || this.marks.showLines(editor, hunks, isWhole);
   }
 
   private showButtons(proposal: Proposal): void {
-    const { state, objection } = proposal;
+    const { state } = proposal;
     const working = state === "working";
     this.sign.text = NEWS[state];
-    this.sign.tooltip = working ? "Click to stop." : objection && `Not applied: ${objection}.`;
+    this.sign.tooltip = working ? "Click to stop." : warningOf(proposal);
     this.sign.command = working ? STOP.command : COMPARE.command;
     this.sign.show();
     this.lenses ??= vscode.languages.registerCodeLensProvider(DOCUMENTS, this);
     // VS Code asks for lenses only after a pause in such events.
-    const lenses = JSON.stringify([topOf(proposal), buttonsOf(proposal)]);
+    const lenses = JSON.stringify([proposal.place.top, buttonsOf(proposal)]);
     if (lenses !== this.shownLenses) this.changed.fire();
     this.shownLenses = lenses;
   }
 }
 
 function isSource(uri: vscode.Uri | undefined, { source }: Proposal): boolean {
-  return uri?.toString() === source.toString();
+  return uri?.toString() === source.uri.toString();
 }
 
-function topOf(proposal: Proposal): number {
-  const { draft, selected } = proposal;
-  return draft && isSource(draft.uri, proposal) ? draft.top : selected.top;
+/** Without the line that a selection of whole lines only touches. */
+function linesOf({ start, end }: lsp.Range): vscode.Range {
+  const last = end.character === 0 && end.line > start.line ? end.line - 1 : end.line;
+  return new vscode.Range(start.line, 0, last, 0);
 }
 
-function buttonsOf({ state, objection }: Proposal): vscode.Command[] {
+export function warningOf({ state, result }: Proposal): string | undefined {
+  if (state === "working" || !result?.objection) return undefined;
+  return `${state === "doubted" ? "Warning" : "Cannot be kept"}: ${result.objection}.`;
+}
+
+function buttonsOf(proposal: Proposal): vscode.Command[] {
+  const { state, place } = proposal;
   if (state === "working") return [{ title: NEWS.working, command: "" }, STOP];
-  if (!objection) return [KEEP, DISCARD, REFINE, COMPARE];
-  return [DISCARD, REFINE, COMPARE, { title: `$(warning) Not applied: ${objection}`, command: "" }];
+  const warning = warningOf(proposal);
+  const notes = warning ? [{ title: `$(warning) ${warning}`, command: "" }] : [];
+  if (state === "refused") return [DISCARD, REFINE, ...notes];
+  const far = place.far.map((line) => line + 1).join(", ");
+  const compare = far ? { ...COMPARE, title: `Open Diff (also changes line ${far})` } : COMPARE;
+  return [warning ? KEEP_ANYWAY : KEEP, DISCARD, REFINE, compare, ...notes];
 }

@@ -1,7 +1,8 @@
 import * as vscode from "vscode";
 import type * as lsp from "vscode-languageclient/node";
+import { type LineChange, survey } from "../diff/lines";
+import { rangeFrom } from "../place";
 import { isCancellation, type Server } from "../server";
-import { Draft, linesOf } from "./draft";
 
 /** The argument of `lsp-llm.action` (docs/protocol.md). */
 export interface ActionRequest {
@@ -9,22 +10,22 @@ export interface ActionRequest {
   uri: string;
   range: lsp.Range;
   version?: number;
-  faults?: lsp.Range[];
   instruction?: string;
-  refine?: { text: string; instruction: string };
   answer?: string;
 }
 
-interface Piece {
-  range: lsp.Range;
-  text: string;
+interface Diff {
+  /** Null for a file that the server does not have open. */
+  version: number | null;
+  hunks: LineChange[];
 }
 
-interface ProposedEdit extends Piece {
+/** The server sends it again after each change of the document. */
+export interface ProposedEdit extends Diff {
+  id: string;
   uri: string;
-  version: number | null;
   create?: boolean;
-  title: string;
+  range: lsp.Range;
   edits: lsp.TextEdit[];
   objection: string | null;
 }
@@ -37,127 +38,116 @@ export interface Question {
 
 export type Outcome = Question | "edit" | "none" | "stopped";
 
-/** In the server's words. */
-const CHANGED = "the code changed meanwhile";
+const NO_DIFF: Diff = { version: null, hunks: [] };
 
-/** One run of an action: the edit as it arrives, and whether it can still be kept. */
+/** One action: its edit as it arrives, and as it is refined. */
 export class Proposal {
-  readonly source: vscode.Uri;
-  /** The code that was selected, which is followed until the server says what it rewrites. */
-  readonly selected: Draft;
-  draft?: Draft;
+  /** It outlasts a refinement that fails or is stopped. */
   result?: ProposedEdit;
-  private readonly cancellation = new vscode.CancellationTokenSource();
-  private readonly lines: string[];
-  private readonly changes: vscode.TextDocumentContentChangeEvent[] = [];
-  /** The document that the edit is for: the source, or a file of tests. */
-  private target?: vscode.TextDocument;
+  /** The document that the edit is for: the source, or a file of tests unless that is new. */
+  target?: vscode.TextDocument;
+  private work?: { diff: Diff; cancellation: vscode.CancellationTokenSource };
+  private readonly firstVersion: number;
 
   constructor(
+    private readonly server: Server,
     readonly request: ActionRequest,
-    document: vscode.TextDocument,
+    readonly source: vscode.TextDocument,
   ) {
-    this.source = document.uri;
-    this.target = document;
-    this.lines = linesOf(document.getText());
-    this.selected = new Draft(this.source, this.lines, request.range, "");
+    this.target = source;
+    this.firstVersion = source.version;
   }
 
-  get state(): "working" | "ready" | "refused" {
-    if (!this.result) return "working";
-    return this.objection ? "refused" : "ready";
+  /** "doubted" can be kept in spite of its objection, and "refused" cannot. */
+  get state(): "working" | "ready" | "doubted" | "refused" {
+    if (this.work || !this.result) return "working";
+    if (this.result.edits.length === 0) return "refused";
+    return this.result.objection ? "doubted" : "ready";
   }
 
-  get objection(): string | undefined {
-    return this.result?.objection ?? (this.isStale ? CHANGED : undefined);
+  get uri(): vscode.Uri {
+    return this.result ? vscode.Uri.parse(this.result.uri) : this.source.uri;
   }
 
-  /** Whether the code is no longer what the model was shown. */
-  get isStale(): boolean {
-    const { result, draft, target } = this;
-    if (result?.objection === CHANGED) return true;
-    return !!target && !!draft && !draft.fits(target);
+  /** Undefined until the server has caught up with the user's typing. */
+  get hunks(): LineChange[] | undefined {
+    const { version, hunks } = this.work?.diff ?? this.result ?? NO_DIFF;
+    return version === null || version === this.target?.version ? hunks : undefined;
   }
 
-  /** Whether the user has gone on typing while the model ran. */
+  /** Where in the source its buttons belong, and the lines of changes that are far from there. */
+  get place(): { top: number; far: number[] } {
+    const { result, request } = this;
+    if (!result || this.target !== this.source) return { top: request.range.start.line, far: [] };
+    return survey(result.hunks, (result.hunks.length > 0 ? request : result).range.start.line);
+  }
+
+  /** Whether the user has gone on typing since they asked. */
   get userTyped(): boolean {
-    return this.changes.length > 0;
+    return this.source.version !== this.firstVersion;
   }
 
   /** Ends when the model is done, or when it is stopped. */
-  async run(server: Server, onPiece: () => void): Promise<Outcome> {
-    const { token } = this.cancellation;
+  async run(argument: object, onChange: () => void): Promise<Outcome> {
+    const work = { diff: NO_DIFF, cancellation: new vscode.CancellationTokenSource() };
+    this.work = work;
+    onChange();
     try {
-      const request = { ...this.request, preview: true };
-      const result = await server.stream<ProposedEdit | Question>(
+      const result = await this.server.stream<ProposedEdit | Question>(
         "action",
-        request,
-        token,
+        { ...argument, preview: true },
+        work.cancellation.token,
         (piece) => {
-          const { range, text } = piece as Piece;
-          this.draft = this.caughtUp(Draft.unfinished(this.source, this.lines, range, text));
-          onPiece();
+          work.diff = piece as Diff;
+          onChange();
         },
       );
-      if (token.isCancellationRequested) return "stopped";
+      if (this.work !== work) return "stopped";
       if ("question" in result) return result;
-      if (result.edits.length === 0 && !result.objection) return "none";
-      await this.finish(result);
-      return "edit";
+      this.result = result;
+      this.target = result.create ? undefined : await vscode.workspace.openTextDocument(this.uri);
+      return result.edits.length === 0 && !result.objection ? "none" : "edit";
     } catch (error) {
       if (isCancellation(error)) return "stopped";
       throw error;
+    } finally {
+      if (this.work === work) this.work = undefined;
     }
   }
 
-  stop(): void {
-    this.cancellation.cancel();
+  /** Whether the model was at work. */
+  stop(): boolean {
+    const { work } = this;
+    this.work = undefined;
+    work?.cancellation.cancel();
+    return work !== undefined;
   }
 
-  follow({ document, contentChanges }: vscode.TextDocumentChangeEvent): void {
-    const uri = document.uri.toString();
-    for (const change of contentChanges) {
-      if (uri === this.draft?.uri.toString()) this.draft.follow(change);
-      if (uri !== this.source.toString()) continue;
-      this.selected.follow(change);
-      if (!this.result) this.changes.push(change);
-    }
+  update(newer: ProposedEdit): void {
+    if (newer.id === this.result?.id) this.result = newer;
   }
 
   /** Makes the edit, as one undo step. */
-  async keep(): Promise<void> {
-    const { result, draft, target } = this;
-    if (!result || !draft) return;
-    if (!target) {
-      await create(draft.uri, draft.texts.after);
+  async keep({ id }: ProposedEdit): Promise<void> {
+    // VS Code closes a document after some minutes in which no editor shows it.
+    this.target &&= await vscode.workspace.openTextDocument(this.uri);
+    const editor = this.target && (await show(this.target));
+    const newest = await this.server.command<ProposedEdit>("proposal", { id });
+    const { edits, version, objection } = newest;
+    if (edits.length === 0) throw new Error(`Not applied: ${objection ?? "there is no change"}.`);
+    if (!editor) {
+      await create(this.uri, edits.map(({ newText }) => newText).join(""));
       return;
     }
-    // VS Code closes a document after some minutes in which no editor shows it.
-    this.target = await vscode.workspace.openTextDocument(draft.uri);
-    const editor = await show(this.target);
+    const { top } = survey(newest.hunks, this.place.top);
     // VS Code refuses the edit if a key that we have not yet heard of has changed the text.
     const applied =
-      !this.objection &&
+      (version === null ? !editor.document.isDirty : version === editor.document.version) &&
       (await editor.edit((builder) => {
-        for (const { range, newText } of result.edits) builder.replace(draft.moved(range), newText);
+        for (const { range, newText } of edits) builder.replace(rangeFrom(range), newText);
       }));
-    if (!applied) throw new Error(`Not applied: ${this.objection ?? CHANGED}.`);
-    const [first] = result.edits;
-    if (first) editor.revealRange(draft.moved(first.range));
-  }
-
-  private async finish(result: ProposedEdit): Promise<void> {
-    const uri = vscode.Uri.parse(result.uri);
-    const target = result.create ? undefined : await vscode.workspace.openTextDocument(uri);
-    const moved = target && result.version !== null && result.version !== target.version;
-    this.draft = new Draft(uri, linesOf(target?.getText() ?? ""), result.range, result.text);
-    this.result = moved ? { ...result, objection: result.objection ?? CHANGED } : result;
-    this.target = target;
-  }
-
-  private caughtUp(draft: Draft): Draft {
-    for (const change of this.changes) draft.follow(change);
-    return draft;
+    if (!applied) throw new Error("Not applied: the code changed meanwhile.");
+    editor.revealRange(new vscode.Range(top, 0, top, 0));
   }
 }
 

@@ -4,7 +4,6 @@ import { Place } from "../place";
 import type { Server } from "../server";
 import { Activity } from "./activity";
 import { RenewableProvider } from "./provider";
-import { TabGuard } from "./tabGuard";
 
 type Item = vscode.InlineCompletionItem;
 
@@ -30,7 +29,6 @@ export class GhostText {
   private readonly changed = new vscode.EventEmitter<void>();
   readonly onChange = this.changed.event;
   private readonly provider = new RenewableProvider(this.provide.bind(this));
-  private readonly guard = new TabGuard();
   private readonly suggesting = new ContextKey<boolean>("suggesting");
   private readonly listeners: vscode.Disposable;
   private visit?: Visit;
@@ -62,23 +60,6 @@ export class GhostText {
     const place = Place.ofCursor();
     this.begin(place && { place, dismissed: true });
     await vscode.commands.executeCommand("editor.action.inlineSuggest.hide");
-  }
-
-  /** Takes what was shown before the suggestion grew, and offers the rest. */
-  async acceptEarlier(): Promise<void> {
-    const editor = vscode.window.activeTextEditor;
-    const { insertText, range, command } = this.guard.earlier ?? {};
-    if (!editor || !range || typeof insertText !== "string") {
-      await vscode.commands.executeCommand("editor.action.inlineSuggest.commit");
-      return;
-    }
-    const inserted = await editor.edit((edit) => {
-      edit.delete(range);
-      edit.insert(range.end, insertText);
-    });
-    if (!inserted) return;
-    if (command) await this.server.credit(command);
-    await this.provider.refresh();
   }
 
   dispose(): void {
@@ -117,16 +98,12 @@ export class GhostText {
     const request = asksTwice ? ask().then(ask) : ask();
     if (invoked) {
       Object.assign(visit, { invoked, dismissed: false });
-      this.guard.lower();
       this.publish();
     }
     visit.answered = request;
     const items = await this.activity.watch(request, invoked);
     if (visit !== this.visit || token.isCancellationRequested) return [];
 
-    if (reason === "grown" && items[0]?.insertText !== visit.shown?.insertText) {
-      this.guard.raise(visit.shown);
-    }
     // Or VS Code would take this one item for all the alternatives.
     if (reason === "invoked" && triggerKind === Invoke) this.provider.renew();
     visit.shown = items[0];
@@ -143,7 +120,6 @@ export class GhostText {
 
   private begin(visit: Visit | undefined): void {
     this.visit = visit;
-    this.guard.lower();
     this.publish();
   }
 

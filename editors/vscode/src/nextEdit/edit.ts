@@ -2,6 +2,7 @@
 
 import * as vscode from "vscode";
 import type * as lsp from "vscode-languageclient/node";
+import { rangeFrom } from "../place";
 
 export interface NextEdit {
   id: string | number;
@@ -11,14 +12,23 @@ export interface NextEdit {
   range: lsp.Range;
   textDocument: lsp.OptionalVersionedTextDocumentIdentifier;
   command: lsp.Command;
+  /** The error that it repairs, or leads to. */
+  message?: string | null;
+  /** A placeholder to type over, in the document as it is after the edit. */
+  selection?: lsp.Range | null;
 }
 
 export function uriOf({ textDocument }: NextEdit): vscode.Uri {
   return vscode.Uri.parse(textDocument.uri);
 }
 
-export function rangeOf({ range: { start, end } }: NextEdit): vscode.Range {
-  return new vscode.Range(start.line, start.character, end.line, end.character);
+export function rangeOf({ range }: NextEdit): vscode.Range {
+  return rangeFrom(range);
+}
+
+/** Whether it changes nothing, and only leads to a place. */
+export function isJump(edit: NextEdit): boolean {
+  return edit.text === "" && rangeOf(edit).isEmpty;
 }
 
 export function isIn(edit: NextEdit, document: vscode.TextDocument): boolean {

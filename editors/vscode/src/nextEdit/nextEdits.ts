@@ -3,9 +3,9 @@ import { DOCUMENTS } from "../client";
 import { ContextKey } from "../contextKey";
 import { DiffMarks } from "../diff/marks";
 import type { GhostText } from "../ghostText/ghostText";
-import { Place } from "../place";
+import { Place, rangeFrom } from "../place";
 import type { Server } from "../server";
-import { fits, isIn, type NextEdit, rangeOf, uriOf } from "./edit";
+import { fits, isIn, isJump, type NextEdit, rangeOf, uriOf } from "./edit";
 
 const PAUSE_MS = 200;
 /** For this long after an edit is taken, Tab is meant for the next one, and must not indent. */
@@ -19,6 +19,8 @@ export class NextEdits {
   private pending?: NextEdit;
   private request?: vscode.CancellationTokenSource;
   private timer?: NodeJS.Timeout;
+  /** Selected by the last edit. Tab goes on to the next one, and does not replace it. */
+  private placeholder?: vscode.Selection;
   private advancing = false;
 
   constructor(
@@ -35,6 +37,7 @@ export class NextEdits {
       vscode.window.onDidChangeTextEditorSelection(redraw),
       vscode.window.onDidChangeTextEditorVisibleRanges(redraw),
       ghostText.onChange(redraw),
+      server.onNextEditReady(() => this.ask()),
       server.onStatus(({ state, enabled }) => {
         if (state === "starting" || enabled === false) this.drop();
       }),
@@ -46,14 +49,15 @@ export class NextEdits {
     const editor = vscode.window.activeTextEditor;
     const edit = this.pending;
     if (this.advancing || !editor) return;
-    if (!edit) {
+    if (!edit || !this.hasRoom(editor)) {
       // The key came so soon after another that VS Code had not heard that the edit is gone.
       await vscode.commands.executeCommand("tab");
       return;
     }
     this.advancing = true;
     try {
-      await (isOnScreen(edit, editor) ? this.take(edit, editor) : this.goTo(edit));
+      if (isDrawn(edit, editor)) await this.take(edit, editor);
+      else if ((await this.goTo(edit)) && isJump(edit)) await this.goOn(edit);
     } finally {
       this.advancing = false;
       this.redraw();
@@ -75,14 +79,17 @@ export class NextEdits {
 
   private textChanged({ document, contentChanges }: vscode.TextDocumentChangeEvent): void {
     if (contentChanges.length === 0) return;
+    this.placeholder = undefined;
     if (document === vscode.window.activeTextEditor?.document) {
       this.drop();
       this.timer = setTimeout(() => void this.ask(), PAUSE_MS);
     } else if (this.pending && isIn(this.pending, document)) this.drop();
   }
 
+  /** An edit that is shown stays until the answer is there. */
   private async ask(): Promise<void> {
-    this.drop();
+    clearTimeout(this.timer);
+    this.request?.cancel();
     const editor = vscode.window.activeTextEditor;
     if (!editor || !vscode.languages.match(DOCUMENTS, editor.document)) return;
     const { token } = (this.request = new vscode.CancellationTokenSource());
@@ -95,20 +102,21 @@ export class NextEdits {
     this.redraw();
   }
 
-  private async goTo(edit: NextEdit): Promise<void> {
+  private async goTo(edit: NextEdit): Promise<boolean> {
     const document = await vscode.workspace.openTextDocument(uriOf(edit)).then(null, () => null);
     if (!document || !fits(edit, document)) {
       this.drop();
       vscode.window.setStatusBarMessage("lsp-llm: that file has changed since.", 3000);
-      return;
+      return false;
     }
     const range = rangeOf(edit);
     const editor = await vscode.window.showTextDocument(document, {
       viewColumn: vscode.window.visibleTextEditors.find((e) => e.document === document)?.viewColumn,
       preview: false,
     });
-    await this.moveCursor(editor, range.start);
+    await this.select(editor, range.with({ end: range.start }));
     editor.revealRange(range, vscode.TextEditorRevealType.InCenterIfOutsideViewport);
+    return true;
   }
 
   private async take(edit: NextEdit, editor: vscode.TextEditor): Promise<void> {
@@ -125,14 +133,20 @@ export class NextEdits {
       this.drop();
       return;
     }
-    await this.moveCursor(editor, document.positionAt(lengthOf(document) - charactersAfter));
+    const end = document.positionAt(lengthOf(document) - charactersAfter);
+    await this.select(editor, rangeFrom(edit.selection ?? { start: end, end }));
+    await this.goOn(edit);
+  }
+
+  private async goOn(edit: NextEdit): Promise<void> {
+    this.drop();
     await this.server.credit(edit.command);
     await Promise.race([this.ask(), new Promise((resolve) => setTimeout(resolve, FOLLOW_UP_MS))]);
   }
 
   /** Ghost text there would win the next Tab, which the user means for the edit. */
-  private async moveCursor(editor: vscode.TextEditor, position: vscode.Position): Promise<void> {
-    editor.selection = new vscode.Selection(position, position);
+  private async select(editor: vscode.TextEditor, { start, end }: vscode.Range): Promise<void> {
+    editor.selection = this.placeholder = new vscode.Selection(start, end);
     await this.ghostText.dismiss();
   }
 
@@ -143,26 +157,33 @@ export class NextEdits {
     this.redraw();
   }
 
+  /** A selection of the user's keeps Tab for itself. */
+  private hasRoom({ selection, selections }: vscode.TextEditor): boolean {
+    return selections.length === 1 && (selection.isEmpty || !!this.placeholder?.isEqual(selection));
+  }
+
   private redraw(): void {
     const editor = vscode.window.activeTextEditor;
     const edit = this.pending;
-    if (!edit || !editor?.selection.isEmpty || editor.selections.length > 1) {
+    if (!edit || !editor || !this.hasRoom(editor)) {
       this.view.clear();
       this.state.set(this.advancing ? "coming" : undefined);
     } else if (this.ghostText.isShown) {
       this.view.clear();
       this.state.set("covered");
     } else {
-      if (isOnScreen(edit, editor)) this.view.showEdit(editor, rangeOf(edit), edit.text);
-      else this.view.showHint(editor, hintAt(edit, editor.document));
+      const message = edit.message ?? undefined;
+      const hint = [hintAt(edit, editor.document), message].filter(Boolean).join(" · ");
+      if (isDrawn(edit, editor)) this.view.showEdit(editor, rangeOf(edit), edit.text, message);
+      else this.view.showHint(editor, hint);
       this.state.set("shown");
     }
   }
 }
 
-/** An edit that is taller than the screen counts once the cursor is at its start. */
-function isOnScreen(edit: NextEdit, editor: vscode.TextEditor): boolean {
-  if (!isIn(edit, editor.document)) return false;
+/** Whether it is a change on the screen. A taller one counts once the cursor is at its start. */
+function isDrawn(edit: NextEdit, editor: vscode.TextEditor): boolean {
+  if (isJump(edit) || !isIn(edit, editor.document)) return false;
   const { start, end } = rangeOf(edit);
   if (editor.selection.active.isEqual(start)) return true;
   return editor.visibleRanges.some(
@@ -172,10 +193,11 @@ function isOnScreen(edit: NextEdit, editor: vscode.TextEditor): boolean {
 
 function hintAt(edit: NextEdit, document: vscode.TextDocument): string {
   const line = edit.range.start.line + 1;
-  if (isIn(edit, document)) return `Tab: next edit at line ${line}`;
+  const [toLine, toFile] = isJump(edit) ? ["go to", "go to"] : ["next edit at", "next edit in"];
+  if (isIn(edit, document)) return `Tab: ${toLine} line ${line}`;
   const uri = uriOf(edit);
-  if (uri.scheme === "vscode-notebook-cell") return "Tab: next edit in another cell";
-  return `Tab: next edit in ${vscode.workspace.asRelativePath(uri)}:${line}`;
+  if (uri.scheme === "vscode-notebook-cell") return `Tab: ${toFile} another cell`;
+  return `Tab: ${toFile} ${vscode.workspace.asRelativePath(uri)}:${line}`;
 }
 
 function lengthOf(document: vscode.TextDocument): number {
