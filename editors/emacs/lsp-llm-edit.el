@@ -5,29 +5,27 @@
 ;;; Commentary:
 
 ;; `lsp-llm-edit' and lsp-llm's code actions open one window.  It says that the
-;; model is at work, and then shows the diff, to keep, discard or refine.
+;; model is at work, and then shows the diff, to keep, discard or refine.  The
+;; server makes the diff, and sends it again whenever the file changes.
 
 ;;; Code:
 
 (require 'cl-lib)
 (require 'diff-mode)
 (require 'eglot)
-(require 'lsp-llm-diff)
 (require 'lsp-llm-eglot)
 (require 'map)
 
 (defconst lsp-llm-edit--command "lsp-llm.action")
 (defconst lsp-llm-edit--buffer "*lsp-llm edit*")
 (defconst lsp-llm-edit--cancelled -32800 "LSP's code for a request that was stopped.")
-(defconst lsp-llm-edit--changed "the code has changed since the model read it")
+(defconst lsp-llm-edit--context 3 "How many lines to show around a change.")
 
 (cl-defstruct (lsp-llm-edit--action (:copier nil))
   "What the model was asked, and what came of it."
-  server title argument
-  (regions nil :documentation "Pairs of markers: the code, and then each diagnostic.")
+  server title
   (request nil :documentation "The request's id, while the model is at work.")
-  (text nil :documentation "The whole proposal.")
-  draft objection)
+  (proposal nil :documentation "As the server sent it.  It outlasts a failed refinement."))
 
 (defvar lsp-llm-edit--action nil "The one action that is at work, or whose diff is on show.")
 (defvar lsp-llm-edit-history nil "The instructions that were given.")
@@ -42,116 +40,149 @@
 (define-derived-mode lsp-llm-edit-mode special-mode "Edit"
   "Major mode for the diff that lsp-llm proposes."
   :interactive nil
-  ;; Not `diff-mode' itself, whose keys would apply a diff that was refused.
+  ;; Not `diff-mode' itself, whose keys would apply the diff behind the server's back.
   (setq-local font-lock-defaults '((("^\\(?:--- \\|\\+\\+\\+ \\|@@ \\).*" . 'diff-header)
                                     ("^-.*\n" . 'diff-removed)
                                     ("^\\+.*\n" . 'diff-added)
-                                    ("\\`Refused: .*" . 'warning))
+                                    ("\\`\\(?:Warning\\|Cannot be kept\\): .*" . 'warning))
                                    t))
   (add-hook 'kill-buffer-hook #'lsp-llm-edit--drop nil t))
 
+(defun lsp-llm-edit--target (proposal)
+  "Return the buffer that PROPOSAL is for, if it still has that text."
+  (pcase-let (((map :uri :version) proposal))
+    ;; A missing folder is made when the tests are kept.
+    (with-current-buffer (find-file-noselect (eglot-uri-to-path uri) t)
+      (and (if version (equal version (lsp-llm-eglot-version)) (not (buffer-modified-p)))
+           (current-buffer)))))
+
+(defun lsp-llm-edit--diff (hunks)
+  "Return HUNKS, among the lines of the current buffer, in the manner of a diff."
+  (let ((lines (without-restriction
+                 (vconcat (string-lines (buffer-substring-no-properties (point-min) (point-max))))))
+        (name (file-name-nondirectory buffer-file-name))
+        shown)
+    (cl-flet ((marked (mark strings) (mapconcat (lambda (each) (concat mark each "\n")) strings))
+              (between (from to) (seq-subseq lines (min from (length lines)) (min to (length lines)))))
+      (cl-loop
+       for (hunk next) on (append hunks nil)
+       for line = (plist-get hunk :line)
+       for end = (+ line (plist-get hunk :removed))
+       for from = (max (or shown 0) (- line lsp-llm-edit--context))
+       for to = (min (+ end lsp-llm-edit--context) (or (plist-get next :line) most-positive-fixnum))
+       concat (concat (unless shown (format "--- %s\n+++ %s\n" name name))
+                      (unless (eql from shown) (format "@@ line %d @@\n" (1+ from)))
+                      (marked " " (between from line))
+                      (marked "-" (between line end))
+                      (marked "+" (plist-get hunk :added))
+                      (marked " " (between end to)))
+       do (setq shown to)))))
+
 (defun lsp-llm-edit--draw (action)
-  "Show how ACTION stands, and return the buffer."
-  (pcase-let (((cl-struct lsp-llm-edit--action title request draft objection) action)
-              (inhibit-read-only t))
+  "Show how ACTION stands, and return the buffer.
+A proposal for an older text is not drawn, since its successor is on its way."
+  (pcase-let* (((cl-struct lsp-llm-edit--action title request proposal) action)
+               ((map :objection :hunks) proposal)
+               (target (and proposal (not request) (lsp-llm-edit--target proposal)))
+               (diff (and target (with-current-buffer target (lsp-llm-edit--diff hunks))))
+               (inhibit-read-only t))
     (with-current-buffer (get-buffer-create lsp-llm-edit--buffer)
       (lsp-llm-edit-mode)
-      (erase-buffer)
-      (save-excursion
-        (when objection (insert (format "Refused: %s.\n\n" objection)))
-        (when draft (insert (lsp-llm-draft-diff draft))))
+      (when (or request target)
+        (erase-buffer))
+      (when target
+        (when objection
+          (insert (if (seq-empty-p hunks) "Cannot be kept" "Warning") ": " objection ".\n\n"))
+        (insert diff)
+        (goto-char (point-min)))
       (setq header-line-format
             (concat " " (string-replace "%" "%%" title) ": "
                     (substitute-command-keys
                      (if request
                          "working… \\[lsp-llm-edit-discard] stops"
-                       (concat (unless objection "\\[lsp-llm-edit-keep] keeps, ")
+                       (concat (cond ((seq-empty-p hunks) nil)
+                                     (objection "\\[lsp-llm-edit-keep] keeps anyway, ")
+                                     (t "\\[lsp-llm-edit-keep] keeps, "))
                                "\\[lsp-llm-edit-discard] discards, \\[lsp-llm-edit-refine] refines")))))
       (current-buffer))))
 
-(defun lsp-llm-edit--show (action)
-  "Show ACTION's result in a window, from its objection or its first change."
-  (with-current-buffer (lsp-llm-edit--draw action)
-    (when-let* ((window (display-buffer (current-buffer)))
-                ((not (lsp-llm-edit--action-objection action)))
-                ((re-search-forward "^@@" nil t))
-                ((re-search-forward "^[-+]" nil t)))
-      (set-window-point window (pos-bol)))))
-
-(defun lsp-llm-edit--drop ()
-  "Forget the action, and stop it if it is at work."
-  (remove-hook 'post-command-hook #'lsp-llm-edit--send-changes)
-  (when-let* ((action (cl-shiftf lsp-llm-edit--action nil))
-              (request (lsp-llm-edit--action-request action))
-              (server (lsp-llm-edit--action-server action))
-              ((jsonrpc-running-p server)))
-    (lsp-llm-eglot-cancel-request server request)))
-
 ;;;; Asking
 
-(defun lsp-llm-edit--send-changes ()
-  "Keep the server's text current, since its edits will be for that text."
-  (when (eglot-managed-p)
-    (lsp-llm-eglot-send-changes)))
+(defun lsp-llm-edit--send (action command argument &optional on-result)
+  "Send ACTION's server COMMAND with ARGUMENT, and call ON-RESULT with the reply."
+  (when (jsonrpc-running-p (lsp-llm-edit--action-server action))
+    (lsp-llm-eglot-start-request
+     (lsp-llm-edit--action-server action) :workspace/executeCommand
+     `(:command ,command :arguments [,argument])
+     (or on-result #'ignore)
+     (lambda (failure)
+       (when (and on-result (eq action lsp-llm-edit--action))
+         (lsp-llm-edit--end-request action))
+       (unless (eql (plist-get failure :code) lsp-llm-edit--cancelled)
+         (message "lsp-llm: %s" (plist-get failure :message)))))))
 
-(defun lsp-llm-edit--draft (result)
-  "Return RESULT's edits as a draft, unless they are for a text that has gone."
-  (pcase-let (((map :uri :version :range :edits) result))
-    ;; A missing folder is made when the tests are kept.
-    (with-current-buffer (find-file-noselect (eglot-uri-to-path uri) t)
-      (when (if version (equal version (lsp-llm-eglot-version)) (not (buffer-modified-p)))
-        (lsp-llm-draft-create range edits)))))
+(defun lsp-llm-edit--stop (action)
+  "Stop the model, and return non-nil, if it is at work on ACTION."
+  (when-let* ((request (cl-shiftf (lsp-llm-edit--action-request action) nil))
+              (server (lsp-llm-edit--action-server action)))
+    (when (jsonrpc-running-p server)
+      (lsp-llm-eglot-cancel-request server request))
+    t))
 
-(defun lsp-llm-edit--finish (action result)
-  "Show RESULT, which is the server's answer to ACTION."
-  (pcase-let (((map :question :text :edits :objection) result))
-    (cond
-     (question
-      (lsp-llm-edit-discard)
-      (jsonrpc-async-request
-       (lsp-llm-edit--action-server action) :workspace/executeCommand
-       `(:command ,lsp-llm-edit--command :arguments [,(lsp-llm-edit--action-argument action)])))
-     ((and (seq-empty-p edits) (not objection))
-      (lsp-llm-edit-discard)
-      (message "lsp-llm: The model proposes no change."))
-     (t
-      (let ((draft (and (not (seq-empty-p edits)) (lsp-llm-edit--draft result))))
-        (setf (lsp-llm-edit--action-text action) text
-              (lsp-llm-edit--action-draft action) draft
-              (lsp-llm-edit--action-objection action)
-              (or objection (and (not draft) lsp-llm-edit--changed)))
-        (lsp-llm-edit--show action))))))
+(defun lsp-llm-edit--drop (&optional outcome)
+  "Forget the action, and tell the server its OUTCOME, by default \"discarded\"."
+  (when-let* ((action (cl-shiftf lsp-llm-edit--action nil)))
+    (lsp-llm-edit--stop action)
+    (when-let* ((id (plist-get (lsp-llm-edit--action-proposal action) :id)))
+      (lsp-llm-edit--send action "lsp-llm.proposal" `(:id ,id :outcome ,(or outcome "discarded"))))))
 
-(defun lsp-llm-edit--fail (_action failure)
-  "Close the window, and tell the user of FAILURE."
-  (lsp-llm-edit-discard)
-  (unless (eql (plist-get failure :code) lsp-llm-edit--cancelled)
-    (message "lsp-llm: %s" (plist-get failure :message))))
+(defun lsp-llm-edit--close ()
+  "Close the window, which drops the action."
+  (when-let* ((buffer (get-buffer lsp-llm-edit--buffer)))
+    (quit-windows-on buffer)
+    (kill-buffer buffer)))
+
+(defun lsp-llm-edit--end-request (action)
+  "Go back to the proposal that ACTION's request was to refine, if there is one."
+  (setf (lsp-llm-edit--action-request action) nil)
+  (if (lsp-llm-edit--action-proposal action) (lsp-llm-edit--draw action) (lsp-llm-edit--close)))
+
+(defun lsp-llm-edit--ask (action argument)
+  "Have the model work on ACTION, as ARGUMENT says."
+  (setf (lsp-llm-edit--action-request action)
+        (lsp-llm-edit--send
+         action lsp-llm-edit--command `(:preview t ,@argument)
+         (pcase-lambda ((and result (map :question :hunks :objection)))
+           (setf (lsp-llm-edit--action-request action) nil
+                 (lsp-llm-edit--action-proposal action) result)
+           (cond (question
+                  (lsp-llm-edit--close)
+                  (lsp-llm-edit--send action lsp-llm-edit--command argument))
+                 ((and (seq-empty-p hunks) (not objection))
+                  (lsp-llm-edit--close)
+                  (message "lsp-llm: The model proposes no change."))
+                 (t (display-buffer (lsp-llm-edit--draw action)))))))
+  (pop-to-buffer (lsp-llm-edit--draw action)))
+
+(defun lsp-llm-edit--update (proposal)
+  "Show PROPOSAL if it is a newer state of the one on show."
+  (when-let* ((action lsp-llm-edit--action)
+              ((equal (plist-get proposal :id)
+                      (plist-get (lsp-llm-edit--action-proposal action) :id))))
+    (setf (lsp-llm-edit--action-proposal action) proposal)
+    (lsp-llm-edit--draw action)))
+
+(cl-defmethod eglot-handle-notification (_server (_method (eql lsp-llm/proposal)) &rest proposal)
+  "Show PROPOSAL as it is after a change of its file."
+  (lsp-llm-edit--update proposal))
 
 (defun lsp-llm-edit--begin (server title argument)
   "Have SERVER run the action with ARGUMENT on the current buffer, under TITLE."
   (lsp-llm-edit--drop)
   (lsp-llm-eglot-send-changes)
-  (let ((action (make-lsp-llm-edit--action
-                 :server server :title title :argument argument
-                 :regions (seq-map (lambda (range) (eglot-range-region range 'markers))
-                                   (vconcat (list (plist-get argument :range))
-                                            (plist-get argument :faults))))))
-    (cl-flet ((then (handle)
-                (lambda (reply)
-                  (when (eq action lsp-llm-edit--action)
-                    (remove-hook 'post-command-hook #'lsp-llm-edit--send-changes)
-                    (setf (lsp-llm-edit--action-request action) nil)
-                    (funcall handle action reply)))))
-      (setf lsp-llm-edit--action action
-            (lsp-llm-edit--action-request action)
-            (lsp-llm-eglot-start-request
-             server :workspace/executeCommand
-             `(:command ,lsp-llm-edit--command :arguments [(:preview t ,@argument)])
-             (then #'lsp-llm-edit--finish) (then #'lsp-llm-edit--fail))))
-    (add-hook 'post-command-hook #'lsp-llm-edit--send-changes)
-    (deactivate-mark)
-    (pop-to-buffer (lsp-llm-edit--draw action))))
+  (deactivate-mark)
+  (setq lsp-llm-edit--action (make-lsp-llm-edit--action :server server :title title))
+  (lsp-llm-edit--ask lsp-llm-edit--action argument))
 
 (defun lsp-llm-edit--execute (execute server command)
   "Preview COMMAND on SERVER if it is an edit of ours, or else call EXECUTE."
@@ -162,12 +193,13 @@
       (lsp-llm-edit--begin
        server (string-remove-prefix "lsp-llm: " (or (plist-get command :title) "Edit")) argument))))
 
-(defun lsp-llm-edit--range (region)
-  "Return REGION, a pair of positions, as an LSP range."
-  (list :start (lsp-llm-eglot-lsp-position (car region))
-        :end (lsp-llm-eglot-lsp-position (cdr region))))
+(defun lsp-llm-edit-argument (start end instruction)
+  "Return the request to change the code from START to END as INSTRUCTION says."
+  `(,@(lsp-llm-eglot-document)
+    :range (:start ,(lsp-llm-eglot-lsp-position start) :end ,(lsp-llm-eglot-lsp-position end))
+    :instruction ,instruction))
 
-(defun lsp-llm-edit--read (prompt)
+(defun lsp-llm-edit-read (prompt)
   "Ask for an instruction with PROMPT."
   (let ((instruction (read-string prompt nil 'lsp-llm-edit-history)))
     (if (string-blank-p instruction) (user-error "Say what to change") instruction)))
@@ -183,12 +215,9 @@ That is the region, or else the function at point.  You get a diff to keep."
             (seq-contains-p (eglot-server-capable :executeCommandProvider :commands)
                             lsp-llm-edit--command))
        (list (or (use-region-beginning) (point)) (or (use-region-end) (point))
-             (lsp-llm-edit--read "Edit: "))
+             (lsp-llm-edit-read "Edit: "))
      (user-error "lsp-llm is not running in this buffer.  Run M-x eglot")))
-  (lsp-llm-edit--begin
-   (eglot-current-server) "Edit"
-   `(:action "rewrite" ,@(lsp-llm-eglot-document)
-             :range ,(lsp-llm-edit--range (cons start end)) :instruction ,instruction)))
+  (lsp-llm-edit--begin (eglot-current-server) "Edit" (lsp-llm-edit-argument start end instruction)))
 
 (defun lsp-llm-edit--current ()
   "Return the action whose diff is on show."
@@ -196,40 +225,48 @@ That is the region, or else the function at point.  You get a diff to keep."
         ((lsp-llm-edit--action-request lsp-llm-edit--action) (user-error "The model is at work"))
         (t lsp-llm-edit--action)))
 
+(defun lsp-llm-edit--newest (action)
+  "Return ACTION's proposal for the file as it is now.
+The server needs no model for that, so it is soon there."
+  (let ((proposal (lsp-llm-edit--action-proposal action)))
+    (unless (lsp-llm-edit--target proposal)
+      (lsp-llm-edit--update
+       (jsonrpc-request (lsp-llm-edit--action-server action) :workspace/executeCommand
+                        `(:command "lsp-llm.proposal" :arguments [(:id ,(plist-get proposal :id))]))))
+    (lsp-llm-edit--action-proposal action)))
+
 (defun lsp-llm-edit-discard ()
-  "Stop the action, or drop its diff."
+  "Stop the model, or drop the diff."
   (interactive)
-  (when-let* ((buffer (get-buffer lsp-llm-edit--buffer)))
-    (quit-windows-on buffer)
-    (kill-buffer buffer)))
+  (if (and lsp-llm-edit--action (lsp-llm-edit--stop lsp-llm-edit--action))
+      (lsp-llm-edit--end-request lsp-llm-edit--action)
+    (lsp-llm-edit--close)))
 
 (defun lsp-llm-edit-keep ()
   "Apply the diff, as one undo step."
   (interactive)
-  (pcase-let (((cl-struct lsp-llm-edit--action draft objection) (lsp-llm-edit--current)))
-    (when objection
-      (user-error "Refused: %s" objection))
-    (let ((buffer (or (lsp-llm-draft-apply draft)
-                      (user-error "Not applied: %s" lsp-llm-edit--changed))))
-      (lsp-llm-edit-discard)
-      (pop-to-buffer buffer)
+  (pcase-let* (((and proposal (map :edits :objection)) (lsp-llm-edit--newest (lsp-llm-edit--current)))
+               (buffer (or (lsp-llm-edit--target proposal)
+                           (user-error "Not applied: the code changed meanwhile"))))
+    (when (seq-empty-p edits)
+      (user-error "Not applied: %s" (or objection "there is no change")))
+    (with-current-buffer buffer
       (unless (file-exists-p buffer-file-name)
-        (make-directory (file-name-directory buffer-file-name) t)))))
+        (make-directory (file-name-directory buffer-file-name) t)
+        (read-only-mode -1)) ; As it is while its folder is missing.
+      (lsp-llm-eglot-apply-edits edits)
+      (when (eglot-managed-p)
+        (lsp-llm-eglot-send-changes)))
+    (lsp-llm-edit--drop "kept")
+    (lsp-llm-edit--close)
+    (pop-to-buffer buffer)))
 
 (defun lsp-llm-edit-refine (instruction)
   "Have the model change its proposal as INSTRUCTION says."
-  (interactive (and (lsp-llm-edit--current) (list (lsp-llm-edit--read "Refine: "))))
-  (pcase-let (((cl-struct lsp-llm-edit--action server title argument regions text)
-               (lsp-llm-edit--current)))
-    (with-current-buffer (or (marker-buffer (caar regions)) (user-error "The file was closed"))
-      (let ((ranges (mapcar #'lsp-llm-edit--range regions)))
-        (lsp-llm-edit--begin
-         server title
-         (map-merge 'plist argument
-                    (list :range (car ranges) :faults (vconcat (cdr ranges)) :version nil
-                          :instruction instruction
-                          :refine (list :text text
-                                        :instruction (or (plist-get argument :instruction) "")))))))))
+  (interactive (and (lsp-llm-edit--current) (list (lsp-llm-edit-read "Refine: "))))
+  (let* ((action (lsp-llm-edit--current))
+         (id (plist-get (lsp-llm-edit--newest action) :id)))
+    (lsp-llm-edit--ask action `(:refine (:id ,id) :instruction ,instruction))))
 
 (provide 'lsp-llm-edit)
 ;;; lsp-llm-edit.el ends here

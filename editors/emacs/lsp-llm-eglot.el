@@ -51,6 +51,18 @@ It returns a list: the modes, the project, the class, the contact and more.")
     (lsp-llm-eglot-send-changes)
     (plist-get (eglot--VersionedTextDocumentIdentifier) :version)))
 
+(defun lsp-llm-eglot-apply-edits (edits)
+  "Make EDITS, which are LSP TextEdits, in the current buffer as one undo step."
+  (undo-boundary)
+  (without-restriction
+    (eglot--apply-text-edits
+     (seq-map (lambda (edit)
+                `(:range ,(plist-get edit :range)
+                         :newText ,(string-replace "\r\n" "\n" (plist-get edit :newText))))
+              edits)
+     nil 'silent))
+  (undo-boundary))
+
 (defun lsp-llm-eglot-start-request (server method params on-result on-error)
   "Send SERVER a request for METHOD with PARAMS, and return its id.
 ON-RESULT or ON-ERROR gets the reply, however late."

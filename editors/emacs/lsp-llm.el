@@ -21,6 +21,7 @@
 (require 'eglot)
 (require 'lsp-llm-edit)
 (require 'lsp-llm-eglot)
+(require 'lsp-llm-question)
 
 (defgroup lsp-llm nil
   "Code completion and chat from a local model."
@@ -43,7 +44,7 @@
 
 (defconst lsp-llm--rass-preset
   (expand-file-name "rass_preset.py" (file-name-directory (or load-file-name buffer-file-name)))
-  "A file that has rass wait for a server that is slow to start.")
+  "A file that has rass wait for a slow start, and relay lsp-llm's requests.")
 
 (defun lsp-llm--presets ()
   "Return the preset in a list, if it is installed and the multiplexer is rass."
@@ -115,6 +116,13 @@ On Windows it gives no path at all for those, nor for a file that is new."
   "Return the current buffer's server if it includes lsp-llm, else any that does."
   (or (cl-find-if #'lsp-llm--ours-p (cons (eglot-current-server) (lsp-llm-eglot-servers)))
       (user-error "lsp-llm is not running.  Open a file and run M-x eglot")))
+
+(cl-defmethod eglot-client-capabilities :around ((server eglot-lsp-server))
+  "Ask SERVER, if it is ours, for a proposed edit again after each change."
+  (let ((capabilities (cl-call-next-method)))
+    (if (lsp-llm--ours-p server)
+        (plist-put capabilities :experimental '(:lsp-llm (:proposals t)))
+      capabilities)))
 
 (defun lsp-llm--ask-at-every-key ()
   "Keep Eglot from reusing a list of completions as a word grows.
@@ -233,16 +241,18 @@ not yet forgotten would be sent again, and would garble the server's text."
 
 ;;;###autoload
 (defun lsp-llm-preview ()
-  "Show what is sent to the model from point, or why nothing is."
+  "Show what is sent to the model from point, or why nothing is.
+With a region, show what `lsp-llm-edit' would send."
   (interactive)
-  (let ((place (lsp-llm-eglot-position)))
-    (lsp-llm--execute
-     "lsp-llm.preview"
-     (list :uri (plist-get (plist-get place :textDocument) :uri)
-           :position (plist-get place :position))
-     (lambda (result)
-       (with-help-window "*lsp-llm preview*"
-         (princ (plist-get result :text)))))))
+  (lsp-llm--execute
+   "lsp-llm.preview"
+   (if (use-region-p)
+       (list :action (lsp-llm-edit-argument (region-beginning) (region-end)
+                                            (lsp-llm-edit-read "Preview the edit: ")))
+     `(,@(lsp-llm-eglot-document) :position ,(lsp-llm-eglot-lsp-position (point))))
+   (lambda (result)
+     (with-help-window "*lsp-llm preview*"
+       (princ (plist-get result :text))))))
 
 ;;;###autoload
 (defun lsp-llm-status ()

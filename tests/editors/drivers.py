@@ -52,6 +52,10 @@ class Neovim(Terminal):
         super().__init__([program(self.package, "nvim"), "-n", file], project, environment, **size)
         self.see(rf"{file} .*1,[01]")
 
+    @staticmethod
+    def config_for(server):
+        return neovim_config([server], "edit = '<M-e>'")
+
     def command(self, text):
         self.press("C-\\", "C-n")
         self.type(f":{text}\r")
@@ -113,6 +117,11 @@ class Neovim(Terminal):
 
     def retrain(self):
         self.command("LspLlm retrain")
+
+    def answer(self, title):
+        """Chooses among the answers to the server's question."""
+        self.command("LspLlm answer")
+        self.type(self.see(rf"(\d+): {title}")[1] + "\r")
 
 
 class OldNeovim(Neovim):
@@ -196,6 +205,10 @@ class Emacs(Terminal):
         super().__init__(command, project, environment)
         self.see(rf"{Path(file).name} .*\[eglot:")
 
+    @staticmethod
+    def config_for(server):
+        return f'(setq lsp-llm-program "{server}")'
+
     def command(self, name):
         self.press("M-x")
         self.type(f"{name}\r")
@@ -230,6 +243,11 @@ class Emacs(Terminal):
         self.see("Pick an action")
         self.type(f"{title}\r")
 
+    def instruct(self, instruction):
+        self.press("C-c", "e")
+        self.see("(?m)^Edit:")
+        self.type(f"{instruction}\r")
+
     def keep(self):
         self.see("C-c C-c keeps")
         self.press("C-c", "C-c")
@@ -244,3 +262,9 @@ class Emacs(Terminal):
 
     def retrain(self):
         self.command("lsp-llm-retrain")
+
+    def answer(self, title):
+        """Chooses among the answers to the server's question."""
+        self.command("lsp-llm-answer")
+        self.see("Your answer")
+        self.type(f"{title}\r")

@@ -108,15 +108,15 @@ class ScriptedServer:
         with contextlib.suppress(OSError):
             while True:
                 self._editor, _ = self._listener.accept()
-                with (
-                    contextlib.suppress(OSError),
-                    self._editor,
-                    self._editor.makefile("rb") as file,
-                ):
-                    while header := file.readline():
-                        while file.readline().strip():
-                            pass
-                        self._take(json.loads(file.read(int(header.split(b":")[1]))))
+                with contextlib.suppress(OSError), self._editor:
+                    self._read(self._editor.makefile("rb"))
+
+    def _read(self, file):
+        with file:
+            while header := file.readline():
+                while file.readline().strip():
+                    pass
+                self._take(json.loads(file.read(int(header.split(b":")[1]))))
 
     def _take(self, message):
         if "method" not in message:

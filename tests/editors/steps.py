@@ -16,11 +16,6 @@ TASKS += "def task_4():\n    beg\n"
 MORE_LINES = " …"
 
 
-def react():
-    """Waits as a person would: Tab takes nothing that has only just appeared by itself."""
-    time.sleep(0.3)
-
-
 def server_log():
     logs = Path(os.environ["XDG_STATE_HOME"]).glob("lsp-llm/server-*.log")
     return "".join(log.read_text(encoding="utf-8") for log in logs)

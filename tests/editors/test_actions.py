@@ -5,6 +5,7 @@ import re
 import pytest
 
 from tests.editors.drivers import Emacs, Helix, Neovim, OldNeovim
+from tests.editors.scripted_server import span
 from tests.editors.steps import saved
 
 CODE = """\
@@ -65,7 +66,7 @@ def test_neovim(kind, launch, service, path):
     fix_in_neovim(editor, service, path)
     stop_in_neovim(editor, service)
     refine_in_neovim(editor, service, path)
-    refusals_in_neovim(editor, service, path)
+    objections_in_neovim(editor, service, path)
     write_tests_in_neovim(editor, service, path)
     chats_in_neovim(editor, service)
 
@@ -99,6 +100,12 @@ def refine_in_neovim(editor, service, path):
     editor.instruct("round it")
     editor.see("Tab: keep")
     editor.command(f"call append(0, '{NOTE.strip()}')")
+    will_write(service, ROUNDED_TO_CENTS, stall=True)
+    editor.instruct("to dimes")
+    editor.see(r"round\(sum\(prices\), 2\)")
+    editor.press("Escape")
+    editor.see(r"Tab: keep.*\n.*\n.*round\(sum\(prices\)\)")
+    editor.until(service.hung_up.is_set)
     will_write(service, ROUNDED_TO_CENTS)
     editor.instruct("to cents")
     editor.see(r"round\(sum\(prices\), 2\)")
@@ -109,21 +116,27 @@ def refine_in_neovim(editor, service, path):
     becomes(editor, path, NOTE + FIXED)
 
 
-def refusals_in_neovim(editor, service, path):
+def objections_in_neovim(editor, service, path):
     will_write(service, ROUNDED)
     editor.command("2,4LspLlm edit round it")
     editor.see("Tab: keep")
     editor.command("2s/total/sum_of/")
-    editor.see("Refused: the code has changed")
+    editor.see("Cannot be kept: the code changed meanwhile")
     editor.press("Tab")
     becomes(editor, path, NOTE + FIXED.replace("total", "sum_of"))
+    editor.type("u")
+    editor.see("Tab: keep")
+
+    will_write(service, FIXED)
+    editor.instruct("as it was")
+    editor.see("proposes no change")
+    gone(editor, "Tab: keep")
 
     will_write(service, BROKEN)
     editor.command("2,4LspLlm edit round it")
-    editor.see(r"(?s)Refused: [^\n]*syntax.*round\(sum")
+    editor.see(r"(?s)Warning: [^\n]*syntax.*Tab: keep anyway.*round\(sum")
     editor.press("Tab")
-    editor.command("LspLlm discard")
-    gone(editor, "Refused")
+    becomes(editor, path, NOTE + BROKEN)
     editor.type("u")
     becomes(editor, path, NOTE + FIXED)
 
@@ -153,7 +166,8 @@ def chats_in_neovim(editor, service):
     will_write(service, "It adds\nthe prices.", stall=True)
     editor.command("wincmd p")
     editor.act_here("lsp-llm: Explain")
-    editor.see(r"(?s)Explain this code.*It adds.*`:LspLlm stop` ends it")
+    editor.see(r"(?s)Explain this code.*It adds")
+    editor.see("`:LspLlm stop` ends it")
     assert editor.screen().count(".chat.md") == 1
     editor.command("LspLlm stop")
     editor.until(service.hung_up.is_set)
@@ -169,9 +183,8 @@ def test_emacs(launch, service, path):
     becomes(editor, path, FIXED)
 
     def instruct(instruction):
-        editor.press("M-<", "C-c", "e")
-        editor.see("(?m)^Edit:")
-        editor.type(f"{instruction}\r")
+        editor.press("M-<")
+        editor.instruct(instruction)
 
     will_write(service, ROUNDED, stall=True)
     instruct("round it")
@@ -182,8 +195,24 @@ def test_emacs(launch, service, path):
 
     will_write(service, BROKEN)
     instruct("round it")
-    editor.see(r"(?s)Refused: [^\n]*syntax.*\+    amount = round\(sum")
-    editor.press("C-c", "C-c")
+    editor.see(r"(?s)keeps anyway.*Warning: [^\n]*syntax.*\+    amount = round\(sum")
+    editor.keep()
+    becomes(editor, path, BROKEN)
+    editor.press("C-_")
+    becomes(editor, path, FIXED)
+
+    will_write(service, ROUNDED)
+    instruct("round it")
+    editor.see("C-c C-c keeps")
+    will_write(service, FIXED)
+    editor.press("C-c", "C-r")
+    editor.type("as it was\r")
+    editor.see("proposes no change")
+    gone(editor, "keeps")
+
+    will_write(service, ROUNDED)
+    instruct("round it")
+    editor.see("C-c C-c keeps")
     will_write(service, ROUNDED_TO_CENTS)
     editor.press("C-c", "C-r")
     editor.type("to cents\r")
@@ -201,7 +230,62 @@ def test_emacs(launch, service, path):
     editor.type("round it\r")
     editor.see("C-c C-c keeps")
     editor.press("C-x", "o", "M-<", "C-n", "C-n", "C-e", "0", "C-x", "o", "C-c", "C-c")
-    editor.see("Not applied: the code has changed")
+    editor.see("Cannot be kept: the code changed meanwhile")
+
+
+@pytest.mark.parametrize("kind", [Neovim, Emacs])
+def test_a_change_far_from_the_selection_is_told_of_and_kept(kind, launch, server, path):
+    path.write_text("pass\n" * 80 + "old\n")
+    changes = [(0, 0, "import a\n"), (80, 81, "new\n")]
+    proposal = {
+        "id": "1",
+        "uri": path.as_uri(),
+        "version": 0,
+        "objection": None,
+        "hunks": [{"line": a, "removed": b - a, "added": [new[:-1]]} for a, b, new in changes],
+        "edits": [{"range": span((a, 0), (b, 0)), "newText": new} for a, b, new in changes],
+    }
+    server.capabilities["executeCommandProvider"] = {
+        "commands": ["lsp-llm.action", "lsp-llm.proposal"]
+    }
+    server.answers["workspace/executeCommand"] = lambda _: proposal
+    editor = launch(kind, path.name, config=kind.config_for(server.program))
+    editor.until(lambda: server.received("textDocument/didOpen"))
+    editor.press(*(["G"] if kind is Neovim else ["M->"]))
+    editor.instruct("use a")
+    editor.see(r"Also changes line 1\.\nold\nnew|(?s:\+import a.*@@ line 78 @@.*-old *\n\+new)")
+    editor.keep()
+    becomes(editor, path, "import a\n" + "pass\n" * 80 + "new\n")
+    kept = {"command": "lsp-llm.proposal", "arguments": [{"id": "1", "outcome": "kept"}]}
+    editor.until(lambda: kept in server.received("workspace/executeCommand"))
+
+
+@pytest.mark.parametrize("kind", [Neovim, Emacs])
+def test_the_preview_of_a_selection_is_that_of_an_edit(kind, launch, service, path):
+    editor = launch(kind, path.name)
+    if kind is Neovim:
+        editor.wait_for_server()
+        editor.command("6,7LspLlm preview")
+    else:
+        editor.press("M->", "C-Space", "C-p", "C-p")
+        editor.command("lsp-llm-preview")
+    editor.see("Preview the edit:")
+    editor.type("count twice\r")
+    editor.see(r"(?s)(?=.*count twice)(?=.*```python *\ndef count)")
+    assert not [each for each in service.requests if "twice" in str(each.body)]
+
+
+def test_emacs_writes_tests_into_a_new_file(launch, service, path):
+    test = "def test_total():\n    assert total([1])"
+    will_write(service, test)
+    editor = launch(Emacs, path.name)
+    editor.act("lsp-llm: Write tests")
+    editor.see(r"(?s)\+\+\+ test_shop\.py.*\+def test_total")
+    editor.keep()
+    editor.see(r"(?m)^ *def test_total")
+    editor.save()
+    [tests] = editor.until(lambda: list(path.parent.rglob("test_shop.py")))
+    editor.until(lambda: tests.read_text().endswith(test + "\n"))
 
 
 def test_helix(launch, service, path):
@@ -260,6 +344,7 @@ def test_old_neovim_shows_a_draft_at_work_in_insert_mode(launch, service, projec
     service.fault = "stall"
     editor = launch(OldNeovim, ".git/COMMIT_EDITMSG")
     editor.press("i", "M-\\")
-    editor.see(r"\[working…\]")
+    editor.see("`:LspLlm stop` ends it")
+    assert "-- INSERT --" in editor.screen()
     editor.command("LspLlm stop")
-    gone(editor, "working")
+    gone(editor, "ends it")

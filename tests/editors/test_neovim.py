@@ -66,7 +66,7 @@ def test_only_the_users_settings_and_the_resting_cursor_are_sent(start, project,
         "lsp-llm": {"completion": {"max_lines": 2, "popup": False}}
     }
     assert params["initialize"]["capabilities"]["experimental"] == {
-        "lsp-llm": {"suggestionReady": True, "nextEdit": True, "relay": True}
+        "lsp-llm": {"suggestionReady": True, "nextEdit": True, "proposals": True, "relay": True}
     }
 
 

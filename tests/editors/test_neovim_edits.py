@@ -6,17 +6,18 @@ import pytest
 
 from tests.editors.drivers import Neovim, OldNeovim, neovim_config
 from tests.editors.scripted_server import span
-from tests.editors.steps import react, saved
+from tests.editors.steps import saved
 
 TEXT = "first\n😀 old one\n\tsecond\nthird\n"
 
 
-def edit(path, start, end, old, text):
+def edit(path, start, end, old, text, **more):
     return {
         "textDocument": {"uri": path.as_uri(), "version": None},
         "range": span(start, end),
         "old": old,
         "text": text,
+        **more,
     }
 
 
@@ -80,7 +81,6 @@ def test_tab_leads_through_edits_that_are_each_one_undo_step(proposing, path, se
         keys="accept = '<Tab>'",
     )
     editor.see("oldnew")
-    react()
     for shown in (
         r"new one.*\[Tab: next edit in line 104\]",
         "farnear",
@@ -134,12 +134,11 @@ def test_an_edit_is_not_applied_to_other_text(proposing, path, server):
 def test_a_tab_typed_straight_after_a_change_is_a_tab(proposing, path):
     editor = proposing(edit(path, (1, 3), (1, 6), "old", "new"), keys="accept = '<Tab>'")
     editor.see("oldnew")
-    react()
     editor.type("?\t")
     assert saved(editor, path, lambda text: "?" in text) == TEXT.replace("first", "first!?\t")
 
 
-def test_a_snippet_keeps_tab(proposing, path):
+def test_a_snippet_keeps_tab(proposing, path, server):
     editor = proposing(
         edit(path, (1, 3), (1, 6), "old", "new"),
         lua="vim.keymap.set('i', '<F2>', function() vim.snippet.expand('($1, $2)') end)\n",
@@ -147,8 +146,78 @@ def test_a_snippet_keeps_tab(proposing, path):
     )
     editor.press("F2", "a")
     editor.see(r"\(a, \)")
-    react()
-    react()
+    editor.until(lambda: server.received("textDocument/copilotInlineEdit"))
     editor.press("Tab")
     editor.see(r"\b1,11\b")
     assert "new" not in editor.screen()
+
+
+@pytest.mark.parametrize("kind", [Neovim, OldNeovim])
+def test_tab_jumps_to_a_place_and_asks_again_from_there(proposing, path, server, kind):
+    other = path.with_name("b.txt")
+    other.write_text("x\n😀 wrong\nold\n")
+    editor = proposing(
+        edit(path, (2, 1), (2, 1), "", "", message="Expected 2 arguments"),
+        edit(other, (1, 3), (1, 3), "", ""),
+        edit(other, (2, 0), (2, 3), "old", "new", message="Unknown name"),
+        kind=kind,
+    )
+    editor.see(r"first! \[Tab: go to line 3 · Expected 2 arguments\]")
+    editor.press("Tab")
+    editor.see(r"second \[Tab: go to b.txt, line 2\]")
+    editor.press("Tab")
+    editor.see(r"oldnew \[Tab · Unknown name\]")
+    asked = server.received("textDocument/copilotInlineEdit")[-1]
+    assert asked["textDocument"]["uri"].endswith("b.txt")
+    assert asked["position"] == {"line": 1, "character": 3}
+    assert server.commands() == [("lsp-llm.accepted", n) for n in "01"]
+    editor.type("not ")
+    assert saved(editor, other, lambda text: "not" in text) == "x\n😀 not wrong\nold\n"
+
+
+@pytest.mark.parametrize(
+    ("kind", "before", "lua"),
+    [(Neovim, [], ""), (OldNeovim, ["Escape"], ""), (Neovim, [], "vim.o.selection = 'exclusive'")],
+)
+def test_a_placeholder_is_typed_over(proposing, path, kind, before, lua):
+    editor = proposing(
+        edit(path, (1, 6), (1, 6), "", "(tåx)", selection=span((1, 7), (1, 10))),
+        edit(path, (2, 7), (2, 7), "", " tå", selection=span((2, 8), (2, 10))),
+        edit(path, (3, 5), (3, 5), "", "(tax)", selection=span((3, 6), (3, 9))),
+        kind=kind,
+        lua=lua,
+    )
+    for key in before:
+        editor.press(key)
+    editor.see(r"old\(tåx\)")
+    for typed, shown in (("1", "second tå"), ("2", r"third\(tax\)")):
+        editor.press("Tab")
+        editor.see("SELECT")
+        editor.type(typed)
+        editor.see(rf"(?s){shown}.*INSERT")
+    editor.press("Tab")
+    editor.see("SELECT")
+    after = "first!\n😀 old(1) one\n\tsecond 2\nthird(tax)\n"
+    assert saved(editor, path, lambda text: "!" in text) == after
+
+
+def test_tab_on_a_placeholder_takes_the_next_edit(proposing, path):
+    editor = proposing(
+        edit(path, (1, 6), (1, 6), "", "(a)", selection=span((1, 7), (1, 8))),
+        edit(path, (3, 0), (3, 5), "third", "last"),
+    )
+    editor.see(r"old\(a\)")
+    editor.press("Tab")
+    editor.see("(?s)thirdlast.*SELECT")
+    editor.press("Tab")
+    assert (
+        saved(editor, path, lambda text: "!" in text) == "first!\n😀 old(a) one\n\tsecond\nlast\n"
+    )
+
+
+def test_an_edit_that_is_ready_late_is_asked_for(proposing, path, server):
+    editor = proposing()
+    editor.until(lambda: server.received("textDocument/copilotInlineEdit"))
+    server.propose(edit(path, (1, 3), (1, 6), "old", "new"))
+    server.notify("lsp-llm/nextEditReady", {})
+    editor.see("oldnew")

@@ -1,11 +1,12 @@
 """Ghost text in Neovim, from the real server in front of a scripted model service."""
 
 import threading
+import time
 
 import pytest
 
-from tests.editors.drivers import Neovim, lsp_llm
-from tests.editors.steps import CALLS, react, saved
+from tests.editors.drivers import Neovim, lsp_llm, neovim_config
+from tests.editors.steps import CALLS, saved
 
 START = "def total(rows):\n    \n"
 BLOCK = [
@@ -55,9 +56,7 @@ def test_a_block_is_typed_through_and_taken_by_the_line(typing, service, path):
     editor = typing()
     editor.see("return result")
     service.pieces = ["never shown"]
-    react()
-    editor.type("res")
-    editor.press("M-Down", "M-Down")
+    editor.press("res", "M-Down", "M-Down")
     editor.see(r"a\.py .* 3,21")
     assert "return result" in editor.screen()
 
@@ -68,7 +67,7 @@ def test_a_block_is_typed_through_and_taken_by_the_line(typing, service, path):
     editor.see(r"1 of \d+ accepted")
 
 
-def test_tab_takes_what_was_shown_before_it_grew(typing, service, path):
+def test_tab_takes_all_of_a_suggestion_that_has_just_grown(typing, service, path):
     service.pieces, line_is_shown = BLOCK[:2], threading.Event()
 
     def hold_back_the_block(seen):
@@ -79,12 +78,10 @@ def test_tab_takes_what_was_shown_before_it_grew(typing, service, path):
     service.refuses = hold_back_the_block
     editor = typing(TAB_AT_GROWTH)
     editor.see("result = 0")
-    react()
     service.pieces = BLOCK
     line_is_shown.set()
-    editor.see(r"a\.py .* 2,15")
-    assert "return result" in editor.screen()
-    assert saved(editor, path, lambda text: "result" in text) == START[:-1] + "result = 0\n"
+    editor.see(r"a\.py .* 5,18")
+    assert saved(editor, path, lambda text: "result" in text) == START[:-1] + "".join(BLOCK) + "\n"
 
 
 def test_a_suggestion_appears_when_the_real_model_has_loaded(start, project):
@@ -124,8 +121,7 @@ def test_a_dismissed_suggestion_does_not_grow_back(typing, service, path):
     editor = typing()
     editor.see("result = 0")
     editor.press("C-]")
-    for _ in range(4):
-        react()
+    time.sleep(1.2)  # Longer than the pause after which it would grow.
     assert "result" not in editor.screen()
     editor.press("M-\\")
     editor.see("result = 0")
@@ -137,3 +133,44 @@ def test_neovims_own_function_takes_the_suggestion_too(typing, service, path):
     editor.see(r"return sum\(rows\)")
     editor.accept("F2")
     assert saved(editor, path, lambda text: text != START).endswith("    return sum(rows)\n")
+
+
+def suggesting(launch, server, path, answer):
+    """`answer` gets the cursor's column, and whether the user asked."""
+
+    def items(params):
+        texts = answer(params["position"]["character"], params["context"]["triggerKind"] == 1)
+        return [{"insertText": text} for text in texts]
+
+    server.capabilities["inlineCompletionProvider"] = True
+    server.answers["textDocument/inlineCompletion"] = items
+    config = neovim_config([server.program], "suggest = '<F2>', next = '<F3>'")
+    editor = launch(Neovim, path.name, config=config)
+    editor.wait_for_server()
+    editor.insert_at_end()
+    return editor
+
+
+def test_the_server_may_take_back_what_is_being_typed_through(launch, server, path):
+    by_column = {4: ["a.b.invented"], 5: [".b.invented"], 6: ["b.real"]}
+    editor = suggesting(launch, server, path, lambda column, _: by_column.get(column, []))
+    editor.see(r"a\.b\.invented")
+    editor.type("a.")
+    editor.see(r"a\.b\.real")
+    editor.type("b")
+    editor.see(r"a\.b\n")
+
+
+@pytest.mark.parametrize("automatic", [[], ["ne"]], ids=["only on request", "the first one"])
+def test_a_chosen_alternative_stays_while_it_is_typed_through(launch, server, path, automatic):
+    def answer(column, is_asked):
+        return ["one", "other"] if is_asked else automatic if column == 5 else []
+
+    editor = suggesting(launch, server, path, answer)
+    editor.press("F2")
+    editor.see(r"one \[1/2\]")
+    editor.press("F3", "o")
+    editor.until(lambda: "'character': 5" in str(server.received("textDocument/inlineCompletion")))
+    editor.see(r"other \[2/2\]")
+    server.request("workspace/workspaceFolders", None)  # Neovim has now read the answer.
+    assert "other" in editor.screen()

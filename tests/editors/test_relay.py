@@ -1,12 +1,21 @@
-"""The relay in the terminal editors. A scripted server asks in lsp-llm's place."""
+"""The relay in the terminal editors. Mostly, a scripted server asks in lsp-llm's place."""
 
 import contextlib
 
 import pytest
 
-from tests.editors.checkers import PROGRAMS, PYTHON, TYPESCRIPT, Asker, check_facts, launch_beside
+from tests.editors.checkers import (
+    PROGRAMS,
+    PYTHON,
+    RETYPED,
+    TYPESCRIPT,
+    Asker,
+    check_facts,
+    launch_beside,
+)
 from tests.editors.drivers import Emacs, Neovim, OldNeovim
 from tests.editors.scripted_server import SILENCE, ScriptedServer, span
+from tests.editors.steps import saved
 from tests.editors.terminal import PATIENCE
 
 
@@ -147,3 +156,31 @@ def test_neovim_sends_what_came_before_lsp_llm_had_started(launch, project, serv
     server.reply(server.messages[0], {"capabilities": server.capabilities})
     assert editor.until(lambda: asker.errors(till)) == [error]
     assert asker.reports(till)[-1]["version"] == 0
+
+
+def test_neovim_and_lsp_llm_lead_to_the_error_that_an_edit_caused(launch, project, service):
+    service.pieces, path = [], project / "a.py"
+    path.write_text(RETYPED["python"] + "unknown\n")
+    editor = launch_beside(launch, Neovim, path, [PROGRAMS / PYTHON.checker, "--stdio"], PYTHON)
+    editor.wait_for_server()
+    editor.see("E:1", lambda: editor.command("call setline(3, 'unknown')"))
+    editor.type("gg/list\rcwset")
+    editor.see(r"\[Tab: go to line 2 · Cannot access attribute \"append\"")
+    editor.press("Tab")
+    editor.type("no_")
+    assert "items.no_append" in saved(editor, path, lambda text: "no_" in text)
+
+
+def test_emacs_and_lsp_llm_give_the_model_the_type_before_a_dot(launch, project, service):
+    path = project / "a.py"
+    path.write_text('def f(items: list):\n    print("😀", unknown, items)\n')
+    service.pieces = []
+    editor = launch_beside(launch, Emacs, path, [PROGRAMS / PYTHON.checker, "--stdio"], PYTHON)
+    editor.see(r"Flymake\[1 ")
+    editor.press("M->", "C-b", "C-b")
+    editor.type(".app")
+
+    def has_the_type():
+        return any("items: list[Unknown]" in str(each.body) for each in service.requests)
+
+    editor.until(has_the_type, lambda: editor.press("BSpace", "p"))

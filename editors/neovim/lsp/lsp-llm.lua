@@ -1,5 +1,6 @@
 local action = require('lsp-llm.action')
 local notices = require('lsp-llm.notices')
+local private = require('lsp-llm.private')
 
 local function on_progress(err, params, context)
   if not action.on_progress(params) then
@@ -8,8 +9,15 @@ local function on_progress(err, params, context)
   end
 end
 
---- Neovim would print the label for each piece of a chat's answer, over any other message.
+--- Neovim would apply an edit for version 0 to any text, over the first keys typed in a file, and
+--- would print the label for each piece of a chat's answer.
 local function apply_edit(err, params, context)
+  for _, change in ipairs(params.edit.documentChanges or {}) do
+    local version = vim.tbl_get(change, 'textDocument', 'version')
+    if type(version) == 'number' and version ~= private.version(vim.uri_to_bufnr(change.textDocument.uri)) then
+      return { applied = false, failureReason = 'The document has changed.' }
+    end
+  end
   params.label = nil
   return vim.lsp.handlers['workspace/applyEdit'](err, params, context)
 end
@@ -29,12 +37,15 @@ return {
   -- The server starts on a suggestion as soon as it hears of a key.
   flags = { debounce_text_changes = 0 },
   commands = { ['lsp-llm.action'] = action.run },
+  on_exit = require('lsp-llm.banner').unpin_all,
   on_init = require('lsp-llm.relay.diagnostics').add_to_code_actions,
   handlers = {
     ['$/progress'] = on_progress,
+    ['lsp-llm/proposal'] = action.on_proposal,
     ['lsp-llm/relay'] = require('lsp-llm.relay').on_request,
     ['lsp-llm/status'] = notices.on_status,
     ['window/showMessage'] = notices.on_message,
+    ['window/showMessageRequest'] = notices.on_question,
     ['window/showDocument'] = require('lsp-llm.windows').on_show_document,
     ['workspace/applyEdit'] = apply_edit,
   },

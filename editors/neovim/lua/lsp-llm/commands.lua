@@ -13,16 +13,7 @@ local windows = require('lsp-llm.windows')
 ---@field last? integer
 ---@field text string What follows the subcommand's name.
 
-local function execute(client, name, argument, on_result)
-  local params = { command = 'lsp-llm.' .. name, arguments = argument and { argument } }
-  client:request('workspace/executeCommand', params, function(err, result)
-    if err then
-      notices.complain(err.message)
-    elseif on_result then
-      on_result(result)
-    end
-  end)
-end
+local execute = server.execute
 
 local function show(text)
   vim.cmd.new()
@@ -62,17 +53,32 @@ function subcommands.stop(given)
   execute(given.client, 'stop')
 end
 
+--- With a range, it is the request of `edit` that is shown.
 function subcommands.preview(given)
-  local place = cursor.params(given.client)
-  local argument = { uri = place.textDocument.uri, position = place.position }
-  execute(given.client, 'preview', argument, function(result)
-    show(result.text)
+  local function preview(argument)
+    execute(given.client, 'preview', argument, function(result)
+      show(result.text)
+    end)
+  end
+  if not given.first then
+    local place = cursor.params(given.client)
+    return preview({ uri = place.textDocument.uri, position = place.position })
+  end
+  local code = cursor.code(given.client, given.first, given.last)
+  action.with_instruction(given.text, 'Preview the edit: ', function(instruction)
+    preview({ action = vim.tbl_extend('error', code, { instruction = instruction }) })
   end)
+end
+
+subcommands.answer = notices.answer
+
+function subcommands.messages()
+  show(table.concat(notices.history, '\n'))
 end
 
 function subcommands.status(given)
   execute(given.client, 'status', nil, function(result)
-    vim.notify('lsp-llm: ' .. notices.describe(result))
+    notices.tell(notices.describe(result))
   end)
 end
 
@@ -89,9 +95,9 @@ local function run(command)
   local subcommand, client = subcommands[name == '' and 'status' or name], server.client()
   if not subcommand then
     return notices.complain(('Use one of %s.'):format(table.concat(NAMES, ', ')))
-  elseif text ~= '' and name ~= 'edit' then
+  elseif text ~= '' and name ~= 'edit' and not (name == 'preview' and command.range > 0) then
     return notices.complain(('`:LspLlm %s` takes no text.'):format(name))
-  elseif not client then
+  elseif not client and name ~= 'messages' then
     return notices.complain('The server is not running. Open a file, or see `:checkhealth lsp-llm`.')
   end
   local first = command.range > 0 and command.line1 or nil

@@ -1,10 +1,7 @@
---- Where the user is, and what they have had time to see.
+--- Where the user is.
 local M = {}
 
 local private = require('lsp-llm.private')
-
---- A key that comes sooner than this after a change on the screen was not a reply to it.
-local REACTION_MS = 250
 
 ---@class lsp-llm.Place A position in one version of a buffer.
 ---@field buffer integer
@@ -60,9 +57,17 @@ function M.move_past(text, row, column)
   vim.api.nvim_win_set_cursor(0, { last_row, (#lines == 1 and column or 0) + #lines[#lines] })
 end
 
----@param shown_at? integer A time from `vim.uv.now()`.
-function M.is_too_new(shown_at)
-  return shown_at ~= nil and vim.uv.now() - shown_at < REACTION_MS
+--- Selects `range`, so that typing replaces it. From Normal mode.
+---@param range lsp.Range Not empty.
+function M.select(range, encoding)
+  local function move_to(position, bytes_back)
+    local column = vim.str_byteindex(vim.fn.getline(position.line + 1), encoding, position.character, false)
+    vim.fn.cursor(position.line + 1, math.max(column + 1 - bytes_back, 1))
+  end
+  move_to(range.start, 0)
+  vim.cmd('normal! v')
+  move_to(range['end'], vim.o.selection == 'exclusive' and 0 or 1)
+  vim.cmd('normal! ' .. vim.keycode('<C-g>'))
 end
 
 return M

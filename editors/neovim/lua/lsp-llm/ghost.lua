@@ -82,14 +82,14 @@ local function ask(trigger, on_answer)
 end
 
 --- The server drops a request for a newer one, so this never follows one that the user made.
-local function ask_automatically(by_key)
+local function ask_automatically()
   local function is_wanted()
     return not (visit.quiet or visit.waiting)
   end
   if is_wanted() then
     ask(Trigger.Automatic, function(suggestions)
-      if suggestions[1] and is_wanted() then
-        visit.offer:grow(suggestions[1], by_key)
+      if is_wanted() then
+        visit.offer:renew(suggestions[1])
       end
     end)
   end
@@ -124,7 +124,7 @@ end
 
 local function follow()
   if arrive() then
-    ask_automatically(true)
+    ask_automatically()
   end
 end
 
@@ -139,16 +139,17 @@ local function take(portion)
   if is_foreign() then
     return inline.get()
   end
-  local client, offer = visit.client, visit.offer
-  local suggestion, text = offer:shown(), portion(offer:seen())
-  if text == '' then
+  if not visit.offer:shown() then
     return false
   end
   keys.before_next_key(function()
-    if cursor.is_at(offer.place) then
-      offer:insert(text)
+    follow() -- Neovim may look at the key before it has inserted the characters that came with it.
+    local client, suggestion = visit and visit.client, visit and visit.offer:shown()
+    if suggestion then
+      local text = portion(suggestion.text)
+      visit.offer:insert(text)
       if text == suggestion.text and suggestion.command then
-        client:exec_cmd(suggestion.command)
+        server.credit(client, suggestion.command)
       end
     end
   end)
@@ -256,7 +257,7 @@ function M.on_ready(_, params)
     local is_same_buffer = vim.uri_to_bufnr(params.textDocument.uri) == visit.offer.place.buffer
     local is_same_version = params.textDocument.version == here.textDocument.version
     if is_same_buffer and is_same_version and vim.deep_equal(params.position, here.position) then
-      ask_automatically(false)
+      ask_automatically()
     end
   end
 end

@@ -8,7 +8,10 @@ local action = require('lsp-llm.action')
 local cursor = require('lsp-llm.cursor')
 local next_edit = require('lsp-llm.next_edit')
 local private = require('lsp-llm.private')
+local server = require('lsp-llm.server')
 local windows = require('lsp-llm.windows')
+
+local CAPABILITIES = { suggestionReady = has_ghost_text, nextEdit = true, proposals = true, relay = true }
 
 ---@type lsp-llm.Place? Where the user asked for a suggestion before the server had started.
 local asked_early
@@ -19,6 +22,7 @@ local function attach(client, buffer, group)
     popup.attach_to_chat(client, buffer, group)
   end
   vim.schedule(function()
+    next_edit.on_attach(buffer)
     if cursor.is_at(asked_early) and cursor.is_inserting() then
       suggestions.suggest()
     end
@@ -42,7 +46,11 @@ M.accept_word = suggestions.accept_word
 M.accept_line = suggestions.accept_line
 M.next = suggestions.next
 M.previous = suggestions.previous
-M.statusline = require('lsp-llm.notices').statusline
+
+---@return string # Such as "lsp-llm: ready"; empty where the server is not attached.
+function M.statusline()
+  return server.client(0) and require('lsp-llm.notices').statusline() or ''
+end
 
 ---@class lsp-llm.Options
 ---@field cmd? string[] The server's command line.
@@ -70,10 +78,11 @@ function M.setup(options)
     -- Chats are Markdown.
     filetypes = options.filetypes and vim.list_extend({ 'markdown', 'gitcommit' }, options.filetypes),
     settings = { ['lsp-llm'] = settings },
-    capabilities = {
-      experimental = { ['lsp-llm'] = { suggestionReady = has_ghost_text, nextEdit = true, relay = true } },
+    capabilities = { experimental = { ['lsp-llm'] = CAPABILITIES } },
+    handlers = {
+      ['lsp-llm/suggestionReady'] = suggestions.on_ready,
+      ['lsp-llm/nextEditReady'] = next_edit.on_ready,
     },
-    handlers = { ['lsp-llm/suggestionReady'] = suggestions.on_ready },
   })
 
   require('lsp-llm.commands').create()
@@ -83,7 +92,7 @@ function M.setup(options)
   action.start(options.keys or {})
   suggestions.on_change, action.on_change = next_edit.refresh, next_edit.refresh
   require('lsp-llm.relay.diagnostics').start()
-  require('lsp-llm.server').start(attach)
+  server.start(attach)
 end
 
 return M

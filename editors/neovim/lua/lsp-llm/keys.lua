@@ -88,6 +88,12 @@ function M.before_next_key(work)
   vim.api.nvim_feedkeys(vim.keycode(command), 'in', false)
 end
 
+--- The same, after leaving the present mode.
+function M.in_normal_mode(work)
+  M.before_next_key(work)
+  vim.api.nvim_feedkeys(vim.keycode('<C-\\><C-n>'), 'in', false)
+end
+
 function M.run_postponed()
   local all = postponed
   postponed = {}

@@ -1,84 +1,104 @@
---- What the server tells the user.
+--- What the server tells and asks the user. Nothing here waits for a key.
 local M = {}
 
-local cursor = require('lsp-llm.cursor')
+local banner = require('lsp-llm.banner')
+local private = require('lsp-llm.private')
 
-local notes = vim.api.nvim_create_namespace('lsp-llm.progress')
 local levels = vim.log.levels
 local LEVEL_OF_MESSAGE_TYPE = { levels.ERROR, levels.WARN, levels.INFO }
+local HIGHLIGHT_OF_LEVEL = { [levels.ERROR] = 'ErrorMsg', [levels.WARN] = 'LspLlmWarning' }
+local MOST_REMEMBERED = 50
 
 local status = { state = 'idle', enabled = true }
 local fetched = false
----@type lsp.ProgressToken?
-local work_on_show
----@type table<lsp.ProgressToken, [integer, integer]> The buffer and the mark of each note.
-local noted = {}
+---@type { client: vim.lsp.Client, params: lsp.ShowMessageRequestParams, handler: thread }[]
+local questions = {}
+
+---@type string[] The last messages, the oldest first.
+M.history = {}
+
+--- Neovim's own `vim.notify` would stop at "Press ENTER" after a long message, or after two.
+local function notify(text, level)
+  M.history = vim.list_slice(vim.list_extend(M.history, { text }), #M.history - MOST_REMEMBERED + 1)
+  if private.has_own_notify() and vim.api.nvim_list_uis()[1] then
+    banner.flash(text, HIGHLIGHT_OF_LEVEL[level])
+  else
+    vim.notify(text, level)
+  end
+end
+
+---@param level? integer One of `vim.log.levels`.
+function M.tell(message, level)
+  notify('lsp-llm: ' .. message, level or levels.INFO)
+end
 
 function M.complain(message)
-  vim.notify('lsp-llm: ' .. message, levels.ERROR)
+  M.tell(message, levels.ERROR)
 end
 
-local function echo(text)
-  if not vim.api.nvim_get_mode().mode:find('^[cr]') then -- The command line is in use.
-    vim.api.nvim_echo({ { text } }, false, {})
-  end
-end
-
---- "-- INSERT --" hides the command line, and without ghost text nothing else says "working…".
-local function note_at_cursor(token)
-  if cursor.is_inserting() and not vim.lsp.inline_completion then
-    local place, note = cursor.place(), { virt_text = { { '[working…]', 'LspLlmNote' } } }
-    noted[token] = { place.buffer, vim.api.nvim_buf_set_extmark(place.buffer, notes, place.row, 0, note) }
-  end
-end
-
-local function remove_note(token)
-  local buffer, id = unpack(noted[token] or {})
-  noted[token] = nil
-  if buffer and vim.api.nvim_buf_is_loaded(buffer) then
-    vim.api.nvim_buf_del_extmark(buffer, notes, id)
-  end
-end
-
---- Neovim shows a server's progress nowhere, so the command line says what is at work. A bar with
---- the bare name is a model's download or loading, which `on_status` tells of.
+--- Neovim shows a server's progress nowhere. A bar with the bare name is a model's download or
+--- loading, which `on_status` tells of.
 function M.on_progress(params)
   local value = params.value
   if value.kind == 'begin' and value.title ~= 'lsp-llm' then
-    work_on_show = params.token
-    echo(('lsp-llm: %s… `:LspLlm stop` ends it.'):format(value.title:gsub('^lsp%-llm: ', '')))
-    note_at_cursor(params.token)
+    banner.pin(params.token, ('lsp-llm: %s… `:LspLlm stop` ends it.'):format(value.title:gsub('^lsp%-llm: ', '')))
   elseif value.kind == 'end' then
-    remove_note(params.token)
-    if work_on_show == params.token then
-      echo('')
-    end
+    banner.remove(params.token)
   end
 end
 
 function M.on_message(_, params)
-  work_on_show = nil -- Its end must not wipe this message.
-  vim.notify(params.message, LEVEL_OF_MESSAGE_TYPE[params.type] or levels.DEBUG)
+  notify(params.message, LEVEL_OF_MESSAGE_TYPE[params.type] or levels.DEBUG)
+end
+
+local function title_of(choice)
+  return choice.title
+end
+
+--- Handles `window/showMessageRequest`. The server waits for `answer`, and the user types on.
+function M.on_question(_, params, context)
+  local titles = vim.tbl_map(title_of, type(params.actions) == 'table' and params.actions or {})
+  if not titles[1] then
+    M.on_message(nil, params)
+    return vim.NIL
+  end
+  local hint = ('%s\n`:LspLlm answer` chooses: %s.'):format(params.message, table.concat(titles, ', '))
+  M.on_message(nil, { message = hint, type = params.type })
+  local client = vim.lsp.get_client_by_id(context.client_id)
+  table.insert(questions, { client = client, params = params, handler = coroutine.running() })
+  return coroutine.yield()
+end
+
+--- Lets the user answer the newest open question.
+function M.answer()
+  local question = table.remove(questions)
+  if not question then
+    return M.complain('There is no question to answer.')
+  elseif question.client:is_stopped() then
+    return M.answer()
+  end
+  banner.clear_flashes()
+  local options = { prompt = question.params.message, format_item = title_of }
+  vim.ui.select(question.params.actions, options, function(choice)
+    coroutine.resume(question.handler, choice or vim.NIL)
+  end)
 end
 
 function M.on_status(_, new)
   status = new
   if new.state == 'downloading' or new.state == 'converting' then
     fetched = true
-    vim.notify(('lsp-llm: %s the model. `:LspLlm status` shows how far.'):format(new.state))
+    M.tell(('%s the model. `:LspLlm status` shows how far.'):format(new.state))
   elseif new.state == 'ready' and fetched then
     fetched = false
-    vim.notify('lsp-llm: ready.')
+    M.tell('ready.')
   end
   vim.api.nvim_exec_autocmds('User', { pattern = 'LspLlmStatus', data = new, modeline = false })
   vim.cmd.redrawstatus()
 end
 
----@return string # Such as "lsp-llm: ready"; empty where the server is not attached.
+---@return string # Such as "lsp-llm: ready".
 function M.statusline()
-  if not require('lsp-llm.server').client(0) then
-    return ''
-  end
   return 'lsp-llm: ' .. (status.enabled and status.state or 'paused')
 end
 

@@ -9,8 +9,8 @@ local cursor = require('lsp-llm.cursor')
 ---@field place lsp-llm.Place
 ---@field suggestions lsp-llm.Suggestion[] Alternatives, in the order in which they came.
 ---@field index integer The one on show.
+---@field private is_asked_for? boolean
 ---@field private tail string The line's text after the cursor.
----@field private growth? { at: integer, length: integer } The end that came with no key pressed.
 local Offer = {}
 Offer.__index = Offer
 
@@ -47,30 +47,33 @@ function Offer:followed()
       local rest = { text = suggestion.text:sub(#typed + 1), command = suggestion.command }
       table.insert(offer.suggestions, rest)
       if suggestion == self:shown() then
-        offer.index, offer.growth = #offer.suggestions, self.growth
+        offer.index, offer.is_asked_for = #offer.suggestions, self.is_asked_for
       end
     end
   end
   return offer
 end
 
---- Shows an automatic suggestion, unless it would take back text that is on show.
----@param by_key boolean Whether it is the direct answer to a key.
-function Offer:grow(suggestion, by_key)
-  local before = self:shown() and self:shown().text or ''
-  if not vim.startswith(suggestion.text, before) then
-    return
+--- Shows the server's automatic answer, which may be longer than the last, or take that back.
+--- The server does not know which alternative is on show, and says nothing while it is set to
+--- suggest only on request.
+---@param suggestion? lsp-llm.Suggestion
+function Offer:renew(suggestion)
+  local function is_grown(known)
+    return suggestion ~= nil and vim.startswith(suggestion.text, known.text)
   end
-  if suggestion.text ~= before and (before ~= '' or not by_key) then
-    self.growth = { at = vim.uv.now(), length = #suggestion.text - #self:seen() }
+  if self:shown() and is_grown(self:shown()) then
+    self.suggestions[self.index] = suggestion
+  elseif not (self.is_asked_for and (not suggestion or vim.iter(self.suggestions):any(is_grown))) then
+    self.suggestions, self.index, self.is_asked_for = { suggestion }, 1, nil
   end
-  self.suggestions[self.index] = suggestion
 end
 
---- Adds the suggestions that are new, and shows the first of them.
+--- Adds the suggestions that the user asked for, if they are new, and shows the first of them.
 ---@return boolean # Whether there was one.
 function Offer:add(suggestions)
   local count = #self.suggestions
+  self.is_asked_for = true
   for _, suggestion in ipairs(suggestions) do
     local function is_same(known)
       return known.text == suggestion.text
@@ -88,24 +91,13 @@ end
 --- Shows another suggestion. The index wraps around.
 function Offer:select(index)
   self.index = (index - 1) % math.max(#self.suggestions, 1) + 1
-  self.growth = nil
 end
 
---- The text on show, less what appeared too lately for the user to have seen it.
-function Offer:seen()
-  local text = self:shown() and self:shown().text or ''
-  if self.growth and cursor.is_too_new(self.growth.at) then
-    return text:sub(1, -self.growth.length - 1)
-  end
-  return text
-end
-
---- Inserts the start of the suggestion on show. The next key may take all the rest.
+--- Inserts the start of the suggestion on show.
 function Offer:insert(text)
   local row, column = self.place.row, self.place.column
   vim.api.nvim_buf_set_text(0, row, column, row, column, vim.split(text, '\n'))
   cursor.move_past(text, row, column)
-  self.growth = nil
 end
 
 return Offer

@@ -19,6 +19,11 @@ function M.is_starting(name)
   end)
 end
 
+--- Whether `vim.notify` is still Neovim's, which writes on the command line.
+function M.has_own_notify()
+  return debug.getinfo(vim.notify, 'S').source:find('vim/[_%w/]*editor') ~= nil
+end
+
 --- Keeps Neovim from asking this client for ghost text, since it shows answers however late.
 ---@return boolean # Whether the asking is now up to the caller.
 function M.take_over_requests(client, buffer)

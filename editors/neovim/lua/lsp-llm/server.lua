@@ -1,6 +1,8 @@
 --- Starts the server, and tells it about projects and the cursor.
 local M = {}
 
+local notices = require('lsp-llm.notices')
+
 local REST_MS = 300
 
 ---@param buffer? integer Only if it is attached to this buffer.
@@ -21,6 +23,26 @@ function M.others(buffer)
   return vim.tbl_filter(function(client)
     return not (M.is_ours(client) or client:is_stopped())
   end, vim.lsp.get_clients({ bufnr = buffer }))
+end
+
+--- Runs one of the server's commands, and tells the user if it fails.
+---@param name string Without "lsp-llm.".
+---@param on_result? fun(result: any)
+function M.execute(client, name, argument, on_result)
+  local params = { command = 'lsp-llm.' .. name, arguments = argument and { argument } }
+  client:request('workspace/executeCommand', params, function(err, result)
+    if err then
+      notices.complain(err.message)
+    elseif on_result then
+      on_result(result)
+    end
+  end)
+end
+
+--- Sends the command that came with a suggestion or an edit, to say that it was taken.
+---@param command lsp.Command
+function M.credit(client, command)
+  client:exec_cmd(command, nil, function() end)
 end
 
 ---@return string? problem
@@ -63,7 +85,7 @@ end
 function M.start(on_attach)
   local problem = M.missing_program()
   if problem then
-    return vim.notify('lsp-llm: ' .. problem, vim.log.levels.WARN)
+    return notices.tell(problem, vim.log.levels.WARN)
   end
   local group = vim.api.nvim_create_augroup('lsp-llm', {})
   vim.api.nvim_create_autocmd({ 'CursorMoved', 'CursorMovedI', 'BufEnter' }, {

@@ -1,7 +1,7 @@
 --- Edits by instruction and code actions: shows the diff as it arrives, to keep, discard or refine.
+--- The server makes the diff, and sends it again whenever the user types.
 local M = {}
 
-local Draft = require('lsp-llm.action.draft')
 local cursor = require('lsp-llm.cursor')
 local keys = require('lsp-llm.keys')
 local notices = require('lsp-llm.notices')
@@ -10,20 +10,20 @@ local server = require('lsp-llm.server')
 local view = require('lsp-llm.action.view')
 local windows = require('lsp-llm.windows')
 
-local COMMAND = 'lsp-llm.action'
 local ANSWERED_IN_A_CHAT = { 'explain', 'ask' }
-local CHANGED = 'the code has changed since the model read it'
+local TOKEN_PREFIX = 'lsp-llm-action-'
+
+---@class lsp-llm.Diff
+---@field version? integer Of the buffer; none for a file that the server does not have open.
+---@field hunks lsp-llm.Hunk[]
 
 ---@class lsp-llm.Action The one action that is at work, or whose diff is on show.
 ---@field client vim.lsp.Client
 ---@field title string
----@field argument table Of `lsp-llm.action`.
----@field source lsp-llm.Draft The lines that it was asked about, unchanged.
----@field draft lsp-llm.Draft
----@field request? integer While the model is at work.
----@field on_text? fun(value: table) Takes the text so far.
----@field text? string The whole proposal.
----@field objection? string
+---@field source integer The buffer that it was asked about.
+---@field buffer integer The one that the diff is for. Tests go into another.
+---@field request? { id: integer, token: string, diff: lsp-llm.Diff } While the model is at work.
+---@field proposal? lsp-llm.Diff|{ id: string, objection: string? } It outlasts a failed refinement.
 
 ---@type lsp-llm.Action?
 local action
@@ -35,92 +35,138 @@ local requests_made = 0
 M.on_change = function() end
 
 function M.is_shown()
-  return action ~= nil and action.draft.buffer == vim.api.nvim_get_current_buf()
+  return action ~= nil and action.buffer == vim.api.nvim_get_current_buf()
 end
 
-local function lines(buffer)
-  return vim.api.nvim_buf_get_lines(buffer, 0, -1, true)
+---@param diff lsp-llm.Diff
+local function is_current(diff)
+  if type(diff.version) == 'number' then
+    return diff.version == private.version(action.buffer)
+  end
+  return not vim.bo[action.buffer].modified
 end
 
-local function token()
-  return 'lsp-llm-action-' .. requests_made
-end
-
+--- What is drawn moves with the text, so it can stay until the server has caught up.
 local function draw()
-  local draft, keep, discard = action.draft, keys.name(keep_key), keys.name(discard_key)
-  local row, intact = draft:place()
-  local hunks = intact and draft:hunks_at(row) or {}
-  local objection = not action.request and (action.objection or not intact and CHANGED) or nil
+  local diff, discard = action.request and action.request.diff or action.proposal, keys.name(discard_key)
+  if not is_current(diff) then
+    return
+  end
+  local objection = type(diff.objection) == 'string' and diff.objection or nil
   local choices = ('%s: discard, %s: refine'):format(discard, refine_key)
   if action.request then
     choices = ('working… %s: stop'):format(discard)
-  elseif not objection then
-    choices = ('%s: keep, %s'):format(keep, choices)
+  elseif diff.hunks[1] then
+    choices = ('%s: %s, %s'):format(keys.name(keep_key), objection and 'keep anyway' or 'keep', choices)
   end
-  view.clear(draft.buffer)
-  view.draw(
-    draft.buffer,
-    not action.request and hunks[1] and hunks[1].row or row,
-    hunks,
-    ('[%s · %s]'):format(action.title, choices),
-    objection and ('Refused: %s.'):format(objection)
-  )
+  local warning = objection and ('%s: %s.'):format(diff.hunks[1] and 'Warning' or 'Cannot be kept', objection)
+  view.draw(action.buffer, diff.hunks, ('[%s · %s]'):format(action.title, choices), warning, not action.request)
 end
 
 local function hide()
-  view.clear(action.draft.buffer)
+  view.clear(action.buffer)
   for _, give_back in ipairs(borrowed_keys) do
     give_back()
   end
   borrowed_keys = {}
 end
 
-local function show()
+---@param row integer Where the code that was asked about starts, from 0.
+local function show(row)
   M.on_change()
-  vim.api.nvim_buf_call(action.draft.buffer, function()
+  vim.api.nvim_buf_call(action.buffer, function()
     borrowed_keys = { keys.borrow('n', keep_key, M.keep), keys.borrow('n', discard_key, M.discard) }
   end)
-  draw()
+  view.anchor(action.buffer, row)
 end
 
---- Stops the action, or drops its diff.
----@return boolean # Whether there was one.
-function M.discard()
-  if not action then
-    return false
+---@param outcome 'kept'|'discarded'
+local function close(outcome)
+  if action then
+    if action.request then
+      action.client:cancel_request(action.request.id)
+    end
+    if action.proposal then
+      server.execute(action.client, 'proposal', { id = action.proposal.id, outcome = outcome })
+    end
+    hide()
+    action = nil
+    M.on_change()
   end
-  if action.request then
-    action.client:cancel_request(action.request)
-  end
-  hide()
-  action = nil
-  M.on_change()
-  return true
 end
 
---- Stops the action, if the model is still at work on it.
+--- Goes back to the proposal that the request was to refine, if there is one.
+local function end_request()
+  action.request = nil
+  if action.proposal then
+    draw()
+  else
+    close('discarded')
+  end
+end
+
+--- Stops the model, if it is at work on an action.
+---@return boolean # Whether it was.
 function M.stop()
-  return action ~= nil and action.request ~= nil and M.discard()
+  local request = action and action.request
+  if request then
+    action.client:cancel_request(request.id)
+    end_request()
+  end
+  return request ~= nil
 end
 
-local function first_changed_row()
-  local row = action.draft:place()
-  local hunk = action.draft:hunks_at(row)[1]
-  return math.min(hunk and hunk.row or row, vim.api.nvim_buf_line_count(action.draft.buffer) - 1)
+--- Stops the model, or drops the diff.
+---@return boolean # Whether there was an action.
+function M.discard()
+  local was_there = action ~= nil
+  if not M.stop() then
+    close('discarded')
+  end
+  return was_there
 end
 
 local function is_in_view()
-  local line = first_changed_row() + 1
+  local line = view.heading_line(action.buffer)
   local is_on_screen = vim.fn.line('w0') <= line and line <= vim.fn.line('w$')
   return M.is_shown() and is_on_screen and vim.fn.foldclosed(line) == -1
 end
 
 local function go_there()
-  windows.show(action.draft.buffer, true)
+  windows.show(action.buffer, true)
   if not is_in_view() then
-    vim.cmd(('normal! %dGzvzz'):format(first_changed_row() + 1))
+    vim.cmd(('normal! %dGzvzz'):format(view.heading_line(action.buffer)))
   end
   draw()
+end
+
+--- Makes the change as one undo step, if it is still for this text.
+local function apply()
+  if action.request or not (M.is_shown() and is_current(action.proposal) and action.proposal.hunks[1]) then
+    return
+  end
+  local is_empty = vim.fn.line('$') == 1 and vim.fn.getline(1) == ''
+  cursor.end_undo_step()
+  for hunk in vim.iter(action.proposal.hunks):rev() do
+    vim.api.nvim_buf_set_lines(0, hunk.line, is_empty and 1 or hunk.line + hunk.removed, false, hunk.added)
+  end
+  cursor.end_undo_step()
+  local is_new = action.buffer ~= action.source and not vim.uv.fs_stat(vim.api.nvim_buf_get_name(0))
+  close('kept')
+  if is_new then
+    vim.cmd('write ++p') -- New tests may need their folder.
+  end
+end
+
+--- Handles `lsp-llm/proposal`.
+---@return boolean # Whether it is the proposal on show.
+function M.on_proposal(_, proposal)
+  if not (action and action.proposal and action.proposal.id == proposal.id) then
+    return false
+  end
+  action.proposal = proposal
+  draw()
+  return true
 end
 
 --- Applies the diff if it is in view, and otherwise goes to it.
@@ -130,90 +176,81 @@ function M.keep()
     return false
   elseif not is_in_view() then
     go_there()
-  elseif not (action.request or action.objection) and action.draft:apply() then
-    local file = vim.api.nvim_buf_get_name(0)
-    if action.draft.buffer ~= action.source.buffer and not vim.uv.fs_stat(file) then
-      vim.cmd('write ++p') -- New tests may need their folder.
-    end
-    M.discard()
+  elseif action.request or is_current(action.proposal) then
+    apply()
+  else -- The key came right after a change.
+    server.execute(action.client, 'proposal', { id = action.proposal.id }, function(proposal)
+      if M.on_proposal(nil, proposal) then
+        apply()
+      end
+    end)
   end
   return true
 end
 
---- The result's edits as a draft. Nothing if they are for a text that has gone.
-local function drafted(result, encoding)
+local function finish(result)
+  action.request, action.proposal = nil, result
+  if not result.hunks[1] and type(result.objection) ~= 'string' then
+    close('discarded')
+    return notices.tell('The model proposes no change.')
+  end
   local buffer = vim.uri_to_bufnr(result.uri)
-  local is_known = type(result.version) == 'number'
-  local is_current = is_known and private.version(buffer) == result.version
-  if is_current or not (is_known or vim.bo[buffer].modified) then
-    vim.fn.bufload(buffer)
-    return Draft.new(buffer, lines(buffer), result.range, result.edits, encoding)
+  if buffer ~= action.buffer then
+    hide()
+    action.buffer = buffer
+    windows.show(buffer, vim.api.nvim_get_mode().mode == 'n')
+    show(result.range.start.line)
+  end
+  draw()
+  if M.is_shown() and buffer ~= action.source then
+    go_there()
+  elseif not is_in_view() then
+    notices.tell(('%s is done. `:LspLlm keep` goes there.'):format(action.title))
   end
 end
 
-local function finish(err, result)
-  local client = action.client
-  action.request = nil
-  if err then
-    M.discard()
-    return notices.complain(err.message)
-  elseif result.question then
-    client:request('workspace/executeCommand', { command = COMMAND, arguments = { action.argument } })
-    return M.discard()
-  end
-  action.text = result.text
-  action.objection = type(result.objection) == 'string' and result.objection or nil
-  if not (result.edits[1] or action.objection) then
-    M.discard()
-    return vim.notify('lsp-llm: The model proposes no change.')
-  end
-  local draft = result.edits[1] and drafted(result, client.offset_encoding)
-  hide()
-  action.draft, action.objection = draft or action.draft, action.objection or not draft and CHANGED
-  if action.draft.buffer ~= action.source.buffer then
-    windows.show(action.draft.buffer, false)
-  end
-  show()
-  if action.draft.buffer ~= action.source.buffer and vim.api.nvim_get_mode().mode == 'n' then
-    go_there()
-  elseif not is_in_view() then
-    vim.notify(('lsp-llm: %s is done. `:LspLlm keep` goes there.'):format(action.title))
-  end
+---@param argument table Of `lsp-llm.action`.
+local function ask(argument)
+  requests_made = requests_made + 1
+  local client, diff = action.client, { version = private.version(action.buffer), hunks = {} }
+  local request = { token = TOKEN_PREFIX .. requests_made, diff = diff }
+  local asked = vim.tbl_extend('force', argument, { preview = true, partialResultToken = request.token })
+  local params = { command = 'lsp-llm.action', arguments = { asked } }
+  action.request = request
+  request.id = select(2, client:request('workspace/executeCommand', params, function(err, result)
+    if not (action and action.request == request) then
+      return
+    elseif err then
+      end_request()
+      notices.complain(err.message)
+    elseif result.question then
+      end_request()
+      server.execute(client, 'action', argument)
+    else
+      finish(result)
+    end
+  end))
+  draw()
 end
 
 local function begin(client, buffer, title, argument)
-  M.discard()
-  local base, encoding = lines(buffer), client.offset_encoding
-  local source = Draft.new(buffer, base, argument.range, {}, encoding)
-  local begun = { client = client, title = title, argument = argument, source = source, draft = source }
-  action, requests_made = begun, requests_made + 1
-
-  function begun.on_text(value)
-    -- Tests are written for another file.
-    if argument.action ~= 'tests' then
-      local edit = { range = value.range, newText = value.text }
-      begun.draft = Draft.new(buffer, base, value.range, { edit }, encoding):leave_the_rest()
-      draw()
-    end
+  close('discarded')
+  action = { client = client, title = title, source = buffer, buffer = buffer }
+  show(argument.range.start.line)
+  if M.is_shown() and vim.fn.winline() > vim.fn.winheight(0) * 2 / 3 then
+    vim.cmd('normal! zz') -- The diff would grow past the window's edge.
   end
-
-  local asked = vim.tbl_extend('force', argument, { preview = true, partialResultToken = token() })
-  local params = { command = COMMAND, arguments = { asked } }
-  begun.request = select(2, client:request('workspace/executeCommand', params, function(err, result)
-    if action == begun then
-      finish(err, result)
-    end
-  end, buffer))
-  show()
+  ask(argument)
 end
 
 --- Takes a `$/progress` notification.
----@return boolean # Whether it was the text of an action.
+---@return boolean # Whether it was the diff of an action.
 function M.on_progress(params)
-  if action and action.request and params.token == token() then
-    action.on_text(params.value)
+  if action and action.request and params.token == action.request.token then
+    action.request.diff = params.value
+    draw()
   end
-  return vim.startswith(tostring(params.token), 'lsp-llm-action-')
+  return vim.startswith(tostring(params.token), TOKEN_PREFIX)
 end
 
 --- Runs a code action that the user chose.
@@ -221,13 +258,14 @@ end
 function M.run(command, context)
   local client, argument = vim.lsp.get_client_by_id(context.client_id), (command.arguments or {})[1]
   if not (argument and argument.range) or vim.list_contains(ANSWERED_IN_A_CHAT, argument.action) then
-    client:request('workspace/executeCommand', { command = COMMAND, arguments = command.arguments })
+    server.execute(client, 'action', argument)
   else
     begin(client, context.bufnr, (command.title or 'Edit'):gsub('^lsp%-llm: ', ''), argument)
   end
 end
 
-local function with_instruction(instruction, prompt, use)
+--- Calls `use` with the instruction, which the user is asked for if it is empty.
+function M.with_instruction(instruction, prompt, use)
   if instruction and instruction ~= '' then
     return use(instruction)
   end
@@ -238,36 +276,25 @@ local function with_instruction(instruction, prompt, use)
   end)
 end
 
-local function refine(instruction)
-  local earlier = action
-  with_instruction(instruction, 'Refine: ', function(typed)
-    local source, argument = earlier.source, vim.deepcopy(earlier.argument)
-    for _, range in ipairs({ argument.range, unpack(argument.faults or {}) }) do
-      range.start.line, range['end'].line = source:follow(range.start.line), source:follow(range['end'].line)
-    end
-    argument.refine = earlier.text and { text = earlier.text, instruction = argument.instruction or '' }
-    argument.instruction, argument.version = typed, nil
-    begin(earlier.client, source.buffer, earlier.title, argument)
-  end)
-end
-
 --- Has the model change some lines. Without them it refines the diff on show, or else takes the
 --- function at the cursor.
 ---@param first? integer From 1.
 ---@param last? integer
 ---@param instruction? string By default, the user is asked.
 function M.edit(first, last, instruction)
-  if M.is_shown() and not first then
-    return refine(instruction)
-  end
   local client, buffer = server.client(0), vim.api.nvim_get_current_buf()
-  if not client then
+  local refined = M.is_shown() and not first and action.proposal and action
+  if not (client or refined) then
     return notices.complain('The server is not attached here. See `:checkhealth lsp-llm`.')
   end
-  local argument = cursor.code(client, first, last)
-  with_instruction(instruction, 'Edit: ', function(typed)
-    argument.action, argument.instruction = 'rewrite', typed
-    begin(client, buffer, 'Edit', argument)
+  local code = not refined and cursor.code(client, first, last)
+  M.with_instruction(instruction, refined and 'Refine: ' or 'Edit: ', function(typed)
+    if code then
+      begin(client, buffer, 'Edit', vim.tbl_extend('error', code, { instruction = typed }))
+    elseif action == refined then
+      M.stop()
+      ask({ refine = { id = action.proposal.id }, instruction = typed })
+    end
   end)
 end
 
@@ -280,7 +307,7 @@ function M.start(options)
   end
 
   local group = vim.api.nvim_create_augroup('lsp-llm.action', {})
-  vim.api.nvim_create_autocmd({ 'TextChanged', 'TextChangedI', 'VimResized' }, {
+  vim.api.nvim_create_autocmd('VimResized', {
     group = group,
     callback = function()
       if M.is_shown() then
@@ -291,9 +318,9 @@ function M.start(options)
   vim.api.nvim_create_autocmd({ 'LspDetach', 'BufUnload' }, {
     group = group,
     callback = function(event)
-      local is_ours = action and (event.buf == action.source.buffer or event.buf == action.draft.buffer)
+      local is_ours = action and (event.buf == action.source or event.buf == action.buffer)
       if is_ours and (event.event == 'BufUnload' or event.data.client_id == action.client.id) then
-        M.discard()
+        close('discarded')
       end
     end,
   })

@@ -12,7 +12,6 @@ local PAUSE_MS = 200
 
 ---@class lsp-llm.Pending
 ---@field proposal lsp-llm.Proposal
----@field came_at integer
 ---@field led_to boolean The user came to it by going to an edit or taking one, and not by typing.
 
 ---@type lsp-llm.Pending?
@@ -20,7 +19,10 @@ local pending
 local accept_key, dismiss_key
 local suggestions
 local borrowed_keys = {}
+---@type { place: lsp-llm.Place, led_to: boolean? }?
 local last_request
+---@type lsp-llm.Place? Where the cursor is while a placeholder of ours is selected.
+local placeholder
 local timer = assert(vim.uv.new_timer())
 
 --- A popup, a snippet or an action's diff needs Tab, and other modes have no key for an edit.
@@ -30,7 +32,8 @@ local function has_room()
   elseif cursor.is_inserting() then
     return vim.fn.pumvisible() == 0 and not vim.snippet.active()
   end
-  return vim.api.nvim_get_mode().mode == 'n'
+  local mode = vim.api.nvim_get_mode().mode
+  return mode == 'n' or mode == 's' and cursor.is_at(placeholder)
 end
 
 local function hide()
@@ -51,35 +54,63 @@ function M.refresh()
     borrowed_keys = {
       keys.borrow('n', accept_key, M.accept),
       keys.borrow('i', accept_key, M.accept),
+      keys.borrow('s', accept_key, M.accept),
       keys.borrow('n', dismiss_key, M.dismiss),
     }
   end
 end
 
+--- A buffer that was never changed has no next edit, unless an edit has led the user there.
 local function ask(led_to)
-  local client, place = server.client(0), cursor.place()
-  if not client or place.version == 0 then
+  local client, request = server.client(0), { place = cursor.place(), led_to = led_to }
+  if request.place.version == 0 and not led_to then
     return
   end
   timer:stop()
-  last_request = place
+  last_request = request
+  if not client then
+    return -- See `on_attach`.
+  end
   client:request('textDocument/copilotInlineEdit', cursor.params(client), function(_, result)
-    if last_request ~= place then
+    if last_request ~= request then
       return
     end
     local edit = result and result.edits[1]
     if not (edit and pending and edit.id == pending.proposal.edit.id) then
-      pending = edit and { came_at = vim.uv.now(), led_to = led_to }
+      pending = edit and { led_to = led_to }
     end
     if pending then
-      pending.proposal = Proposal.new(client, edit, place)
+      pending.proposal = Proposal.new(client, edit, request.place)
     end
     M.refresh()
   end)
 end
 
+local function was_led_here()
+  return last_request ~= nil and last_request.led_to and cursor.is_at(last_request.place)
+end
+
+--- Handles `lsp-llm/nextEditReady`.
+function M.on_ready()
+  ask(was_led_here())
+end
+
+--- A file that a jump opens gets its client a moment later.
+function M.on_attach(buffer)
+  if was_led_here() and buffer == last_request.place.buffer then
+    ask(true)
+  end
+end
+
 local function is_on_offer()
   return pending ~= nil and has_room() and pending.proposal:fits()
+end
+
+local function after_taking(proposal)
+  proposal:credit()
+  ask(true)
+  suggestions.keep_quiet() -- Ghost text would take the next press of the key.
+  M.refresh()
 end
 
 local function go_or_take()
@@ -87,16 +118,28 @@ local function go_or_take()
     return
   end
   local proposal = pending.proposal
-  if proposal:is_in_view() then
+  if proposal:is_jump() then
     pending = nil
-    proposal:apply()
-    ask(true)
-  else
+    proposal:go_there()
+    after_taking(proposal)
+  elseif not proposal:is_in_view() then
     pending.led_to = true
     proposal:go_there()
+    suggestions.keep_quiet()
+    M.refresh()
+  elseif proposal:placeholder() then
+    pending = nil
+    proposal:apply()
+    keys.in_normal_mode(function()
+      cursor.select(proposal:placeholder(), proposal.client.offset_encoding)
+      placeholder = cursor.place()
+      after_taking(proposal)
+    end)
+  else
+    pending = nil
+    proposal:apply()
+    after_taking(proposal)
   end
-  suggestions.keep_quiet() -- Ghost text would take the next press of the key.
-  M.refresh()
 end
 
 --- Takes the next edit if it is in view, and otherwise goes to it.
@@ -104,10 +147,8 @@ function M.accept()
   if not is_on_offer() then
     return false
   end
-  if cursor.is_inserting() and not pending.led_to and cursor.is_too_new(pending.came_at) then
-    return false
-  end
-  keys.before_next_key(go_or_take)
+  local run = cursor.is_inserting() and keys.before_next_key or keys.in_normal_mode
+  run(go_or_take)
   return true
 end
 
@@ -124,10 +165,8 @@ end
 local function on_change()
   M.refresh()
   local place = cursor.place()
-  local is_asked = last_request
-    and last_request.buffer == place.buffer
-    and last_request.version == place.version
-  if not is_asked then
+  local asked = last_request and last_request.place or {}
+  if asked.buffer ~= place.buffer or asked.version ~= place.version then
     timer:start(PAUSE_MS, 0, vim.schedule_wrap(ask))
   end
 end

@@ -1,6 +1,7 @@
 --- One next edit from the server: where it is, whether it still fits, and how to apply it.
 local cursor = require('lsp-llm.cursor')
 local private = require('lsp-llm.private')
+local server = require('lsp-llm.server')
 
 ---@class lsp-llm.Proposal
 ---@field client vim.lsp.Client
@@ -21,6 +22,11 @@ function Proposal.new(client, edit, asked_at)
   local row = edit.range.start.line
   local proposal = { client = client, edit = edit, buffer = buffer, row = row, versions = versions }
   return setmetatable(proposal, Proposal)
+end
+
+--- Whether it changes nothing, and only leads to a place.
+function Proposal:is_jump()
+  return self.edit.text == '' and vim.deep_equal(self.edit.range.start, self.edit.range['end'])
 end
 
 --- The lines that the edit touches, cut at the two ends of its range.
@@ -87,7 +93,7 @@ function Proposal:go_there()
   vim.cmd('normal! zvzz')
 end
 
---- Makes the edit in the current buffer as one undo step, and tells the server.
+--- Makes the edit in the current buffer as one undo step.
 function Proposal:apply()
   local before, _, after = self:surroundings()
   local text, end_row = self.edit.text, self.edit.range['end'].line
@@ -104,12 +110,21 @@ function Proposal:apply()
   end
   cursor.end_undo_step()
   cursor.move_past(text, self.row, #before)
-  self.client:exec_cmd(self.edit.command)
+end
+
+--- The text to type over once the edit is made, if there is any.
+---@return lsp.Range?
+function Proposal:placeholder()
+  local range = self.edit.selection
+  return type(range) == 'table' and not vim.deep_equal(range.start, range['end']) and range or nil
+end
+
+function Proposal:credit()
+  server.credit(self.client, self.edit.command)
 end
 
 function Proposal:dismiss()
-  local arguments = { { id = self.edit.id } }
-  self.client:exec_cmd({ title = 'Dismiss', command = 'lsp-llm.dismissEdit', arguments = arguments })
+  server.execute(self.client, 'dismissEdit', { id = self.edit.id })
 end
 
 return Proposal

@@ -11,7 +11,10 @@ local function mark(row, column, options)
   vim.api.nvim_buf_set_extmark(drawn_in, namespace, row, column, options)
 end
 
-local function draw_note(row, text)
+local function draw_note(row, text, proposal)
+  if type(proposal.edit.message) == 'string' then
+    text = ('%s · %s'):format(text, proposal.edit.message:gsub('%c', ' '))
+  end
   mark(row, 0, { virt_text = { { ('[%s]'):format(text), 'LspLlmNote' } } })
 end
 
@@ -53,13 +56,14 @@ end
 ---@param proposal lsp-llm.Proposal
 ---@param key string The name of the key that takes it.
 function M.draw(proposal, key)
-  if not proposal:is_in_view() then
+  if proposal:is_jump() or not proposal:is_in_view() then
     local where = 'line ' .. proposal.row + 1
     if proposal.buffer ~= vim.api.nvim_get_current_buf() then
       local file = vim.fn.fnamemodify(vim.api.nvim_buf_get_name(proposal.buffer), ':~:.')
       where = ('%s, %s'):format(file, where)
     end
-    return draw_note(vim.fn.line('.') - 1, ('%s: next edit in %s'):format(key, where))
+    local note = proposal:is_jump() and '%s: go to %s' or '%s: next edit in %s'
+    return draw_note(vim.fn.line('.') - 1, note:format(key, where), proposal)
   end
   local before, old, after = proposal:surroundings()
   local new = proposal.edit.text
@@ -71,7 +75,7 @@ function M.draw(proposal, key)
   else
     draw_within_line(proposal.row, #before, old, new)
   end
-  draw_note(math.min(proposal.row, vim.fn.line('$') - 1), key)
+  draw_note(math.min(proposal.row, vim.fn.line('$') - 1), key, proposal)
 end
 
 return M
