@@ -1,7 +1,7 @@
 """The folder that lsp-llm is installed under, and the switch from one installation to the next.
 
     bin/lsp-llm                 the command
-    lib/lsp-llm/env-*/          a virtual environment for each of the last two installations
+    lib/lsp-llm/env-*/          a virtual environment for the last two installations, and any in use
     lib/lsp-llm/current         the name of the one that the command runs
     lib/lsp-llm/editors/        the editors' plugins, at a path that outlives upgrades
     lib/lsp-llm/engines/        compiled wheels
@@ -18,6 +18,7 @@ from pathlib import Path
 
 from installer.console import InstallError
 from installer.environment import program
+from installer.running import is_in_use
 
 if sys.platform == "win32":
     import msvcrt
@@ -60,9 +61,9 @@ class Prefix:
         self._publish_plugins(folder)
         point(self.command, program(folder, "lsp-llm"), by_copy=sys.platform == "win32")
         record.write_text(folder.name, encoding="utf-8")
-        # Editors that are open still run the previous one.
+        # A server may be starting in the previous one just now, or run where we cannot see it.
         for other in self._home.glob("env-*"):
-            if other.name not in (folder.name, previous):
+            if other.name not in (folder.name, previous) and not is_in_use(other):
                 shutil.rmtree(other, ignore_errors=True)
 
     def _publish_plugins(self, environment: Path) -> None:
