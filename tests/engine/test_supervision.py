@@ -2,6 +2,7 @@
 
 import asyncio
 import logging
+import signal
 import time
 
 import psutil
@@ -9,12 +10,13 @@ import pytest
 
 from lsp_llm.config.settings import Settings
 from lsp_llm.engine.pool import Engines
-from lsp_llm.engine.protocol import Generation
+from lsp_llm.engine.protocol import Anchor, Generation, Prediction
 from lsp_llm.errors import ModelError
 from lsp_llm.learning.training import Example, Training
 from tests.support.tiny_models import tiny_gguf
 
 SHORT = Generation(("secret words",), max_tokens=3)
+KEY = Prediction(Anchor("", "a.py", "abc", ""), "", 3)
 ENDLESS = Generation(("a",), max_tokens=60_000)
 
 
@@ -38,6 +40,12 @@ def run(request, tmp_path):
 
 
 only_shared = pytest.mark.parametrize("run", ["shared"], indirect=True)
+
+
+@pytest.fixture
+def frozen(monkeypatch):
+    """Makes a suspended daemon stand for one that hangs."""
+    monkeypatch.setattr("psutil.Process.resume", lambda process: None)
 
 
 async def daemon_of(engines):
@@ -64,7 +72,55 @@ def test_a_killed_daemon_costs_one_request_and_a_crash_loop_ends(run):
     run(scenario)
 
 
-def test_a_hung_daemon_is_replaced(run):
+async def guesses_for_a_key(engine):
+    return [guess async for guess in engine.predict(KEY)]
+
+
+def test_a_daemon_that_a_signal_stopped_goes_on(run):
+    async def scenario(engine, engines):
+        await engine.load()
+        (daemon := await daemon_of(engines)).suspend()
+        assert await guesses_for_a_key(engine)
+        assert await daemon_of(engines) == daemon
+
+    run(scenario)
+
+
+@only_shared
+def test_no_key_waits_for_a_hung_daemon_to_be_replaced(run, frozen, monkeypatch):
+    monkeypatch.setattr("lsp_llm.engine.local.connection.KEY_SECONDS", 1)
+
+    async def scenario(engine, engines):
+        await engine.load()
+        (await daemon_of(engines)).suspend()
+        link = engines.host.connection()
+        assert await guesses_for_a_key(engine) == await guesses_for_a_key(engine) == []
+        assert link.failure is None
+        link.hang_seconds = 2
+        while not link.failure:  # noqa: ASYNC110
+            await asyncio.sleep(0.05)
+        monkeypatch.setattr("lsp_llm.engine.local.connection.KEY_SECONDS", 60)
+        assert await guesses_for_a_key(engine)
+
+    run(scenario)
+
+
+@only_shared
+def test_a_key_waits_for_a_daemon_that_is_silent_but_at_work(run, frozen, monkeypatch):
+    monkeypatch.setattr("lsp_llm.engine.local.connection.KEY_SECONDS", 0.5)
+    monkeypatch.setattr("psutil.Process.cpu_times", lambda process: (time.monotonic(), 0))
+
+    async def scenario(engine, engines):
+        await engine.load()
+        (await daemon_of(engines)).suspend()
+        engines.host.connection().hang_seconds = 2
+        with pytest.raises(ModelError, match="did not respond"):
+            await guesses_for_a_key(engine)
+
+    run(scenario)
+
+
+def test_a_hung_daemon_is_replaced(run, frozen):
     async def scenario(engine, engines):
         await engine.load()
         (await daemon_of(engines)).suspend()
@@ -80,7 +136,7 @@ def test_a_hung_daemon_is_replaced(run):
 @pytest.mark.parametrize(
     ("fault", "words"), [("kill", "was killed"), ("suspend", "did not respond")]
 )
-def test_a_daemon_that_fails_while_loading_is_replaced(run, monkeypatch, fault, words):
+def test_a_daemon_that_fails_while_loading_is_replaced(run, frozen, monkeypatch, fault, words):
     monkeypatch.setattr("lsp_llm.engine.local.engine.FIRST_RETRY_SECONDS", 0)
 
     async def scenario(engine, engines):
@@ -99,7 +155,7 @@ def test_a_daemon_that_fails_while_loading_is_replaced(run, monkeypatch, fault, 
 
 
 @only_shared
-def test_a_daemon_that_hangs_in_training_is_replaced(run):
+def test_a_daemon_that_hangs_in_training_is_replaced(run, frozen):
     async def scenario(engine, engines):
         daemon = await daemon_of(engines)
 
@@ -115,7 +171,7 @@ def test_a_daemon_that_hangs_in_training_is_replaced(run):
 
 
 @only_shared
-def test_a_clock_that_jumps_is_not_taken_for_a_hang(run, monkeypatch):
+def test_a_clock_that_jumps_is_not_taken_for_a_hang(run, frozen, monkeypatch):
     async def scenario(engine, engines):
         await engine.load()
         (daemon := await daemon_of(engines)).suspend()
@@ -124,7 +180,7 @@ def test_a_clock_that_jumps_is_not_taken_for_a_hang(run, monkeypatch):
         loop = asyncio.get_running_loop()
         monkeypatch.setattr(loop, "time", lambda: time.monotonic() + 24 * 3600)
         await asyncio.sleep(0.1)
-        daemon.resume()
+        daemon.send_signal(signal.SIGCONT)
         assert (await request).usage.completion_tokens == 3
 
     run(scenario)

@@ -14,14 +14,25 @@ import psutil
 
 from lsp_llm.engine.local.codec import BadMessageError, decode, encode
 from lsp_llm.engine.local.peers import Peer
-from lsp_llm.engine.local.wire import Cancel, Done, Event, Failed, Log, Submit
+from lsp_llm.engine.local.wire import (
+    Cancel,
+    DescribeDaemon,
+    Done,
+    Event,
+    Failed,
+    Hello,
+    Log,
+    Submit,
+)
 from lsp_llm.engine.protocol import Priority
 from lsp_llm.errors import ModelError
 
 _Replies = asyncio.Queue[Event | Done | Failed]
 
 UNLOADED = "The model was unloaded. Ask again."
-_WATCH_SECONDS = 1.0
+KEY_SECONDS = 3
+"""How long a key waits for a daemon that is silent and uses no CPU. A slow one is waited for."""
+_WATCH_SECONDS = 0.5
 _ILLEGAL_INSTRUCTION = (-4, 0xC000001D)
 """A process's exit status after one, on Unix and on Windows."""
 
@@ -41,9 +52,12 @@ class ProcessConnection:
         self.hang_seconds = hang_seconds
         self._ids = itertools.count()
         self._jobs: dict[int, tuple[int, _Replies]] = {}
+        self._keystrokes: set[int] = set()
+        self._probe: asyncio.Task[None] | None = None
         self._outbox: asyncio.Queue[bytes] = asyncio.Queue()
         self._peer: Peer | None = None
-        self._silent_seconds = 0.0
+        self._pid = 0
+        self._silent_seconds = self._idle_seconds = self._cpu_seconds = 0.0
         self._watchdog: asyncio.TimerHandle | None = None
         self.failure: ModelError | None = None
         self.failed_at_work = False
@@ -53,6 +67,10 @@ class ProcessConnection:
     @property
     def busy(self) -> bool:
         return bool(self._jobs)
+
+    @property
+    def _is_stalled(self) -> bool:
+        return min(self._silent_seconds, self._idle_seconds) >= KEY_SECONDS
 
     async def stream(
         self,
@@ -64,6 +82,11 @@ class ProcessConnection:
         if self.failure:
             raise copy.copy(self.failure)
         job = next(self._ids)
+        if priority is Priority.KEYSTROKE:
+            if self._is_stalled:
+                yield Done(job, None)
+                return
+            self._keystrokes.add(job)
         self._outbox.put_nowait(encode(Submit(job, request, model, priority, adapter)))
         replies: _Replies = asyncio.Queue()
         self._jobs[job] = model, replies
@@ -77,6 +100,7 @@ class ProcessConnection:
                 yield reply
         finally:
             del self._jobs[job]
+            self._keystrokes.discard(job)
             if not isinstance(reply, Done | Failed):
                 self._outbox.put_nowait(encode(Cancel(job)))
 
@@ -108,6 +132,7 @@ class ProcessConnection:
             self._fail(error)
 
     async def _converse(self, peer: Peer) -> None:
+        self._pid = peer.pid
         writer = asyncio.create_task(self._write(peer.writer))
         try:
             with suppress(asyncio.IncompleteReadError, ConnectionError):
@@ -128,7 +153,9 @@ class ProcessConnection:
         while True:
             reply = decode(await reader.readuntil(b"\n"))
             self._silent_seconds = 0
-            if isinstance(reply, Log):
+            if isinstance(reply, Hello):  # On Windows our child only launches the real process.
+                self._pid = reply.pid
+            elif isinstance(reply, Log):
                 log.log(reply.level, "%s", reply.message)
             elif isinstance(reply, Event | Done | Failed) and reply.job in self._jobs:
                 _, replies = self._jobs[reply.job]
@@ -145,9 +172,36 @@ class ProcessConnection:
             seconds = f"{self.hang_seconds:.0f} s"
             self._fail(ModelError(f"The engine did not respond for {seconds} and was stopped."))
         else:
+            if self._peer and self._silent_seconds:
+                self._look_at_process()
             self._silent_seconds += _WATCH_SECONDS
+            if self._is_stalled:
+                self._give_up_keystrokes()
             loop = asyncio.get_running_loop()
             self._watchdog = loop.call_later(_WATCH_SECONDS, self._watch)
+
+    def _look_at_process(self) -> None:
+        with suppress(psutil.Error):
+            process = psutil.Process(self._pid)
+            if process.status() == psutil.STATUS_STOPPED:
+                log.info("A signal has stopped the engine process. It is told to go on.")
+                process.resume()
+            earlier, self._cpu_seconds = self._cpu_seconds, sum(process.cpu_times()[:2])
+            is_idle = earlier == self._cpu_seconds
+            self._idle_seconds = self._idle_seconds + _WATCH_SECONDS if is_idle else 0
+
+    def _give_up_keystrokes(self) -> None:
+        """They end with no text. A job of our own goes on waiting, so that a hang is noticed."""
+        for job in self._keystrokes:
+            self._outbox.put_nowait(encode(Cancel(job)))
+            self._jobs[job][1].put_nowait(Done(job, None))
+        if self._keystrokes and (not self._probe or self._probe.done()):
+            self._probe = asyncio.create_task(self._wait_for_a_reply())
+        self._keystrokes.clear()
+
+    async def _wait_for_a_reply(self) -> None:
+        with suppress(ModelError):
+            await self.call(DescribeDaemon())
 
     def _fail(self, error: ModelError) -> None:
         if self.failure:

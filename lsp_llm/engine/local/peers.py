@@ -35,6 +35,7 @@ class Peer:
 
     reader: asyncio.StreamReader
     writer: asyncio.StreamWriter
+    pid: int
     kill: Callable[[], None]
     exit_status: Callable[[], Awaitable[int | None]]
     """Once it has ended. Only its parent can know."""
@@ -55,7 +56,7 @@ async def own_child(module: str) -> AsyncIterator[Peer]:
         raise ModelError(f"The engine process could not start: {error.strerror}.") from None
     assert process.stdin and process.stdout
     try:
-        yield Peer(process.stdout, process.stdin, process.kill, process.wait)
+        yield Peer(process.stdout, process.stdin, process.pid, process.kill, process.wait)
     finally:
         with suppress(ProcessLookupError):
             process.kill()
@@ -104,7 +105,7 @@ async def _dial(address: str, started: subprocess.Popen[bytes] | None = None) ->
             raise BadMessageError
         daemon = psutil.Process(hello.pid)
         undo.pop_all()
-        return Peer(reader, writer, daemon.kill, partial(_exit_status, started))
+        return Peer(reader, writer, daemon.pid, daemon.kill, partial(_exit_status, started))
     return None
 
 
