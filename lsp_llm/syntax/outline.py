@@ -1,8 +1,10 @@
 """The structure of a whole document: its definitions, statements, comments and imports."""
 
 import ctypes
+import math
 import sys
 import threading
+import time
 from collections.abc import Callable
 from functools import cache, cached_property, lru_cache
 from itertools import pairwise
@@ -19,7 +21,7 @@ from lsp_llm.text.snapshot import Snapshot, Span
 
 _MOST_KEPT_CHARACTERS = 200_000
 """A tree takes some 40 bytes for each."""
-_KEPT_SECONDS = 2
+_IDLE_SECONDS, _IDLE_SHARE = 1.0, 0.1
 _IMPORTS = frozenset(
     (
         *("import_statement", "import_from_statement", "import_declaration", "use_declaration"),
@@ -117,22 +119,26 @@ def _query(language: Language, kinds: frozenset[str]) -> Query:
 
 
 class _BriefCache:
-    """Keeps the outlines of large texts while one request goes on asking for them."""
+    """Keeps large outlines until the process is idle, since one request asks for them often."""
 
     def __init__(self) -> None:
         self._cached = lru_cache(maxsize=2)(outline_of)
-        self._timer: threading.Timer | None = None
+        self._clearing: threading.Thread | None = None
 
     def __call__(self, language: Language, text: str) -> Outline:
-        if self._timer:
-            self._timer.cancel()
         found = self._cached(language, text)
-        self._timer = threading.Timer(_KEPT_SECONDS, self._clear)
-        self._timer.daemon = True
-        self._timer.start()
+        if not self._clearing:
+            self._clearing = threading.Thread(target=self._clear_when_idle, daemon=True)
+            self._clearing.start()
         return found
 
-    def _clear(self) -> None:
+    def _clear_when_idle(self) -> None:
+        used = math.inf
+        while used > _IDLE_SHARE * _IDLE_SECONDS:
+            before = time.process_time()
+            time.sleep(_IDLE_SECONDS)
+            used = time.process_time() - before
+        self._clearing = None
         self._cached.cache_clear()
         # A tree is millions of small blocks, whose pages glibc would keep.
         if sys.platform == "linux" and (trim := getattr(ctypes.CDLL(None), "malloc_trim", None)):

@@ -117,8 +117,7 @@ def test_a_long_run_of_comments_reads_as_a_short_one_does(line_end):
     assert (near.errors(), near.before[:9], len(near.before) < 400) == (0, "def f(a):", True)
 
 
-def test_the_tree_of_a_large_text_is_not_kept(monkeypatch):
-    monkeypatch.setattr("lsp_llm.syntax.outline._KEPT_SECONDS", 0)
+def test_the_tree_of_a_large_text_is_not_kept():
     freed = threading.Event()
     weakref.finalize(outline(Snapshot("a.py", "a_long_name = 1\n" * 20_000)), freed.set)
     assert freed.wait(60)
