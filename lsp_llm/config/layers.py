@@ -122,7 +122,7 @@ def _drop_bad_file_patterns(entries: Entries) -> Iterator[str]:
 
 def locate(model: str, folder: Path) -> str:
     """Makes a MODEL that is a relative path absolute, so the working directory has no say."""
-    if model.startswith("~"):
+    if model.startswith("~") and "\0" not in model:
         return os.path.expanduser(model)  # noqa: PTH111 (Path raises for an unknown user)
     if Path(model).anchor:  # Even a look at `\\host\share` would reach that host.
         return str(folder / model)

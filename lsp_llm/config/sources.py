@@ -14,6 +14,8 @@ from lsp_llm.text.strings import unix_lines
 
 WORKSPACE_FILE = ".lsp-llm.toml"
 MAX_FILE_BYTES = 1 << 20
+_MAX_LEVELS = 64
+_TOO_DEEP = "is nested too deeply to be settings. Correct or remove it."
 
 Author = Literal["user", "workspace", "unknown"]
 """Who wrote a layer. It is unknown if the editor passes a repository's settings on as its own."""
@@ -69,6 +71,8 @@ def editor_layer(origin: str, values: object) -> Layer:
         return Layer(origin)
     if not isinstance(values, dict):
         return Layer(origin, problem="must be an object with sections such as completion.")
+    if _is_too_deep(values):
+        return Layer(origin, problem=_TOO_DEEP)
     return Layer(origin, values, folder=paths.config_file().parent)
 
 
@@ -89,13 +93,22 @@ def file_layer(path: Path, author: Author = "user", *, required: bool = False) -
     except OSError as error:
         return unusable(f"cannot be read ({error.strerror}). Check its permissions.")
     except RecursionError:
-        return unusable("is nested too deeply to be a settings file. Correct or remove it.")
+        return unusable(_TOO_DEEP)
     except json.JSONDecodeError as error:
         return unusable(f"is not valid JSON: {error}.")
     except ValueError as error:
         hint = " Put a Windows path in 'single quotes'." if _is_about_escape(error) else ""
         return unusable(f"is not valid TOML: {error}.{hint}")
+    if _is_too_deep(values):
+        return unusable(_TOO_DEEP)
     return Layer(str(path), values, path.parent, author)
+
+
+def _is_too_deep(values: object, levels: int = _MAX_LEVELS) -> bool:
+    if not isinstance(values, dict | list):
+        return False
+    inner = values.values() if isinstance(values, dict) else values
+    return not levels or any(_is_too_deep(each, levels - 1) for each in inner)
 
 
 def _is_about_escape(error: ValueError) -> bool:

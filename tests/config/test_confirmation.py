@@ -3,6 +3,7 @@
 import json
 import os
 import shutil
+from functools import reduce
 from pathlib import Path
 
 import pytest
@@ -174,6 +175,22 @@ def test_lsp_ais_plugin_passes_on_a_workspaces_settings(tmp_path, file):
     trust(question_with('{"lsp-ai.serverConfiguration": {}}'))
     assert question_with('{"lsp-ai.serverConfiguration": {}}') is None
     assert question_with('{"lsp\\u002dai.generationConfiguration": {}}')
+
+
+@pytest.mark.parametrize(
+    "values",
+    [
+        {"completion": {"model": "~\0"}},
+        {"context": {"exclude": reduce(lambda inner, _: [inner], range(5000), [])}},
+        *(
+            lsp_ai() | {"completion": {"model": "m", "post_process": {"extractor": pattern}}}
+            for pattern in ("(" * 900 + ")" * 900, "a{99999999999999999999}")
+        ),
+    ],
+)
+def test_no_odd_value_keeps_the_users_own_settings_from_applying(values):
+    write(paths.config_file(), OWN)
+    assert read(values)[0].learning.record is False
 
 
 def test_a_damaged_answer_is_asked_for_again():

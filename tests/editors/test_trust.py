@@ -64,12 +64,15 @@ def test_an_endpoint_waits_for_the_user(launch, project, service, theirs, kind, 
     write(project / file, text.format(url=theirs.url))
     editor = launch(kind, FILES[kind])
     editor.see(re.escape(theirs.url))
-    if kind is Emacs:
-        editor.press("C-g")
     editor.insert_at_end()
     type_until_asked(editor, service)
     assert theirs.connections == 0
-    confirm_in_terminal()
+    if kind is Emacs:
+        editor.command("lsp-llm-answer")
+        editor.see("Your answer")
+        editor.type("Trust\r")
+    else:
+        confirm_in_terminal()
     type_until_asked(editor, theirs)
     assert theirs.last.headers["authorization"] == "Bearer C.UTF-8"
 

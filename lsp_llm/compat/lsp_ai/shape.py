@@ -117,7 +117,13 @@ class PostProcess(Shape):
     def _from_rust(cls, pattern: Any) -> Any:
         if not isinstance(pattern, str):
             return pattern
-        return _RUST_SYNTAX.sub(lambda found: _RUST_ONLY.get(found[0], found[0]), pattern)
+        ours = _RUST_SYNTAX.sub(lambda found: _RUST_ONLY.get(found[0], found[0]), pattern)
+        try:
+            return re.compile(ours)
+        except (OverflowError, RecursionError):
+            raise ValueError("the expression is too large") from None
+        except re.error:
+            return ours  # Validation names the mistake.
 
 
 class Use(Shape):
