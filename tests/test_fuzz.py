@@ -14,7 +14,9 @@ from lsp_llm.chat import document
 from lsp_llm.compat.lsp_ai.translation import translate
 from lsp_llm.config.layers import merge
 from lsp_llm.config.sources import Layer, user_layer
-from lsp_llm.edit import blocks, code, comments
+from lsp_llm.edit import blocks, comments
+from lsp_llm.edit.answers import longest_code
+from lsp_llm.edit.target import Target
 from lsp_llm.errors import UserError
 from lsp_llm.learning.adapter_file import read_adapter
 from lsp_llm.learning.examples import read_examples
@@ -205,7 +207,7 @@ def test_code_and_answers_in_an_action(source, answer, place, language):
     block = blocks.enclosing_block(snapshot, int(place * len(source)))
     assert 0 <= block.start <= block.end <= len(source)
     assert "\n" not in comments.instruction(snapshot, block)
-    assert "\r" not in code.indent_like(code.extract_code(answer), source, "  ")
+    assert "\r" not in longest_code(answer, Target(snapshot, block, "a"))
     if prose := comments.description(answer):
         offset, lines = comments.documented(snapshot, block, prose)
         assert 0 <= offset <= len(source)

@@ -1,37 +1,43 @@
 """Asks the model for an action's edit."""
 
 import asyncio
+import textwrap
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from typing import NamedTuple
 
 from lsp_llm.config.chat import ChatSettings
-from lsp_llm.edit import checks
-from lsp_llm.edit.actions import REWRITE, EditAction, Rewrite
-from lsp_llm.edit.proposal import Proposal
+from lsp_llm.edit.actions.base import EditAction, nothing_usable
+from lsp_llm.edit.actions.rewriting import REWRITE, Rewrite
+from lsp_llm.edit.answers import longest_code
+from lsp_llm.edit.doubts import LOOPS
+from lsp_llm.edit.placement import Placement, place_answer
+from lsp_llm.edit.proposal import Proposal, plain
 from lsp_llm.edit.target import Target
 from lsp_llm.engine.loops import Answer, answer_without_loop
 from lsp_llm.engine.protocol import Conversation, Engine, Excerpt, Generation, Message
 from lsp_llm.engine.reasoning import without_thinking
 from lsp_llm.errors import RequestError
-from lsp_llm.text.lines import split_lines
+from lsp_llm.text.change import FileChange
+from lsp_llm.text.lines import split_lines, whole_lines
 from lsp_llm.text.markdown import fence_for, fenced
 from lsp_llm.text.snapshot import Span
 from lsp_llm.text.strings import unix_lines
 from lsp_llm.text.tokens import characters_in
+from lsp_llm.text.words import words_of
 
 _SECONDS_BETWEEN_REPORTS = 0.1
 _FEWEST_CHARACTERS = 16
-_FAULTS = {"loop": checks.LOOPS, "length": "the answer was cut off"}
+_FAULTS = {"loop": LOOPS, "length": "the answer was cut off"}
 
 OnProgress = Callable[[Proposal, str], None]
 """Takes the change so far, which nothing has checked, and the new text so far."""
 
 
 class Earlier(NamedTuple):
-    """A proposal that the user wants changed: its text, and the instructions that made it."""
+    """A proposal that the user wants changed: all of it or its text, and what was asked for."""
 
-    text: str
+    proposal: Proposal | str
     instruction: str
 
 
@@ -66,26 +72,41 @@ async def _refine(
     passages: Sequence[Excerpt],
     on_progress: OnProgress | None,
 ) -> Proposal:
-    """The model rewrites the earlier text as if it were the code. The checks see both steps."""
-    snapshot, span, first = target.snapshot, target.span, unix_lines(earlier.text)
-    text = snapshot.text[: span.start] + first + snapshot.text[span.end :]
-    assumed = Span(span.start, span.start + len(first))
-    basis = Target(replace(snapshot, text=text), assumed, target.path, (), (), target.instruction)
+    """The model rewrites the earlier version as if it were the code. The checks see both steps."""
+    first = earlier.proposal
+    if isinstance(first, str):
+        first = await asyncio.to_thread(REWRITE.proposal, target, fenced(first))
+    base, span = target.snapshot, first.file.depends_on or target.span
+    edits = tuple(e for e in first.file.edits if span.start <= e.start and e.old_end <= span.end)
+    assumed = replace(base, text=FileChange(base, edits).result)
+    code = Span(span.start, span.end + len(assumed.text) - len(base.text))
+    basis = Target(
+        assumed, whole_lines(assumed.text, code), target.path, (), (), target.instruction
+    )
 
-    def report(so_far: Proposal, code: str) -> None:
+    def report(so_far: Proposal, text: str) -> None:
         if on_progress:
-            on_progress(Proposal.replacing(snapshot, span, so_far.text, span), code)
+            result = so_far.file.result
+            new = unix_lines(result[span.start : span.end + len(result) - len(base.text)])
+            on_progress(Proposal.replacing(base, span, new, span), text)
 
     request = _Request(REWRITE, basis, tuple(passages))
     asked, answer = await _ask(request, engine, settings, on_progress and report)
-    both = replace(target, instruction=f"{earlier.instruction}\n{target.instruction}".strip())
+    both = replace(
+        target, span=span, instruction=f"{earlier.instruction}\n{target.instruction}".strip()
+    )
 
-    def check() -> Proposal:
-        second = REWRITE.proposal(asked.target, answer.text)
-        return REWRITE.proposal_of(both, second.text + first[len(asked.target.code) :])
+    def proposal() -> Proposal:
+        again = longest_code(answer.text, basis)
+        if textwrap.dedent(again) == textwrap.dedent(unix_lines(both.code)).strip("\n"):
+            return REWRITE.proposal_of(both, Placement(plain(base.text)))
+        if not (second := place_answer(asked.target.plain(), answer.text)):
+            raise nothing_usable()
+        used = set() if edits and second.text == plain(base.text) else words_of(answer.text)
+        imports = [*(each for each in first.imports if words_of(each) & used), *second.imports]
+        return REWRITE.proposal_of(both, second._replace(imports=imports))
 
-    proposal = await asyncio.to_thread(check)
-    return _with_faults_of(answer, proposal, saw_all=asked.target.span == assumed)
+    return _with_faults_of(answer, await asyncio.to_thread(proposal), saw_all=asked.target == basis)
 
 
 @dataclass(frozen=True)
@@ -108,9 +129,11 @@ class _Request:
             given += quoted if len(given + quoted + question) <= room else ""
         if not earlier:
             return (Message("user", given + question),)
+        said = earlier.proposal
+        said = action.as_answer(target, unix_lines(said)) if isinstance(said, str) else said.answer
         return (
             Message("user", given + question),
-            Message("assistant", action.as_answer(target, unix_lines(earlier.text))),
+            Message("assistant", said),
             Message("user", f"Write all of that again, changed as follows: {target.instruction}"),
         )
 
@@ -176,7 +199,7 @@ def _head(target: Target, characters: int) -> Target:
 
 def _with_faults_of(answer: Answer, proposal: Proposal, *, saw_all: bool) -> Proposal:
     """What went wrong while the model wrote explains whatever else is wrong with its edit."""
+    objection = _FAULTS.get(answer.finish_reason, proposal.objection)
     if not saw_all:
         objection = "the selection did not fit the prompt, so the model saw only its start"
-        return replace(proposal, objection=objection)
-    return replace(proposal, objection=_FAULTS.get(answer.finish_reason, proposal.objection))
+    return replace(proposal, objection=objection, answer=answer.text)

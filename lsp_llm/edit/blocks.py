@@ -8,8 +8,30 @@ from lsp_llm.text.snapshot import Snapshot, Span
 from lsp_llm.text.strings import LINE_END, unix_lines
 
 _NOT_BLANK = re.compile(r"[^\s\ufeff]")
+_TOP_LEVEL = re.compile(r"\n\r?\n(?=[^\s)\]}])")
+REACH = 50_000
 MOST_LINES_TO_FIX = 40
 """The more a model must copy, the longer it takes and the more it gets wrong."""
+
+
+def surroundings(text: str, span: Span, reach: int = REACH) -> Span:
+    """As much around a span as is worth parsing: all of a text, unless it is very large.
+
+    It runs from one top-level statement to another if it can, and so starts outside any string.
+    """
+    if len(text) <= 4 * reach:
+        return Span(0, len(text))
+    start, end = max(span.start - reach, 0), min(span.end + reach, len(text))
+    for boundary in (_TOP_LEVEL, LINE_END):
+        if (
+            start
+            and (first := boundary.search(text, start, span.start + 1))
+            and first.end() <= span.start
+        ):
+            start = first.end()
+            break
+    last = _TOP_LEVEL.search(text, span.end + reach // 2, end)
+    return Span(start, last.end() if last else end)
 
 
 def code_at(snapshot: Snapshot, selected: Span, *, whole: bool = False) -> Span:

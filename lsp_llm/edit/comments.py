@@ -2,6 +2,7 @@
 
 import re
 import textwrap
+from collections.abc import Iterable
 
 from lsp_llm.edit.blocks import code_from
 from lsp_llm.errors import RequestError
@@ -27,26 +28,49 @@ _LINE_COMMENT = re.compile(r"\s*(?:#|//+|--|;;+) ?(.*)")
 
 
 def instruction(snapshot: Snapshot, span: Span) -> str:
+    """What the comment at `instruction_span` says."""
+    comment = instruction_span(snapshot, span)
+    said = _said(comment, snapshot.text) if comment else ""
+    return said[flag.end() :] if (flag := _FLAGGED.match(said)) else said
+
+
+def instruction_span(snapshot: Snapshot, span: Span) -> Span | None:
     """The comment in or just above the span: one that starts with AI or TODO, else the first."""
     text = snapshot.text
-    runs: list[Span] = []
-    for comment in outline(snapshot).comments:
-        if comment.start >= span.end or text.startswith("#!", comment.start):
-            continue
-        if runs and _BETWEEN_LINES.fullmatch(text, runs[-1].end, comment.start):
-            runs[-1] = Span(runs[-1].start, comment.end)
-        else:
-            runs.append(comment)
+    runs = _runs(text, (each for each in outline(snapshot).comments if each.start < span.end))
     near = [
         run
         for run in runs
         if run.end > span.start
         or (_BETWEEN_LINES.fullmatch(text, run.end, span.start) and _starts_its_line(run, text))
+        if re.search(r"\w", run.of(text)) and not text.startswith("#!", run.start)
     ]
-    said = (" ".join(_MARKERS.sub("", unix_lines(run.of(text))).split()) for run in near)
-    comments = [comment for comment in said if re.search(r"\w", comment)]
-    flagged = [comment[flag.end() :] for comment in comments if (flag := _FLAGGED.match(comment))]
-    return next(iter(flagged + comments), "")
+    flagged = (run for run in near if _FLAGGED.match(_said(run, text)))
+    return next(flagged, near[0] if near else None)
+
+
+def runs_in(snapshot: Snapshot, span: Span) -> list[Span]:
+    """The comments and docstrings inside a span, with those on adjacent lines as one."""
+    return _runs(snapshot.text, commentary(snapshot, span))
+
+
+def _runs(text: str, comments: Iterable[Span]) -> list[Span]:
+    """A shebang stays apart, and an instruction starts a run of its own."""
+    runs: list[Span] = []
+    for comment in comments:
+        end = comment.start + len(comment.of(text).rstrip())
+        is_next = runs and _BETWEEN_LINES.fullmatch(text, runs[-1].end, comment.start)
+        if is_next and not (
+            _FLAGGED.match(_said(comment, text)) or text.startswith("#!", runs[-1].start)
+        ):
+            runs[-1] = Span(runs[-1].start, end)
+        else:
+            runs.append(Span(comment.start, end))
+    return runs
+
+
+def _said(comment: Span, text: str) -> str:
+    return " ".join(_MARKERS.sub("", unix_lines(comment.of(text))).split())
 
 
 def commentary(snapshot: Snapshot, span: Span) -> list[Span]:

@@ -1,14 +1,18 @@
 """A change that an action proposes, with what speaks against it."""
 
-from collections.abc import Iterator
+import re
+from bisect import bisect_left
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
 from typing import Self
 
 from lsp_llm.text.change import Change, FileChange, Hunk
 from lsp_llm.text.delta import Delta
+from lsp_llm.text.diff import edits_between
+from lsp_llm.text.edit import Edit
 from lsp_llm.text.lines import split_lines
 from lsp_llm.text.snapshot import Snapshot, Span
-from lsp_llm.text.strings import unix_lines
+from lsp_llm.text.strings import shared_ends, unix_lines, with_line_ends
 
 _CONTEXT_LINES = 3
 
@@ -21,6 +25,10 @@ class Proposal:
     span: Span
     """The stretch that it rewrites, which holds all of its edits."""
     objection: str = ""
+    imports: tuple[str, ...] = ()
+    """Those that it adds, away from the code that it rewrites."""
+    answer: str = ""
+    """What the model said."""
 
     @classmethod
     def replacing(cls, base: Snapshot, span: Span, text: str, depends_on: Span | None) -> Self:
@@ -28,6 +36,18 @@ class Proposal:
         is_same = text == unix_lines(span.of(base.text))
         edits = () if is_same else FileChange.replacing(base, span, text).edits
         return cls(Change((FileChange(base, edits, depends_on),)), span)
+
+    @classmethod
+    def of(cls, base: Snapshot, text: str, depends_on: Span | None, objection: str = "") -> Self:
+        """What gives `base` this text. The text and `depends_on` are as in `plain(base.text)`."""
+        old, at, edits, growth = plain(base.text), offsets_in(base.text), [], 0
+        for edit in edits_between(old, text):
+            span = Span(at(edit.start - growth), at(edit.old_end - growth))
+            edits.append(Edit(span.start, span.of(base.text), with_line_ends(edit.new, base.text)))
+            growth += len(edit.new) - len(edit.old)
+        depends_on = depends_on and Span(*map(at, depends_on))
+        span = hull(depends_on or Span(at(0), len(base.text)), *(each.span for each in edits))
+        return cls(Change((FileChange(base, tuple(edits), depends_on),)), span, objection)
 
     @property
     def file(self) -> FileChange:
@@ -42,10 +62,6 @@ class Proposal:
 
     def with_file(self, file: FileChange) -> Self:
         return replace(self, change=replace(self.change, files=(file,)))
-
-    def without_edits(self, objection: str = "") -> Self:
-        """With an objection, a refusal that nobody can overrule."""
-        return replace(self.with_file(replace(self.file, edits=())), objection=objection)
 
     def after(self, delta: Delta) -> Self | None:
         """The same in the next version of its file. None if that makes it stale."""
@@ -72,9 +88,30 @@ class Proposal:
         return "\n".join(rows)
 
 
+def plain(text: str) -> str:
+    """With `\\n` line ends and no byte order mark, as all the work on an answer takes it."""
+    return unix_lines(text).removeprefix("\ufeff")
+
+
+def offsets_in(text: str) -> Callable[[int], int]:
+    """What gives the offset in a text for one in its plain form."""
+    mark = int(text.startswith("\ufeff"))
+    ends = [found.start() - mark - count for count, found in enumerate(re.finditer("\r\n", text))]
+    return lambda offset: offset + mark + bisect_left(ends, offset)
+
+
 def hull(*spans: Span) -> Span:
     """The shortest span that holds them all."""
     return Span(min(each.start for each in spans), max(each.end for each in spans))
+
+
+def changed_lines(old: str, new: str) -> tuple[Span, Span]:
+    """In each of two texts with `\\n` line ends, the lines from the first change to the last."""
+    head, tail = shared_ends(old, new)
+    start, rest = old.rfind("\n", 0, head) + 1, old[len(old) - tail :].partition("\n")
+    are_whole = all(each[len(each) - tail - 1 : len(each) - tail] in "\n" for each in (old, new))
+    kept = tail if are_whole else len(rest[1]) + len(rest[2])
+    return Span(start, len(old) - kept), Span(start, len(new) - kept)
 
 
 def _near_each_other(hunks: Iterator[Hunk]) -> list[list[Hunk]]:

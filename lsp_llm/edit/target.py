@@ -1,18 +1,12 @@
 """What an action is asked about."""
 
 import re
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 
+from lsp_llm.edit.proposal import plain
 from lsp_llm.text.snapshot import Snapshot, Span
 from lsp_llm.text.strings import unix_lines
-
-_REMOVAL = re.compile(
-    r"\b(?:remov|delet|drop|strip|simplif|short|concise|inlin|merg|combin|dedup|clean|unused"
-    r"|unreachable|redundant|duplicate|unnecessary|useless|never (?:used|read)"
-    r"|not (?:used|accessed))",
-    re.IGNORECASE,
-)
 
 
 @dataclass(frozen=True)
@@ -42,14 +36,26 @@ class Target:
         """In Helix, a bare cursor is a selection of one character."""
         return len(self.code.strip()) > 1
 
-    @property
-    def concern(self) -> str:
-        """All that says what the edit is to be about."""
-        return "\n".join(filter(None, (self.instruction, *self.diagnostics)))
+    def plain(self) -> "Target":
+        """The same in the document's plain text."""
+        text = self.snapshot.text
+        span, *faults = (
+            Span(*(len(plain(text[:offset])) for offset in each))
+            for each in (self.span, *self.faults)
+        )
+        snapshot = replace(self.snapshot, text=plain(text))
+        return replace(self, snapshot=snapshot, span=span, faults=tuple(faults))
 
-    @property
-    def asks_for_removal(self) -> bool:
-        return _REMOVAL.search(self.concern) is not None
+    def within(self, window: Span) -> "Target":
+        """The same in a document that has only this part of the text."""
+
+        def moved(span: Span) -> Span:
+            return Span(*(min(max(at, window.start), window.end) - window.start for at in span))
+
+        snapshot = replace(self.snapshot, text=window.of(self.snapshot.text))
+        return replace(
+            self, snapshot=snapshot, span=moved(self.span), faults=(*map(moved, self.faults),)
+        )
 
     @cached_property
     def faulty_lines(self) -> frozenset[int]:

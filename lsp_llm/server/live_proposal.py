@@ -6,15 +6,14 @@ from typing import Any
 
 from lsprotocol import types as lsp
 
-from lsp_llm.edit.actions import CodeAction
+from lsp_llm.edit.actions.base import CodeAction
 from lsp_llm.edit.asking import Earlier
-from lsp_llm.edit.proposal import Proposal
+from lsp_llm.edit.proposal import Proposal, plain
 from lsp_llm.edit.target import Target
 from lsp_llm.server.document import Document
 from lsp_llm.server.session import Session
 from lsp_llm.text.delta import Delta
 from lsp_llm.text.snapshot import Snapshot, Span
-from lsp_llm.text.strings import unix_lines
 from lsp_llm.text.tracked import Tracked
 
 CHANGED = "the code changed meanwhile"
@@ -109,7 +108,7 @@ class LiveProposal:
         if not current or current.change.is_empty:
             target = replace(target, instruction=f"{so_far}\n{instruction}".strip())
             return replace(run, target=target, earlier=None)
-        earlier = Earlier(current.text, so_far)
+        earlier = Earlier(current, so_far)
         return replace(run, target=replace(target, instruction=instruction), earlier=earlier)
 
 
@@ -120,14 +119,10 @@ def _caught_up(proposal: Proposal, now: Snapshot) -> Proposal | None:
         # This spares most keys a comparison while the proposal is stale.
         if file.depends_on.of(file.base.text) not in now.text:
             return None
-    elif file.base.text != now.text and _plain(file.base.text) == _plain(now.text):
-        text = unix_lines(file.result).removeprefix("\ufeff")
-        whole = Span(int(now.text.startswith("\ufeff")), len(now.text))
-        again = Proposal.replacing(now, whole, text, None).file
-        return replace(proposal.with_file(replace(again, creates=file.creates)), span=whole)
+    # An editor may change the line ends of a file as it opens it.
+    elif plain(file.base.text).removesuffix("\n") == plain(now.text).removesuffix("\n"):
+        again = Proposal.of(now, plain(file.result), None)
+        return replace(
+            proposal.with_file(replace(again.file, creates=file.creates)), span=again.span
+        )
     return proposal.after(Delta.between(file.base, now))
-
-
-def _plain(text: str) -> str:
-    """Without what an editor may change of a file as it opens it."""
-    return unix_lines(text).removeprefix("\ufeff").removesuffix("\n")

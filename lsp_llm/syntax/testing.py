@@ -1,14 +1,16 @@
 """Where each language keeps its tests, and how new ones join a file."""
 
+import posixpath
 import re
 import textwrap
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable
 from fnmatch import fnmatchcase
 from pathlib import PurePosixPath
 from typing import NamedTuple
 
 from lsp_llm.syntax import imports
 from lsp_llm.syntax.code import Code
+from lsp_llm.syntax.import_lines import with_imports, without_imports
 from lsp_llm.syntax.languages import Language, language_of
 from lsp_llm.syntax.outline import outline_of
 from lsp_llm.text.lines import indentation, line_before
@@ -101,15 +103,12 @@ def with_tests(language: Language, text: str, tests: str, source: str) -> str:
         heading = f"{package[0]}\n\n" if package else ""
         text = f"{heading}{_PACKAGE.sub('', tests).strip() if package else tests}\n"
         needs_testing = language.name == "go" and '"testing"' not in text
-        return _with_imports(language, text, ['import "testing"'] if needs_testing else [])
-    spans = outline_of(language, tests).imports
-    statements = [each for span in spans for each in _single_imports(language, span.of(tests))]
-    for span in reversed(spans):
-        tests = tests[: span.start] + tests[span.end :]
+        return with_imports(language, text, ['import "testing"'] if needs_testing else [])
+    tests, statements = without_imports(language, tests)
     tests = _PACKAGE.sub("", tests).strip()
     gap = "\n" * (1 + language.blank_lines - (len(text) - len(text.rstrip("\n"))))
     joined = _in_same_class(language, text, tests) or f"{text}{gap}{tests}\n"
-    return _with_imports(language, joined, statements)
+    return with_imports(language, joined, statements)
 
 
 def with_import_of(name: str, source: Code, paths: tuple[PurePosixPath, ...], text: str) -> str:
@@ -119,8 +118,24 @@ def with_import_of(name: str, source: Code, paths: tuple[PurePosixPath, ...], te
         return text
     if not imports.is_missing(code, name, uses[-1]):
         return text
-    statement = imports.import_from(name, source, *paths)
-    return _with_imports(source.language, text, [statement] if statement else [])
+    statement = imports.import_from(name, source, *paths) or _required(name, source, *paths)
+    return with_imports(source.language, text, [statement] if statement else [])
+
+
+def _required(name: str, source: Code, path: PurePosixPath, its_path: PurePosixPath) -> str | None:
+    """The statement by which CommonJS gets a name from the file that exports it."""
+    word = re.escape(name)
+    if source.language.family != "js":
+        return None
+    if re.search(rf"\bexports\.{word}\s*=|module\.exports\s*=\s*\{{[^;]*?\b{word}\b", source.text):
+        name = f"{{ {name} }}"
+    elif not re.search(
+        rf"module\.exports\s*=\s*(?:(?:async )?function |class )?{word}\b", source.text
+    ):
+        return None
+    module = its_path if its_path.suffix == ".cjs" else its_path.with_suffix("")
+    relative = posixpath.relpath(f"/{module}", f"/{path.parent}")
+    return f'const {name} = require("{"" if relative.startswith("../") else "./"}{relative}");'
 
 
 def _stem_of(path: PurePosixPath, language: Language) -> str:
@@ -132,26 +147,6 @@ def _test_root(path: PurePosixPath) -> str:
     """The outermost folder of tests that holds the file, if any does."""
     folders = (each for each in reversed(path.parents) if _TEST_FOLDER.fullmatch(each.name))
     return str(next(folders, ""))
-
-
-def _single_imports(language: Language, statement: str) -> Iterator[str]:
-    if language.name == "go":
-        specs = re.findall(r'(?:[\w.]+ )?"[^"\n]+"', statement.removeprefix("import"))
-        yield from (f"import {spec}" for spec in specs)
-    else:
-        yield statement.strip()
-
-
-def _with_imports(language: Language, text: str, statements: list[str]) -> str:
-    for statement in statements:
-        present = [span.of(text) for span in outline_of(language, text).imports]
-        if not any(_names(statement) <= _names(each) for each in present):
-            text = imports.adding(Code(language, text), statement).applied_to(text)
-    return text
-
-
-def _names(statement: str) -> set[str]:
-    return set(re.findall(r"\w+", statement))
 
 
 def _in_same_class(language: Language, text: str, tests: str) -> str:

@@ -211,7 +211,7 @@ def test_a_fix_that_only_adds_to_one_end_is_made_once(session, shape):
         (FIXED, {}, "return", "changed meanwhile"),
         (FIXED, {}, "+ 1", "changed meanwhile"),
         (FIXED, {"finish": "length"}, None, "cut off"),
-        (FIXED.replace("\n```", "\n    # ... rest unchanged\n```"), {}, None, "leaves code out"),
+        (FIXED.replace("(self)", "(self"), {}, None, "syntax errors"),
         (FIXED, {"room": 135}, None, "did not fit"),
     ],
 )

@@ -179,6 +179,23 @@ def test_a_proposal_is_refined_by_its_id_and_withdrawn_when_it_is_the_original_a
     assert (result["objection"], result["edits"], result["hunks"]) == (None, [], [])
 
 
+def test_an_import_stays_through_a_refinement_and_goes_with_a_withdrawal(session):
+    def says(line):
+        session.will_say(
+            f"```\n{line}def f(self, a):\n    return '😀' + {'re.escape(a)' if line else 'a'}\n```"
+        )
+
+    says("import re\n\n")
+    proposal = start(session, instruction="Escape it")[1].result(PATIENCE)
+    says("@cache\n")
+    reply = refined(session, proposal, "Cache it")
+    expected = CODE.replace("os\n", "os\nimport re\n").replace("+ a", "+ re.escape(a)")
+    assert kept(session, reply) == expected.replace("    def f", "    @cache\n    def f")
+    assert "import" not in session.asked()[0][1]
+    session.will_say("```\ndef f(self, a):\n    return '😀' + a\n```")
+    assert refined(session, reply.result(), "As it was").result(PATIENCE)["edits"] == []
+
+
 def test_refining_a_stale_proposal_starts_over_with_both_instructions(session):
     session.will_say(f"```\n{RENAMED}\n```")
     uri, reply = start(session, instruction="Call it b")

@@ -7,13 +7,14 @@ import pytest
 
 from lsp_llm.config.chat import Action, ChatSettings
 from lsp_llm.edit import comments
-from lsp_llm.edit.actions import actions_by_name
+from lsp_llm.edit.actions import actions_by_name, offered
 from lsp_llm.edit.asking import propose
 from lsp_llm.edit.blocks import enclosing_block
 from lsp_llm.edit.new_tests import Destination
 from lsp_llm.edit.target import Target
-from lsp_llm.engine.protocol import Generated, ModelInfo, Timings, Usage
+from lsp_llm.engine.protocol import Excerpt, Generated, ModelInfo, Timings, Usage
 from lsp_llm.errors import ModelError, RequestError
+from lsp_llm.syntax import trees
 from lsp_llm.text.snapshot import Snapshot, Span
 
 METHOD = "class A:\n«    def f(self):\n        return 1»\n\n    def g(self): ...\nx = 1\n"
@@ -27,6 +28,7 @@ class Says:
         return ModelInfo("", "", 4096, None, "", 1, remote=True)
 
     async def generate(self, request, on_text):
+        self.asked = request.prompt.messages[0].content
         return Generated(self.text, "stop", Usage(0, 0, 0), Timings(0, 0, 0))
 
 
@@ -108,12 +110,10 @@ def test_an_answer_without_code_changes_nothing(answer):
         run("fix", METHOD, answer)
 
 
-@pytest.mark.parametrize(
-    "line",
-    ["# ... rest unchanged", "...", "... rest unchanged", "// existing code", "# Rest of the code"],
-)
-def test_an_answer_that_elides_is_not_applied(line):
-    assert "leaves code out" in run("fix", METHOD, f"```\ndef f(self):\n    {line}\n```")
+@pytest.mark.parametrize("line", ["# ... rest unchanged", "...", "... rest", "# Rest of the code"])
+def test_an_answer_that_only_elides_is_not_applied(line):
+    objection = run("fix", METHOD, f"```\ndef f(self):\n    {line}\n```")
+    assert objection in ("the answer leaves code out", "it drops the code `return 1`")
 
 
 def test_an_ellipsis_that_was_there_is_no_elision():
@@ -208,10 +208,15 @@ def test_a_syntax_error_is_mended_and_nothing_else():
         assert "more than the syntax error" in run("fix", "«x = f(a b, c)»", answer, **facts)
 
 
-def test_a_rewrite_may_drop_only_what_it_was_asked_to():
-    quiet = MENDED.replace("    log(result)\n", "")
-    assert run("rewrite", f"«{MENDED}»", quiet, instruction="Do not log") == quiet
-    assert "drops the code" in run("rewrite", f"«{MENDED}»", quiet, instruction="Add types")
+def test_a_fix_may_drop_what_its_diagnostic_shows_to_be_unused():
+    case, facts = "«def f():\n    spare = g()\n    h()»", {"diagnostics": ("'spare' ist unnötig",)}
+    assert run("fix", case, "def f():\n    h()\n", **facts) == "def f():\n    h()"
+    assert "drops the code" in run(
+        "fix", case.replace("spare = g()", "g(spare)"), "def f():\n    h()", **facts
+    )
+
+
+def test_the_comment_that_gave_the_instruction_may_go():
     short = "def f(rows):\n    return sum(rows)"
     loop = "    n = 0\n    for r in rows:\n        n += r\n    return n"
     long = f"«def f(rows):\n    # AI: use sum\n{loop}»"
@@ -345,3 +350,33 @@ def test_a_misspelling_is_corrected_and_nothing_else(answer):
         "it changes more than the unknown name needs",
         "`totl` looks like a misspelling of `total`, which it does not use",
     )
+
+
+def test_passages_go_into_the_prompt_as_far_as_they_fit():
+    passages = [
+        Excerpt("a.py", "def one(): ..."),
+        Excerpt("b.py", "x" * 9000),
+        Excerpt("c.py", "{path}"),
+    ]
+    model = Says("def f(self):\n    return 2")
+    asyncio.run(
+        propose(actions_by_name()["fix"], target(METHOD), model, ChatSettings(), passages=passages)
+    )
+    given = "For reference, from `{}`:\n```\n{}\n```\n\n".format
+    assert model.asked.startswith(
+        given("a.py", "def one(): ...") + given("c.py", "{path}") + "```python"
+    )
+
+
+@pytest.mark.parametrize("selected", ["«»def g():", "«def h():»"])
+def test_the_menu_of_a_large_file_parses_only_what_is_near(selected, monkeypatch):
+    parsed, tree_of = [], trees.tree_of
+    monkeypatch.setattr(
+        trees, "tree_of", lambda *given: parsed.append(len(given[1])) or tree_of(*given)
+    )
+    rest = 'def f():\n    return """\n# AI: no\n"""\n\n\n' * 20_000
+    assert "rewrite" in offered(
+        (), target(f"{rest}# AI: more\n{selected}\n    pass\n\n\n{rest}"), False
+    )
+    assert "rewrite" not in offered((), target(f"{rest}{selected}\n    pass\n\n\n{rest}"), False)
+    assert 0 < max(parsed) < 40_000

@@ -2,8 +2,9 @@ from pathlib import PurePosixPath
 
 import pytest
 
+from lsp_llm.syntax.code import Code
 from lsp_llm.syntax.languages import language_of
-from lsp_llm.syntax.testing import home_of_tests, with_tests
+from lsp_llm.syntax.testing import home_of_tests, with_import_of, with_tests
 
 
 @pytest.mark.parametrize(
@@ -66,3 +67,20 @@ def test_where_tests_go(source, existing, home):
 )
 def test_how_tests_join_a_file(name, text, tests, expected):
     assert with_tests(language_of(name), text, tests, "package a\n") == expected
+
+
+@pytest.mark.parametrize(
+    ("export", "statement"),
+    [
+        ("module.exports = { one, add };", 'const { add } = require("../src/sum");'),
+        ("exports.add = add;", 'const { add } = require("../src/sum");'),
+        ("module.exports = add;", 'const add = require("../src/sum");'),
+    ],
+)
+def test_new_commonjs_tests_get_their_require(export, statement):
+    source = Code(language_of("a.js"), f"function add() {{}}\n{export}\n")
+    paths = PurePosixPath("test/sum.test.js"), PurePosixPath("src/sum.js")
+    tests = 'const assert = require("assert");\n\ntest("adds", () => add());\n'
+    text = with_import_of("add", source, paths, tests)
+    assert text == tests.replace(";\n", f";\n{statement}\n", 1)
+    assert with_import_of("add", source, paths, text) == text

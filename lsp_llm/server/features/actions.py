@@ -9,7 +9,9 @@ from pydantic import Field
 
 from lsp_llm.chat.document import is_chat, new_document
 from lsp_llm.config.parameters import Parameters
-from lsp_llm.edit.actions import APPLY, Discuss, EditAction, actions_by_name, offered
+from lsp_llm.edit.actions import actions_by_name, offered, resolve
+from lsp_llm.edit.actions.base import Discuss, EditAction
+from lsp_llm.edit.actions.rewriting import APPLY
 from lsp_llm.edit.asking import Earlier, propose
 from lsp_llm.edit.target import Target
 from lsp_llm.errors import RequestError
@@ -143,7 +145,7 @@ class Actions(Feature):
             run = _requested(session, request)
         if request.answer is None:
             session.require_readable(run.target.snapshot)
-        action, target = await asyncio.to_thread(run.action.resolve, run.target)
+        action, target = await asyncio.to_thread(resolve, run.action, run.target)
         return replace(run, action=action, target=target)
 
     async def _preview(self, run: Run, request: _ActionRequest) -> dict[str, Any]:
