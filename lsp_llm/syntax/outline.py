@@ -19,8 +19,6 @@ from lsp_llm.syntax.languages import Language, language_of
 from lsp_llm.syntax.parsed import STRINGS
 from lsp_llm.text.snapshot import Snapshot, Span
 
-_MOST_KEPT_CHARACTERS = 200_000
-"""A tree takes some 40 bytes for each."""
 _IDLE_SECONDS, _IDLE_SHARE = 1.0, 0.1
 _IMPORTS = frozenset(
     (
@@ -84,7 +82,7 @@ class ParsedOutline:
         return trees.count_errors(self.root)
 
     def statements_at(self, offset: int) -> list[Span]:
-        path = trees.path_to(self.root, self.root.descendant_for_byte_range(offset, offset))
+        path = trees.ancestors(self.root.descendant_for_byte_range(offset, offset))
         return [trees.span_of(n) for n, parent in pairwise(path) if trees.is_statement(n, parent)]
 
     def nodes(self, kinds: frozenset[str]) -> list[Node]:
@@ -95,7 +93,8 @@ class ParsedOutline:
 
 def outline(snapshot: Snapshot) -> Outline:
     """A document's outline. It takes time in proportion to the text, so no key may wait for it."""
-    remembered = _remembered if len(snapshot.text) <= _MOST_KEPT_CHARACTERS else _briefly_remembered
+    is_large = len(snapshot.text) > trees.MOST_KEPT_CHARACTERS
+    remembered = _briefly_remembered if is_large else _remembered
     return remembered(language_of(snapshot), snapshot.text)
 
 

@@ -3,6 +3,7 @@
 import importlib
 import re
 import threading
+from collections import deque
 from collections.abc import Callable, Iterator
 from functools import cache
 
@@ -35,6 +36,9 @@ _ROOTS = frozenset(
     )
 )
 _STATEMENT = re.compile(r".*(?:statement|definition|declaration|_item|comment)|method|class")
+MOST_KEPT_CHARACTERS = 200_000
+"""Of a text whose tree is cached, at some 50 bytes for each."""
+_NEAR_LEVELS = 12
 _PIECE_BYTES = 512
 _SECONDS_PER_BYTE = 10e-6
 """Ordinary code takes under a tenth of that."""
@@ -127,20 +131,39 @@ def span_of(node: Node) -> Span:
 
 
 def ancestors(node: Node | None) -> Iterator[Node]:
-    """The node, and then those around it. Each costs a search from the root: see `path_to`."""
-    while node:
+    """The node, and then those around it up to the root.
+
+    `Node.parent` searches down from the root, so a long way up is found in one such search.
+    """
+    for _ in range(_NEAR_LEVELS):
+        if not node:
+            return
         yield node
         node = node.parent
+    if node:
+        yield from _far_ancestors(node)
 
 
-def path_to(root: Node, node: Node | None) -> list[Node]:
-    """The same nodes as `ancestors`, all for the cost of one."""
-    path: list[Node] = []
-    step = root if node else None
-    while step and node:
-        path.append(step)
-        step = None if step == node else step.child_with_descendant(node)
+def _far_ancestors(node: Node) -> list[Node]:
+    """A node does not name its root, but most often it is the same as the last time."""
+    path = [each for root in tuple(_last_root) for each in _path_up(root, node)]
+    if path[:1] != [node]:
+        path = [node]
+        while parent := path[-1].parent:
+            path.append(parent)
+        if path[-1].end_byte <= MOST_KEPT_CHARACTERS:
+            _last_root.append(path[-1])
+    return path
+
+
+def _path_up(root: Node, node: Node) -> list[Node]:
+    path = [root]
+    while path[-1] != node and (child := path[-1].child_with_descendant(node)):
+        path.append(child)
     return path[::-1]
+
+
+_last_root: deque[Node] = deque(maxlen=1)
 
 
 def comments_in(language: Language, node: Node, text: str) -> list[Span]:

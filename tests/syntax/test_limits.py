@@ -97,6 +97,17 @@ def test_a_text_is_read_again_once_it_is_within_the_limits():
     assert Code(javascript, "a = 1\n// end\n", before).role_at(9) == "comment"
 
 
+def test_the_ancestors_of_a_deep_node_are_those_of_its_own_tree():
+    first = Code(language_of("a.js"), "a = 1\nb = " + "[" * 50 + "]" * 50)
+    assert first.root
+    second = Code(first.language, first.text + "\nc", first)
+    for code in (first, first, second, second, first):
+        parents = [code.node_at(59)]
+        while parents[-1].parent:
+            parents.append(parents[-1].parent)
+        assert list(trees.ancestors(parents[0])) == parents
+
+
 def test_a_reader_that_falls_behind_gives_up(monkeypatch):
     monkeypatch.setattr("time.thread_time", itertools.count().__next__)
     text = "local a = 'b'\n" * 1000
