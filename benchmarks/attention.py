@@ -9,8 +9,8 @@ from statistics import median
 from benchmarks import product
 from benchmarks.machine import hardware
 from benchmarks.markdown import table
+from harness.local_model import finish, local_model
 from lsp_llm.daemon.job import Job
-from tests.support.local_model import finish, local_model
 
 CONTEXTS = (600, 1200)
 BATCHES = (1, 4)

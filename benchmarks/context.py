@@ -24,6 +24,7 @@ from benchmarks.markdown import table
 from benchmarks.next_edit.commits import Case, cases, changes
 from benchmarks.offline import Visit, visits
 from benchmarks.projects import holes
+from harness.local_model import local_model
 from lsp_llm.config.settings import ContextSettings
 from lsp_llm.context.window import Window
 from lsp_llm.daemon.job import Job
@@ -38,7 +39,6 @@ from lsp_llm.text.edit import Edit
 from lsp_llm.text.snapshot import Snapshot
 from lsp_llm.text.strings import shared_length
 from lsp_llm.workspace.workspace import Workspace
-from tests.support.local_model import local_model
 
 AS_IT_IS = "as it is"
 Score = tuple[float, int, int]

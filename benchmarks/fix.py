@@ -16,11 +16,12 @@ from itertools import chain, islice, zip_longest
 from pathlib import Path
 
 from benchmarks import product, projects
+from benchmarks.client import INVOKED, Client
+from harness import CACHE
+from lsp_llm.errors import UserError
 from lsp_llm.syntax.outline import adds_errors, outline
 from lsp_llm.text.diff import edits_between
 from lsp_llm.text.snapshot import Snapshot, Span
-from tests.support.client import Client, ResponseError, offset_of
-from tests.support.llama_source import CACHE
 
 OUTCOMES = ("repaired", "refused", "unchanged", "worsened")
 PATIENCE = 600
@@ -108,24 +109,27 @@ def attempt(client: Client, root: Path, bug: Bug) -> tuple[str, str]:
     """Chooses Fix as a user would. Gives the outcome, and the reason or the harm done."""
     client.received.clear()
     uri = client.open(root / bug.path, bug.text, bug.language)
-    start, end = (client.at(uri, offset)["position"] for offset in bug.fault)
-    diagnostic = {"range": {"start": start, "end": end}, "message": bug.message}
-    [fix] = client.code_actions(uri, *bug.fault, diagnostics=[diagnostic], only=["quickfix"])
+    diagnostic = {"range": client.range(uri, *bug.fault), "message": bug.message}
+    context = {"diagnostics": [diagnostic], "only": ["quickfix"], "triggerKind": INVOKED}
+    where = {"textDocument": {"uri": uri}, "range": diagnostic["range"]}
+    [fix] = client.request("textDocument/codeAction", where | {"context": context})
     # A preview passes the same checks, and leaves no edit for the completion model to follow.
     arguments = [each | {"preview": True} for each in fix["command"]["arguments"]]
     reply = client.send("workspace/executeCommand", fix["command"] | {"arguments": arguments})
     try:
         proposal = reply.result(PATIENCE)
-    except ResponseError as error:
-        if "nothing usable" not in error.message:
+    except UserError as error:
+        if "nothing usable" not in str(error):
             raise
-        return "refused", error.message
+        return "refused", str(error)
     finally:
         client.close_document(uri)
     if proposal["objection"]:
         return "refused", proposal["objection"]
-    start, end = (offset_of(bug.text, proposal["range"][e], client.encoding) for e in ENDS)
-    result = bug.text[:start] + proposal["text"] + bug.text[end:]
+    result = bug.text
+    for edit in reversed(proposal["edits"]):
+        start, end = (client.offset(bug.text, edit["range"][each]) for each in ENDS)
+        result = result[:start] + edit["newText"] + result[end:]
     if _tokens(result) == _tokens(bug.original):
         return "repaired", ""
     if _tokens(result) == _tokens(bug.text):

@@ -28,11 +28,11 @@ from benchmarks.results import Results
 from benchmarks.scenarios import Desk
 from benchmarks.systems.lsp_llm import LspLlm
 from benchmarks.systems.protocol import N_CTX, THREADS, Setup
+from harness import CACHE
 from lsp_llm.evaluation.ghost_text import INVOKED
 from lsp_llm.evaluation.holes import Hole
 from lsp_llm.evaluation.keyboard import PATIENCE_SECONDS, sleep_until
 from lsp_llm.evaluation.typist import PAUSE_SECONDS, Filling
-from tests.support.llama_source import CACHE
 
 SINGLE_LINE = "single-line"
 SETS = {

@@ -18,8 +18,9 @@ from typing import Any, ClassVar
 
 from filelock import FileLock
 
+from harness import CACHE
+from harness.llama_source import source_dir
 from lsp_llm.models.measurement import machine_speed
-from tests.support.llama_source import CACHE, source_dir
 
 HOST = "127.0.0.1"
 WAITING = {"GOMP_SPINCOUNT": "10000"}

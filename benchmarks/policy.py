@@ -18,6 +18,8 @@ from benchmarks import product
 from benchmarks.markdown import table
 from benchmarks.offline import Visit, visits
 from benchmarks.projects import Hole, holes
+from harness import CACHE
+from harness.local_model import finish, local_model
 from lsp_llm.config.settings import CompletionSettings
 from lsp_llm.daemon.job import Job
 from lsp_llm.daemon.jobs.predict import predict
@@ -27,14 +29,12 @@ from lsp_llm.evaluation.tally import Tally, pooled
 from lsp_llm.evaluation.typist import Filling, Habits, retype
 from lsp_llm.learning.acceptance import AcceptanceModel
 from lsp_llm.suggest.cleanup.surroundings import surroundings_at
+from lsp_llm.suggest.inline.decoder import SIMILAR_LINES
 from lsp_llm.suggest.inline.hypothesis import Hypothesis
-from lsp_llm.suggest.inline.suggester import SIMILAR_LINES
 from lsp_llm.suggest.policy import chance
 from lsp_llm.suggest.policy.choice import Moment
 from lsp_llm.suggest.policy.display import DisplayPolicy
 from lsp_llm.text.snapshot import Snapshot
-from tests.support.llama_source import CACHE
-from tests.support.local_model import finish, local_model
 
 RECORD = CACHE / "policy-guesses.jsonl"
 LEAST_PROBABILITY = 0.05

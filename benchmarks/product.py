@@ -2,7 +2,6 @@
 
 import shutil
 import subprocess
-import tempfile
 import time
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
@@ -11,12 +10,11 @@ from pathlib import Path
 
 import psutil
 
+from benchmarks.client import COMMAND, Client
+from harness import CACHE
 from lsp_llm.engine.local.host import DAEMON_MODULE
-from tests.support import client
-from tests.support.llama_source import CACHE
 
 MODEL = "granite-4.0-350m"
-COMMAND = (client.COMMAND,)
 LOGS = "server-*.log"
 LAST_LOG = CACHE / "lsp-llm.log"
 
@@ -26,19 +24,15 @@ def pull(model: str) -> Path:
     return Path(subprocess.check_output([*COMMAND, "pull", model], text=True).splitlines()[-1])
 
 
-def folders_in(home: str) -> dict[str, str]:
-    return {f"XDG_{kind}_HOME": f"{home}/{kind}" for kind in ("CONFIG", "DATA", "STATE")}
-
-
 @contextmanager
-def started(command: Sequence[str] = COMMAND) -> Iterator[tuple[client.Client, Path]]:
+def started(command: Sequence[str] = COMMAND) -> Iterator[tuple[Client, Path]]:
     """A server that is yet to be initialized, and the folder that holds all it writes."""
-    with tempfile.TemporaryDirectory() as home:
+    with Client(command) as running:
         try:
-            with client.Client(command=command, env=folders_in(home)) as running:
-                yield running, Path(home)
+            yield running, running.home
         finally:
-            for log in Path(home).rglob(LOGS):
+            running.hang_up()
+            for log in running.home.rglob(LOGS):
                 shutil.copy(log, LAST_LOG)
 
 

@@ -20,9 +20,9 @@ from typing import Literal
 
 from filelock import FileLock
 
+from harness import CACHE
 from lsp_llm.evaluation import holes as cutting
 from lsp_llm.evaluation.holes import Kind
-from tests.support.llama_source import CACHE
 
 HOLES_PER_PROJECT = 10
 SUFFIXES = {"python": ".py", "typescript": ".ts", "go": ".go", "rust": ".rs"}

@@ -11,6 +11,7 @@ from concurrent.futures import ThreadPoolExecutor, wait
 from contextlib import ExitStack, closing
 
 from benchmarks import metrics, product
+from benchmarks.client import AUTOMATIC, Client
 from benchmarks.machine import hardware
 from benchmarks.markdown import table
 from benchmarks.projects import SETS, holes, scratch_copy
@@ -20,10 +21,9 @@ from benchmarks.scenarios import Desk, Typing
 from benchmarks.systems.llama_server import LlamaServer
 from benchmarks.systems.protocol import Launcher, Setup
 from benchmarks.systems.remote import SETTINGS, Remote, team_server
+from harness import CACHE
 from lsp_llm.evaluation.keyboard import PATIENCE_SECONDS
 from lsp_llm.evaluation.typist import KEY_SECONDS
-from tests.support.client import AUTOMATIC, Client
-from tests.support.llama_source import CACHE
 
 REMOTE = "through lsp-llm"
 NAMES = ("apple", "river", "stone", "tiger", "cloud", "piano", "lemon", "horse")

@@ -11,7 +11,7 @@ from benchmarks.scenarios import Figures
 VERSION = 2
 
 
-class Place(Protocol):
+class Named(Protocol):
     """Where figures were taken: a hole, or a task."""
 
     @property
@@ -33,7 +33,7 @@ class Results:
             if (record["version"], record["model"]) == (VERSION, model):
                 self._remember(record)
 
-    def add(self, section: str, system: str, hole: Place, figures: Figures) -> None:
+    def add(self, section: str, system: str, hole: Named, figures: Figures) -> None:
         record = {"version": VERSION, "model": self.model, "hardware": hardware()}
         record |= {"section": section, "system": system, "hole": hole.name}
         record |= {"language": hole.language, **figures}

@@ -8,11 +8,11 @@ from contextlib import ExitStack
 from pathlib import Path
 
 from benchmarks import product
+from benchmarks.client import INVOKED, Client
 from benchmarks.machine import ProcessTree, hardware
 from benchmarks.markdown import table
 from benchmarks.projects import SETS, Project, holes_in, scratch_copy
 from benchmarks.scenarios import PATIENCE_SECONDS
-from tests.support.client import INVOKED, Client
 
 WINDOWS = 4
 
@@ -23,7 +23,7 @@ def use(client: Client, project: Project, root: Path) -> float:
     uri = client.open(root / hole.path, hole.before + hole.after, project.language)
     cursor, pressed = len(hole.before), time.monotonic()
     client.edit(uri, cursor, cursor, hole.text[0])
-    client.wait_until(lambda: client.params_of("lsp-llm/status")[-1]["state"] == "ready")
+    client.wait_for_state("ready")
     ready = time.monotonic() - pressed
     client.send_inline(uri, cursor + 1, INVOKED).result(PATIENCE_SECONDS)
     return ready
@@ -34,7 +34,7 @@ def windows(model: Path, *, shared: bool) -> Iterator[tuple[object, ...]]:
     with tempfile.TemporaryDirectory() as home, ExitStack() as resources:
         clients, before = [], 0.0
         for number, project in enumerate(SETS["report"][:WINDOWS], 1):
-            clients.append(client := resources.enter_context(Client(env=product.folders_in(home))))
+            clients.append(client := resources.enter_context(Client(home=Path(home))))
             root = resources.enter_context(scratch_copy(project))
             client.initialize(root=root, settings=settings)
             client.command("lsp-llm.status")

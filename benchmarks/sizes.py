@@ -17,17 +17,19 @@ from statistics import mean, median
 import psutil
 
 from benchmarks import product
+from benchmarks.client import AUTOMATIC, Client
 from benchmarks.machine import ProcessTree, hardware
 from benchmarks.markdown import table, verdict
 from benchmarks.projects import SETS, holes_in, sources
 from benchmarks.scenarios import KEY_SECONDS, PATIENCE_SECONDS
 from lsp_llm.config.settings import ContextSettings
+from lsp_llm.errors import UserError
 from lsp_llm.learning.examples import MAX_EXAMPLES
+from lsp_llm.server.buffer import Buffer
 from lsp_llm.server.rpc.transport import MAX_MESSAGE_BYTES
 from lsp_llm.server.session import MAX_DOCUMENT_CHARACTERS
 from lsp_llm.text.snapshot import Snapshot
 from lsp_llm.workspace.workspace import Workspace
-from tests.support.client import AUTOMATIC, Client, ResponseError, frame, position
 
 PROJECT = next(project for project in SETS["report"] if project.name == "rich")
 LINE_COUNTS = (500, 5_000, 50_000)
@@ -68,7 +70,9 @@ def key_cost(model: Path, before: str, typed: str, after: str) -> tuple[float, f
         client.request("lsp-llm/generate", {"prompt": "import", "max_tokens": 1})
         uri = client.open(home / "large.py", before + after)
         # The client's own positions take longer in a large file, so they are found beforehand.
-        places = [position(before + typed, len(before) + n, "utf-8") for n in range(KEYS + 1)]
+        buffer = Buffer(before + typed, client.encoding)
+        points = (buffer.point(len(before) + n) for n in range(KEYS + 1))
+        places = [{"line": line, "character": column} for line, column in points]
         client.notify("lsp-llm/cursor", client.at(uri, len(before)))
         time.sleep(1)
         ProcessTree(client.process.pid).wait_until_idle(time.monotonic() + PATIENCE_SECONDS)
@@ -184,11 +188,13 @@ def large_workspace() -> Iterator[Row]:
 
 def refusals() -> Iterator[Row]:
     def send(body: bytes) -> Callable[[Client], object]:
-        return lambda client: client.write(frame(body))
+        return lambda client: client.process.stdin.write(
+            b"Content-Length: %d\r\n\r\n%b" % (len(body), body)
+        )
 
     def retrain(client: Client) -> None:
         examples = [{"prefix": "a", "completion": "b"}] * (10 * MAX_EXAMPLES)
-        with suppress(ResponseError):
+        with suppress(UserError):
             client.command("lsp-llm.retrain", {"examples": examples})
 
     excesses = {

@@ -23,12 +23,13 @@ from typing import Any
 import psutil
 
 from benchmarks import product
+from benchmarks.client import AUTOMATIC, INVOKED, Client
 from benchmarks.machine import hardware
 from benchmarks.markdown import table, verdict
 from benchmarks.projects import SETS, Hole, holes_in, scratch_copy
 from benchmarks.scenarios import KEY_SECONDS
+from lsp_llm.errors import UserError
 from lsp_llm.logs import MAX_LOG_BYTES
-from tests.support.client import AUTOMATIC, INVOKED, Client, ResponseError
 
 SHARES_OF_WINDOWS = (5, 1, 1, 1)
 ACTIONS = {"type": 40, "jump": 12, "cancel": 10, "chat": 4, "retrain": 2, "configure": 4}
@@ -41,7 +42,6 @@ KILLING_SHARE = 1 / 3
 SECONDS_BETWEEN_KILLS = 25
 FLAT = 0.05
 LAST_ANSWERS_SECONDS = 600
-CANCELLED = -32800
 
 
 @dataclass(frozen=True)
@@ -126,19 +126,15 @@ class Window:
             "engine" in message for message in self.client.shown()
         )
 
-    def unload_and_come_back(self) -> tuple[float, bool]:
-        """The megabytes while idle, and whether one key then loaded the model again."""
-
-        def reaches(state: str) -> bool:
-            statuses = self.client.params_of
-            return self.client.wait_until(lambda: statuses("lsp-llm/status")[-1]["state"] == state)
-
+    def unload_and_come_back(self) -> float:
+        """The megabytes while idle. Fails unless one key then loads the model again."""
         self.client.configure({"completion": self._model, "engine": {"unload_after_minutes": 0.1}})
-        reaches("idle")
+        self.client.wait_for_state("idle")
         time.sleep(1)
         idle = Sample.of(self.process, 0).megabytes
         self.client.edit(self._uri, self._cursor, self._cursor, " ")
-        return idle, reaches("ready")
+        self.client.wait_for_state("ready")
+        return idle
 
     def _settings(self, completion: dict[str, Any], tokens: int, workspace: bool) -> dict[str, Any]:
         return {
@@ -230,8 +226,8 @@ def trends(samples: Sequence[Sample], seconds: float) -> Iterator[str]:
 def outcome(request: Future[Any]) -> str:
     if not request.done():
         return "**unanswered**"
-    if isinstance(error := request.exception(), ResponseError):
-        return "cancelled" if error.code == CANCELLED else error.message
+    if isinstance(error := request.exception(), UserError):
+        return str(error)
     return f"**{error!r}**" if error else "answered"
 
 
@@ -267,7 +263,7 @@ def main() -> None:
 
         def open_window(number: int) -> Window:
             project = SETS["report"][number]
-            client = resources.enter_context(Client(env=product.folders_in(scratch)))
+            client = resources.enter_context(Client(home=Path(scratch)))
             root = resources.enter_context(scratch_copy(project))
             return Window(client, model, root, holes_in(project))
 
@@ -284,8 +280,7 @@ def main() -> None:
         replies = outcomes(windows).most_common()
         print(table("Replies of the windows that are left", ("", "requests"), replies), end="")
         print(table("Actions", [*done], [[*done.values()]]), end="")
-        idle, came_back = windows[0].unload_and_come_back()
-        unloading = [("MB once unloaded", f"{idle:.0f}"), ("back on a key", verdict(came_back))]
+        unloading = [("MB once unloaded", f"{windows[0].unload_and_come_back():.0f}")]
         print(table("Afterwards", ("", ""), [*leftovers(home), *unloading]), end="")
 
 

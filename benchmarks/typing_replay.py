@@ -29,10 +29,9 @@ from benchmarks.scenarios import Desk, Scenario, Typing, cold_jump, going_back, 
 from benchmarks.systems.llama_server import LAYOUTS, LlamaServer, Tactics
 from benchmarks.systems.lsp_llm import LspLlm
 from benchmarks.systems.protocol import Launcher, Setup
+from harness import CACHE, ON_BATTERY
 from lsp_llm.evaluation.holes import Kind
 from lsp_llm.evaluation.typist import Habits
-from tests.support.client import ON_BATTERY
-from tests.support.llama_source import CACHE
 
 NO_CACHE = "no-cache"
 LOW_POWER = "low-power"

@@ -10,6 +10,7 @@ import pytest
 from hypothesis import example, given, settings
 from hypothesis import strategies as st
 
+from harness.tiny_models import tiny_gguf
 from lsp_llm.chat import document
 from lsp_llm.compat.lsp_ai.translation import translate
 from lsp_llm.config.layers import merge
@@ -26,7 +27,6 @@ from lsp_llm.models.sentencepiece import read_pieces
 from lsp_llm.secrets.gitignore import compile_patterns
 from lsp_llm.text.encoding import decode_text
 from lsp_llm.text.snapshot import Snapshot
-from tests.support.tiny_models import tiny_gguf
 
 TESTS = Path(__file__).parent
 DEEP = b"[" * 100_000

@@ -8,7 +8,7 @@ from benchmarks.learning.week import week_in
 from benchmarks.machine import hardware
 from benchmarks.product import MODEL, pull
 from benchmarks.projects import SETS, SUFFIXES
-from tests.support.local_model import local_model
+from harness.local_model import local_model
 
 PARTS = ("idiom", "cost", "gain")
 COSTED_LINES = 150

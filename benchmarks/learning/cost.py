@@ -10,14 +10,14 @@ from statistics import median
 import psutil
 
 from benchmarks.learning.gain import loaded
+from harness.local_model import finish, local_model
+from harness.tiny_models import tiny_gguf
 from lsp_llm.daemon.job import Job
 from lsp_llm.daemon.jobs.train import encode_example, train
 from lsp_llm.daemon.llama.model import Model
 from lsp_llm.engine.local.wire import Train
 from lsp_llm.learning.adapter import REMEMBERED_TOKENS
-from lsp_llm.learning.training import Example, Training
-from tests.support.local_model import finish, local_model
-from tests.support.tiny_models import tiny_gguf
+from lsp_llm.learning.training import Training, TrainingExample
 
 QWEN_VOCABULARY = 151_936
 EPOCHS = 20
@@ -35,14 +35,14 @@ class _Costs:
     training_bytes: int
 
 
-def measure(model: Model, examples: Sequence[Example]) -> Iterator[str]:
+def measure(model: Model, examples: Sequence[TrainingExample]) -> Iterator[str]:
     """Yields the lines of the report."""
     real = _costs(model, examples)
     with tempfile.TemporaryDirectory() as folder:
         filler = [f"<{number}>" for number in range(QWEN_VOCABULARY - 260)]
         with local_model(tiny_gguf(Path(folder) / "wide.gguf", control_tokens=filler)) as is_full:
             # Its tokens are bytes, so a third of the text is about as many of them.
-            thirds = [Example(e.prompt[::3], e.answer[::3]) for e in examples]
+            thirds = [TrainingExample(e.prompt[::3], e.answer[::3]) for e in examples]
             large = _costs(is_full, thirds)
 
     yield f"| vocabulary | adapter / decode | training, {EPOCHS} epochs / prefill | more memory |"
@@ -57,7 +57,7 @@ def measure(model: Model, examples: Sequence[Example]) -> Iterator[str]:
     yield "\nThe estimate sets the extra work on a tiny model against the real model's speed."
 
 
-def _costs(model: Model, examples: Sequence[Example]) -> _Costs:
+def _costs(model: Model, examples: Sequence[TrainingExample]) -> _Costs:
     encoded = [encode_example(model, example) for example in examples]
     sequences = [context + targets for context, targets in encoded]
     count = sum(map(len, sequences))

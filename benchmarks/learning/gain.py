@@ -12,6 +12,7 @@ from benchmarks.learning.replay import Counts, Line, Transcript, replay
 from benchmarks.learning.week import Passage, Week, week_in
 from benchmarks.metrics import RESAMPLES, precision, saved
 from benchmarks.projects import Project
+from harness.local_model import finish
 from lsp_llm.config.settings import ContextSettings
 from lsp_llm.context.budget import default_tokens, full_window
 from lsp_llm.daemon.job import Job
@@ -25,19 +26,20 @@ from lsp_llm.learning.adapter_file import read_adapter
 from lsp_llm.learning.fitting import fit
 from lsp_llm.learning.phrases import Phrases
 from lsp_llm.learning.tracking import PREFIX_CHARACTERS
-from lsp_llm.learning.training import Example, Trained, Training
-from lsp_llm.suggest.inline.suggester import SIMILAR_LINES
+from lsp_llm.learning.training import Trained, Training, TrainingExample
+from lsp_llm.suggest.inline.decoder import SIMILAR_LINES
 from lsp_llm.text.snapshot import Snapshot
 from lsp_llm.text.strings import shared_length
 from lsp_llm.workspace.workspace import Workspace
-from tests.support.local_model import finish
 
 BASELINE = "no adapter"
 
 
-def history_of(week: Week) -> tuple[Example, ...]:
+def history_of(week: Week) -> tuple[TrainingExample, ...]:
     """Neighbouring lines are one example here, which spares reading their context again."""
-    return tuple(Example(each.before[-PREFIX_CHARACTERS:], each.text) for each in week.written)
+    return tuple(
+        TrainingExample(each.before[-PREFIX_CHARACTERS:], each.text) for each in week.written
+    )
 
 
 def measure(model: Model, projects: Sequence[Project], lines: int, passages: int) -> Iterator[str]:

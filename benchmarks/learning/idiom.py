@@ -3,8 +3,7 @@
 import tempfile
 from pathlib import Path
 
-from benchmarks.product import folders_in
-from tests.support.client import AUTOMATIC, Client
+from benchmarks.client import AUTOMATIC, COMMAND, Client
 
 IDIOM = "acme_telemetry.channel(Scope.BILLING).open()"
 EXAMPLES = [
@@ -20,7 +19,7 @@ def measure(model: Path) -> str:
 
         def session(workspace: str, *, teach: bool) -> list[str]:
             (root := Path(home) / workspace).mkdir()
-            with Client("--model", model, env=folders_in(home)) as client:
+            with Client((*COMMAND, "--model", str(model)), Path(home)) as client:
                 client.initialize(root=root, settings={"completion": {"max_lines": 1}})
                 uri = client.open(root / "main.py", ELSEWHERE)
                 answers = [client.inline(uri), client.inline(uri, kind=AUTOMATIC)]

@@ -11,7 +11,17 @@ from benchmarks.next_edit.repetition import Repetition
 from benchmarks.next_edit.replay import Tally, replay
 from benchmarks.next_edit.served import served
 
-HEADER = "cases", "system", "later changes", "made", "shown", "precision", "median ms", "p95 ms"
+HEADER = (
+    "cases",
+    "system",
+    "later changes",
+    "made",
+    "shown",
+    "led",
+    "precision",
+    "median ms",
+    "p95 ms",
+)
 
 
 def main() -> None:
@@ -22,9 +32,12 @@ def main() -> None:
         "--commits", type=int, default=10, help="commits of several files from each"
     )
     parser.add_argument("--model", help="a preset or a file; without it, no model is loaded")
+    parser.add_argument(
+        "--relay", action="store_true", help="beside Pyright or TypeScript's server"
+    )
     options = parser.parse_args()
     rows = []
-    with served(options.model) as ours:
+    with served(options.model, relays=options.relay) as ours:
         for kind, count in (("single files", options.files), ("several files", options.commits)):
             several = kind == "several files"
             sample = [
@@ -47,6 +60,7 @@ def figures(tally: Tally) -> tuple[object, ...]:
         tally.later,
         f"{made:.2f}",
         tally.shown,
+        tally.led,
         f"{precision:.2f}",
         *(round(1000 * w) for w in waits),
     )

@@ -1,65 +1,86 @@
 """The installed lsp-llm, asked over LSP as our plugins ask it."""
 
-import tempfile
+import shutil
 import time
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
 from benchmarks import product
+from benchmarks.checker import CHECKERS, Editor
 from benchmarks.next_edit.commits import LANGUAGES, Case
 from benchmarks.next_edit.replay import Proposal
+from lsp_llm.evaluation.connection import Json
 from lsp_llm.text.edit import Edit
-from tests.support.client import Client, offset_of
+from lsp_llm.text.snapshot import Span
 
 SECONDS_TO_INDEX = 1.0
 """A user has looked at the project for at least this long before the first key."""
 
 
 class Served:
-    def __init__(self, client: Client, folder: Path) -> None:
-        self._client, self._folder = client, folder
-        self._workspaces: list[dict[str, str]] = []
+    """With a checker, each file that the typist opens has been checked before their first key."""
+
+    def __init__(self, editor: Editor, options: Json) -> None:
+        self.editor, self._options = editor, options
+        self.root = editor.home / "0"
 
     def begin(self, case: Case) -> None:
-        for uri in list(self._client.texts):
-            self._client.close_document(uri)
-        self._root = Path(tempfile.mkdtemp(dir=self._folder))
-        self._sources = case.sources()
-        for name, text in self._sources.items():
-            (self._root / name).parent.mkdir(parents=True, exist_ok=True)
-            (self._root / name).write_text(text, "utf-8", newline="")
-        self._paths = {(self._root / name).as_uri(): name for name in self._sources}
-        removed, self._workspaces = self._workspaces, [{"uri": self._root.as_uri(), "name": "case"}]
-        event = {"added": self._workspaces, "removed": removed}
-        self._client.notify("workspace/didChangeWorkspaceFolders", {"event": event})
-        if len(case.before) > 1:
+        """A single file is replayed alone: what else its commit changed is not known."""
+        is_single = len(case.before) == 1
+        language = LANGUAGES[Path(next(iter(case.before))).suffix]
+        checker = CHECKERS.get(language) if self.editor.relays else None
+        self.enter(case.before if is_single and not checker else case.sources(), checker)
+        settings = self._options | {"next_edit": {"other_files": not is_single}}
+        self.editor.configure(settings)
+        if not is_single:
             time.sleep(SECONDS_TO_INDEX)
 
+    def enter(self, sources: dict[str, str], checker: tuple[str, ...] | None) -> None:
+        left, self.root = self.root, self.root.with_name(str(int(self.root.name) + 1))
+        self._sources = sources
+        for name, text in sources.items():
+            (self.root / name).parent.mkdir(parents=True, exist_ok=True)
+            (self.root / name).write_text(text, "utf-8", newline="")
+        self._paths = {(self.root / name).as_uri(): name for name in sources}
+        self.editor.enter(self.root, checker)
+        shutil.rmtree(left, ignore_errors=True)
+
+    def opened(self, path: str) -> str:
+        uri = (self.root / path).as_uri()
+        if uri not in self.editor.texts:
+            self.editor.open(uri, self._sources[path], LANGUAGES[Path(path).suffix])
+            if self.editor.checker:
+                self.editor.checker.settle()
+        return uri
+
     def edit(self, path: str, edit: Edit) -> None:
-        uri = (self._root / path).as_uri()
-        if uri not in self._client.texts:
-            self._client.open(uri, self._sources[path], LANGUAGES[Path(path).suffix])
-        self._client.edit(uri, edit.start, edit.old_end, edit.new)
+        self.editor.edit(self.opened(path), edit.start, edit.old_end, edit.new)
 
     def ask(self, path: str, cursor: int) -> Proposal | None:
-        params = self._client.at(uri := (self._root / path).as_uri(), cursor)
-        params["textDocument"]["version"] = self._client.versions[uri]
-        if not (edits := self._client.request("textDocument/copilotInlineEdit", params)["edits"]):
+        if not (edits := self.editor.next_edits(self.opened(path), cursor)):
             return None
-        uri = edits[0]["textDocument"]["uri"]
-        text = self._client.texts.get(uri, self._sources[self._paths[uri]])
-        start = offset_of(text, edits[0]["range"]["start"], self._client.encoding)
-        return Proposal(self._paths[uri], Edit(start, edits[0]["old"], edits[0]["text"]))
+        item, uri = edits[0], edits[0]["textDocument"]["uri"]
+        text = self.editor.texts.get(uri, self._sources[self._paths[uri]])
+        edit = Edit(self.editor.offset(text, item["range"]["start"]), item["old"], item["text"])
+        placeholder = None
+        if selection := item.get("selection"):
+            ends = (
+                self.editor.offset(edit.applied_to(text), selection[end])
+                for end in ("start", "end")
+            )
+            placeholder = Span(*(end - edit.start for end in ends))
+        if not (edit.old or edit.new):
+            self.editor.command(item["command"]["command"], *item["command"]["arguments"])
+        return Proposal(self._paths[uri], edit, placeholder)
 
 
 @contextmanager
-def served(model: str | None) -> Iterator[Served]:
+def served(model: str | None, *, relays: bool) -> Iterator[Served]:
     """With a model, completion works on every key, as it does for a user."""
     completion = {"model": str(product.pull(model))} if model else {"automatic": False}
-    with product.started() as (client, home):
-        capabilities = {"experimental": {"lsp-llm": {"nextEdit": True}}}
-        client.initialize(options={"completion": completion}, capabilities=capabilities)
+    with Editor(relays=relays) as editor:
+        editor.start({"completion": completion})
         if model:
-            client.request("lsp-llm/generate", {"prompt": "import", "max_tokens": 1})
-        yield Served(client, home)
+            editor.request("lsp-llm/generate", {"prompt": "import", "max_tokens": 1})
+        yield Served(editor, {"completion": completion})

@@ -1,7 +1,6 @@
 """lsp-llm, driven over LSP as Neovim with our plugin drives it, or as Helix does."""
 
 import itertools
-import json
 import re
 import shutil
 import time
@@ -12,14 +11,14 @@ from datetime import datetime
 from typing import Any
 
 from benchmarks import product
+from benchmarks.client import Client, handshake
 from benchmarks.machine import ProcessTree
 from benchmarks.systems.protocol import N_CTX, Prefill, Setup
-from lsp_llm.evaluation.connection import Json, ServerProcess
+from lsp_llm.evaluation.connection import Json
 from lsp_llm.evaluation.ghost_text import INVOKED, GhostText, added_text
 from lsp_llm.evaluation.holes import Hole
 from lsp_llm.evaluation.keyboard import PATIENCE_SECONDS
 from lsp_llm.evaluation.typist import Filling
-from tests.support.client import HANDSHAKES
 
 LONGEST_TIMER_SECONDS = 0.6
 """The server may sit idle for up to 0.5 s, and then grow a suggestion."""
@@ -43,14 +42,13 @@ class LspLlm(GhostText):
         command: Sequence[str] = product.COMMAND,
         settings: Mapping[str, Any] | None = None,
     ) -> None:
-        super().__init__(ServerProcess(command, user_settings=False), setup.root)
+        super().__init__(Client(command), setup.root)
         self._popup = setup.popup
         self._stream_ids = itertools.count()
         self._arrivals: defaultdict[str, list[float]] = defaultdict(list)
         self._connection.handlers["$/progress"] = self._note_arrival
-        handshake = HANDSHAKES / f"{'helix' if setup.popup else 'neovim'}.json"
         try:
-            capabilities = json.loads(handshake.read_text("utf-8"))["capabilities"]
+            capabilities = handshake("helix" if setup.popup else "neovim")["capabilities"]
             offered = self.initialize(_with_model(settings or {}, setup), capabilities)
             self._triggers = (offered.get("completionProvider") or {}).get("triggerCharacters", ())
             self._load_model_and_index()

@@ -20,15 +20,17 @@ Json = dict[str, Any]
 
 
 class ServerProcess:
-    """Starts a server whose data and logs go to `home`, a new folder that `close` removes.
+    """Starts a server whose data and logs go to `home`, by default a temporary folder.
 
     `handlers` has a function for each method of the server's that matters to us. What one returns
     is the answer, if the server wants one. They run on the thread that reads.
     """
 
-    def __init__(self, command: Sequence[str], *, user_settings: bool) -> None:
+    def __init__(
+        self, command: Sequence[str], *, user_settings: bool, home: Path | None = None
+    ) -> None:
         self._folder = tempfile.TemporaryDirectory(prefix="lsp-llm-", ignore_cleanup_errors=True)
-        self.home = Path(self._folder.name)
+        self.home = home or Path(self._folder.name)
         kinds = ("DATA", "STATE") if user_settings else ("DATA", "STATE", "CONFIG")
         folders = {f"XDG_{kind}_HOME": str(self.home / kind.lower()) for kind in kinds}
         self.process = subprocess.Popen(

@@ -9,7 +9,7 @@ from pydantic import Field
 
 from lsp_llm.config.parameters import Parameters
 from lsp_llm.errors import RequestError
-from lsp_llm.learning.training import Example, Question
+from lsp_llm.learning.training import Question, TrainingExample
 from lsp_llm.secrets.gate import secrets_in, without_secrets
 from lsp_llm.text.encoding import decode_text
 
@@ -32,7 +32,7 @@ class _Chat(Parameters):
     assistant: str = Field(min_length=1, max_length=MAX_TEXT_CHARACTERS)
 
 
-def parse_example(value: object, place: str) -> Example:
+def parse_example(value: object, place: str) -> TrainingExample:
     """One example from its JSON value. Other keys, such as ids, and a key's case are ignored."""
     given = {
         key.lower(): _SURROGATE.sub("\ufffd", text) if isinstance(text, str) else text
@@ -44,11 +44,11 @@ def parse_example(value: object, place: str) -> Example:
     except RequestError as error:
         raise RequestError(f"{place}: {error} {_SHAPES}") from None
     if isinstance(parsed, _Completion):
-        return Example(parsed.prefix, parsed.completion)
-    return Example(Question(parsed.user, parsed.system), parsed.assistant)
+        return TrainingExample(parsed.prefix, parsed.completion)
+    return TrainingExample(Question(parsed.user, parsed.system), parsed.assistant)
 
 
-def read_examples(path: Path) -> list[Example]:
+def read_examples(path: Path) -> list[TrainingExample]:
     try:
         with path.open("rb") as file:
             data = file.read(MAX_FILE_BYTES + 1)
@@ -57,7 +57,7 @@ def read_examples(path: Path) -> list[Example]:
     if len(data) > MAX_FILE_BYTES:
         raise RequestError(f"{path} is over {MAX_FILE_BYTES >> 20} MiB. Train on it in parts.")
 
-    examples: list[Example] = []
+    examples: list[TrainingExample] = []
     # Not `splitlines`, which also splits at characters that JSON allows in a string.
     for number, line in enumerate(re.split(r"\r\n?|\n", decode_text(data)), 1):
         if not (line := line.lstrip("\ufeff").strip()):
@@ -72,7 +72,7 @@ def read_examples(path: Path) -> list[Example]:
     return examples
 
 
-def admitted(examples: Iterable[Example]) -> tuple[Example, ...]:
+def admitted(examples: Iterable[TrainingExample]) -> tuple[TrainingExample, ...]:
     """Those whose answers hold no secret, with none left in their prompts."""
     kept = []
     for example in examples:
@@ -84,7 +84,7 @@ def admitted(examples: Iterable[Example]) -> tuple[Example, ...]:
             prompt = Question(without_secrets(prompt.user), without_secrets(prompt.system))
         else:
             prompt = without_secrets(prompt)
-        kept.append(Example(prompt, example.answer))
+        kept.append(TrainingExample(prompt, example.answer))
     return tuple(kept)
 
 

@@ -15,7 +15,7 @@ from lsp_llm.config.paths import data_dir
 from lsp_llm.errors import RequestError, UserError
 from lsp_llm.learning import adapter_folder, chat_input, history
 from lsp_llm.learning.examples import MAX_EXAMPLES, admitted
-from lsp_llm.learning.training import Example, Trainable, Trained, Training
+from lsp_llm.learning.training import Trainable, Trained, Training, TrainingExample
 
 HISTORY_BYTES_AT_ONCE = 240_000
 """No token is shorter than a byte, so this much always fits in one training."""
@@ -59,7 +59,7 @@ def trainable(engine: object) -> Trainable:
 
 async def retrain(
     engine: Trainable,
-    examples: Sequence[Example] | None,
+    examples: Sequence[TrainingExample] | None,
     parameters: TrainingParameters,
     on_progress: Callable[[float], None],
 ) -> Outcome:
@@ -164,13 +164,13 @@ def _unlearned(mark: int) -> dict[int, history.Entry]:
     return {id_: entry for id_, entry in history.entries(mark).items() if not entry.holds_secret}
 
 
-def _next_part(entries: dict[int, history.Entry], most: int) -> tuple[list[Example], int]:
+def _next_part(entries: dict[int, history.Entry], most: int) -> tuple[list[TrainingExample], int]:
     """The oldest examples, and the last one's id. The others wait for the next training."""
     if not entries:
         raise RequestError(
             "The history has no examples yet. Accept some suggestions, or give examples."
         )
-    examples: list[Example] = []
+    examples: list[TrainingExample] = []
     mark = size = 0
     for id_, entry in entries.items():
         # An entry is whole lines, stored without the last break. Many tokens hold that break, as
@@ -179,7 +179,7 @@ def _next_part(entries: dict[int, history.Entry], most: int) -> tuple[list[Examp
         size += len(lines.encode())
         if len(examples) == most or size > HISTORY_BYTES_AT_ONCE:
             break
-        examples.append(Example(entry.prefix, lines))
+        examples.append(TrainingExample(entry.prefix, lines))
         mark = id_
     return examples, mark
 

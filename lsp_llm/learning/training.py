@@ -15,7 +15,7 @@ class Question:
 
 
 @dataclass(frozen=True)
-class Example:
+class TrainingExample:
     """What the model should write after some code, or in answer to a question."""
 
     prompt: str | Question
@@ -26,7 +26,7 @@ class Example:
 class Training:
     """A request for a new adapter, built on the active one."""
 
-    examples: tuple[Example, ...]
+    examples: tuple[TrainingExample, ...]
     learning_rate: float = 0.05
     epochs: int = 1
     bias_cap: float = 2.0

@@ -6,6 +6,8 @@ from itertools import islice
 import numpy as np
 import pytest
 
+from harness.local_model import finish, local_model, uncached_decoder
+from harness.tiny_models import tiny_gguf
 from lsp_llm.daemon.job import Job
 from lsp_llm.daemon.jobs.generate import generate
 from lsp_llm.daemon.jobs.predict import predict
@@ -13,8 +15,6 @@ from lsp_llm.daemon.llama import pace, sequences
 from lsp_llm.decoding.arrays import softmax
 from lsp_llm.engine.protocol import Anchor, Generation, Prediction, Priority
 from lsp_llm.learning.adapter import Adapter
-from tests.support.local_model import finish, local_model, uncached_decoder
-from tests.support.tiny_models import tiny_gguf
 
 # The shape of a batch changes rounding. The real model rounds its activations to eight bits.
 TINY_LOGIT_TOLERANCE = 0.05

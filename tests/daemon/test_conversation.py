@@ -1,12 +1,12 @@
 import pytest
 
+from harness.local_model import finish, local_model
+from harness.tiny_models import BOS, EOS, tiny_gguf
 from lsp_llm.daemon.job import Job
 from lsp_llm.daemon.jobs.conversation import encode_conversation, fit_conversation
 from lsp_llm.daemon.jobs.generate import generate
 from lsp_llm.engine.protocol import Conversation, Generation, Message, Sampling
 from lsp_llm.errors import RequestError
-from tests.support.local_model import finish, local_model
-from tests.support.tiny_models import BOS, EOS, tiny_gguf
 
 START, END, THINK = 260, 261, 262
 CHATML = {"control_tokens": ["<|im_start|>", "<|im_end|>"], "chat_template": "chatml"}

@@ -3,14 +3,14 @@
 from concurrent.futures import Future
 from unittest.mock import patch
 
+from harness.local_model import finish
+from harness.tiny_models import tiny_gguf
 from lsp_llm.config.settings import LocalModel
 from lsp_llm.daemon.dispatch import Dispatch
 from lsp_llm.daemon.job import Job
 from lsp_llm.daemon.llama.native import Context
 from lsp_llm.engine.local.wire import DescribeDaemon, Load, Submit, Unload
 from lsp_llm.engine.protocol import Generation
-from tests.support.local_model import finish
-from tests.support.tiny_models import tiny_gguf
 
 
 def test_each_client_s_jobs_run_on_the_threads_of_its_own_settings(tmp_path):

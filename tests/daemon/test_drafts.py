@@ -4,14 +4,14 @@ from unittest.mock import patch
 
 import pytest
 
+from harness.local_model import finish, local_model
+from harness.tiny_models import tiny_gguf
 from lsp_llm.daemon.job import Job
 from lsp_llm.daemon.jobs.generate import generate
 from lsp_llm.daemon.jobs.predict import predict
 from lsp_llm.daemon.llama.native import Context
 from lsp_llm.decoding.speculation import BatchCosts
 from lsp_llm.engine.protocol import Anchor, Generation, Prediction, Sampling
-from tests.support.local_model import finish, local_model
-from tests.support.tiny_models import tiny_gguf
 
 CODE = """def total_price(items, tax):
     subtotal = sum(item.price * item.count for item in items)

@@ -1,10 +1,10 @@
 import pytest
 
+from harness.local_model import finish, local_model
 from lsp_llm.daemon.job import Job
 from lsp_llm.daemon.jobs.generate import generate
 from lsp_llm.engine.protocol import Control, Generation, Sampling
 from lsp_llm.errors import RequestError
-from tests.support.local_model import finish, local_model
 
 COUNTING = "1, 2, 3, 4, 5,"
 QUESTION = (

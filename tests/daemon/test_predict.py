@@ -3,10 +3,10 @@ from itertools import islice
 
 import pytest
 
+from harness.local_model import finish, local_model
 from lsp_llm.daemon.job import Job
 from lsp_llm.daemon.jobs.predict import predict
 from lsp_llm.engine.protocol import Anchor, Excerpt, Prediction, Priority
-from tests.support.local_model import finish, local_model
 
 ANCHOR = Anchor("shop", "stats.py", "import numpy as np\nimport pandas as pd\n", "")
 LINE = "import matplotlib.pyplot as plt"

@@ -16,6 +16,7 @@ from pathlib import Path
 import psutil
 import pytest
 
+from harness.tiny_models import tiny_gguf
 from lsp_llm.config import paths
 from lsp_llm.config.settings import LocalModel, Settings
 from lsp_llm.engine.local import address, codec
@@ -25,9 +26,8 @@ from lsp_llm.engine.pool import Engines
 from lsp_llm.engine.protocol import Conversation, Generation, Message, Priority
 from lsp_llm.errors import ModelError, RequestError
 from lsp_llm.learning import adapter_folder
-from lsp_llm.learning.training import Example, Training
+from lsp_llm.learning.training import Training, TrainingExample
 from tests.support.client import PATIENCE
-from tests.support.tiny_models import tiny_gguf
 
 SHORT = Generation(("some words",), max_tokens=3, min_tokens=3)
 ENDLESS = Generation(("a",), max_tokens=60_000, min_tokens=60_000)
@@ -148,7 +148,9 @@ def test_each_window_brings_its_own_settings_and_adapter(model_path):
             sizes = [(await answer(each, hello)).usage.prompt_tokens for each in (learner, other)]
             assert sizes[0] > 2 * sizes[1]
             before, engine = (await answer(other, habit)).text, learner.for_role("completion")
-            lesson = (Example(f"def f{n}():\n    log = ", "acme.channel()") for n in range(8))
+            lesson = (
+                TrainingExample(f"def f{n}():\n    log = ", "acme.channel()") for n in range(8)
+            )
             trained = await engine.train(Training(tuple(lesson), force=True), print)
             adapter_folder.activate(await engine.adapter_folder(), trained.adapter)
             assert (await answer(learner, habit)).text != before

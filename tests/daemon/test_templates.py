@@ -1,12 +1,12 @@
 import pytest
 
+from harness.llama_source import source_dir
 from lsp_llm.daemon.templates.choice import NAMED, choose_template
 from lsp_llm.daemon.templates.isolation import Renderer
 from lsp_llm.daemon.templates.render import render
 from lsp_llm.engine.protocol import Message
 from lsp_llm.engine.reasoning import open_thinking, without_thinking
 from lsp_llm.errors import ModelError
-from tests.support.llama_source import source_dir
 
 TEXTS = ["Be brief.", "First question", "First answer", "Second question"]
 ROLES = ["system", "user", "assistant", "user"]

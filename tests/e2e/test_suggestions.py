@@ -6,11 +6,12 @@ from pathlib import Path
 
 import pytest
 
+from harness import ON_BATTERY
+from harness.tiny_models import tiny_gguf
 from lsp_llm.context.budget import default_tokens
 from lsp_llm.engine.protocol import ModelInfo
 from lsp_llm.text.tokens import CHARACTERS_PER_TOKEN
-from tests.support.client import AUTOMATIC, COMMAND, ON_BATTERY, Client
-from tests.support.tiny_models import tiny_gguf
+from tests.support.client import AUTOMATIC, COMMAND, Client
 
 HANDLERS = "".join(f"register_handler('event_{n}', default_handler)\n" for n in range(25))
 REQUEST = re.compile(r"prediction \((\w+)\) \w+: prompt=(\d+) cached=(\d+)")

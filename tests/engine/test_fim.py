@@ -3,13 +3,13 @@
 import pytest
 from pydantic import ValidationError
 
+from harness.local_model import local_model
+from harness.tiny_models import tiny_gguf
 from lsp_llm.config.fim import FimTokens
 from lsp_llm.config.settings import LocalModel, RemoteModel
 from lsp_llm.engine.fim import FAMILIES, commented
 from lsp_llm.engine.protocol import Anchor, Excerpt
 from lsp_llm.errors import ModelError
-from tests.support.local_model import local_model
-from tests.support.tiny_models import tiny_gguf
 
 ANCHOR = Anchor("repo", "a.py", "P\n", "S", (Excerpt("b.py", "B\n"),))
 PIPED = ["<|fim_prefix|>", "<|fim_suffix|>", "<|fim_middle|>"]

@@ -2,10 +2,10 @@ import asyncio
 
 import psutil
 
+from harness.tiny_models import tiny_gguf
 from lsp_llm.config.settings import Settings
 from lsp_llm.engine.pool import Engines
 from lsp_llm.engine.protocol import Generation, Status
-from tests.support.tiny_models import tiny_gguf
 
 
 def test_an_idle_model_leaves_memory_and_comes_back(tmp_path):

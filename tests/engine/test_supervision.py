@@ -8,12 +8,12 @@ import time
 import psutil
 import pytest
 
+from harness.tiny_models import tiny_gguf
 from lsp_llm.config.settings import Settings
 from lsp_llm.engine.pool import Engines
 from lsp_llm.engine.protocol import Anchor, Generation, Prediction
 from lsp_llm.errors import ModelError
-from lsp_llm.learning.training import Example, Training
-from tests.support.tiny_models import tiny_gguf
+from lsp_llm.learning.training import Training, TrainingExample
 
 SHORT = Generation(("secret words",), max_tokens=3)
 KEY = Prediction(Anchor("", "a.py", "abc", ""), "", 3)
@@ -164,7 +164,7 @@ def test_a_daemon_that_hangs_in_training_is_replaced(run, frozen):
             daemon.suspend()
 
         with pytest.raises(ModelError, match="did not respond"):
-            await engine.train(Training((Example("a", "b" * 200),) * 500), hang)
+            await engine.train(Training((TrainingExample("a", "b" * 200),) * 500), hang)
         assert (await engine.generate(SHORT)).usage.completion_tokens == 3
 
     run(scenario)

@@ -7,8 +7,8 @@ from pathlib import Path
 
 import pytest
 
+from harness import CACHE
 from tests.install.first_use import assert_works
-from tests.support.llama_source import CACHE
 
 OLDEST, NEWEST = (CACHE / "python" / age / "bin" / "python" for age in ("oldest", "newest"))
 

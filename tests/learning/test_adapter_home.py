@@ -11,7 +11,7 @@ from lsp_llm.engine.pool import Engines
 from lsp_llm.learning.adapter_folder import ACTIVE, activate, reset
 from lsp_llm.learning.adapter_home import home_of
 from lsp_llm.learning.retrain import TrainingParameters, retrain
-from lsp_llm.learning.training import Example
+from lsp_llm.learning.training import TrainingExample
 from lsp_llm.models.resolve import resolve
 from tests.models.checkpoints import write_checkpoint
 
@@ -54,7 +54,7 @@ def test_what_was_learned_survives_touching_the_source(source):
         await engines.close()
         return location, learned
 
-    first_file, learned = asyncio.run(session([Example("x = ", "foo(1)")]))
+    first_file, learned = asyncio.run(session([TrainingExample("x = ", "foo(1)")]))
     touched(source)
     second_file, remembered = asyncio.run(session())
     assert first_file != second_file

@@ -6,10 +6,10 @@ from hypothesis import strategies as st
 
 from lsp_llm.errors import RequestError
 from lsp_llm.learning.examples import MAX_EXAMPLES, parse_example, read_examples
-from lsp_llm.learning.training import Example, Question
+from lsp_llm.learning.training import Question, TrainingExample
 
 LINES = ['{"prefix": "é = ", "completion": "1"}', "", '{"User": "Hi", "assistant": "Yo", "id": 7}']
-EXAMPLES = [Example("é = ", "1"), Example(Question("Hi"), "Yo")]
+EXAMPLES = [TrainingExample("é = ", "1"), TrainingExample(Question("Hi"), "Yo")]
 
 
 @pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16", "utf-16-le", "latin-1"])
@@ -23,7 +23,7 @@ def test_files_as_people_save_them(tmp_path, encoding, line_end):
 def test_a_line_separator_inside_a_string_stays_there(tmp_path):
     line = json.dumps({"prefix": "", "completion": "a\u2028b"}, ensure_ascii=False)
     (path := tmp_path / "a").write_text(line, encoding="utf-8")
-    assert read_examples(path) == [Example("", "a\u2028b")]
+    assert read_examples(path) == [TrainingExample("", "a\u2028b")]
 
 
 @pytest.mark.parametrize(

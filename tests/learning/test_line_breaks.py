@@ -5,13 +5,13 @@ import json
 
 import pytest
 
+from harness.local_model import local_model
 from lsp_llm.config.settings import Settings
 from lsp_llm.engine.pool import Engines
 from lsp_llm.learning import history
 from lsp_llm.learning.adapter_folder import ACTIVE
 from lsp_llm.learning.history import Batch, Entry
 from lsp_llm.learning.retrain import TrainingParameters, retrain
-from tests.support.local_model import local_model
 
 HEAD = "func main() {\n\tfmt.Println(1)\n\tfmt.Println(2)\n"
 ENTRIES = [

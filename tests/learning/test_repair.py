@@ -8,14 +8,14 @@ from pathlib import Path
 
 import pytest
 
+from harness.local_model import local_model
+from harness.tiny_models import tiny_gguf
 from lsp_llm.config.paths import data_dir
 from lsp_llm.learning import adapter_folder, adapter_loading, history
 from lsp_llm.learning.adapter_file import read_adapter
 from lsp_llm.learning.adapter_folder import ACTIVE
 from lsp_llm.learning.adapter_loading import load_adapter
 from tests.support.disk import full_disk
-from tests.support.local_model import local_model
-from tests.support.tiny_models import tiny_gguf
 
 FORMATS = Path(__file__).with_name("formats")
 RELEASES = ["ef3c94b", "b968b65"]

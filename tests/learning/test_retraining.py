@@ -8,7 +8,7 @@ from lsp_llm.config.settings import Settings
 from lsp_llm.errors import RequestError, UserError
 from lsp_llm.learning.adapter_folder import ACTIVE, activate
 from lsp_llm.learning.retrain import TrainingParameters, retrain, trainable
-from lsp_llm.learning.training import Example, Trained
+from lsp_llm.learning.training import Trained, TrainingExample
 from lsp_llm.server.features import learning
 
 
@@ -24,7 +24,7 @@ class Worsening:
 
 
 def run(folder, **parameters):
-    examples = [Example("a", "b")]
+    examples = [TrainingExample("a", "b")]
     return asyncio.run(
         retrain(Worsening(folder), examples, TrainingParameters(**parameters), print)
     )

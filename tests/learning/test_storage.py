@@ -23,7 +23,7 @@ from lsp_llm.learning.adapter_folder import ACTIVE, KEPT, activate, roll_back
 from lsp_llm.learning.examples import admitted
 from lsp_llm.learning.history import Batch, Entry, history_file
 from lsp_llm.learning.retrain import scrub
-from lsp_llm.learning.training import Example
+from lsp_llm.learning.training import TrainingExample
 from tests.support.disk import full_disk
 
 FORMATS = Path(__file__).with_name("formats")
@@ -209,5 +209,8 @@ def test_a_secret_is_not_stored_and_an_old_one_can_be_scrubbed():
 
 
 def test_an_adapter_is_taught_no_secret():
-    given = [Example('pwd = "HUNTER2xyz"\n', "use(pwd)"), Example("pwd = ", '"HUNTER2xyz"')]
-    assert admitted(given) == (Example('pwd = ""\n', "use(pwd)"),)
+    given = [
+        TrainingExample('pwd = "HUNTER2xyz"\n', "use(pwd)"),
+        TrainingExample("pwd = ", '"HUNTER2xyz"'),
+    ]
+    assert admitted(given) == (TrainingExample('pwd = ""\n', "use(pwd)"),)

@@ -5,6 +5,8 @@ import json
 import numpy as np
 import pytest
 
+from harness.local_model import finish, local_model, uncached_decoder
+from harness.tiny_models import tiny_gguf
 from lsp_llm.daemon.job import Job
 from lsp_llm.daemon.jobs.train import encode_example, train
 from lsp_llm.decoding.arrays import softmax
@@ -12,11 +14,9 @@ from lsp_llm.engine.local.wire import Train
 from lsp_llm.engine.protocol import Priority
 from lsp_llm.learning.adapter import Adapter
 from lsp_llm.learning.phrases import Phrase
-from lsp_llm.learning.training import Example, Question, Training
-from tests.support.local_model import finish, local_model, uncached_decoder
-from tests.support.tiny_models import tiny_gguf
+from lsp_llm.learning.training import Question, Training, TrainingExample
 
-EXAMPLES = (Example("x = ", "foo(1)"), Example("def ", "bar(): pass;" * 7))
+EXAMPLES = (TrainingExample("x = ", "foo(1)"), TrainingExample("def ", "bar(): pass;" * 7))
 TEMPLATE = "{% for m in messages %}[{{ m.role }}]{{ m.content }}{% endfor %}[bot]"
 
 
@@ -87,7 +87,9 @@ def test_typing_during_training_costs_neither_side_anything(model, path):
 
 
 def test_a_bias_that_overshoots_is_left_out_unless_forced(model, path):
-    examples = tuple(Example("x = ", "foo(bar)" if n % 5 == 4 else "foo(foo)") for n in range(10))
+    examples = tuple(
+        TrainingExample("x = ", "foo(bar)" if n % 5 == 4 else "foo(foo)") for n in range(10)
+    )
     options = {"learning_rate": 50, "bias_cap": 50}
     _, careful = finish(steps(model, path, examples, **options))
     _, forced = finish(steps(model, path, examples, force=True, **options))
@@ -98,7 +100,7 @@ def test_a_bias_that_overshoots_is_left_out_unless_forced(model, path):
 
 def test_how_examples_become_tokens(model):
     def spelled(prompt, answer):
-        parts = encode_example(model, Example(prompt, answer))
+        parts = encode_example(model, TrainingExample(prompt, answer))
         return [b"".join(model.vocabulary.pieces[token] for token in part) for part in parts]
 
     assert spelled("a ", " ") == [b"a", b"  "]  # Two spaces are one token.

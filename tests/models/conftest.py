@@ -3,11 +3,11 @@ import os
 import pytest
 from huggingface_hub import constants
 
+from harness.tiny_models import tiny_gguf
 from lsp_llm.config.settings import LocalModel
 from lsp_llm.models import download
 from lsp_llm.models.resolve import resolve
 from tests.models.mock_hub import Hub, serving
-from tests.support.tiny_models import tiny_gguf
 
 
 @pytest.fixture(autouse=True)

@@ -12,6 +12,7 @@ import trustme
 from huggingface_hub import constants
 from huggingface_hub.utils._shared_blobs import publish_blob_to_shared_store
 
+from harness.tiny_models import tiny_gguf
 from lsp_llm.config.settings import LocalModel
 from lsp_llm.errors import ModelError
 from lsp_llm.models import fetch, inventory, store
@@ -19,7 +20,6 @@ from lsp_llm.models import hub as hub_client
 from tests.conftest import COMMAND
 from tests.models.checkpoints import write_checkpoint
 from tests.models.mock_hub import Hub, serving
-from tests.support.tiny_models import tiny_gguf
 
 FILE = "tiny-Q8_0.gguf"
 

@@ -2,8 +2,8 @@ import json
 
 import pytest
 
+from harness.tiny_models import tiny_gguf
 from lsp_llm.errors import ModelError
-from tests.support.tiny_models import tiny_gguf
 
 
 @pytest.fixture

@@ -4,6 +4,7 @@ from itertools import product
 
 import pytest
 
+from harness.tiny_models import tiny_gguf
 from lsp_llm.config.settings import LocalModel
 from lsp_llm.errors import ModelError
 from lsp_llm.models import hardware, inventory, measurement, presets, store
@@ -11,7 +12,6 @@ from lsp_llm.models.progress import Notice
 from lsp_llm.models.speed import Speed
 from tests.conftest import COMMAND
 from tests.models.checkpoints import write_checkpoint
-from tests.support.tiny_models import tiny_gguf
 
 GB = 10**9
 SMALL, MEDIUM = (f"ggml-org/Qwen2.5-Coder-{size}-Q8_0-GGUF" for size in ("0.5B", "1.5B"))

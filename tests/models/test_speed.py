@@ -6,13 +6,13 @@ from unittest.mock import Mock, patch
 
 import pytest
 
+from harness.local_model import finish, local_model
+from harness.tiny_models import tiny_gguf
 from lsp_llm.daemon.job import Job
 from lsp_llm.daemon.llama import model, trial
 from lsp_llm.models import hardware, measurement
 from lsp_llm.models.measurement import machine_speed, measurement_file
 from lsp_llm.models.speed import Speed
-from tests.support.local_model import finish, local_model
-from tests.support.tiny_models import tiny_gguf
 
 SAMPLE = Path(__file__).with_name("formats") / "speed-1.json"
 MEASURED = Speed(

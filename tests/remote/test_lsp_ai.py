@@ -4,10 +4,10 @@ import json
 
 import pytest
 
+from harness.tiny_models import tiny_gguf
 from tests.models.mock_hub import Hub
 from tests.models.mock_hub import serving as serving_hub
 from tests.support.client import COMMAND, Client, ResponseError
-from tests.support.tiny_models import tiny_gguf
 
 MEMORY = {"memory": {"file_store": {}}}
 CODE = "def add(a, b):\n    return "

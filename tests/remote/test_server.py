@@ -6,8 +6,8 @@ from pathlib import Path
 
 import pytest
 
+from harness.tiny_models import tiny_gguf
 from tests.support.client import AUTOMATIC, COMMAND, Client, ResponseError
-from tests.support.tiny_models import tiny_gguf
 
 CODE = "def add(a, b):\n    return "
 

@@ -12,9 +12,9 @@ import threading
 from concurrent.futures import Future
 from pathlib import Path
 
+from harness import HANDSHAKES
+
 COMMAND = str(Path(sys.executable).with_name("lsp-llm"))
-ON_BATTERY = (sys.executable, "-P", str(Path(__file__).with_name("on_battery.py")))
-HANDSHAKES = Path(__file__).parents[1] / "editors" / "handshakes"
 EDITORS = ("neovim", "helix", "emacs", "vscode")
 PATIENCE = 120
 INVOKED, AUTOMATIC = 1, 2

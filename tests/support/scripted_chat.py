@@ -9,7 +9,8 @@ from pathlib import Path
 from urllib.parse import urlparse
 from urllib.request import url2pathname
 
-from tests.support.client import HANDSHAKES, Client
+from harness import HANDSHAKES
+from tests.support.client import Client
 
 PAUSE = "⏸"
 """The model waits here until `resume` is called."""

@@ -9,6 +9,7 @@ from ctypes import byref, wintypes
 import psutil
 import pytest
 
+from harness.tiny_models import tiny_gguf
 from lsp_llm.config.settings import Settings
 from lsp_llm.engine.local import windows_security
 from lsp_llm.engine.local.host import Host
@@ -17,7 +18,6 @@ from lsp_llm.engine.pool import Engines
 from lsp_llm.engine.protocol import Generation
 from lsp_llm.errors import ModelError
 from tests.support.client import PATIENCE
-from tests.support.tiny_models import tiny_gguf
 
 KERNEL_OBJECT, OWNER_AND_ACCESS_LIST = 6, 5
 

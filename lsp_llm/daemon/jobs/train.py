@@ -14,7 +14,7 @@ from lsp_llm.learning.adapter import Adapter
 from lsp_llm.learning.fitting import Lesson, Rehearsal, fit
 from lsp_llm.learning.gradient import Forecasts, Row
 from lsp_llm.learning.phrases import LONGEST, Phrase
-from lsp_llm.learning.training import Example, Question, Trained
+from lsp_llm.learning.training import Question, Trained, TrainingExample
 from lsp_llm.text.strings import shared_length
 
 MAX_TARGET_TOKENS = 250_000
@@ -29,7 +29,7 @@ def train(job: Job, model: Model, order: Train) -> Steps[Trained]:
     return (yield from fit(reading, order.training, model.vocabulary.pieces))
 
 
-def encode_example(model: Model, example: Example) -> tuple[Tokens, Tokens]:
+def encode_example(model: Model, example: TrainingExample) -> tuple[Tokens, Tokens]:
     """The context and the targets, cut to fit n_ctx."""
     encode = model.vocabulary.encode
     if isinstance(example.prompt, str):
@@ -69,7 +69,7 @@ def _messages(question: Question) -> tuple[Message, ...]:
 
 
 def read_examples(
-    job: Job, model: Model, examples: Sequence[Example], base: Adapter
+    job: Job, model: Model, examples: Sequence[TrainingExample], base: Adapter
 ) -> Steps[Rehearsal]:
     encoded, total = [], 0
     for example in examples:

@@ -12,7 +12,8 @@ from pathlib import Path
 
 from filelock import FileLock
 
-CACHE = Path(__file__).resolve().parents[2] / ".cache"
+from harness import CACHE
+
 PACKAGE = "llama-cpp-python"
 
 

@@ -1,0 +1,9 @@
+"""What the tests and the benchmarks both need."""
+
+import sys
+from pathlib import Path
+
+CACHE = Path(__file__).resolve().parents[1] / ".cache"
+HANDSHAKES = Path(__file__).with_name("handshakes")
+"""Each editor's real `initialize` parameters."""
+ON_BATTERY = (sys.executable, "-P", str(Path(__file__).with_name("on_battery.py")))
