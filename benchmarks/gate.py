@@ -92,8 +92,8 @@ def _key_cost() -> None:
             workspace.update(
                 Snapshot(snapshot.uri, text + "x" * version, version, path=root / path)
             )
-            checks.append(_cpu_ms(workspace.has_withdrawn, window.stamp))
-            gates.append(_cpu_ms(masked_prediction, window.prediction(16), workspace.gate))
+            checks.append(_cpu_ms(workspace.quotes.has_withdrawn, window.stamp))
+            gates.append(_cpu_ms(masked_prediction, window.prediction(16), workspace.privacy.gate))
     print(
         f"a key in a file of {len(text):,} characters: {median(checks):.2f} ms to check quotes, "
         f"{median(gates):.1f} ms to mask a remote request"

@@ -57,7 +57,7 @@ def record(model: Model, visit: Visit) -> Record:
             continue
         snapshot, offset = visit.after(text[:count])
         window = window.follow(snapshot, offset) or window
-        similar = visit.workspace.lines_like(snapshot, offset, limit=SIMILAR_LINES)
+        similar = visit.workspace.search.lines_like(snapshot, offset, limit=SIMILAR_LINES)
         request = window.prediction(MOST_TOKENS, LEAST_PROBABILITY, similar)
         found[str(count)] = [list(astuple(g)) for g in finish(predict(Job(), model, request))[0]]
     return found

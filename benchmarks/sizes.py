@@ -10,6 +10,7 @@ import tempfile
 import time
 from collections.abc import Callable, Iterator
 from contextlib import suppress
+from functools import partial
 from itertools import cycle, islice
 from pathlib import Path
 from statistics import mean, median
@@ -176,7 +177,8 @@ def large_workspace() -> Iterator[Row]:
         workspace.wait_until_indexed()
         yield "first indexing", f"{time.monotonic() - began:.0f} s"
         yield "resident memory added", f"{(process.memory_info().rss - resident) / 2**20:.0f} MiB"
-        for title, search in (("passages", workspace.similar), ("lines", workspace.lines_like)):
+        similar = partial(workspace.search.similar, remote=False)
+        for title, search in (("passages", similar), ("lines", workspace.search.lines_like)):
             times = []
             for text in texts:
                 began = time.monotonic()

@@ -28,7 +28,9 @@ class Project:
     def start(self) -> None:
         pass
 
-    def recent_edits(self, limit: int) -> list[tuple[Snapshot, RecentEdit]]:
+    def recent_edits(
+        self, limit: int, *_: object, **__: object
+    ) -> list[tuple[Snapshot, RecentEdit]]:
         return [(self.files[edit.uri], edit) for edit in self.log.newest(limit)]
 
     def files_holding(self, word: str, limit: int) -> list[Snapshot]:

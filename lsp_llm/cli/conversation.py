@@ -12,7 +12,6 @@ from typing import TYPE_CHECKING
 from lsp_llm.chat.request import caveats, chat_request, with_system
 from lsp_llm.cli.engines import loaded_engines
 from lsp_llm.cli.terminal import harmless, plain_answer
-from lsp_llm.config.paths import data_dir
 from lsp_llm.config.settings import Settings
 from lsp_llm.engine.loops import answer_without_loop
 from lsp_llm.engine.parameters import GenerationParameters
@@ -31,7 +30,6 @@ GREETING = (
     "@ adds a file or a symbol. Alt-Enter adds a line. Ctrl-C stops an answer. "
     "/clear starts over. Ctrl-D ends."
 )
-HISTORY_FILE = "chat-input-v1.txt"
 
 log = logging.getLogger(__name__)
 
@@ -119,7 +117,7 @@ def started(settings: Settings, gate: Gate) -> Iterator[tuple[asyncio.Runner, En
 
 def converse(runner: asyncio.Runner, chat: Chat) -> None:
     print(GREETING, file=sys.stderr)
-    session = _line_editor(chat.files)
+    session = _line_editor(chat.files, chat.settings)
     while (line := runner.run(_read(session))).strip() not in ("/exit", "/quit"):
         try:
             if line.strip() == "/clear":
@@ -141,26 +139,19 @@ async def _read(session: "PromptSession[str]") -> str:
         return "/exit"
 
 
-def _line_editor(files: "Files | None") -> "PromptSession[str]":
+def _line_editor(files: "Files | None", settings: Settings) -> "PromptSession[str]":
     from prompt_toolkit import PromptSession
-    from prompt_toolkit.history import FileHistory
     from prompt_toolkit.key_binding import KeyBindings
     from prompt_toolkit.output import create_output
 
+    from lsp_llm.cli.input_history import InputHistory
     from lsp_llm.cli.project import MentionCompleter
 
     keys = KeyBindings()
     keys.add("escape", "enter")(lambda event: event.current_buffer.insert_text("\n"))
-    path, history = data_dir() / HISTORY_FILE, None
-    try:
-        path.parent.mkdir(parents=True, exist_ok=True)
-        path.touch(mode=0o600)
-        history = FileHistory(path)
-    except OSError as error:
-        log.warning("Cannot keep the input history in %s: %s.", path, error.strerror)
     output = create_output(always_prefer_tty=True)
     return PromptSession(
-        history=history,
+        history=InputHistory(settings),
         key_bindings=keys,
         output=output,
         completer=MentionCompleter(files) if files else None,

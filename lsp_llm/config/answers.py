@@ -8,7 +8,7 @@ from typing import Literal
 from pydantic import BaseModel, ConfigDict, ValidationError
 
 from lsp_llm.config import paths
-from lsp_llm.config.confirmation import Question
+from lsp_llm.config.confirmation import TrustQuestion
 from lsp_llm.errors import UserError
 from lsp_llm.files import replace_file
 
@@ -20,7 +20,7 @@ class StoredAnswer(BaseModel):
 
     version: Literal[1]
     decision: Decision
-    question: Question
+    question: TrustQuestion
     folders: tuple[str, ...]
     """Those that the editor had open. They are only shown: the answer holds in any folder."""
 
@@ -29,7 +29,7 @@ def file_for(digest: str) -> Path:
     return _folder() / f"{digest}.json"
 
 
-def decision_on(question: Question) -> Decision | None:
+def decision_on(question: TrustQuestion) -> Decision | None:
     answer = _read(file_for(question.digest))
     return answer.decision if answer else None
 
@@ -38,7 +38,7 @@ def stored_answers() -> list[StoredAnswer]:
     return [answer for file in sorted(_folder().glob("*.json")) if (answer := _read(file))]
 
 
-def store(question: Question, decision: Decision, folders: tuple[str, ...]) -> None:
+def store(question: TrustQuestion, decision: Decision, folders: tuple[str, ...]) -> None:
     answer = StoredAnswer(version=1, decision=decision, question=question, folders=folders)
     file = file_for(question.digest)
     unfinished = file.with_suffix(f".{os.getpid()}")
@@ -53,7 +53,7 @@ def store(question: Question, decision: Decision, folders: tuple[str, ...]) -> N
         ) from None
 
 
-def forget(question: Question) -> None:
+def forget(question: TrustQuestion) -> None:
     with suppress(OSError):
         file_for(question.digest).unlink()
 

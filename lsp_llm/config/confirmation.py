@@ -19,7 +19,7 @@ _HIDDEN = "(hidden)"
 
 
 @dataclass(frozen=True)
-class Question:
+class TrustQuestion:
     """Whether to trust some settings. Its texts are printable ASCII, and hold no key."""
 
     digest: str
@@ -30,7 +30,9 @@ class Question:
     """Each setting that would change, as `key = value`."""
 
 
-def question_about(safe: Settings, whole: Settings, more: Mapping[str, Any]) -> Question | None:
+def question_about(
+    safe: Settings, whole: Settings, more: Mapping[str, Any]
+) -> TrustQuestion | None:
     """What `whole` has beyond `safe`. `more` has further values, which are not settings."""
     changes = dict(_changes(safe, whole))
     chosen = [value for key, value in changes.items() if key.endswith(".model")]
@@ -44,7 +46,7 @@ def question_about(safe: Settings, whole: Settings, more: Mapping[str, Any]) -> 
         return None
     remote = (each for each in models.values() if isinstance(each, RemoteModel))
     exact = json.dumps(values, sort_keys=True, default=_exact)
-    return Question(
+    return TrustQuestion(
         hashlib.sha256(exact.encode()).hexdigest(),
         tuple(dict.fromkeys(place for model in remote for place in _destinations(model))),
         tuple(f"{_inert(key)[1:-1]} = {_inert(value)}" for key, value in values.items()),

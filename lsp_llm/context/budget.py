@@ -52,11 +52,11 @@ def full_window(
     def unseen(chunks: Iterable[Chunk]) -> list[Chunk]:
         return [chunk for chunk in chunks if chunk.text.strip() not in nearby]
 
-    cells = sources.other_cells(snapshot, workspace)
-    edits = list(sources.recent_edits(snapshot, near, workspace))
-    definitions = sources.definitions(snapshot, offset, workspace)
+    cells = sources.other_cells(snapshot, workspace, model.remote)
+    edits = list(sources.recent_edits(snapshot, near, workspace, model.remote))
+    definitions = sources.definitions(snapshot, offset, workspace, model.remote)
     definitions = [each for each in definitions if each.text.partition("\n")[0] not in nearby]
-    similar = unseen(sources.similar_code(snapshot, offset, workspace))
+    similar = unseen(sources.similar_code(snapshot, offset, workspace, model.remote))
     chosen: list[Chunk] = []
     for chunks, share in (
         (cells, 1.0),
@@ -71,7 +71,7 @@ def full_window(
     if not model.fim:
         suffix_size = 0
         if suffix.strip():
-            chosen.append(workspace.chunk_of(snapshot, suffix))
+            chosen.append(workspace.quotes.chunk_of(snapshot, suffix))
     references = _own_references(text, offset, OWN_REFERENCE_CHARACTERS)
     references += tuple(chunk.text for chunk in (*cells, *definitions, *similar))
     return _window(
@@ -115,7 +115,7 @@ def _window(
             excerpts.append(Excerpt(chunk.path, chunk.text))
     anchor = Anchor(project, path, prefix, suffix, tuple(excerpts))
     typed = unix_lines(text[split:offset])
-    stamp = workspace.stamp(snapshot, chunks) if is_full else None
+    stamp = workspace.quotes.stamp(snapshot, chunks) if is_full else None
     return Window(snapshot.uri, start, offset, anchor, typed, references, suffix_size, stamp)
 
 

@@ -79,11 +79,11 @@ class Prefetcher:
 
     def _is_fresh(self, window: Window, snapshot: Snapshot) -> bool:
         """False once an excerpt's file has changed, or the index has finished."""
-        return window.stamp is None or self._workspace.is_fresh(snapshot, window.stamp)
+        return window.stamp is None or self._workspace.quotes.is_fresh(snapshot, window.stamp)
 
     def _is_withdrawn(self, window: Window) -> bool:
         """A site that is only stale serves until the next is read, but this one may not."""
-        return window.stamp is not None and self._workspace.has_withdrawn(window.stamp)
+        return window.stamp is not None and self._workspace.quotes.has_withdrawn(window.stamp)
 
     def _recall(self, snapshot: Snapshot, offset: int) -> Window | None:
         for old in list(self._read):

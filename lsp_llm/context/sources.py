@@ -17,32 +17,36 @@ _NAMES_BEFORE, _NAMES_AFTER = 1500, 200
 _CELL_CHARACTERS = 1200
 
 
-def definitions(snapshot: Snapshot, offset: int, workspace: Workspace) -> list[Chunk]:
+def definitions(snapshot: Snapshot, offset: int, workspace: Workspace, remote: bool) -> list[Chunk]:
     """What the names near the cursor stand for, the nearest first, and then the imported ones."""
     vicinity = vicinity_of(snapshot, offset)
     before = IDENTIFIER.findall(vicinity.before[-_NAMES_BEFORE:])
     after = IDENTIFIER.findall(vicinity.after[:_NAMES_AFTER])
     names = dict.fromkeys([*reversed(before), *after, *_imported_names(snapshot)])
-    return workspace.definitions(snapshot, names)
+    return workspace.search.definitions(snapshot, names, remote=remote)
 
 
-def similar_code(snapshot: Snapshot, offset: int, workspace: Workspace) -> list[Chunk]:
-    return workspace.similar(snapshot, offset, limit=SIMILAR_CHUNKS)
+def similar_code(
+    snapshot: Snapshot, offset: int, workspace: Workspace, remote: bool
+) -> list[Chunk]:
+    return workspace.search.similar(snapshot, offset, limit=SIMILAR_CHUNKS, remote=remote)
 
 
-def recent_edits(snapshot: Snapshot, window: Span, workspace: Workspace) -> Iterator[Chunk]:
+def recent_edits(
+    snapshot: Snapshot, window: Span, workspace: Workspace, remote: bool
+) -> Iterator[Chunk]:
     """The lines that the user just changed outside `window`. What they removed stays out."""
-    for document, edit in workspace.recent_edits(RECENT_EDITS):
+    for document, edit in workspace.recent_edits(RECENT_EDITS, snapshot, remote=remote):
         in_window = document.uri == snapshot.uri and window.start <= edit.span.start <= window.end
         if not in_window and (lines := unix_lines(edit.span.of(document.text)).rstrip()):
-            yield workspace.chunk_of(document, lines + "\n")
+            yield workspace.quotes.chunk_of(document, lines + "\n")
 
 
-def other_cells(snapshot: Snapshot, workspace: Workspace) -> list[Chunk]:
+def other_cells(snapshot: Snapshot, workspace: Workspace, remote: bool) -> list[Chunk]:
     """A notebook's cells above this one, the nearest first, and then the next one."""
-    above, below = workspace.cells_around(snapshot)
+    above, below = workspace.cells_around(snapshot, remote=remote)
     return [
-        workspace.chunk_of(cell, unix_lines(cell.text[-_CELL_CHARACTERS:]).rstrip() + "\n")
+        workspace.quotes.chunk_of(cell, unix_lines(cell.text[-_CELL_CHARACTERS:]).rstrip() + "\n")
         for cell in (*reversed(above), *below[:1])
         if cell.text.strip()
     ]

@@ -2,10 +2,9 @@
 
 import logging
 import os
-from collections.abc import Callable, Hashable
+from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cache
-from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import psutil
@@ -15,11 +14,7 @@ from lsp_llm.daemon.job import Job, Steps
 from lsp_llm.daemon.model_cache import CachedModel, ModelCache, require_llama
 from lsp_llm.engine.local import wire
 from lsp_llm.engine.protocol import Generation, ModelInfo, Prediction
-from lsp_llm.errors import ModelError
-from lsp_llm.files import file_stamp
-from lsp_llm.learning.adapter import Adapter
-from lsp_llm.learning.adapter_file import read_adapter
-from lsp_llm.models.progress import Notice
+from lsp_llm.learning.adapter_loading import ActiveAdapter
 
 if TYPE_CHECKING:
     from lsp_llm.daemon.llama.model import Model
@@ -33,8 +28,7 @@ class _Use:
 
     cached: CachedModel
     model: "Model"
-    adapter: Adapter | None = None
-    adapter_stamp: Hashable = None
+    adapter: ActiveAdapter
 
 
 class Dispatch:
@@ -61,7 +55,8 @@ class Dispatch:
                 return self._report()
         use = self._uses[key]
         with self._models.keeping(use.cached):
-            job.adapter = yield from _adapter(use, order.adapter)
+            if order.adapter:
+                job.adapter = yield from use.adapter.get(order.adapter)
             job.threads = use.model.settings.threads
             return (yield from _jobs()[type(order.request)](job, use.model, order.request))
 
@@ -86,7 +81,7 @@ class Dispatch:
             self._models.release(cached)
             raise
         self._unload(key)
-        self._uses[key] = _Use(cached, model)
+        self._uses[key] = _Use(cached, model, ActiveAdapter(model.vocabulary.pieces))
         log.info("%s %s on %s.", verb, request.path.name, opened.device)
         return ModelInfo(
             name=request.name,
@@ -113,19 +108,6 @@ class Dispatch:
             models=tuple(map(str, self._models.paths)),
             memory_mb=psutil.Process().memory_info().rss >> 20,
         )
-
-
-def _adapter(use: _Use, path: Path | None) -> Steps[Adapter | None]:
-    """A `stat` for each request follows what any editor trains, on any kind of disk."""
-    stamp = path and file_stamp(path)
-    if stamp != use.adapter_stamp:
-        use.adapter, use.adapter_stamp = None, stamp
-        try:
-            if path and stamp:
-                use.adapter = read_adapter(path, use.model.vocabulary.pieces)
-        except ModelError as error:
-            yield Notice(str(error))
-    return use.adapter
 
 
 def _describe_build() -> wire.Build:

@@ -5,7 +5,7 @@ from collections.abc import Container, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 
-from lsp_llm.syntax.fragments import DefinedLines, Layout, LineRole, layout_of
+from lsp_llm.syntax.fragments import DefinedLines, LineRole, LineStructure, layout_of
 from lsp_llm.syntax.languages import Language
 from lsp_llm.text.lines import indentation
 
@@ -55,7 +55,7 @@ def lines_of(language: Language, code: str) -> list[Item]:
 
 
 def numbered_lines(
-    text: str, layout: Layout, selected: range | None = None, faulty: Container[int] = ()
+    text: str, layout: LineStructure, selected: range | None = None, faulty: Container[int] = ()
 ) -> dict[int, Item]:
     """The lines that are not blank."""
     found, blanks = {}, []

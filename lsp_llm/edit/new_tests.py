@@ -45,7 +45,7 @@ def destination_for(target: Target, files: Files) -> Destination:
     if not source.path or not source.path.suffix or testing.keeps_tests_inline(language):
         return Destination(source, target.path)
     root = next((root for root in files.roots if source.path.is_relative_to(root)), None)
-    found = files.workspace.files_under(root) if root else ()
+    found = files.workspace.search.files_under(root) if root else ()
     own = (path for path in found if not _NOT_THE_PROJECTS.search(str(path)))
     existing = [path for path in own if testing.is_test_file(path, language)]
     if not root:  # A lone file has no project, and its tests stay beside it.
@@ -64,7 +64,7 @@ def destination_for(target: Target, files: Files) -> Destination:
         raise RequestError(f"The tests belong in {home}, but {reason}.") from None
     text = known.text if known else ""
     nearest = files.readable(str(root / example)) if example and not text else known
-    shown = unix_lines(nearest.text if nearest else "")
+    shown = unix_lines(nearest.text if nearest and files.may_quote(nearest) else "")
     snapshot = Snapshot(path.as_uri(), text, language=source.language, path=path)
     start = shown[: shown.rfind("\n", 0, _EXAMPLE_CHARACTERS) + 1]
     return Destination(snapshot, str(home), known is not None, start)

@@ -23,7 +23,7 @@ from lsp_llm.edit.patches import apply_patch, patch_in
 from lsp_llm.edit.restoring import restored
 from lsp_llm.edit.target import Target
 from lsp_llm.syntax.embedded import language_at
-from lsp_llm.syntax.fragments import Layout, layout_in, layout_of
+from lsp_llm.syntax.fragments import LineStructure, layout_in, layout_of
 from lsp_llm.syntax.import_lines import import_spans, without_imports
 from lsp_llm.syntax.languages import language_of
 from lsp_llm.syntax.outline import adds_errors, outline
@@ -115,7 +115,7 @@ class _File:
         return was != now or any(each not in was for each in placement.imports)
 
     @cached_property
-    def _layout(self) -> Layout:
+    def _layout(self) -> LineStructure:
         return layout_in(outline(self._target.snapshot), self._text)
 
     @cached_property
@@ -182,7 +182,7 @@ class _File:
         merged = text_of([replace(first, blanks=()), *rest])
         return text[: self._scope.start] + merged + text[self._scope.end :]
 
-    def _goes_by_definitions(self, answer: Layout) -> bool:
+    def _goes_by_definitions(self, answer: LineStructure) -> bool:
         """Not if the selection has one that is local, or that a syntax error hides."""
         names, known = ({each.name for each in side.definitions} for side in (answer, self._layout))
         unseen = words_of(self._target.code) if self._layout.errors else set()

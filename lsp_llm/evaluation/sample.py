@@ -15,7 +15,7 @@ from lsp_llm.config.sources import WORKSPACE_FILE
 from lsp_llm.errors import UserError
 from lsp_llm.evaluation.holes import HOLE_LINES, Hole, cut, draw, places_in
 from lsp_llm.files import reading
-from lsp_llm.secrets.exclusions import Scope
+from lsp_llm.secrets.exclusions import Exclusions
 from lsp_llm.syntax.languages import UNKNOWN, language_of
 from lsp_llm.text.snapshot import Snapshot
 from lsp_llm.text.strings import unix_lines
@@ -63,11 +63,11 @@ def _read_files(folder: Path, root: Path, settings: Settings) -> dict[str, str]:
     """The files that the server would index, by their path from the root."""
     if unread := settings.context.unread:
         raise UserError(f"The exclusions in {unread[0]} cannot be read. Correct them first.")
-    scope = Scope([root], settings.context.exclude)
-    folders = list(islice(walk([folder], scope), MOST_FOLDERS))
+    exclusions = Exclusions([root], settings.context.exclude)
+    folders = list(islice(walk([folder], exclusions), MOST_FOLDERS))
     for each in folders:
         for link in each.links:
-            scope.note_link(each.path / link)
+            exclusions.note_link(each.path / link)
     paths = (
         each.path / name
         for each in folders
@@ -80,7 +80,7 @@ def _read_files(folder: Path, root: Path, settings: Settings) -> dict[str, str]:
         for path in paths
         if (text := reading.read_text(path))
         and reading.looks_authored(text)
-        and not scope.excludes(path, text)
+        and not exclusions.excludes(path, text)
     )
     return dict(islice(fit, MOST_FILES))
 

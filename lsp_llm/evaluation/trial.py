@@ -30,7 +30,7 @@ Report = Callable[[str, float | None], None]
 
 
 @dataclass(frozen=True)
-class Speed:
+class Throughput:
     """A model's tokens a second. NaN where it gave too few to tell."""
 
     reading: float
@@ -44,7 +44,7 @@ class Score:
     tally: Tally
     median_wait: float
     """The seconds from a key to the reply; infinite if most replies came after the next key."""
-    speed: Speed
+    speed: Throughput
 
 
 def run_trial(command: Sequence[str], sample: Sample, report: Report) -> Score:
@@ -81,7 +81,7 @@ def run_trial(command: Sequence[str], sample: Sample, report: Report) -> Score:
         return Score(pooled(tallies), median(keyboard.waits), speed)
 
 
-def _measure_speed(server: ServerProcess, hole: Hole) -> Speed:
+def _measure_speed(server: ServerProcess, hole: Hole) -> Throughput:
     """Also loads the model, and fails if that does. The prompt leaves the hole's answer out."""
 
     def generate(prompt: str, tokens: int) -> Json:
@@ -95,7 +95,7 @@ def _measure_speed(server: ServerProcess, hole: Hole) -> Speed:
     )
     usage, timings = answer["usage"], answer["timings"]
     read, seconds = usage["prompt_tokens"] - usage["cached_tokens"], timings["prefill_ms"] / 1000
-    return Speed(
+    return Throughput(
         read / seconds if read and seconds else math.nan, timings["tokens_per_second"] or math.nan
     )
 

@@ -7,7 +7,7 @@ from typing import Protocol, runtime_checkable
 
 
 @dataclass(frozen=True)
-class Question:
+class ChatPrompt:
     """The prompt of a chat example."""
 
     user: str
@@ -18,7 +18,7 @@ class Question:
 class TrainingExample:
     """What the model should write after some code, or in answer to a question."""
 
-    prompt: str | Question
+    prompt: str | ChatPrompt
     answer: str
 
 

@@ -50,7 +50,7 @@ class Gpu:
     """The llama.cpp backends that can drive it."""
 
 
-class Load:
+class OtherLoad:
     """Watches what other programs take of our CPUs, from the moment that it is made."""
 
     def __init__(self) -> None:

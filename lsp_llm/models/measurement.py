@@ -78,7 +78,7 @@ def _is_due(file: Path) -> bool:
 
 
 def _measure_if_quiet(file: Path) -> None:
-    load = hardware.Load()
+    load = hardware.OtherLoad()
     time.sleep(GLANCE_SECONDS)
     if load.is_quiet():
         store.write_record(file, Measurement(speed=_run_trial(), taken_at=time.time()))

@@ -173,9 +173,6 @@ class Exclusions:
             yield below(nearest.folder, path) or path.name
 
 
-Scope = Exclusions
-
-
 def unread_exclusions(origin: Path | str) -> str:
     return f"the exclusions in {origin} cannot be read. Correct them"
 

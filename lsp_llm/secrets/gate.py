@@ -17,19 +17,23 @@ from lsp_llm.text.snapshot import Snapshot, Span
 _BUILT_IN = Exclusions((), ())
 
 
-def secrets_in(text: str, file: PurePath | str = "", scope: Exclusions = _BUILT_IN) -> list[Span]:
+def secrets_in(
+    text: str, file: PurePath | str = "", exclusions: Exclusions = _BUILT_IN
+) -> list[Span]:
     """What may not pass: the values of credentials, and a patch's lines from excluded files.
 
     `file` is the text's file, or only its name.
     """
     name, paths = (file, ()) if isinstance(file, str) else (file.name, (file,))
-    patch = PatchExclusions(scope, map(scope.folder_of, paths))
+    patch = PatchExclusions(exclusions, map(exclusions.folder_of, paths))
     return joined([*find_credentials(text, name), *_quoted_lines(text, patch)])
 
 
-def without_secrets(text: str, file: PurePath | str = "", scope: Exclusions = _BUILT_IN) -> str:
+def without_secrets(
+    text: str, file: PurePath | str = "", exclusions: Exclusions = _BUILT_IN
+) -> str:
     """The text with each secret left empty. That leaves no placeholder for a model to suggest."""
-    return masked(text, secrets_in(text, file, scope))
+    return masked(text, secrets_in(text, file, exclusions))
 
 
 def masked(text: str, spans: Iterable[Span], mask: Callable[[str], str] = lambda _: "") -> str:

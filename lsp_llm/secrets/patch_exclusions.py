@@ -8,7 +8,7 @@ from pathlib import Path, PurePosixPath
 from lsp_llm.files.reading import read_text
 from lsp_llm.files.repositories import repositories_in, top_of
 from lsp_llm.secrets.exclusions import Exclusions
-from lsp_llm.secrets.patches import Hunk, hunks_of
+from lsp_llm.secrets.patches import PatchSection, hunks_of
 
 _LONGEST_PATH = 4096
 
@@ -28,7 +28,7 @@ class PatchExclusions:
         self._remote = remote
         self._answers: dict[str, bool] = {}
 
-    def hunks_in(self, text: str) -> list[Hunk]:
+    def hunks_in(self, text: str) -> list[PatchSection]:
         """Those of excluded files."""
         return list(hunks_of(text, self._excludes))
 

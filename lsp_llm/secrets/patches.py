@@ -28,7 +28,7 @@ _ESCAPE = re.compile(rb"\\(?:([0-3][0-7]{2})|(.))")
 _ESCAPED = {b"t": b"\t", b"n": b"\n", b"r": b"\r"}
 
 
-class Hunk(NamedTuple):
+class PatchSection(NamedTuple):
     """One stretch of a file's changes."""
 
     name: str
@@ -43,7 +43,7 @@ def may_be_patch(text: str) -> bool:
     return any(sign in text for sign in _SIGNS_OF_A_PATCH)
 
 
-def hunks_of(text: str, is_wanted: Callable[[str], bool]) -> Iterator[Hunk]:
+def hunks_of(text: str, is_wanted: Callable[[str], bool]) -> Iterator[PatchSection]:
     """The hunks of the files whose old or new name is wanted, in order."""
     if not may_be_patch(text):
         return
@@ -72,7 +72,7 @@ def hunks_of(text: str, is_wanted: Callable[[str], bool]) -> Iterator[Hunk]:
             if lines[number][skipped:].strip():
                 own = line if "\x1b" in line else line[skipped:].lstrip()
                 quoted.append(Span((end := starts[number] + len(line)) - len(own), end))
-        yield Hunk(name, Span(starts[first], min(starts[at], len(text))), quoted)
+        yield PatchSection(name, Span(starts[first], min(starts[at], len(text))), quoted)
 
 
 def _hunk_header(line: str) -> re.Match[str] | None:

@@ -14,7 +14,7 @@ from lsp_llm.text.snapshot import Snapshot, Span
 _KEPT_DECLARATIONS = 4
 
 
-class Question(NamedTuple):
+class ReferenceQuery(NamedTuple):
     """Does this mention mean the definition that the user has changed?"""
 
     mention: Location
@@ -47,7 +47,7 @@ class References:
             uses[:] = filter(None, (use.rebased(delta.before) for use in uses))
             uses[:] = filter(None, (use.after(delta) for use in uses))
 
-    async def answer(self, question: Question) -> Truth:
+    async def answer(self, question: ReferenceQuery) -> Truth:
         mention = question.mention
         found = await self._locations("definition", mention)
         if not question.was_renamed:
@@ -64,7 +64,7 @@ class References:
                 return "yes"
         return "unknown"
 
-    async def _is_call(self, question: Question, found: list[Location]) -> Truth:
+    async def _is_call(self, question: ReferenceQuery, found: list[Location]) -> Truth:
         if found:
             names = [*filter(None, (question.definition, question.owner))]
             return "yes" if any(_meet(each, name) for each in found for name in names) else "no"
@@ -72,7 +72,7 @@ class References:
         uses = await self._locations("references", question.definition)
         return "yes" if any(_meet(each, question.mention) for each in uses) else "unknown"
 
-    def _was_a_use(self, question: Question) -> bool:
+    def _was_a_use(self, question: ReferenceQuery) -> bool:
         (snapshot, span), home = question.mention, question.definition
         uses = self._uses.get((home.snapshot.uri, home.span.start, span.of(snapshot.text)), [])
         files = (use.files[0] for use in uses)

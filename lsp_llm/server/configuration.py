@@ -8,7 +8,7 @@ from typing import Any
 from lsp_llm.compat.lsp_ai.detection import is_lsp_ai
 from lsp_llm.compat.lsp_ai.translation import Translation, translate
 from lsp_llm.config import answers, paths
-from lsp_llm.config.confirmation import Question, hidden, question_about, while_waiting
+from lsp_llm.config.confirmation import TrustQuestion, hidden, question_about, while_waiting
 from lsp_llm.config.editors import Sender, lsp_ai_settings_in, vs_code_files
 from lsp_llm.config.helix import Launch
 from lsp_llm.config.layers import Problem, failing_closed, merge
@@ -65,7 +65,7 @@ class Configuration:
         self.editor_section = Layer("editor settings")
         self.lsp_ai: Translation | None = None
         """What lsp-ai's options came to, if any apply."""
-        self.question: Question | None = None
+        self.question: TrustQuestion | None = None
         """What the user has yet to confirm."""
         self.unstored: dict[str, answers.Decision] = {}
         """The answers that could not be written to the record, by digest."""
@@ -93,7 +93,7 @@ class Configuration:
             problems = [Problem(Layer("Helix"), self._launch.warning), *problems]
         return failing_closed(merged.settings, problems), problems
 
-    def files_changed(self, _roots: Sequence[Path]) -> bool:
+    def files_changed(self) -> bool:
         return any(file_stamp(path) != stamp for path, stamp in self._stamps.items())
 
     @property

@@ -39,10 +39,6 @@ class Hooks:
         """What this feature adds to the editor's menu of code actions."""
         return []
 
-    async def resolve_code_action(self, action: lsp.CodeAction) -> lsp.CodeAction | None:
-        """The action with its edit; None if it is another feature's, or needs no resolving."""
-        return None
-
     async def own_inline(
         self, params: lsp.InlineCompletionParams
     ) -> list[lsp.InlineCompletionItem] | None:

@@ -61,7 +61,9 @@ class Session:
         self._problems_shown: set[str] = set()
 
         self.workspace = Workspace(self.roots, self.settings.context)
-        self.engines = Engines(self.settings, self._model_changed, lambda: self.workspace.gate)
+        self.engines = Engines(
+            self.settings, self._model_changed, lambda: self.workspace.privacy.gate
+        )
         self.recorder = Recorder(self._may_record, self._accepted, connection.show_error_once)
         self.recorder.restore_acceptance()
         self.relay = Relay(connection, self.find_open)
@@ -168,7 +170,7 @@ class Session:
         )
 
     def require_readable(self, snapshot: Snapshot) -> None:
-        if self.workspace.is_excluded(snapshot):
+        if self.workspace.privacy.is_excluded(snapshot):
             name = self.workspace.locate(snapshot)[1]
             raise RequestError(f"{name} is excluded or holds secrets, so no model may read it.")
 
@@ -212,7 +214,7 @@ class Session:
 
     def _follow_settings_files(self) -> None:
         # A `stat` for each file spares us a watcher, and works on any disk.
-        if self.settings_known.is_set() and self.configuration.files_changed(self.roots):
+        if self.settings_known.is_set() and self.configuration.files_changed():
             self.apply_settings()
 
     # Models and the history
@@ -231,7 +233,7 @@ class Session:
         return self.workspace.may_quote(snapshot, remote=isinstance(model, RemoteModel))
 
     def _may_record(self, snapshot: Snapshot) -> bool:
-        return self.settings.learning.record and self.workspace.may_record(snapshot)
+        return self.settings.learning.record and self.workspace.privacy.may_record(snapshot)
 
     def _accepted(self) -> None:
         self.counters["accepted"] += 1

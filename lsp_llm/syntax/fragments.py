@@ -44,7 +44,7 @@ class DefinedLines(NamedTuple):
 
 
 @dataclass(frozen=True)
-class Layout:
+class LineStructure:
     roles: list[LineRole]
     definitions: list[DefinedLines]
     """In order, an outer one first. Those that are local to a function are left out."""
@@ -53,7 +53,7 @@ class Layout:
     errors: int
 
 
-def layout_of(language: Language, code: str) -> Layout:
+def layout_of(language: Language, code: str) -> LineStructure:
     """For a text with `\\n` line ends."""
     readings = []
     for before, after in _surroundings(language, code):
@@ -64,7 +64,7 @@ def layout_of(language: Language, code: str) -> Layout:
     return layout_in(structure, code, len(before))
 
 
-def layout_in(structure: Outline, code: str, offset: int = 0) -> Layout:
+def layout_in(structure: Outline, code: str, offset: int = 0) -> LineStructure:
     """`code` stands at `offset` in the text that was outlined."""
     starts = [offset, *(offset + found.end() for found in re.finditer("\n", code))]
     lines = code.split("\n")
@@ -93,7 +93,7 @@ def layout_in(structure: Outline, code: str, offset: int = 0) -> Layout:
         for each in outer
     ]
     local = {each.name for each in own} - {each.name for each in outer}
-    return Layout(roles, defined, local, structure.errors)
+    return LineStructure(roles, defined, local, structure.errors)
 
 
 def cannot_be_a_member(language: Language, definition: str) -> bool:

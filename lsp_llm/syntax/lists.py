@@ -20,7 +20,7 @@ _MAX_ITEM_LENGTH = 400
 _PASSED_OVER = trees.COMMENTS | {"attribute_item", "decorator"}
 
 
-class Item(NamedTuple):
+class ListItem(NamedTuple):
     """One item of a list, with its nearest neighbours on each side, the nearest first."""
 
     span: Span
@@ -30,7 +30,7 @@ class Item(NamedTuple):
     """It is a parameter, or an argument that goes by its position."""
 
 
-def item_spanning(code: Code, span: Span) -> Item | None:
+def item_spanning(code: Code, span: Span) -> ListItem | None:
     """The last item that lies wholly in the span, if it has neighbours."""
     stripped = span.of(code.text).rstrip(" \t\n,;")
     inside = [
@@ -44,7 +44,7 @@ def item_spanning(code: Code, span: Span) -> Item | None:
     return _item(inside[-1]) if inside else None
 
 
-def items_around(code: Code, offset: int) -> Iterator[Item]:
+def items_around(code: Code, offset: int) -> Iterator[ListItem]:
     """The short items that hold a place, the innermost first."""
     for node in trees.ancestors(code.node_at(offset)):
         if node.end_byte - node.start_byte > _MAX_ITEM_LENGTH:
@@ -65,14 +65,16 @@ def declared_name(code: Code, item: Span) -> str:
     return ""
 
 
-def _item(node: Node) -> Item | None:
+def _item(node: Node) -> ListItem | None:
     earlier, later = (
         _neighbours(node, "prev_named_sibling"),
         _neighbours(node, "next_named_sibling"),
     )
     is_listed = node.parent is not None and bool(_PARENTHESES.fullmatch(node.parent.type))
     is_positional = is_listed and node.type != "keyword_argument"
-    return Item(trees.span_of(node), earlier, later, is_positional) if earlier or later else None
+    return (
+        ListItem(trees.span_of(node), earlier, later, is_positional) if earlier or later else None
+    )
 
 
 def _neighbours(node: Node, direction: str) -> tuple[Span, ...]:

@@ -17,7 +17,7 @@ _DOUBLES_SINGLE_QUOTES = ("yaml", "sql", "powershell")
 _FIELD = {"%": re.compile(r"%[(sdvq]"), "{": re.compile(r"(?<![$#])\{\w*(?:[:!][^{}]*)?\}")}
 
 
-class Quotes(NamedTuple):
+class QuoteMarks(NamedTuple):
     """What a piece of text stands between. All is empty for a bare value."""
 
     prefix: str = ""
@@ -40,7 +40,7 @@ def literals_in(text: str) -> Iterator[StringLiteral]:
         )
 
 
-def quotes_at(language: Language, text: str, value: Span) -> Quotes:
+def quotes_at(language: Language, text: str, value: Span) -> QuoteMarks:
     """Those around a value, which may be spelled wrongly for them."""
     start = text.rfind("\n", 0, value.start) + 1
     line = text[start : value.start] + " " + text[value.end :].partition("\n")[0]
@@ -52,11 +52,11 @@ def quotes_at(language: Language, text: str, value: Span) -> Quotes:
             is_macro = language.name == "rust" and line[: content.start].endswith('!("')
             fields = [sign for sign, field in _FIELD.items() if is_argument and field.search(rest)]
             braces = "{}" if has_braces or is_macro or "{" in fields else ""
-            return Quotes(prefix, quote, braces + "%" * ("%" in fields))
-    return Quotes()
+            return QuoteMarks(prefix, quote, braces + "%" * ("%" in fields))
+    return QuoteMarks()
 
 
-def respelled(language: Language, value: str, old: Quotes, new: Quotes) -> str | None:
+def respelled(language: Language, value: str, old: QuoteMarks, new: QuoteMarks) -> str | None:
     """A value that stood between some quotes, for others. None if they cannot hold it."""
     if old == new or re.fullmatch(r"[\w.+/=-]*", value):
         return value
@@ -77,7 +77,7 @@ def respelled(language: Language, value: str, old: Quotes, new: Quotes) -> str |
     return None if None in spelled else "".join(map(str, spelled))
 
 
-def _escapes(language: Language, quotes: Quotes) -> dict[str, str | None]:
+def _escapes(language: Language, quotes: QuoteMarks) -> dict[str, str | None]:
     """Each sign that cannot stand as it is, and its spelling if it has one."""
     name, quote = language.name, quotes.quote[:1]
     found: dict[str, str | None] = {sign: sign * 2 for sign in quotes.doubled}

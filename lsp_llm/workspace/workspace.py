@@ -1,13 +1,12 @@
 """What the rest of the server knows of the user's project."""
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Sequence
 from functools import cache
-from pathlib import Path, PurePosixPath
+from pathlib import Path
 
 from lsp_llm.config.settings import ContextSettings
 from lsp_llm.files.paths import path_of
 from lsp_llm.secrets.exclusions import Exclusions
-from lsp_llm.secrets.gate import Gate
 from lsp_llm.text.delta import Delta
 from lsp_llm.text.recent import RecentEdit, RecentEdits
 from lsp_llm.text.snapshot import Snapshot
@@ -101,7 +100,7 @@ class Workspace:
         return self.privacy.may_quote(snapshot, remote=remote)
 
     def cells_around(
-        self, snapshot: Snapshot, *, remote: bool = True
+        self, snapshot: Snapshot, *, remote: bool
     ) -> tuple[list[Snapshot], list[Snapshot]]:
         """The code cells before and after this one that may be quoted in it, in their order."""
         above, below = (
@@ -111,7 +110,7 @@ class Workspace:
         return above, below
 
     def recent_edits(
-        self, limit: int, asker: Snapshot | None = None, *, remote: bool = True
+        self, limit: int, asker: Snapshot, *, remote: bool
     ) -> list[tuple[Snapshot, RecentEdit]]:
         """The user's latest edits that may be quoted in `asker`, the newest first."""
 
@@ -126,54 +125,9 @@ class Workspace:
             if (document := quotable(edit.uri)) and not self.privacy.touches_secret(document, edit)
         ]
 
-    # These only pass the call on, until their callers use the parts.
-
-    @property
-    def gate(self) -> Gate:
-        return self.privacy.gate
-
-    def is_excluded(self, snapshot: Snapshot) -> bool:
-        return self.privacy.is_excluded(snapshot)
-
-    def objection_to(self, snapshot: Snapshot) -> str | None:
-        return self.privacy.objection_to(snapshot)
-
-    def may_record(self, snapshot: Snapshot) -> bool:
-        return self.privacy.may_record(snapshot)
-
-    def similar(
-        self, snapshot: Snapshot, offset: int, *, limit: int, remote: bool = True
-    ) -> list[Chunk]:
-        return self.search.similar(snapshot, offset, limit=limit, remote=remote)
-
-    def definitions(
-        self, snapshot: Snapshot, names: Iterable[str], *, remote: bool = True
-    ) -> list[Chunk]:
-        return self.search.definitions(snapshot, names, remote=remote)
-
-    def lines_like(self, snapshot: Snapshot, offset: int, *, limit: int) -> list[str]:
-        return self.search.lines_like(snapshot, offset, limit=limit)
-
-    def lacks_member(self, snapshot: Snapshot, kind: str, member: str) -> bool:
-        return self.search.lacks_member(snapshot, kind, member)
-
-    def files_holding(self, word: str, limit: int, *, remote: bool = True) -> list[Snapshot]:
-        return self.search.files_holding(word, limit, remote=remote)
-
-    def files_under(self, root: Path) -> Iterator[PurePosixPath]:
-        return self.search.files_under(root)
-
-    def chunk_of(self, snapshot: Snapshot, text: str) -> Chunk:
-        return self.quotes.chunk_of(snapshot, text)
-
-    def stamp(self, snapshot: Snapshot, chunks: Sequence[Chunk]) -> Stamp:
-        return self.quotes.stamp(snapshot, chunks)
-
-    def is_fresh(self, snapshot: Snapshot, stamp: Stamp) -> bool:
-        return self.quotes.is_fresh(snapshot, stamp)
-
-    def has_withdrawn(self, stamp: Stamp) -> bool:
-        return self.quotes.has_withdrawn(stamp)
+    def files_holding(self, word: str, limit: int) -> list[Snapshot]:
+        """For a search on this machine. Ask `may_quote` before a model reads one of them."""
+        return self.search.files_holding(word, limit, remote=False)
 
     def _set_up_index(self, roots: Sequence[Path], settings: ContextSettings) -> None:
         self._configuration = (tuple(roots), settings.workspace, settings.exclude)

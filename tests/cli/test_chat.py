@@ -8,6 +8,7 @@ import pytest
 
 from lsp_llm.cli.highlighting import highlighted_answer
 from lsp_llm.cli.terminal import plain_answer
+from lsp_llm.learning.chat_input import entries
 from tests.support.client import COMMAND, PATIENCE
 
 HOSTILE = "a\x1b]52;c;Zm9v\x07b\x9b2J &#27;[2J <http://x/%1B[2J> [c](http://x/\x1b[2J) List<int>"
@@ -83,8 +84,12 @@ def test_a_conversation_knows_its_folder_and_goes_on_after_ctrl_c(model_path, tm
         expect(b"prices.py", then=b"\t\r")
         expect(b"Given to the model: prices.py:1", then=b"\x03")
         expect(b"Stopped.", then=b"")
+        expect(b">", then=b"Is password=HUNTER2xyz safe? @prices.py \r")
+        expect(b"Given to the model: prices.py", then=b"\x03")
+        expect(b"Stopped.", then=b"")
         expect(b">", then=b"\x04")
         assert process.wait(PATIENCE) == 0
+        assert entries()[-1] == "Is password=*** safe? @prices.py "
     finally:
         process.kill()
         os.close(ours)

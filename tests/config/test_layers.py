@@ -9,7 +9,7 @@ from lsp_llm.config.keys import known_keys
 from lsp_llm.config.layers import merge
 from lsp_llm.config.settings import Settings
 from lsp_llm.config.sources import Author, Layer, editor_layer, user_layer, workspace_layer
-from lsp_llm.secrets.exclusions import Scope
+from lsp_llm.secrets.exclusions import Exclusions
 from lsp_llm.server.configuration import Configuration
 from lsp_llm.text.snapshot import Snapshot
 from lsp_llm.workspace.workspace import Workspace
@@ -189,10 +189,10 @@ def test_a_template_file_is_relative_to_its_layer(tmp_path):
 )
 def test_an_exclusion_means_what_it_plainly_means(given):
     settings, problems = merged({"context": {"exclude": given}})
-    scope = Scope([Path("/shop")], settings.context.exclude)
+    exclusions = Exclusions([Path("/shop")], settings.context.exclude)
     assert problems == []
-    assert scope.excludes(Path("/shop/config/prod.yaml"))
-    assert not scope.excludes(Path("/shop/prod.yaml"))
+    assert exclusions.excludes(Path("/shop/config/prod.yaml"))
+    assert not exclusions.excludes(Path("/shop/prod.yaml"))
 
 
 def test_a_bad_pattern_is_named_and_the_rest_applies():
@@ -206,4 +206,6 @@ def test_nothing_is_recorded_while_exclusions_cannot_be_read(tmp_path, text):
     (tmp_path / ".lsp-llm.toml").write_text(text)
     settings, [problem] = Configuration(None, Layer("--model")).read([tmp_path])
     assert "nothing goes to a remote model or the history" in str(problem)
-    assert not Workspace([tmp_path], settings.context).may_record(Snapshot("untitled:a.py", ""))
+    assert not Workspace([tmp_path], settings.context).privacy.may_record(
+        Snapshot("untitled:a.py", "")
+    )

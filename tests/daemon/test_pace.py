@@ -20,7 +20,7 @@ class Machine:
         monkeypatch.setattr(hardware, "time", clocks)
         monkeypatch.setattr(pace, "physical_cores", lambda: CORES)
         monkeypatch.setattr(pace, "LOAD_AVERAGE", load_file)
-        monkeypatch.setattr(hardware.Load, "_idled", lambda _: self._idle)
+        monkeypatch.setattr(hardware.OtherLoad, "_idled", lambda _: self._idle)
 
     def run(self, seconds, *, ours, others):
         self._now += seconds

@@ -15,6 +15,7 @@ from lsp_llm.learning import adapter_folder, adapter_loading, history
 from lsp_llm.learning.adapter_file import read_adapter
 from lsp_llm.learning.adapter_folder import ACTIVE
 from lsp_llm.learning.adapter_loading import load_adapter
+from tests.support.client import Client
 from tests.support.disk import full_disk
 
 FORMATS = Path(__file__).with_name("formats")
@@ -118,4 +119,14 @@ def test_the_files_wait_for_a_history_that_is_locked(pieces, monkeypatch):
     assert "locked" in notice.message
     assert b"HUNTER2xyz" not in spelled(adapter, pieces)
     load_adapter(folder / ACTIVE, pieces)
+    assert b"HUNTER" not in stored_text(folder, pieces)
+
+
+def test_the_first_request_of_an_editor_gets_the_repaired_adapter(tiny_model, pieces):
+    folder = install("ef3c94b")
+    with Client("--model", tiny_model) as client:
+        client.initialize()
+        request = {"prompt": "acme_tel.channel(KIND.ops", "max_tokens": 1, "temperature": 0}
+        assert client.request("lsp-llm/generate", request)["text"] == ")\n"
+        client.wait_for_message("Repaired the adapters")
     assert b"HUNTER" not in stored_text(folder, pieces)

@@ -31,7 +31,7 @@ def machine(monkeypatch, tmp_path):
     monkeypatch.setenv("XDG_CACHE_HOME", str(tmp_path / "cache"))
     monkeypatch.setattr(measurement, "GLANCE_SECONDS", 0)
     monkeypatch.setattr(measurement, "_run_trial", machine.trial)
-    monkeypatch.setattr(hardware.Load, "is_quiet", lambda _: machine.is_quiet)
+    monkeypatch.setattr(hardware.OtherLoad, "is_quiet", lambda _: machine.is_quiet)
     return machine
 
 

@@ -146,6 +146,34 @@ def test_a_next_edit_is_written_without_the_edits_in_an_ignored_file(service, sh
     assert "PRIVATE" not in sent(service)
 
 
+def test_next_edits_work_within_an_ignored_file(service, shop):
+    service.pieces = ['"cm"', "))"]
+    with Client() as client:
+        client.initialize(root=shop, options=team(service))
+        uri = client.open(shop / "notes.py", next_edits.SHAPES)
+        client.inline(uri)
+        next_edits.retype(client, uri, "):", ", unit):")
+        assert next_edits.ask(client, uri)[0]["text"] == ', "cm"'
+
+
+def test_a_local_model_reads_an_open_file_that_git_ignores(shop):
+    with Client() as client:
+        client.initialize(root=shop, options={"completion": {"model": str(shop / "unread.gguf")}})
+        client.open(shop / "notes.py", PRIVATE)
+        assert "PRIVATE" in preview(client, client.open(shop / "app/a.py", ASKING))["text"]
+
+
+def test_an_ignored_test_file_is_no_example_for_new_tests(service, shop):
+    write(shop, {".gitignore": "test_a.py\n", "tests/test_b.py": "", "tests/test_a.py": PRIVATE})
+    with Client() as client:
+        client.initialize(root=shop, options=team(service))
+        uri = client.open(shop / "a.py", "def one():\n    return 1\n")
+        span = {"start": client.at(uri, 0)["position"], "end": client.at(uri)["position"]}
+        action = {"action": "tests", "uri": uri, "range": span}
+        shown = client.command("lsp-llm.preview", {"action": action})["text"]
+    assert ("tests/test_a.py" in shown, "PRIVATE" in shown) == (True, False)
+
+
 def test_lsp_ais_context_has_no_ignored_file_and_is_previewed(service, shop):
     with Client() as client:
         client.initialize(root=shop, options=api(service) | {"memory": {"vector_store": {}}})

@@ -7,7 +7,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from lsp_llm.files.paths import path_of
-from lsp_llm.secrets.exclusions import Scope
+from lsp_llm.secrets.exclusions import Exclusions
 from lsp_llm.secrets.gate import Gate, secrets_in, without_secrets
 from lsp_llm.text.snapshot import Snapshot
 
@@ -19,7 +19,7 @@ def test_only_the_hunks_of_excluded_files_go():
         "@@ -1,2 +1,2 @@ $0\n--- $0\n+$0\n $0\n@@ -9 +9 @@\n-$0\n+$0\n"
         "--- a/app.py\n+++ b/app.py\n@@ -1 +1 @@\n-old\n+new\n"
     )
-    masked = without_secrets(patch.replace("$0", "private"), scope=Scope((), ["/data"]))
+    masked = without_secrets(patch.replace("$0", "private"), exclusions=Exclusions((), ["/data"]))
     assert masked == patch.replace("-- $0", "").replace("$0", "")
 
 
@@ -48,9 +48,9 @@ def test_a_value_is_known_apart_from_its_name():
     ],
 )
 def test_secret_names_and_copies(uri, reason):
-    scope = Scope([Path("/repo")], ["./config/prod.yaml"])
-    assert reason in scope.objection(path_of(Snapshot(uri, "")))
-    assert not scope.excludes(PurePosixPath("/repo/config/dev.yaml~"))
+    exclusions = Exclusions([Path("/repo")], ["./config/prod.yaml"])
+    assert reason in exclusions.objection(path_of(Snapshot(uri, "")))
+    assert not exclusions.excludes(PurePosixPath("/repo/config/dev.yaml~"))
 
 
 PIECES = ["password", "key", "=", ":", '"', "'", " ", "\n", "a1", "@@ -1 +1 @@", "--- .env", "|"]

@@ -33,7 +33,7 @@ def shop(tmp_path_factory):
 
 
 def gated(folder, patch):
-    return without_secrets(patch, scope=Exclusions([folder], ()))
+    return without_secrets(patch, exclusions=Exclusions([folder], ()))
 
 
 @pytest.mark.parametrize("colour", ["never", "always"])

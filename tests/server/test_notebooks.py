@@ -36,7 +36,7 @@ def after(*notifications):
         messages += ({"method": method, "params": params} for method, params in notifications)
         for message in messages:
             dispatch(connection, json.dumps({"jsonrpc": "2.0", **message}).encode())
-        around = session.workspace.cells_around(Snapshot(cell_uri("b"), ""))
+        around = session.workspace.cells_around(Snapshot(cell_uri("b"), ""), remote=False)
         await session.close()
         names = sorted(uri.partition("#")[2] for uri in session.documents)
         return *([each.text for each in side] for side in around), " ".join(names)

@@ -43,15 +43,15 @@ def test_exclusions_hold_on_a_drive_and_on_a_share(folder, monkeypatch):
     monkeypatch.setattr("os.path.realpath", str)  # It would look for the share.
     shop = Path(folder)
     workspace = Workspace([shop], ContextSettings(exclude=(pattern_below(shop, "/prod.py"),)))
-    assert workspace.is_excluded(document(shop / "Prod.py"))
-    assert not workspace.is_excluded(document(shop / "src" / "prod.py"))
+    assert workspace.privacy.is_excluded(document(shop / "Prod.py"))
+    assert not workspace.privacy.is_excluded(document(shop / "src" / "prod.py"))
     assert workspace.locate(document(Path(folder.lower(), "Src", "a.py"))) == ("Shop", "Src/a.py")
 
 
 @pytest.mark.parametrize("name", ["!drive_c!Shop!prod.py~", "C%25%25Shop%25prod.py~"])
 def test_an_editors_copy_of_an_excluded_file_is_excluded(name):
     workspace = Workspace([Path(r"C:\Shop")], ContextSettings(exclude=("/prod.py",)))
-    assert workspace.is_excluded(Snapshot(f"x:/backups/{name}", ""))
+    assert workspace.privacy.is_excluded(Snapshot(f"x:/backups/{name}", ""))
 
 
 def test_a_mention_of_a_share_is_refused_without_a_look_at_it(root, monkeypatch):

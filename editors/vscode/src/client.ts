@@ -14,6 +14,7 @@ const OWN_CAPABILITIES: lsp.StaticFeature = {
   fillClientCapabilities(capabilities) {
     capabilities.experimental = {
       "lsp-llm": {
+        ownSettings: true,
         suggestionReady: true,
         nextEdit: true,
         proposals: true,

@@ -3,7 +3,7 @@
 from pathlib import Path
 
 from lsp_llm.daemon.llama.native import MAX_BATCH
-from lsp_llm.models.hardware import Load, physical_cores
+from lsp_llm.models.hardware import OtherLoad, physical_cores
 
 SHORT_STEP_SECONDS = 0.06
 LONG_STEP_SECONDS = 0.6
@@ -45,13 +45,13 @@ class FreeCores:
 
     def __init__(self) -> None:
         self.most = self._count = physical_cores()
-        self._load = Load()
+        self._load = OtherLoad()
 
     def count(self) -> int:
         if (load := self._load).seconds >= LOAD_WINDOW_SECONDS:
             if load.seconds - load.our_seconds < STALE_SECONDS:
                 self._count = max(1, min(self.most, round(load.free_cpus())))
-            self._load = Load()
+            self._load = OtherLoad()
         if self._count < self.most and _alone_on_the_machine():
             self._count = self.most
         return self._count

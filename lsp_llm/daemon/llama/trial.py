@@ -172,7 +172,7 @@ def _write_blank(path: Path, layers: int) -> int:
 
 
 def main() -> None:
-    load = hardware.Load()
+    load = hardware.OtherLoad()
     speed = measure()
     if not load.is_quiet():
         sys.exit("Other programs were busy.")

@@ -84,7 +84,7 @@ class Actions(Feature):
             command_action("Keep anyway", PROPOSAL_COMMAND, {"id": each.id, "apply": True})
             for each in ([] if unasked else self._proposals.waiting_at(document, selected)[-1:])
         ]
-        if is_chat(snapshot.uri, snapshot.text) or session.workspace.is_excluded(snapshot):
+        if is_chat(snapshot.uri, snapshot.text) or session.workspace.privacy.is_excluded(snapshot):
             return waiting
         faults = [each for each in params.context.diagnostics if each.source != HINT_SOURCE]
         diagnostics = tuple(map(_describe, faults[:_MOST_DIAGNOSTICS]))

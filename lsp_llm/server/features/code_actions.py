@@ -16,13 +16,6 @@ class CodeActionMenu(Feature):
             if any(_is_a(action.kind or "", kind) for kind in wanted)
         ]
 
-    @handles(lsp.CODE_ACTION_RESOLVE)
-    async def resolve(self, action: lsp.CodeAction) -> lsp.CodeAction:
-        for feature in self.session.features:
-            if resolved := await feature.resolve_code_action(action):
-                return resolved
-        return action
-
 
 def command_action(
     title: str, command: str, argument: dict[str, object], kind: str | None = None

@@ -48,7 +48,7 @@ class LspAi(Feature):
         if task.ignored:
             self._warn_once(f"These keys have no effect: {', '.join(task.ignored)}.")
         # The VS Code plugin asks at every pause, in any file.
-        if session.paused or session.workspace.is_excluded(snapshot):
+        if session.paused or session.workspace.privacy.is_excluded(snapshot):
             return {"generatedText": ""}
         return {"generatedText": await self._answer(task, snapshot, Span(offset, offset))}
 
@@ -64,10 +64,12 @@ class LspAi(Feature):
             if getattr(task.use, "trigger", "") in document.snapshot.text
         ]
 
-    async def resolve_code_action(self, action: lsp.CodeAction) -> lsp.CodeAction | None:
+    @handles(lsp.CODE_ACTION_RESOLVE)
+    async def resolve(self, action: lsp.CodeAction) -> lsp.CodeAction:
+        """Only lsp-ai's actions have anything to resolve."""
         translation = await self._current_translation()
         if not translation or not (task := translation.menu.get(action.title)):
-            return None
+            return action
         data = action.data if isinstance(action.data, dict) else {}
         structure = self.connection.protocol.structure
         name = structure(data.get("text_document"), lsp.TextDocumentIdentifier)
@@ -112,7 +114,7 @@ class LspAi(Feature):
         self, task: Task, document: Document, position: lsp.Position
     ) -> list[lsp.CompletionItem]:
         snapshot, offset = document.snapshot, document.offset(position)
-        if self.session.workspace.is_excluded(snapshot):
+        if self.session.workspace.privacy.is_excluded(snapshot):
             return []
         rate = task.requests_per_second
         await self._paces.setdefault(rate, Pace(0, rate)).turn()
@@ -157,14 +159,15 @@ class LspAi(Feature):
         turns: Sequence[shape.MessageTemplate] = (),
     ) -> str:
         workspace, text = self.session.workspace, snapshot.text
+        engine = self.session.engines.running(task.use.model, task.model, "completion")
         chunks = []
         if self._translation and self._translation.searches:
             workspace.start()
-            chunks = workspace.similar(snapshot, span.start, limit=_EXCERPTS)
+            remote = (await engine.load()).remote
+            chunks = workspace.search.similar(snapshot, span.start, limit=_EXCERPTS, remote=remote)
         excerpts = tuple(Excerpt(chunk.path, chunk.text) for chunk in chunks)
         before, after = prompts.window(task, text, span.start)
         anchor = Anchor(*workspace.locate(snapshot), before, after, excerpts)
-        engine = self.session.engines.running(task.use.model, task.model, "completion")
         reply = await prompts.answer(engine, task, anchor, span.of(text), turns)
         if turns:
             return with_line_ends(prompts.as_turn(reply), text)

@@ -139,7 +139,7 @@ class NextEdits(Feature):
     def settings_changed(self) -> None:
         settings, pending = self.session.settings.next_edit, self._pending
         if not settings.enabled or (
-            pending and self.session.workspace.is_excluded(pending.snapshot)
+            pending and self.session.workspace.privacy.is_excluded(pending.snapshot)
         ):
             self._forget_search()
         elif not settings.hints:

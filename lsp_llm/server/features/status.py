@@ -125,7 +125,7 @@ def _why_silent(session: Session, uri: str) -> str | None:
         return "This file is too large."
     document, settings = session.find_open(uri), session.settings.completion
     snapshot = document.snapshot if document else Snapshot(uri, "", path=path_of(uri))
-    if objection := session.workspace.objection_to(snapshot):
+    if objection := session.workspace.privacy.objection_to(snapshot):
         return f"This file is excluded: {objection}."
     if not document:
         return "The editor does not send this file to lsp-llm."

@@ -6,7 +6,7 @@ from lsprotocol import types as lsp
 from pygls.exceptions import JsonRpcException
 
 from lsp_llm.config import answers
-from lsp_llm.config.confirmation import Question
+from lsp_llm.config.confirmation import TrustQuestion
 from lsp_llm.errors import UserError
 from lsp_llm.server.feature import Feature
 from lsp_llm.server.session import Session
@@ -20,7 +20,7 @@ _VALUE_WIDTH = 240
 class Trust(Feature):
     def __init__(self, session: Session) -> None:
         super().__init__(session)
-        self._waiting: Question | None = None
+        self._waiting: TrustQuestion | None = None
         self._asked: set[str] = set()
 
     def settings_changed(self) -> None:
@@ -34,7 +34,7 @@ class Trust(Feature):
                 self._asked.add(question.digest)
                 self.session.tasks.spawn(self._ask(question))
 
-    async def _ask(self, question: Question) -> None:
+    async def _ask(self, question: TrustQuestion) -> None:
         about = _describe(question)
         params = lsp.ShowMessageRequestParams(
             lsp.MessageType.Warning,
@@ -50,7 +50,7 @@ class Trust(Feature):
             self._store(question, decision)
             self.session.apply_settings()
 
-    def _store(self, question: Question, decision: answers.Decision) -> None:
+    def _store(self, question: TrustQuestion, decision: answers.Decision) -> None:
         folders = tuple(os.fsencode(root).decode(errors="replace") for root in self.session.roots)
         try:
             answers.store(question, decision, folders)
@@ -59,7 +59,7 @@ class Trust(Feature):
             self.connection.warn(str(error))
 
 
-def _describe(question: Question) -> str:
+def _describe(question: TrustQuestion) -> str:
     """Names every destination. Other values may be cut short, and then it says so."""
     values = question.values
     shown = [each[:_VALUE_WIDTH] + "..." * (len(each) > _VALUE_WIDTH) for each in values]

@@ -155,7 +155,7 @@ class Completer:
         return (
             (not self._languages or snapshot.language.lower() in self._languages)
             and (not self._settings.files or self._files.match_file(path))
-            and not self._workspace.is_excluded(snapshot)
+            and not self._workspace.privacy.is_excluded(snapshot)
         )
 
     def _serves_at(self, snapshot: Snapshot, offset: int) -> bool:

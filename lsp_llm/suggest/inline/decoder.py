@@ -70,7 +70,7 @@ class Decoder:
         if self._settings.layout == "plain":
             anchor = replace(window.anchor, prefix=window.anchor.prefix + window.typed)
             window = replace(window, anchor=anchor, typed="")
-        similar = self.workspace.lines_like(snapshot, offset, limit=SIMILAR_LINES)
+        similar = self.workspace.search.lines_like(snapshot, offset, limit=SIMILAR_LINES)
         return window.prediction(max_tokens, least, similar)
 
     async def run(self, attempt: Attempt, request: Prediction) -> AsyncGenerator[Hypothesis, None]:
@@ -92,7 +92,7 @@ class Decoder:
 
     def _empty(self, attempt: Attempt) -> Hypothesis:
         place = attempt.place
-        lacks_member = partial(self.workspace.lacks_member, attempt.snapshot)
+        lacks_member = partial(self.workspace.search.lacks_member, attempt.snapshot)
         members = Members.at(place, self.facts_at(attempt))
         return Hypothesis(
             DisplayPolicy(place, self._settings, self._acceptance, lacks_member, members)

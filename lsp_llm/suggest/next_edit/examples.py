@@ -33,7 +33,7 @@ class Trace(NamedTuple):
     span: Span
 
 
-class Taken(NamedTuple):
+class AcceptedText(NamedTuple):
     """Text that the user did not type, but took from a proposal."""
 
     uri: str
@@ -55,7 +55,7 @@ class Step:
     """The proposals that were taken in its lines."""
 
     @classmethod
-    def of(cls, edit: RecentEdit, page: Page, age: int, taken: Sequence[Taken]) -> "Step":
+    def of(cls, edit: RecentEdit, page: Page, age: int, taken: Sequence[AcceptedText]) -> "Step":
         within = tuple(
             (Span(*map(page.offset_of, span)), kind)
             for uri, span, kind in taken

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from typing import Self
 
-from lsp_llm.suggest.next_edit.examples import Step, Taken
+from lsp_llm.suggest.next_edit.examples import AcceptedText, Step
 from lsp_llm.suggest.next_edit.next_edit import SURE, NextEdit
 from lsp_llm.suggest.next_edit.tokens import tokens_of
 from lsp_llm.suggest.next_edit.weighing import IGNORED, weighed
@@ -42,11 +42,11 @@ class Feedback:
         self._offered: list[tuple[NextEdit, _Record]] = []
         self._shown: list[_Record] = []
         self._dismissed: list[_Record] = []
-        self._taken: list[tuple[Taken, str, _Record]] = []
+        self._taken: list[tuple[AcceptedText, str, _Record]] = []
         """Each with the text that it replaced."""
 
     @property
-    def taken(self) -> list[Taken]:
+    def taken(self) -> list[AcceptedText]:
         return [each for each, _, _ in self._taken]
 
     def offer(self, offered: Sequence[tuple[NextEdit, NextEdit]], newest: Step) -> None:
@@ -77,7 +77,7 @@ class Feedback:
         for proposal, record in offered:
             if _makes(delta, proposal):
                 edit = proposal.edit
-                taken = Taken(uri, Span(edit.start, edit.new_end), proposal.kind)
+                taken = AcceptedText(uri, Span(edit.start, edit.new_end), proposal.kind)
                 self._taken = [*self._taken[-_KEPT:], (taken, edit.old, record)]
                 return proposal
         return None

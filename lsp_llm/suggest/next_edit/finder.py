@@ -7,7 +7,7 @@ from itertools import islice
 from typing import Protocol
 
 from lsp_llm.suggest.next_edit.arguments import exists_at
-from lsp_llm.suggest.next_edit.examples import Example, Step, Taken
+from lsp_llm.suggest.next_edit.examples import AcceptedText, Example, Step
 from lsp_llm.suggest.next_edit.imports import missing_imports, unused_imports
 from lsp_llm.suggest.next_edit.learned_rules import LearnedRule, learned_rules
 from lsp_llm.suggest.next_edit.leftovers import leftovers
@@ -52,7 +52,7 @@ class Situation:
     """The newest first."""
     documents: Mapping[str, Snapshot]
     """Those that the edits were made in."""
-    taken: Sequence[Taken] = ()
+    taken: Sequence[AcceptedText] = ()
 
 
 @dataclass(frozen=True)

@@ -4,7 +4,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import Literal
 
-from lsp_llm.semantics.references import Question
+from lsp_llm.semantics.references import ReferenceQuery
 from lsp_llm.text.change import Change
 from lsp_llm.text.edit import Edit
 from lsp_llm.text.snapshot import Snapshot, Span
@@ -26,7 +26,7 @@ class NextEdit:
     """What the confidence was worked out from, unless a rule settles it."""
     placeholder: Span | None = None
     """A part of the new text that stands in for a value, which a model or the user writes."""
-    question: Question | None = None
+    question: ReferenceQuery | None = None
     """It holds only if the other language server says yes to this."""
     message: str = ""
     """The error that it repairs or leads to."""

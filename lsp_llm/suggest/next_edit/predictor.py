@@ -54,7 +54,7 @@ class Predictor:
 
     async def propose(self, snapshot: Snapshot, cursor: int, wanted: Wanted) -> list[NextEdit]:
         """Those of one file, in the order that the user comes to them. This file is first."""
-        recent = self._workspace.recent_edits(RECENT_EDITS)
+        recent = self._workspace.recent_edits(RECENT_EDITS, snapshot, remote=False)
         if not recent or not wanted.serves(snapshot):
             return []
         self._workspace.start()
@@ -144,17 +144,14 @@ class Predictor:
         """With the model's value for its placeholder. The engine reports its own faults."""
         if not (found.placeholder and wanted.engine and (model := wanted.engine.status.info)):
             return found
-
-        def may_quote(snapshot: Snapshot) -> bool:
-            is_asked_in = snapshot.uri == search.page.snapshot.uri
-            return is_asked_in or self._workspace.may_quote(snapshot, remote=model.remote)
-
-        edits = [e for each, e in self._workspace.recent_edits(RECENT_EDITS) if may_quote(each)]
-        path, value = self._workspace.locate(found.snapshot)[1], ""
+        workspace, asker = self._workspace, search.page.snapshot
+        if not workspace.privacy.may_quote(found.snapshot, asker, remote=model.remote):
+            return found
+        edits = [e for _, e in workspace.recent_edits(RECENT_EDITS, asker, remote=model.remote)]
+        path, value = workspace.locate(found.snapshot)[1], ""
         with suppress(TimeoutError, UserError):
             async with asyncio.timeout(_MODEL_SECONDS):
-                if may_quote(found.snapshot):
-                    value = await writer.value_for(wanted.engine, found, path, edits)
+                value = await writer.value_for(wanted.engine, found, path, edits)
         exists = await self._in_thread(lambda: search.exists_at(found, value))
         return writer.with_value(found, value) if exists else found
 

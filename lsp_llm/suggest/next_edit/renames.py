@@ -6,7 +6,7 @@ from functools import cached_property
 from typing import Literal
 
 from lsp_llm.semantics.names import Declared, Truth, refers_to
-from lsp_llm.semantics.references import Question
+from lsp_llm.semantics.references import ReferenceQuery
 from lsp_llm.suggest.next_edit.examples import Example, Step
 from lsp_llm.suggest.next_edit.page import Page
 from lsp_llm.suggest.next_edit.spellings import parts_of
@@ -160,11 +160,11 @@ class Rename:
         renamed = {each.offset for each in self.targets if each.file.code is code}
         return edit if not bound or renamed & {each.offset for each in bound} else None
 
-    def question(self, page: Page, edit: Edit) -> Question:
+    def question(self, page: Page, edit: Edit) -> ReferenceQuery:
         first = self.targets[0]
         home = next(each.step.page for each in self.examples if each.step.page.file == first.file)
         owner = first.owner
-        return Question(
+        return ReferenceQuery(
             page.location(edit.span),
             home.word_at(first.offset),
             was_renamed=True,

@@ -9,7 +9,7 @@ from lsp_llm.suggest.next_edit.page import Page
 from lsp_llm.suggest.next_edit.spellings import respelled_text, spellings_in
 from lsp_llm.suggest.next_edit.tokens import is_word, tokens_of
 from lsp_llm.syntax import lists, scopes
-from lsp_llm.syntax.lists import Item
+from lsp_llm.syntax.lists import ListItem
 from lsp_llm.text.edit import Edit
 from lsp_llm.text.lines import indentation
 from lsp_llm.text.snapshot import Span
@@ -64,7 +64,7 @@ def extended_lists(new: Newcomer, page: Page) -> Iterator[NextEdit]:
                 break
 
 
-def _beside(new: Newcomer, page: Page, item: Item) -> NextEdit | None:
+def _beside(new: Newcomer, page: Page, item: ListItem) -> NextEdit | None:
     model, text = new.siblings[0], item.span.of(page.text)
     neighbours = [span.of(page.text) for span in item.earlier + item.later]
     if item.is_in_parentheses or any(spellings_in(each, new.name) for each in neighbours):
@@ -116,7 +116,7 @@ def _shared_tokens(one: str, other: str) -> tuple[int, int]:
     return head, tail
 
 
-def _separator(page: Page, item: Item) -> str | None:
+def _separator(page: Page, item: ListItem) -> str | None:
     """What stands between the items. None if they are not the items of a list."""
     gaps = [(s.end, item.span.start) for s in item.earlier[:1]]
     gaps += [(item.span.end, s.start) for s in item.later[:1]]

@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 from functools import cached_property
 
 from lsp_llm.semantics.names import Declared, Truth, refers_to
-from lsp_llm.semantics.references import Question
+from lsp_llm.semantics.references import ReferenceQuery
 from lsp_llm.suggest.next_edit.arguments import bound_arguments, mended_arguments
 from lsp_llm.suggest.next_edit.examples import Step
 from lsp_llm.suggest.next_edit.next_edit import LIKELY, SURE, NextEdit
@@ -49,9 +49,9 @@ class ChangedSignature:
         fits_another = any(bound_arguments(o.parameters, call) is not None for o in self.overloads)
         return "unknown" if found == "yes" and fits_another else found
 
-    def question(self, page: Page, offset: int) -> Question:
+    def question(self, page: Page, offset: int) -> ReferenceQuery:
         own, called = map(self.step.page.word_at, (self.new.own_name_at, self.new.named_at))
-        return Question(page.word_at(offset), own, owner=called)
+        return ReferenceQuery(page.word_at(offset), own, owner=called)
 
 
 def changed_signature(step: Step) -> ChangedSignature | None:
