@@ -94,6 +94,7 @@ def stats(config: options.Config = None, as_json: options.Json = False) -> None:
     if saved := figures["characters_saved"]:
         by_language = ", ".join(f"{language} {count:,}" for language, count in saved.items())
         print(f"saved     {sum(saved.values()):,} characters: {by_language}")
+    print("edits     {shown} next edits shown, {taken} taken".format_map(figures["next_edits"]))
     if latency["p50"] is not None:
         print(f"latency   {latency['p50']} ms median, {latency['p95']} ms at the 95th percentile")
     print(f"examples  {figures['examples']} in {figures['history_file']}")

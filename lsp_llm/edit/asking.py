@@ -7,6 +7,7 @@ from dataclasses import dataclass, replace
 from typing import NamedTuple
 
 from lsp_llm.config.chat import ChatSettings
+from lsp_llm.context.files import Reference
 from lsp_llm.edit.actions.base import EditAction, nothing_usable
 from lsp_llm.edit.actions.rewriting import REWRITE, Rewrite
 from lsp_llm.edit.answers import longest_code
@@ -15,7 +16,7 @@ from lsp_llm.edit.placement import Placement, place_answer
 from lsp_llm.edit.proposal import Proposal, plain
 from lsp_llm.edit.target import Target
 from lsp_llm.engine.loops import Answer, answer_without_loop
-from lsp_llm.engine.protocol import Conversation, Engine, Excerpt, Generation, Message
+from lsp_llm.engine.protocol import Conversation, Engine, Generation, Message
 from lsp_llm.engine.reasoning import without_thinking
 from lsp_llm.errors import RequestError
 from lsp_llm.text.change import FileChange
@@ -47,7 +48,7 @@ async def propose(
     engine: Engine,
     settings: ChatSettings,
     *,
-    passages: Sequence[Excerpt] = (),
+    passages: Sequence[Reference] = (),
     earlier: Earlier | None = None,
     on_progress: OnProgress | None = None,
 ) -> Proposal:
@@ -69,7 +70,7 @@ async def _refine(
     earlier: Earlier,
     engine: Engine,
     settings: ChatSettings,
-    passages: Sequence[Excerpt],
+    passages: Sequence[Reference],
     on_progress: OnProgress | None,
 ) -> Proposal:
     """The model rewrites the earlier version as if it were the code. The checks see both steps."""
@@ -115,7 +116,7 @@ class _Request:
 
     action: EditAction
     target: Target
-    passages: tuple[Excerpt, ...]
+    passages: tuple[Reference, ...]
     earlier: Earlier | None = None
 
     def messages(self, room: int) -> tuple[Message, ...]:

@@ -20,6 +20,7 @@ from lsp_llm.secrets.gate import secrets_in
 VERSION = 1
 MAX_BYTES = 16 << 20
 LOCK_WAIT_SECONDS = 5.0
+NEXT_EDITS_SHOWN, NEXT_EDITS_TAKEN = "next edits shown", "next edits taken"
 SAVED = "saved:"
 """Followed by a language, the name of the count of characters that suggestions spared."""
 
@@ -117,6 +118,10 @@ def statistics() -> dict[str, object]:
         "shown": shown,
         "accepted": accepted,
         "acceptance_rate": round(accepted / shown, 3) if shown else None,
+        "next_edits": {
+            "shown": counted.get(NEXT_EDITS_SHOWN, 0),
+            "taken": counted.get(NEXT_EDITS_TAKEN, 0),
+        },
         "characters_saved": {
             name.removeprefix(SAVED): n for name, n in counted.items() if name.startswith(SAVED)
         },

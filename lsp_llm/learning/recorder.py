@@ -20,7 +20,6 @@ SETTLE_SECONDS = 3.0
 LONGEST_DELAY_SECONDS = 30.0
 SECONDS_TO_FINISH = 0.8
 BACKLOG = 1000
-NEXT_EDITS_SHOWN, NEXT_EDITS_TAKEN = "next edits shown", "next edits taken"
 
 
 class _Pending(NamedTuple):

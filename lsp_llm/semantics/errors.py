@@ -52,6 +52,7 @@ class _File:
     snapshot: Snapshot
     edits_before_first_report: int
     seen: list[_Seen] = field(default_factory=list)
+    is_edited: bool = False
 
 
 class ErrorLog:
@@ -95,8 +96,8 @@ class ErrorLog:
             return
         self.edits, self._edited_at = self.edits + 1, time.monotonic()
         self._count_edited_line(delta)
-        if (file := self._files.get(delta.after.uri)) and file.seen:
-            file.snapshot = delta.after
+        if file := self._files.get(delta.after.uri):
+            file.snapshot, file.is_edited = delta.after if file.seen else file.snapshot, True
             for seen in file.seen:
                 span, touched = delta.followed(seen.diagnostic.span)
                 seen.diagnostic = replace(seen.diagnostic, span=span)
@@ -110,7 +111,9 @@ class ErrorLog:
             del self._files[snapshot.uri]
 
     def closed(self, uri: str) -> None:
-        self._files.pop(uri, None)
+        """VS Code also opens a file for a moment to answer a question, and that changes nothing."""
+        if (file := self._files.get(uri)) and file.is_edited:
+            del self._files[uri]
 
     def caused(self, names: Collection[str]) -> list[Error]:
         """The errors that recent edits caused. `names` are those that the edits were about."""
@@ -132,11 +135,18 @@ class ErrorLog:
                     self._reported.clear()
                     await self._reported.wait()
 
-    async def brought_since(self, edits: int, seconds: float) -> list[Error]:
-        """The errors that came after there had been so many edits, once the checker has spoken."""
+    async def settle(self, seconds: float) -> None:
+        """Waits until the checker has reported on the last edit in full."""
         await self.catch_up(seconds)
         await asyncio.sleep(_SECONDS_BETWEEN_STAGES)
-        return [e for e, seen in self._new() if seen.origin == "edit" and seen.edits_before > edits]
+
+    def brought_by(self, after: int, until: int) -> list[Error]:
+        """The errors that first came between two counts of `edits`, and are still there."""
+        return [
+            error
+            for error, seen in self._new()
+            if seen.origin == "edit" and after < seen.edits_before <= until
+        ]
 
     def _new(self) -> Iterator[tuple[Error, _Seen]]:
         for file in self._files.values():

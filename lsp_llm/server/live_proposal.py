@@ -38,6 +38,8 @@ class LiveProposal:
         """As it was when it last fitted."""
         self.diff_path: Path | None = None
         """The chat that shows it, in an editor that has no preview."""
+        self.edits_before = session.facts.errors.edits
+        """How many changes there had been, in all documents, when it last fitted."""
         self._session = session
         self._was_open = self.is_for_source
 
@@ -55,6 +57,8 @@ class LiveProposal:
         return self._session.find_open(self.latest.file.base.uri)
 
     def follow(self, delta: Delta) -> None:
+        if self.latest.file.base is delta.before:
+            self.edits_before = self._session.facts.errors.edits - 1
         self.latest = self.latest.after(delta) or self.latest
 
     def current(self) -> Proposal | None:

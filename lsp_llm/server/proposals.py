@@ -30,8 +30,8 @@ _NOT_MADE = f"{CHANGED}, or the editor refused the edit"
 class Proposals:
     """The newest proposals that the user has not decided on."""
 
-    def __init__(self, session: Session) -> None:
-        self._session = session
+    def __init__(self, session: Session, on_kept: Callable[[LiveProposal], None]) -> None:
+        self._session, self._on_kept = session, on_kept
         self._undecided: dict[str, LiveProposal] = {}
         self._listeners: dict[LiveProposal, Callable[[], None]] = {}
         """What tells the editor of a proposal again, after its document has changed."""
@@ -58,6 +58,8 @@ class Proposals:
                 type(live.run.action).__name__,
                 "kept" if kept else "dropped",
             )
+            if kept:
+                self._on_kept(live)
 
     def document_changed(self, document: Document, delta: Delta | None = None) -> None:
         for live in dict.fromkeys([*self._undecided.values(), *self._listeners]):

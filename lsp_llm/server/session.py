@@ -8,8 +8,8 @@ from pathlib import Path
 
 from lsprotocol import types as lsp
 
-from lsp_llm.config.settings import RemoteModel, Settings
-from lsp_llm.engine.pool import Engines
+from lsp_llm.config.settings import Settings
+from lsp_llm.engine.pool import Engines, is_remote
 from lsp_llm.engine.protocol import Status
 from lsp_llm.errors import RequestError
 from lsp_llm.learning.recorder import Recorder
@@ -229,8 +229,7 @@ class Session:
                 feature.suggestion_ready(document, offset)
 
     def _may_quote(self, snapshot: Snapshot) -> bool:
-        model = self.settings.models.get(self.settings.completion.model)
-        return self.workspace.may_quote(snapshot, remote=isinstance(model, RemoteModel))
+        return self.workspace.may_quote(snapshot, remote=is_remote(self.settings, "completion"))
 
     def _may_record(self, snapshot: Snapshot) -> bool:
         return self.settings.learning.record and self.workspace.privacy.may_record(snapshot)

@@ -19,63 +19,11 @@ _BRANCH_START = re.compile(
     r"|switch|match|case|default)\b"
 )
 _BUILTINS = {
-    "python": frozenset(dir(builtins)),
-    "js": [
-        "Array",
-        "Boolean",
-        "Date",
-        "Error",
-        "JSON",
-        "Map",
-        "Math",
-        "Number",
-        "Object",
-        "Promise",
-        "Set",
-        "String",
-        "Symbol",
-        "console",
-        "document",
-        "fetch",
-        "parseFloat",
-        "parseInt",
-        "process",
-        "require",
-        "setTimeout",
-        "structuredClone",
-        "window",
-    ],
-    "go": [
-        "append",
-        "cap",
-        "clear",
-        "close",
-        "copy",
-        "delete",
-        "len",
-        "make",
-        "max",
-        "min",
-        "new",
-        "panic",
-        "print",
-        "println",
-    ],
-    "rust": [
-        "Box",
-        "Default",
-        "Err",
-        "Ok",
-        "Option",
-        "Result",
-        "Some",
-        "String",
-        "Vec",
-        "drop",
-        "format",
-        "println",
-        "vec",
-    ],
+    "python": " ".join(dir(builtins)),
+    "js": "Array Boolean Date Error JSON Map Math Number Object Promise Set String Symbol console "
+    "document fetch parseFloat parseInt process require setTimeout structuredClone window",
+    "go": "append cap clear close copy delete len make max min new panic print println",
+    "rust": "Box Default Err Ok Option Result Some String Vec drop format println vec",
 }
 _BLOCK_OPENERS = (":", "{", "(", "[", "=>", "=", "\\", " do", " then")
 
@@ -111,7 +59,7 @@ class Language:
     @property
     def builtins(self) -> Collection[str]:
         """Names that need no declaration, as far as they are known here."""
-        return _BUILTINS.get(self.lineage, ())
+        return _BUILTINS.get(self.lineage, "").split()
 
     def is_akin_to(self, other: "Language") -> bool:
         return self.lineage == other.lineage

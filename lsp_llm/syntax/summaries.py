@@ -16,12 +16,20 @@ def summaries(
     outline: Outline, text: str, pause: Callable[[], None]
 ) -> Iterator[tuple[Definition, str]]:
     """Each definition that is not local to a function, with its summary in whole lines."""
-    bodies = [each.body for each in outline.definitions if each.body and each.kind == "function"]
-    docstrings = [span for span in outline.strings if _stands_alone(span, text)]
-    omitted = sorted(bodies + outline.comments + docstrings)
+    omitted = _omitted(outline, text)
     for definition in outside_functions(outline.definitions):
         yield definition, _summary(text, definition.span, omitted)
         pause()
+
+
+def summary_of(definition: Definition, outline: Outline, text: str) -> str:
+    return _summary(text, definition.span, _omitted(outline, text))
+
+
+def _omitted(outline: Outline, text: str) -> list[Span]:
+    bodies = [each.body for each in outline.definitions if each.body and each.kind == "function"]
+    docstrings = [span for span in outline.strings if _stands_alone(span, text)]
+    return sorted(bodies + outline.comments + docstrings)
 
 
 def _stands_alone(span: Span, text: str) -> bool:

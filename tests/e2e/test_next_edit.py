@@ -1,8 +1,10 @@
 """Next edits from the real server, as each kind of editor gets them."""
 
+import subprocess
+
 import pytest
 
-from tests.support.client import Client, offset_of
+from tests.support.client import COMMAND, Client, offset_of
 from tests.support.service import Service, serving, without_proxies
 
 SHAPES = """\
@@ -192,3 +194,14 @@ def test_a_proposal_that_the_user_keeps_working_past_is_given_up(client, tmp_pat
         assert [edit["text"] for edit in ask(client, uri)] == ["size"]
         retype(client, uri, old, new)
     assert ask(client, uri) == []
+
+
+def test_stats_counts_those_shown_and_taken(tmp_path):
+    with Client() as client:
+        client.initialize(root=tmp_path, options=NO_MODEL, capabilities=PLUGIN)
+        uri = client.open(tmp_path / "shapes.py", SHAPES)
+        retype(client, uri, "area", "surface")
+        take(client, ask(client, uri)[0])
+        assert ask(client, uri)
+    stats = subprocess.run([COMMAND, "stats"], capture_output=True, text=True, check=True).stdout
+    assert "2 next edits shown, 1 taken" in stats

@@ -1,6 +1,6 @@
 """The server beside another language server, whose answers a test writes down.
 
-`tests/editors/test_checkers.py` does the same beside real ones.
+`tests/editors/test_relay.py` does the same beside real ones.
 """
 
 import json

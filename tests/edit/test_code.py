@@ -6,13 +6,14 @@ from dataclasses import replace
 import pytest
 
 from lsp_llm.config.chat import Action, ChatSettings
+from lsp_llm.context.files import Reference
 from lsp_llm.edit import comments
 from lsp_llm.edit.actions import actions_by_name, offered
 from lsp_llm.edit.asking import propose
 from lsp_llm.edit.blocks import enclosing_block
 from lsp_llm.edit.new_tests import Destination
 from lsp_llm.edit.target import Target
-from lsp_llm.engine.protocol import Excerpt, Generated, ModelInfo, Timings, Usage
+from lsp_llm.engine.protocol import Generated, ModelInfo, Timings, Usage
 from lsp_llm.errors import ModelError, RequestError
 from lsp_llm.syntax import trees
 from lsp_llm.text.snapshot import Snapshot, Span
@@ -354,9 +355,9 @@ def test_a_misspelling_is_corrected_and_nothing_else(answer):
 
 def test_passages_go_into_the_prompt_as_far_as_they_fit():
     passages = [
-        Excerpt("a.py", "def one(): ..."),
-        Excerpt("b.py", "x" * 9000),
-        Excerpt("c.py", "{path}"),
+        Reference("", "a.py", 1, "def one(): ..."),
+        Reference("", "b.py", 1, "x" * 9000),
+        Reference("", "c.py", 1, "{path}"),
     ]
     model = Says("def f(self):\n    return 2")
     asyncio.run(

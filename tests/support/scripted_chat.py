@@ -83,25 +83,28 @@ def serve(script):
     from lsp_llm.errors import RequestError
     from lsp_llm.server.main import serve_stdio
 
+    def facts():
+        return json.loads(script.read_text()) if script.exists() else {}
+
     class Scripted:
         status = Status("idle")
 
         async def load(self):
-            return ModelInfo("scripted", "", 256, None, "CPU", 1, remote=True)
+            return ModelInfo("scripted", "", facts().get("n_ctx", 256), None, "CPU", 1, remote=True)
 
         async def generate(self, request, on_text=None):
-            facts = json.loads(script.read_text())
+            said = facts()
             messages = [dataclasses.astuple(message) for message in request.prompt.messages]
             script.with_suffix(".asked").write_text(json.dumps(messages))
-            if len(messages[-1][1]) > facts.get("room", sys.maxsize):
+            if len(messages[-1][1]) > said.get("room", sys.maxsize):
                 raise RequestError("Too long.")
-            for character in facts["text"]:
+            for character in said["text"]:
                 while character == PAUSE and not script.with_suffix(".go").exists():  # noqa: ASYNC110
                     await asyncio.sleep(0.01)
                 if character != PAUSE and on_text:
                     on_text(character)
-            text = facts["text"].replace(PAUSE, "")
-            return Generated(text, facts.get("finish", "stop"), Usage(1, 0, 1), Timings(0, 0, 0))
+            text = said["text"].replace(PAUSE, "")
+            return Generated(text, said.get("finish", "stop"), Usage(1, 0, 1), Timings(0, 0, 0))
 
     for_role = Engines.for_role
     Engines.for_role = lambda pool, role: Scripted() if role == "chat" else for_role(pool, role)

@@ -11,6 +11,7 @@ from lsp_llm.edit.target import Target
 from lsp_llm.errors import ModelError, RequestError
 from lsp_llm.text.lines import split_lines
 from lsp_llm.text.markdown import fence_for, fenced
+from lsp_llm.text.snapshot import Span
 from lsp_llm.text.strings import unix_lines
 
 CODE = "{fence}{language}\n{selection}\n{fence}"
@@ -85,6 +86,10 @@ class EditAction(CodeAction):
     def prepare(self, target: Target, files: Files) -> "EditAction":
         """The slow work before the model is asked. Fails if asking would be in vain."""
         return self
+
+    def looks_up(self, target: Target) -> list[Span]:
+        """The parts of the code whose names the model is given the definitions of."""
+        return []
 
     def proposal(self, target: Target, answer: str) -> Proposal:
         """The change that a whole answer stands for, with the first objection to it."""

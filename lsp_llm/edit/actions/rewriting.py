@@ -41,6 +41,9 @@ _TOKENS_TO_SPARE = 128
 
 
 class Rewrite(EditAction):
+    def looks_up(self, target: Target) -> list[Span]:
+        return [target.span]
+
     def proposal(self, target: Target, answer: str) -> Proposal:
         if not (placement := place_answer(target.plain(), answer)):
             raise nothing_usable()
@@ -125,6 +128,9 @@ class Fix(Rewrite):
         span = Span(max(span.start, lines.start), min(span.end, lines.end))
         span = span if faults and span.of(text).strip() else lines
         return self, replace(target, span=span, faults=tuple(faults))
+
+    def looks_up(self, target: Target) -> list[Span]:
+        return [whole_lines(target.snapshot.text, each) for each in target.faults or [target.span]]
 
     def most_tokens(self, target: Target, usual: int) -> int:
         """It is about as long as its code, and the user waits for more."""

@@ -9,13 +9,17 @@ from pydantic import Field
 
 from lsp_llm.chat.document import is_chat, new_document
 from lsp_llm.config.parameters import Parameters
+from lsp_llm.context.definitions import referred_to
 from lsp_llm.edit.actions import actions_by_name, offered, resolve
 from lsp_llm.edit.actions.base import Discuss, EditAction
 from lsp_llm.edit.actions.rewriting import APPLY
 from lsp_llm.edit.asking import Earlier, propose
 from lsp_llm.edit.target import Target
+from lsp_llm.engine.pool import is_remote
 from lsp_llm.errors import RequestError
-from lsp_llm.server import chats
+from lsp_llm.semantics.checker import Location
+from lsp_llm.semantics.errors import Error
+from lsp_llm.server import chats, kept_edits
 from lsp_llm.server.document import Document
 from lsp_llm.server.feature import Argument, Feature, command
 from lsp_llm.server.features.code_actions import command_action
@@ -65,7 +69,7 @@ class Actions(Feature):
 
     def __init__(self, session: Session) -> None:
         super().__init__(session)
-        self._proposals = Proposals(session)
+        self._proposals = Proposals(session, self._review)
 
     def document_opened(self, document: Document) -> None:
         self._proposals.document_changed(document)
@@ -132,6 +136,19 @@ class Actions(Feature):
         self.session.tasks.spawn(self._proposals.keep_anyway(live))
         return None
 
+    def _review(self, kept: LiveProposal) -> None:
+        if self.session.facts.has_checker and kept.is_for_source:
+            self.session.tasks.spawn(kept_edits.review(self.session, kept, self._fix))
+
+    async def _fix(self, document: Document, errors: list[Error]) -> None:
+        faults = tuple(each.diagnostic.span for each in errors[:_MOST_DIAGNOSTICS])
+        said = tuple(e.diagnostic.message[:_MOST_DIAGNOSTIC_CHARACTERS] for e in errors)
+        snapshot, path = document.snapshot, self.session.workspace.locate(document.snapshot)[1]
+        self.session.require_readable(snapshot)
+        target = Target(snapshot, faults[0], path, said[:_MOST_DIAGNOSTICS], faults)
+        action, target = await asyncio.to_thread(resolve, actions_by_name(())["fix"], target)
+        await self._carry_out(Run(action, target, document.track(faults[0])), _ActionRequest())
+
     async def _resolved(self, request: _ActionRequest) -> Run:
         """Fails if the action cannot run."""
         session, refine, instruction = self.session, request.refine, request.instruction.strip()
@@ -173,12 +190,18 @@ class Actions(Feature):
             ProgressBar(session, action.title),
             self._proposals.streaming(run, request.partial_result_token) as on_progress,
         ):
-            action = await asyncio.to_thread(action.prepare, run.target, chats.files_of(session))
+            target = run.target
+            files = chats.files_of(session, remote=is_remote(session.settings, "chat"))
+            action = await asyncio.to_thread(action.prepare, target, files)
+            code = Location(target.snapshot, target.span)
+            said = "\n".join([*target.diagnostics, target.instruction])
+            passages = await referred_to(code, action.looks_up(target), said, session.facts, files)
             proposal = await propose(
                 action,
-                run.target,
+                target,
                 session.engines.for_role("chat"),
                 session.settings.chat,
+                passages=passages,
                 earlier=run.earlier,
                 on_progress=on_progress,
             )

@@ -7,7 +7,7 @@ from lsprotocol import types as lsp
 
 from lsp_llm.config.parameters import Parameters
 from lsp_llm.errors import RequestError
-from lsp_llm.learning.recorder import NEXT_EDITS_SHOWN, NEXT_EDITS_TAKEN
+from lsp_llm.learning.history import NEXT_EDITS_SHOWN, NEXT_EDITS_TAKEN
 from lsp_llm.server.document import Document
 from lsp_llm.server.feature import Argument, Feature, Json, command, handles
 from lsp_llm.server.features.code_actions import command_action

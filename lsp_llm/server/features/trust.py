@@ -2,7 +2,6 @@
 
 import os
 
-from lsprotocol import types as lsp
 from pygls.exceptions import JsonRpcException
 
 from lsp_llm.config import answers
@@ -36,17 +35,14 @@ class Trust(Feature):
 
     async def _ask(self, question: TrustQuestion) -> None:
         about = _describe(question)
-        params = lsp.ShowMessageRequestParams(
-            lsp.MessageType.Warning,
-            f"lsp-llm: The editor sent settings that the project could have written. {about}",
-            [lsp.MessageActionItem(title) for title in _CHOICES],
-        )
         try:
-            picked: object = await self.connection.window_show_message_request_async(params)
+            picked = await self.connection.choose(
+                f"The editor sent settings that the project could have written. {about}", *_CHOICES
+            )
         except JsonRpcException:  # Helix cannot ask, and shows only the start of a message.
             self.connection.warn(f"Run `lsp-llm trust` to confirm the project's settings. {about}")
             return
-        if isinstance(picked, dict) and (decision := _CHOICES.get(str(picked.get("title")))):
+        if decision := _CHOICES.get(picked or ""):
             self._store(question, decision)
             self.session.apply_settings()
 

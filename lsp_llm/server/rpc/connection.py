@@ -41,6 +41,15 @@ class Connection(LanguageServer):
     def warn(self, message: str) -> None:
         self.show(message, lsp.MessageType.Warning)
 
+    async def choose(self, question: str, *choices: str) -> str | None:
+        """None if the user picks none. Raises `JsonRpcException` if the editor cannot ask."""
+        items = [lsp.MessageActionItem(title) for title in choices]
+        params = lsp.ShowMessageRequestParams(
+            lsp.MessageType.Warning, f"lsp-llm: {question}", items
+        )
+        picked: object = await self.window_show_message_request_async(params)
+        return str(picked.get("title")) if isinstance(picked, dict) else None
+
     def show_error_once(self, message: str) -> None:
         """Shows a fault that every key would otherwise report again."""
         if message not in self._errors_shown:
