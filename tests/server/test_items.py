@@ -3,13 +3,12 @@ from lsprotocol import types as lsp
 from lsp_llm.server.document import Document
 from lsp_llm.server.items import inline_item, popup_item
 from lsp_llm.suggest.suggestion import Suggestion
-from lsp_llm.text.snapshot import Snapshot, Span
+from lsp_llm.text.snapshot import Snapshot
 
 
 def at_cursor(marked, suggested, encoding="utf-16"):
-    text = marked.replace("|", "")
-    suggestion = Suggestion("untitled:1", Span(*[marked.index("|")] * 2), suggested)
-    return Document(Snapshot("untitled:1", text), encoding), suggestion
+    snapshot = Snapshot("untitled:1", marked.replace("|", ""))
+    return Document(snapshot, encoding), Suggestion.at(snapshot, marked.index("|"), suggested)
 
 
 def test_ghost_text_has_an_empty_range_and_line_feeds():
