@@ -82,7 +82,7 @@ def gguf_bytes():
 def test_gguf_headers(file, damage, within):
     file.write_bytes(damaged(gguf_bytes(), damage, within))
     with suppress(UserError):
-        assert gguf_file.checked(file) == file
+        assert gguf_file.require_whole(file) == file
 
 
 @thorough

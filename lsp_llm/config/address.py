@@ -10,7 +10,7 @@ from pydantic_core import PydanticCustomError
 _KEY_IN_QUERY = re.compile(r"(^|&)[\w-]*(key|token|secret)=", re.IGNORECASE)
 
 
-def _checked(address: str) -> str:
+def _validated(address: str) -> str:
     try:
         parts = urlsplit(address := address.strip())
         valid = parts.scheme in ("http", "https") and parts.hostname and parts.port != 0
@@ -24,4 +24,4 @@ def _checked(address: str) -> str:
     return address
 
 
-Address = Annotated[str, AfterValidator(_checked)]
+Address = Annotated[str, AfterValidator(_validated)]

@@ -9,7 +9,7 @@ class NextEditSettings(Section):
     enabled: bool = True
     """After an edit, propose the one that follows from it."""
     confidence: float = Field(default=0.8, ge=0, le=1)
-    """A proposal is made only if it is at least this likely to be right."""
+    """The lowest score at which an edit is proposed. Raise it for fewer and surer ones."""
     other_files: bool = True
     """Propose edits in other files too."""
     hints: bool = True

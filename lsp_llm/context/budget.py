@@ -30,7 +30,7 @@ def default_tokens(model: ModelInfo) -> int:
 
 
 def short_window(snapshot: Snapshot, offset: int, workspace: Workspace, model: ModelInfo) -> Window:
-    """A few lines that are quick to read, to answer from until the wide site is ready."""
+    """A few lines that are quick to read, to answer from until the full window is ready."""
     suffix_size = SHORT_CHARACTERS // 3 if model.fim else 0
     start = _window_start(snapshot.text, offset, SHORT_CHARACTERS - suffix_size)
     references = _own_references(snapshot.text, offset, REFERENCE_PIECE)

@@ -1,4 +1,4 @@
-"""The sites that the model has read, and the one that it is reading in idle time."""
+"""The windows that the model has read, and the one that it is reading in idle time."""
 
 import asyncio
 from contextlib import aclosing
@@ -13,11 +13,11 @@ from lsp_llm.workspace.workspace import Workspace
 
 REMEMBERED = 4
 CAUGHT_UP = 16
-"""A site takes over when no more than this many typed characters are still to be read."""
+"""A window takes over when no more than this many typed characters are still to be read."""
 
 
 class Prefetcher:
-    """Chooses the site for each request, so that the model reads as little as it can."""
+    """Chooses the window for each request, so that the model reads as little as it can."""
 
     def __init__(self, engine: Engine, model: ModelInfo, workspace: Workspace, tokens: int) -> None:
         self.engine = engine
@@ -29,7 +29,7 @@ class Prefetcher:
         self._reading: asyncio.Task[None] | None = None
 
     def quickest(self, snapshot: Snapshot, offset: int) -> Window:
-        """The site to answer a keystroke from."""
+        """The window to answer a keystroke from."""
         if self.model.remote:
             return self.fullest(snapshot, offset)
         if window := self._recall(snapshot, offset):
@@ -39,7 +39,7 @@ class Prefetcher:
         return self._remember(window)
 
     def fullest(self, snapshot: Snapshot, offset: int) -> Window:
-        """The site with the full context, however long it takes to read."""
+        """The window with the full context, however long it takes to read."""
         window = self._recall(snapshot, offset)
         if window and self._is_best(window, snapshot, offset):
             return window
@@ -58,7 +58,7 @@ class Prefetcher:
             self._reading = asyncio.create_task(self._read_upcoming())
 
     async def prefetched(self) -> bool:
-        """Waits for the site that is being read. False if there is none."""
+        """Waits for the window that is being read. False if there is none."""
         if not self._reading or self._reading.done():
             return False
         await asyncio.wait([self._reading])
@@ -82,7 +82,7 @@ class Prefetcher:
         return window.stamp is None or self._workspace.quotes.is_fresh(snapshot, window.stamp)
 
     def _is_withdrawn(self, window: Window) -> bool:
-        """A site that is only stale serves until the next is read, but this one may not."""
+        """A window that is only stale serves until the next is read, but this one may not."""
         return window.stamp is not None and self._workspace.quotes.has_withdrawn(window.stamp)
 
     def _recall(self, snapshot: Snapshot, offset: int) -> Window | None:

@@ -1,4 +1,4 @@
-"""A site is an anchor placed in a document. It follows the cursor as long as that is cheap."""
+"""A window is an anchor placed in a document. It follows the cursor as long as that is cheap."""
 
 import re
 from collections.abc import Sequence
@@ -62,7 +62,7 @@ class Window:
     suffix_size: int
     """Zero for a model that reads no suffix."""
     stamp: Stamp | None
-    """The state of the files that its excerpts come from. A narrow site has none."""
+    """The state of the files that its excerpts come from. A short window has none."""
 
     @property
     def is_full(self) -> bool:
@@ -91,7 +91,7 @@ class Window:
         return replace(self, typed=above + line_end + "".join(f"{e}\n" for e in lines) + line)
 
     def follow(self, snapshot: Snapshot, offset: int) -> "Window | None":
-        """This site with the cursor at `offset`, or None if too much would have to be read."""
+        """This window with the cursor at `offset`, or None if too much would have to be read."""
         known = self.anchor.prefix + self.typed
         least = min(LEAST_PREFIX, self.start, self.origin - self.start)
         if (

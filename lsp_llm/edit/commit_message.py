@@ -1,4 +1,4 @@
-"""Drafts a commit's message from its diff."""
+"""Writes a commit's message from its diff."""
 
 import os
 import re
@@ -67,7 +67,7 @@ def staged_diff(snapshot: Snapshot, exclusions: Exclusions, *, remote: bool) -> 
     return masked(diff, find_credentials(diff, _FILE))
 
 
-async def drafted_message(diff: str, engine: Engine) -> str:
+async def write_message(diff: str, engine: Engine) -> str:
     """A subject line. A small model's longer account of a diff is seldom true."""
     info = await engine.load()
     shown = _shortened(diff, min(characters_in(info.n_ctx) // 2, MOST_CHARACTERS))

@@ -1,6 +1,6 @@
 """Where this user wants suggestions, learned from which ones they take. It holds no text.
 
-For each kind of place in each language there is one number, the *leaning*. It is added to the log
+For each kind of place in each language there is one number, the *bias*. It is added to the log
 odds that a suggestion is taken, and moves by the difference between that chance and what happened.
 """
 
@@ -11,7 +11,7 @@ from typing import Literal
 Kind = Literal["code", "string", "comment", "prose"]
 
 PREFIX = "leaning:"
-"""The start of the names under which the history counts leanings, in thousandths."""
+"""The start of the names under which the history counts biases, in thousandths."""
 _UNIT = 1000
 _STEP = 0.1
 _COLDEST, _WARMEST = -8.0, 0.3
@@ -24,11 +24,11 @@ class PredictedAcceptance:
     kind: Kind
     language: str
     chance: float
-    """That it is taken, before the leaning."""
+    """That it is taken, before the bias."""
 
 
 class AcceptanceModel:
-    """The leanings. Each changes alone, so ignoring comments costs nothing in code."""
+    """The biases. Each changes alone, so ignoring comments costs nothing in code."""
 
     def __init__(self) -> None:
         self._counts: dict[str, int] = {}

@@ -9,7 +9,7 @@ from typing import TypeVar
 from lsp_llm.decoding.arrays import Scores
 from lsp_llm.learning.adapter import Adapter
 from lsp_llm.learning.adapter_file import encode_adapter
-from lsp_llm.learning.gradient import Forecasts, Row
+from lsp_llm.learning.gradient import Row, TokenDistributions
 from lsp_llm.learning.phrases import LONGEST, Phrase, log_total
 from lsp_llm.learning.training import Trained, Training
 
@@ -24,7 +24,7 @@ _Pausing = Generator[None, None, _Result]
 
 @dataclass(frozen=True, eq=False)
 class Lesson:
-    """An example as the model saw it: a forecast for each of its last tokens."""
+    """An example as the model saw it: a distribution for each of its last tokens."""
 
     phrase: Phrase
     rows: list[Row]
@@ -32,19 +32,19 @@ class Lesson:
 
 @dataclass(frozen=True)
 class Rehearsal:
-    """All that fitting needs from the model: how it forecast the examples."""
+    """All that fitting needs from the model: its predictions for the examples."""
 
     base: Adapter
-    forecasts: Forecasts
+    distributions: TokenDistributions
     lessons: list[Lesson]
 
 
 def fit(reading: Rehearsal, request: Training, pieces: Sequence[bytes]) -> _Pausing[Trained]:
     """Measures an adapter that has not seen some of the examples, then makes one that has."""
-    base, forecasts, lessons = reading.base, reading.forecasts, reading.lessons
+    base, distributions, lessons = reading.base, reading.distributions, reading.lessons
 
     def learn(taught: Sequence[Lesson], *, with_bias: bool) -> _Pausing[Adapter]:
-        bias = (yield from _fit_bias(forecasts, taught, request)) if with_bias else base.bias
+        bias = (yield from _fit_bias(distributions, taught, request)) if with_bias else base.bias
         return replace(base, bias=bias).remembering([lesson.phrase for lesson in taught])
 
     enough = len(lessons) >= FEWEST_TO_HOLD_OUT
@@ -52,13 +52,13 @@ def fit(reading: Rehearsal, request: Training, pieces: Sequence[bytes]) -> _Paus
     held_out = set(measured if enough else ())
     others = [lesson for lesson in lessons if lesson not in held_out]
 
-    before = yield from _loss(forecasts, measured, base)
+    before = yield from _loss(distributions, measured, base)
     trial = yield from learn(others, with_bias=True)
-    after = yield from _loss(forecasts, measured, trial)
+    after = yield from _loss(distributions, measured, trial)
     with_bias = True
     if held_out and not request.force:
         # A step summed over much text often overshoots, and must not cost the user the phrases.
-        without = yield from _loss(forecasts, measured, replace(trial, bias=base.bias))
+        without = yield from _loss(distributions, measured, replace(trial, bias=base.bias))
         after, with_bias = min(after, without), after <= without
 
     adapter = (yield from learn(lessons, with_bias=with_bias)) if held_out else trial
@@ -76,9 +76,9 @@ def _sample(lessons: Sequence[Lesson]) -> Sequence[Lesson]:
 
 
 def _fit_bias(
-    forecasts: Forecasts, lessons: Sequence[Lesson], request: Training
+    distributions: TokenDistributions, lessons: Sequence[Lesson], request: Training
 ) -> _Pausing[Scores]:
-    epochs = forecasts.descend(
+    epochs = distributions.descend(
         [row for lesson in lessons for row in lesson.rows],
         learning_rate=request.learning_rate,
         topk_updates=request.topk_updates,
@@ -89,10 +89,12 @@ def _fit_bias(
     return next(epochs)
 
 
-def _loss(forecasts: Forecasts, lessons: Sequence[Lesson], adapter: Adapter) -> _Pausing[float]:
+def _loss(
+    distributions: TokenDistributions, lessons: Sequence[Lesson], adapter: Adapter
+) -> _Pausing[float]:
     """In nats per token."""
     rows = [row for lesson in lessons for row in lesson.rows]
-    expanded, total = forecasts.expand(rows), 0.0
+    expanded, total = distributions.expand(rows), 0.0
     for lesson in lessons:
         context = lesson.phrase.before
         for target in lesson.phrase.tokens:

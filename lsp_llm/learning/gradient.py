@@ -18,14 +18,14 @@ _TINY = 1e-30
 
 @dataclass(frozen=True, slots=True)
 class Row:
-    """The model's forecast of one token. The target comes first."""
+    """The model's distribution for one token. The target comes first."""
 
     tokens: TokenArray
     probabilities: Scores
     rest: float
 
 
-class Forecasts:
+class TokenDistributions:
     """Condenses rows of logits, as they are under the bias that training starts from."""
 
     def __init__(self, bias: Scores) -> None:

@@ -51,7 +51,7 @@ class Recorder:
         self._writing: futures.Future[None] | None = None
 
     def restore_acceptance(self) -> None:
-        """Starts to read what all editors have learned of the user's taste."""
+        """Starts to read the acceptance model, which all editors share."""
 
         def read() -> None:
             with suppress(UserError):  # The next write reports it.
@@ -68,7 +68,7 @@ class Recorder:
         id_: str,
         predicted: PredictedAcceptance | None,
     ) -> None:
-        """Notes what the editor was given. A new suggestion settles the bet on the last one."""
+        """Notes what the editor was given. The one before it then counts as taken or not."""
         tracker = self._trackers.setdefault(snapshot.uri, AcceptanceTracker(snapshot))
         is_new = tracker.offered(id_, offset, text)
         if self._pending and self._pending.id != id_:

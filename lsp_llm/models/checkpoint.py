@@ -80,10 +80,10 @@ def read_tensors(folder: Path) -> dict[str, Tensor]:
 
 
 def _read_shard(path: Path) -> dict[str, Tensor]:
-    return {name: _checked(stored) for name, stored in SafetensorsLocal(path).tensors.items()}
+    return {name: _validated(stored) for name, stored in SafetensorsLocal(path).tensors.items()}
 
 
-def _checked(stored: LocalTensor) -> Tensor:
+def _validated(stored: LocalTensor) -> Tensor:
     """`gguf` reads the header, but takes its sizes and offsets on trust."""
     place = stored.data_range
     if stored.dtype not in _DTYPES:

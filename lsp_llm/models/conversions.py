@@ -48,6 +48,6 @@ def build(folder: Path, output: Path, name: str, quant: str, report: Report) -> 
             convert(folder, plain, name, lambda done: report(Progress("converting", message, done)))
             report(Progress("converting", f"Quantizing {name} to {quant}"))
             quantize(plain, quantized, quant)
-            gguf_file.checked(quantized).replace(output)
+            gguf_file.require_whole(quantized).replace(output)
         finally:
             shutil.rmtree(scratch, ignore_errors=True)

@@ -87,7 +87,7 @@ def _fetch_gguf(listing: hub.Listing, name: str, get: Download, report: Report) 
         source=str(listing.repository),
         revision=listing.repository.revision,
         licence=listing.licence,
-        path=gguf_file.checked(paths[0]),
+        path=gguf_file.require_whole(paths[0]),
         downloads=tuple(paths),
     )
 

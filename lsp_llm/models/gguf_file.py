@@ -46,7 +46,7 @@ def first_parts(names: Sequence[str]) -> list[str]:
     return sorted({part_names(n)[0] for n in names if is_gguf(n) and "mmproj" not in n.lower()})
 
 
-def checked(path: Path) -> Path:
+def require_whole(path: Path) -> Path:
     """The model's first file, once all of its files have proved to be whole."""
     for part in parts(path):
         if not part.is_file():

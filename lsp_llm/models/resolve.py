@@ -41,7 +41,7 @@ def cached(model: LocalModel) -> Path | None:
 def _resolve_named(model: LocalModel, report: Report) -> Path:
     source = parse(model)
     if isinstance(source, Path):
-        return gguf_file.checked(source)
+        return gguf_file.require_whole(source)
     if isinstance(source, Folder):
         return _resolve_folder(source, report)
     if path := cached(model):
@@ -58,7 +58,7 @@ def _resolve_folder(source: Folder, report: Report) -> Path:
     files = sorted(file for file in folder.iterdir() if file.is_file())
     if not any(file.suffix == ".safetensors" for file in files):
         if len(models := gguf_file.first_parts([file.name for file in files])) == 1:
-            return gguf_file.checked(folder / models[0])
+            return gguf_file.require_whole(folder / models[0])
         raise ModelError(
             f"{folder} holds no safetensors model. Give a folder with config.json and "
             "model.safetensors, or the path of one GGUF file."

@@ -59,7 +59,7 @@ def digest(*parts: object) -> str:
 
 def is_whole(path: Path) -> bool:
     try:
-        gguf_file.checked(path)
+        gguf_file.require_whole(path)
     except ModelError:
         return False
     return True

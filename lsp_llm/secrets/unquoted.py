@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 from lsp_llm.secrets.blocks import SNAKE_CASE, TO_COMMENT, secret_item
 from lsp_llm.secrets.names import certainty_of, lead_of
-from lsp_llm.secrets.values import JUDGED, looks_random, reads_as_code, secret_in
+from lsp_llm.secrets.values import MOST_EXAMINED, looks_random, reads_as_code, secret_in
 from lsp_llm.syntax.literals import Fragment
 from lsp_llm.text.snapshot import Span
 
@@ -75,7 +75,7 @@ def unquoted_values(fragment: Fragment, name: Span) -> list[Span]:
     if not (form := _form(fragment, name, lead)):
         return []
     start = form.joint.end()
-    found = form.extent.match(text, start, start + JUDGED)
+    found = form.extent.match(text, start, start + MOST_EXAMINED)
     if not found or _OPENS_AN_EXPRESSION.match(text, start):
         return []
     value = found[0]
@@ -89,7 +89,7 @@ def unquoted_values(fragment: Fragment, name: Span) -> list[Span]:
         ]
     span, certainty = Span(*found.span()), certainty_of(word)
     spans = list(secret_in(text, span, word, certainty, in_shell=fragment.is_shell))
-    if spans and len(value) > JUDGED - 4 and (whole := form.extent.match(text, start)):
+    if spans and len(value) > MOST_EXAMINED - 4 and (whole := form.extent.match(text, start)):
         return [Span(*whole.span())]
     return spans
 

@@ -11,7 +11,7 @@ from lsp_llm.secrets.names import Certainty, certainty_of
 from lsp_llm.syntax.literals import String
 from lsp_llm.text.snapshot import Span
 
-JUDGED = 200
+MOST_EXAMINED = 200
 """How many characters of a value decide."""
 
 _PIECE = re.compile(r"[A-Z]+(?![a-z])|[A-Z]?[a-z]+|\d+|(?<! )[!#%&*+;<=>?@^`|~](?! )")
@@ -99,14 +99,14 @@ def secret_in(
 ) -> Iterator[Span]:
     """The value's span, if it is a secret."""
     span, code = (value.content, value.code) if isinstance(value, String) else (value, ())
-    if default := _DEFAULT.fullmatch(text, span.start, min(span.end, span.start + JUDGED)):
+    if default := _DEFAULT.fullmatch(text, span.start, min(span.end, span.start + MOST_EXAMINED)):
         span = Span(*default.span("value"))
-    judged = text[span.start : min(span.end, span.start + JUDGED)]
-    fixed = judged
+    examined = text[span.start : min(span.end, span.start + MOST_EXAMINED)]
+    fixed = examined
     for start, end in reversed(code):
-        if end <= span.start + JUDGED and _has_only_names(text[start:end]):
+        if end <= span.start + MOST_EXAMINED and _has_only_names(text[start:end]):
             fixed = f"{fixed[: start - span.start]}{{}}{fixed[end - span.start :]}"
-    if certainty and _is_secret(judged, fixed, name, certainty, in_shell):
+    if certainty and _is_secret(examined, fixed, name, certainty, in_shell):
         yield span
 
 

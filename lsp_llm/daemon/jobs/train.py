@@ -12,7 +12,7 @@ from lsp_llm.engine.protocol import Message
 from lsp_llm.errors import RequestError
 from lsp_llm.learning.adapter import Adapter
 from lsp_llm.learning.fitting import Lesson, Rehearsal, fit
-from lsp_llm.learning.gradient import Forecasts, Row
+from lsp_llm.learning.gradient import Row, TokenDistributions
 from lsp_llm.learning.phrases import LONGEST, Phrase
 from lsp_llm.learning.training import ChatPrompt, Trained, TrainingExample
 from lsp_llm.text.strings import shared_length
@@ -84,14 +84,14 @@ def read_examples(
     if not encoded:
         raise RequestError("The examples hold no token to learn. Give longer ones.")
 
-    forecasts, lessons, done = Forecasts(base.bias), [], 0
+    distributions, lessons, done = TokenDistributions(base.bias), [], 0
     for context, targets in encoded:
         rows: list[Row] = []
         for batch in model.evaluator.read_once(job, context + targets[:-1], len(targets)):
             if len(rows) + len(batch) == len(targets):
                 targets = (*targets[:-1], _open_ended(model, targets[-1], batch[-1]))
-            rows += map(forecasts.condense, batch, targets[len(rows) :])
+            rows += map(distributions.condense, batch, targets[len(rows) :])
             yield (done + len(rows)) / total
         done += len(rows)
         lessons.append(Lesson(Phrase(context[-LONGEST:], targets), rows))
-    return Rehearsal(base, forecasts, lessons)
+    return Rehearsal(base, distributions, lessons)

@@ -1,4 +1,4 @@
-"""Drafts the message in an empty commit buffer, as a completion or as a code action."""
+"""Writes the message in an empty commit buffer, as a completion or as a code action."""
 
 import asyncio
 from dataclasses import replace
@@ -6,7 +6,7 @@ from dataclasses import replace
 from lsprotocol import types as lsp
 
 from lsp_llm.config.parameters import Parameters
-from lsp_llm.edit.commit_message import awaits_message, drafted_message, staged_diff
+from lsp_llm.edit.commit_message import awaits_message, staged_diff, write_message
 from lsp_llm.engine.pool import is_remote
 from lsp_llm.errors import RequestError, UserError
 from lsp_llm.server import edits
@@ -70,7 +70,7 @@ class CommitMessages(Feature):
         is_at_start = params.position == lsp.Position(0, 0) and not self.session.paused
         return self._waiting(params.text_document.uri) if is_at_start else None
 
-    async def draft(self, document: Document) -> str:
+    async def write(self, document: Document) -> str:
         """The text for the buffer's start."""
         session, snapshot = self.session, document.snapshot
         remote = is_remote(await session.current_settings(), "chat")
@@ -79,20 +79,20 @@ class CommitMessages(Feature):
         with session.tasks.stoppable(), ProgressBar(session, _TITLE):
             exclusions = session.workspace.privacy.exclusions
             diff = await asyncio.to_thread(staged_diff, snapshot, exclusions, remote=remote)
-            message = await drafted_message(diff, session.engines.for_role("chat"))
+            message = await write_message(diff, session.engines.for_role("chat"))
         return message if snapshot.text[:1] in ("", "\r", "\n") else f"{message}\n"
 
     async def _offer(self, document: Document) -> list[str]:
         snapshot = document.snapshot
         try:
-            message = await self.draft(document)
+            message = await self.write(document)
         except UserError as error:
             self.connection.show_error_once(str(error))
             return []
         return [message] if document.snapshot is snapshot else []
 
     async def _insert(self, document: Document) -> None:
-        message = await self.draft(document)
+        message = await self.write(document)
         start = document.track(Span(0, 0))
         if not (
             awaits_message(document.snapshot)

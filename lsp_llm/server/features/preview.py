@@ -56,8 +56,8 @@ class Previews(Feature):
         if is_chat(snapshot.uri, snapshot.text):
             return await self._of_chat({"uri": snapshot.uri})
         if awaits_message(snapshot) and document.offset(position) == 0:
-            draft = partial(self._feature(CommitMessages).draft, document)
-            return await preview(draft, remote=self._chat_is_remote())
+            write = partial(self._feature(CommitMessages).write, document)
+            return await preview(write, remote=self._chat_is_remote())
         remote = is_remote(session.settings, "completion")
         suggest = partial(self._suggest, document, position)
         return await preview_suggestion(suggest, snapshot, session.workspace, remote=remote)
