@@ -1,6 +1,7 @@
 """Keeps the value of each secret through an edit, whatever a model wrote in its place."""
 
 import re
+from collections.abc import Iterator
 from pathlib import PurePosixPath
 
 from rapidfuzz.fuzz import ratio
@@ -9,132 +10,132 @@ from lsp_llm.edit.placement import Placement
 from lsp_llm.edit.proposal import changed_lines
 from lsp_llm.edit.target import Target
 from lsp_llm.secrets.gate import secrets_in
-from lsp_llm.syntax.languages import Language, language_of
+from lsp_llm.syntax.languages import language_of
 from lsp_llm.syntax.quoting import literals_in, quotes_at, respelled
-from lsp_llm.text.lines import whole_lines
+from lsp_llm.text.lines import line_before, whole_lines
 from lsp_llm.text.snapshot import Span
-from lsp_llm.text.words import words_of
+from lsp_llm.text.words import WORD, words_of
 
 CHANGES_A_SECRET = "it would change a secret, and the instruction does not give the new value"
 _REMOVES_A_SECRET = "it removes a secret"
 _AROUND = 4000
 """How far from a value the name may be that shows it to be a secret."""
-_LOOKUP = re.compile(r"\$\{?\w|\{\{|#\{|\{\w[\w.]*[}\[(]|%\(?\w+[%)]|%[sv]\b|!\w+ ")
+_SHORTEST_DISTINCTIVE = 8
+_NAME = re.compile(r"\w{3,}")
+_INTERPOLATION = re.compile(
+    r"\$\{?\w|\{\{[ .]|#\{|(?<!\{)\{\w[\w.]*[}\[(]|%\(?\w+[%)]|%[sv]\b|!\w+ "
+)
 _BEFORE_A_KEY = re.compile(r"\w(?:\(|\[|\.fetch )\s*\w{0,2}[\"'`]+\Z")
 
 
 def with_secrets(target: Target, placement: Placement) -> Placement | None:
     """With the real value wherever a placeholder stands for one. None if that cannot be done."""
-    old, new, doubt = target.snapshot.text, placement.text, placement.doubt
-    language = language_of(target.snapshot)
-    was, now = changed_lines(old, new)
-    start, code = max(was.start - _AROUND, 0), now.of(new)
-    found = secrets_in(old[start : was.end + _AROUND], PurePosixPath(target.path).name)
-    spans = (Span(start + each.start - was.start, start + each.end - was.start) for each in found)
-    before, done = was.of(old), 0
-    for secret in spans:
-        if not 0 <= secret.start < secret.end <= len(before):
+    language, doubt = language_of(target.snapshot), placement.doubt
+    was, now = changed_lines(target.snapshot.text, placement.text)
+    old, new, done = was.of(target.snapshot.text), now.of(placement.text), 0
+    for span in _secrets_within(was, target):
+        secret = _Secret(old, span)
+        if f"\n{secret.line}\n" in f"\n{new}\n" and new.count(secret.line) >= old.count(
+            secret.line
+        ):
             continue
-        value, line = secret.of(before), whole_lines(before, secret).of(before).strip()
-        if (at := code.find(line, max(code.rfind("\n", 0, done), 0))) >= 0:
-            done = at + line.find(value) + len(value)
-            continue
-        place = _place_of(before, secret, code, done)
-        if place and place.of(code) != value and _is_given(place.of(code), target.instruction):
-            continue
-        if not place and value in code:
-            continue
-        if not place:
-            if _has_a_stand_in(before, secret, code, target):
+        if not (place := secret.place_in(new, done)):
+            if new.count(secret.value) >= old.count(secret.value):
+                continue
+            if secret.has_a_stand_in(new, target):
                 return None
             doubt = doubt or _REMOVES_A_SECRET
             continue
-        if (spelled := _spelled(language, before, secret, code, place)) is None:
+        value: str | None = place.of(new)
+        if value == secret.value or not secret.is_replaced_by(place.of(new), target.instruction):
+            quotes = quotes_at(language, old, span), quotes_at(language, new, place)
+            value = respelled(language, secret.value, *quotes)
+        if value is None:
             return None
-        code, done = code[: place.start] + spelled + code[place.end :], place.start + len(spelled)
-    return placement._replace(text=new[: now.start] + code + new[now.end :], doubt=doubt)
+        new, done = new[: place.start] + value + new[place.end :], place.start + len(value)
+    text = placement.text[: now.start] + new + placement.text[now.end :]
+    return placement._replace(text=text, doubt=doubt)
 
 
-def _spelled(language: Language, old: str, secret: Span, new: str, place: Span) -> str | None:
-    quotes = quotes_at(language, old, secret), quotes_at(language, new, place)
-    return respelled(language, secret.of(old), *quotes)
+def _secrets_within(lines: Span, target: Target) -> Iterator[Span]:
+    """Counted from the start of these lines. One of several lines, as a key, comes line by line."""
+    text, start = target.snapshot.text, max(lines.start - _AROUND, 0)
+    for each in secrets_in(text[start : lines.end + _AROUND], PurePosixPath(target.path).name):
+        inside = max(start + each.start, lines.start), min(start + each.end, lines.end)
+        for found in re.compile(r"\S.*").finditer(text, *inside):
+            yield Span(found.start() - lines.start, found.end() - lines.start)
 
 
-def _place_of(old: str, secret: Span, new: str, start: int) -> Span | None:
-    """Where the new code has the secret, or a value in its place."""
-    value, line = secret.of(old), whole_lines(old, secret)
-    lead, trail = old[line.start : secret.start], old[secret.end : line.end]
-    word = (re.findall(r"\w{3,}", lead) or [""])[-1]
+class _Secret:
+    """A value in the old code, and what stands around it on its line."""
 
-    def fit(place: Span) -> tuple[bool, float]:
-        now = new[new.rfind("\n", 0, place.start) + 1 : place.start]
-        return word in re.findall(r"\w{3,}", now)[-2:], ratio(now[-40:], lead[-40:])
+    def __init__(self, old: str, span: Span) -> None:
+        line = whole_lines(old, span)
+        self._old, self.value, self.line = old, span.of(old), line.of(old)
+        self._lead, self._trail = old[line.start : span.start], old[span.end : line.end]
+        self._name = (_NAME.findall(self._lead) or [""])[-1]
 
-    kept = re.compile(re.escape(value)).finditer(new, start)
-    places = [Span(*each.span()) for each in kept]
-    if whole := [
-        each for each in places if _is_whole(new, each, trail) and (len(value) > 7 or fit(each)[0])
-    ]:
-        return max(whole, key=fit)
-    values = [each for each in _values_like(lead, trail, old, new) if each.start >= start]
-    values = [each for each in values if not _LOOKUP.search(each.of(new).replace("{{", ""))]
-    named = [each for each in values if fit(each)[0]]
-    return max(named, key=fit) if named else None
+    def place_in(self, new: str, start: int) -> Span | None:
+        """Where the new code has it from `start` on, or a value in its place."""
 
+        def fit(place: Span) -> tuple[bool, float]:
+            lead = line_before(new, place.start)
+            return self._name in _NAME.findall(lead)[-2:], ratio(lead[-40:], self._lead[-40:])
 
-def _is_whole(text: str, value: Span, trail: str) -> bool:
-    """Whether a value ends where the secret did, and is not the start of a longer one."""
-    following = text[value.end : value.end + 1]
-    return following in f"\"'`\n {trail[:1]}" and not text[value.start - 1 : value.start].isalnum()
+        # Not the start of a longer value.
+        ending = re.escape(self._trail[:1])
+        whole = re.compile(rf"(?<![^\W_]){re.escape(self.value)}(?![^\s\"'`{ending}])")
+        kept = [Span(*found.span()) for found in whole.finditer(new, start)]
+        values = (each for each in self._values_like_it(new) if each.start >= start)
+        others = [each for each in values if not _INTERPOLATION.search(each.of(new))]
+        named = [each for each in (*kept, *others) if fit(each)[0]]
+        moved = kept if len(self.value) >= _SHORTEST_DISTINCTIVE else []
+        return max(
+            sorted(named or moved, key=lambda e: (e.start, e not in kept)), key=fit, default=None
+        )
 
+    def is_replaced_by(self, value: str, instruction: str) -> bool:
+        """Whether the user gave this value. A word such as `password` is theirs by chance."""
+        is_said = re.search(rf"(?<!\w){re.escape(value)}(?!\w)", instruction)
+        is_generic = value.lower() in f"{self._lead} secret password token key".lower()
+        return bool(is_said) and not is_generic
 
-def _values_like(lead: str, trail: str, old: str, new: str) -> list[Span]:
-    """The new values that stand as the secret did: in a string with the same start, or bare."""
-    line = f"{lead} {trail}"
-    own = [
-        each.content
-        for each in literals_in(line)
-        if each.content.start <= len(lead) < each.content.end
-    ]
-    inner = lead[own[0].start :] if own else lead.lstrip()
-    closer = trail[: own[0].end - len(lead) - 1][:1] if own else trail[:2]
-    values = []
-    if inner.strip():
-        end = rf"(?={re.escape(closer)})" if closer else "(?=[\"'`])" if own else "$"
-        shape = rf"(?m){re.escape(inner[-12:])}([^\"'`\n].*?){end}"
-        values += [Span(*found.span(1)) for found in re.finditer(shape, new)]
-    if not (own and (inner or closer)):
-        strings = (each.content for each in literals_in(new))
-        values += [
-            each
-            for each in strings
-            if (
-                _BEFORE_A_KEY.search(lead)
-                or not _BEFORE_A_KEY.search(new[max(each.start - 12, 0) : each.start])
-            )
-            and new[each.start - 1 : each.end + 1] not in old
-        ]
-    return values
+    def has_a_stand_in(self, new: str, target: Target) -> bool:
+        """Whether the line that replaces its own has a made-up value, and no way to look one up."""
+        known = set(self._old.split("\n"))
+        lines = [each for each in new.split("\n") if each.strip() and each not in known]
+        rest = (self._lead + self._trail).strip()
+        line = max(lines, key=lambda each: ratio(each.strip(), rest), default="")
+        if not rest or (ratio(line.strip(), rest) < 40 and not (self._name and self._name in line)):
+            return bool(line) and not rest
+        for _, _, content in literals_in(line):
+            value = content.of(line)
+            is_code = _BEFORE_A_KEY.search(line[: content.start]) or _INTERPOLATION.search(value)
+            if not (
+                is_code or value in self._old or self.is_replaced_by(value, target.instruction)
+            ):
+                return True
+        given = re.search(rf"{self._name}\W?\s*[=:]\s*([^,;]+)", line) if self._name else None
+        if not given or _INTERPOLATION.search(given[1]) or re.search(r"\w[.(\[]\W?\w", given[1]):
+            return False
+        name = (WORD.findall(given[1]) or [""])[0]
+        return name not in words_of(target.snapshot.text, target.instruction, new.replace(line, ""))
 
-
-def _is_given(value: str, instruction: str) -> bool:
-    return bool(value) and re.search(rf"(?<!\w){re.escape(value)}(?!\w)", instruction) is not None
-
-
-def _has_a_stand_in(old: str, secret: Span, new: str, target: Target) -> bool:
-    """Whether the line that replaces the secret's has a made-up value, and no look-up."""
-    line = whole_lines(old, secret).of(old)
-    lines = [each for each in new.split("\n") if each not in old.split("\n")]
-    successor = max(lines, key=lambda each: ratio(each, line), default="")
-    if ratio(successor.strip(), line.replace(secret.of(old), "").strip()) < 40:
-        return False
-    known = words_of(target.snapshot.text, target.instruction)
-    strings = [
-        content.of(successor)
-        for _, _, content in literals_in(successor)
-        if not _BEFORE_A_KEY.search(successor[: content.start])
-    ]
-    made_up = [each for each in strings if each and each not in old and not _LOOKUP.search(each)]
-    bare = re.findall(r"[=:(,]\s*([A-Za-z_]\w*)\s*(?:[,;)]|$)", successor)
-    is_unknown = any(new.count(name) == 1 and name.isupper() and name not in known for name in bare)
-    return is_unknown or any(not _is_given(each, target.instruction) for each in made_up)
+    def _values_like_it(self, new: str) -> list[Span]:
+        """The new values that stand as it did: after the same text, or as a whole string."""
+        lead, trail = self._lead, self._trail
+        around = (each.content for each in literals_in(f"{lead} {trail}"))
+        string = next((each for each in around if each.start <= len(lead) < each.end), None)
+        before = lead[string.start :] if string else lead.lstrip()
+        after = trail[: string.end - len(lead) - 1][:1] if string else trail[:2]
+        values = []
+        if before.strip():
+            end = rf"(?={re.escape(after)})" if after else "(?=[\"'`])" if string else "$"
+            shape = rf"(?m){re.escape(before[-12:])}([^\"'`\n].*?){end}"
+            values += [Span(*found.span(1)) for found in re.finditer(shape, new)]
+        if not (string and (before or after)):
+            for _, _, each in literals_in(new):
+                is_a_key = _BEFORE_A_KEY.search(new, max(each.start - 12, 0), each.start)
+                is_new = new[each.start - 1 : each.end + 1] not in self._old
+                values += [each] if is_new and (not is_a_key or _BEFORE_A_KEY.search(lead)) else []
+        return values

@@ -70,6 +70,7 @@ def test_a_value_is_escaped_for_its_new_quotes(name, old, written, expected):
     [
         ("a.py", CONNECT, changed(CONNECT, "Tr0ub4dor9x", "****")),
         ("a.py", CONNECT, answer("YOUR_PASSWORD")),
+        ("a.yml", '«port: 1\npassword: "Tr0ub4dor9x"»\n', "port: 2\npassword: xxxxx"),
         ("a.py", CONNECT, answer('os.getenv("PASSWORD", "changeme")')),
         ("a.sh", """«PASSWORD="it's9Xk2p"»\n""", "export PASSWORD='it's9Xk2p'"),
     ],
@@ -83,5 +84,34 @@ def test_what_cannot_be_restored_cannot_be_overruled(name, case, written):
 def test_the_user_can_give_a_new_value_or_take_the_secret_out():
     new = answer('"n3w-Pass"')
     assert outcome("a.py", CONNECT, new, "Set the password to n3w-Pass") == f"{new}\n"
-    found = proposal("a.py", CONNECT, new := answer('os.environ["DB_PASSWORD"]'))
-    assert (found.objection, found.file.result) == ("it removes a secret", f"{new}\n")
+    moved = 'PASSWORD = "Tr0ub4dor9x"\n\n\n' + answer("PASSWORD")
+    assert outcome("a.py", CONNECT, moved) == f"{moved}\n"
+    for new in (
+        answer('os.environ["DB_PASSWORD"]'),
+        answer("password").replace("()", "(password)"),
+    ):
+        found = proposal("a.py", CONNECT, new)
+        assert (found.objection, found.file.result) == ("it removes a secret", f"{new}\n")
+
+
+def test_a_word_of_the_instruction_is_no_new_value():
+    instruction = "Give the call with the password a timeout"
+    assert (
+        outcome("a.py", CONNECT, answer('"password"'), instruction)
+        == answer('"Tr0ub4dor9x"') + "\n"
+    )
+
+
+def test_each_use_of_one_secret_is_kept():
+    case = '«a = f(1, password="Tr0ub4dor9x")\nb = g(password="Tr0ub4dor9x")»\n'
+    for line in (0, 1):
+        lines = changed(case, "1", "2").split("\n")
+        lines[line] = lines[line].replace("Tr0ub4dor9x", "***")
+        assert outcome("a.py", case, "\n".join(lines)) == changed(case, "1", "2")
+
+
+def test_one_line_of_a_key_cannot_be_changed():
+    lines = ["MIIEvQIBADANBgkqhkiG9w0BAQEFAASC", "BKcwggSjAgEAAoIBAQC7VJTUt9Us8cKj"]
+    key = "\n".join(["-----BEGIN PRIVATE KEY-----", *lines, "-----END PRIVATE KEY-----"])
+    case = f'«KEY = """{key}"""»\n'
+    assert "would change a secret" in outcome("a.py", case, changed(case, "Us8", "Us9"))
