@@ -84,8 +84,11 @@ class Actions(Feature):
             return []
         snapshot, selected = document.snapshot, document.span(params.range)
         unasked = params.context.trigger_kind == lsp.CodeActionTriggerKind.Automatic
+        # As a quick fix it comes first in Helix, above the Send of the chat that shows the diff.
         waiting = [
-            command_action("Keep anyway", PROPOSAL_COMMAND, {"id": each.id, "apply": True})
+            command_action(
+                "Keep anyway", PROPOSAL_COMMAND, {"id": each.id, "apply": True}, "quickfix"
+            )
             for each in ([] if unasked else self._proposals.waiting_at(document, selected)[-1:])
         ]
         if is_chat(snapshot.uri, snapshot.text) or session.workspace.privacy.is_excluded(snapshot):
