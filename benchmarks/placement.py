@@ -19,6 +19,7 @@ from pathlib import Path, PurePosixPath
 
 from benchmarks.markdown import table, verdict
 from benchmarks.next_edit.commits import Case, cases, changes
+from lsp_llm.edit.actions import resolve
 from lsp_llm.edit.actions.rewriting import REWRITE
 from lsp_llm.edit.target import Target
 from lsp_llm.errors import UserError
@@ -206,7 +207,7 @@ SHAPES: tuple[Callable[[RealEdit], Answer | None], ...] = (
 def landing(edit: RealEdit, answer: Answer) -> tuple[str, str, str]:
     """The outcome, the doubt, and the file's text if the edit is kept."""
     target = Target(edit.before, answer.selection or edit.span, edit.before.uri)
-    action, target = REWRITE.resolve(replace(target, instruction="Make the change."))
+    action, target = resolve(REWRITE, replace(target, instruction="Make the change."))
     try:
         proposal = action.proposal(target, answer.text)
     except UserError as error:

@@ -14,23 +14,23 @@ from rapidfuzz import process
 from rapidfuzz.distance import Prefix
 from rapidfuzz.fuzz import ratio
 
-from lsp_llm.edit.items import Item
+from lsp_llm.edit.elements import Element
 from lsp_llm.text.diff import differences
 from lsp_llm.text.snapshot import Span
 from lsp_llm.text.strings import shared_ends
 
 Pair = tuple[int, int]
-"""The index of an old item, and of the new one that stands for it."""
+"""The index of an old element, and of the new one that stands for it."""
 
 SURELY_ALIKE = 0.72
 _LEAST_LIKENESS = 0.6
 _SURE = 10.0
 """The worth of a pair that names decide. Two equal lines are worth about 1."""
 _COST_OF_A_GAP, _COST_OF_A_SKIP = 0.4, 0.04
-"""Of skipping old items at all, and of each. Adding new ones is free, being far commoner."""
+"""Of skipping old elements at all, and of each. Adding new ones is free, being far commoner."""
 _COST_OF_AN_OPEN_GAP, _TINY = 0.02, 1e-10
 _MOST_CELLS = 300_000
-"""Past this many old items times new ones, only equal ones are paired."""
+"""Past this many old elements times new ones, only equal ones are paired."""
 _COMPARED = 300
 _ANCHORS = _MOST_CANDIDATES = 8
 _SHORTEST_SHARED_START = 8
@@ -52,13 +52,13 @@ def likeness(one: str, other: str) -> float:
 
 
 def align(
-    old: Sequence[Item],
-    new: Sequence[Item],
+    old: Sequence[Element],
+    new: Sequence[Element],
     open_after: Collection[int] = (),
     *,
     by_depth: bool = False,
 ) -> list[Pair]:
-    """The best pairs, in order. Skipping old items is free at both ends, and `open_after` these.
+    """The best pairs, in order. Skipping old elements is free at both ends, and `open_after` these.
 
     With `by_depth`, the indentation counts.
     """
@@ -78,7 +78,7 @@ def align(
 
 
 def is_ambiguous(
-    old: Sequence[Item], new: Sequence[Item], open_after: Collection[int], pairs: list[Pair]
+    old: Sequence[Element], new: Sequence[Element], open_after: Collection[int], pairs: list[Pair]
 ) -> bool:
     """Whether the lines fit another place as well, or could as well add to the old ones nearby."""
     if not pairs or len(old) * len(new) > _MOST_CELLS or any(_copied_ends(old, new)):
@@ -88,8 +88,8 @@ def is_ambiguous(
     if pairs[0] != last[0] and pairs[-1] != last[-1]:
         return True
     equal = [
-        {at: w[at] for at in w if old[at].key == item.key}
-        for w, item in zip(worths, new, strict=True)
+        {at: w[at] for at in w if old[at].key == element.key}
+        for w, element in zip(worths, new, strict=True)
     ]
     added = _best(equal, len(old), open_after)
     only_adds = all(
@@ -99,8 +99,8 @@ def is_ambiguous(
     return bool(only_adds and same_ends and not {*added} <= {*pairs})
 
 
-def _copied_ends(old: Sequence[Item], new: Sequence[Item]) -> tuple[int, int]:
-    """How many items at each end are surely copies, and need no search."""
+def _copied_ends(old: Sequence[Element], new: Sequence[Element]) -> tuple[int, int]:
+    """How many elements at each end are surely copies, and need no search."""
     head, tail = shared_ends(*([each.key for each in side] for side in (old, new)))
     return max(head - _ANCHORS, 0), max(tail - _ANCHORS, 0)
 
@@ -108,8 +108,8 @@ def _copied_ends(old: Sequence[Item], new: Sequence[Item]) -> tuple[int, int]:
 def _best(
     worths: list[dict[int, float]], count: int, open_after: Collection[int], lean: float = -_TINY
 ) -> list[Pair]:
-    """`count` is that of the old items. Of equally good places, `lean` picks one."""
-    # row[k] is the best for the new items so far against the first k old ones.
+    """`count` is that of the old elements. Of equally good places, `lean` picks one."""
+    # row[k] is the best for the new elements so far against the first k old ones.
     row: list[_Chain] = [_Chain(0)] * (count + 1)
     for index, worth in enumerate(worths):
         above, row = row, list(row)
@@ -132,34 +132,36 @@ def _best(
     return pairs[::-1]
 
 
-def _worths(old: Sequence[Item], new: Sequence[Item], *, by_depth: bool) -> list[dict[int, float]]:
-    """For each new item, the old ones that it may stand for, and what each pair is worth."""
+def _worths(
+    old: Sequence[Element], new: Sequence[Element], *, by_depth: bool
+) -> list[dict[int, float]]:
+    """For each new element, the old ones that it may stand for, and what each pair is worth."""
     keys = [None if each.name else each.key[:_COMPARED] for each in old]
     named, by_start = defaultdict(list), defaultdict(list)
     for at, each in enumerate(old):
         by_start["" if each.name else each.key[:_SHORTEST_SHARED_START]].append(at)
         named[each.name or each.is_heading].append(at)
     worths: list[dict[int, float]] = []
-    for item in new:
-        if item.name or (item.is_heading and named[True]):
-            alike = {at: likeness(old[at].key, item.key) for at in named[item.name or True]}
+    for element in new:
+        if element.name or (element.is_heading and named[True]):
+            alike = {at: likeness(old[at].key, element.key) for at in named[element.name or True]}
             worths.append({at: _SURE + alike[at] + old[at].is_selected for at in alike})
             continue
-        key = item.key[:_COMPARED]
+        key = element.key[:_COMPARED]
         found = process.extract(key, keys, scorer=ratio, limit=_MOST_CANDIDATES)
         starting = by_start[key[:_SHORTEST_SHARED_START]]
         near = {*(at for _, _, at in found), *starting[:_MOST_CANDIDATES]}
         near |= {at for at in starting if keys[at] == key}
-        scored = ((at, _worth(old[at], item, by_depth=by_depth)) for at in map(int, near))
+        scored = ((at, _worth(old[at], element, by_depth=by_depth)) for at in map(int, near))
         worths.append({at: value for at, value in scored if value > 0})
     if by_depth and old and new and _end_alike(old[-1], new[-1]):
         worths[-1][len(old) - 1] = worths[-1].get(len(old) - 1, 0) + 0.5
     return worths
 
 
-def _worth(old: Item, new: Item, *, by_depth: bool) -> float:
+def _worth(old: Element, new: Element, *, by_depth: bool) -> float:
     is_level = not by_depth or old.indent == new.indent or old.role == "string"
-    if len(new.key) <= len("done") and not (is_level and old.key[0] == new.key[0]):
+    if new.is_slight and not (is_level and old.key[0] == new.key[0]):
         return 0
     if old.key == new.key:
         return min(0.5 + len(new.key) / 16, 1.3) * (1 if is_level else 0.4) + 0.01 * old.is_faulty
@@ -168,13 +170,13 @@ def _worth(old: Item, new: Item, *, by_depth: bool) -> float:
     return (alike - 0.45) * (1.6 if is_level else 0.8) + 0.05 * old.is_faulty
 
 
-def _end_alike(old: Item, new: Item) -> bool:
+def _end_alike(old: Element, new: Element) -> bool:
     """Two last lines that start alike, as two `return`s do, suggest that the answer is whole."""
     starts = {found[0] for each in (old, new) if (found := _FIRST_WORD.match(each.key))}
     return len(starts) == 1 and old.indent == new.indent and not (old.name or new.name)
 
 
-def _equal_pairs(old: Sequence[Item], new: Sequence[Item]) -> list[Pair]:
+def _equal_pairs(old: Sequence[Element], new: Sequence[Element]) -> list[Pair]:
     one, other = ([each.name or each.key for each in side] for side in (old, new))
     ends = Span(len(old), len(old)), Span(len(new), len(new))
     stretches = [(Span(0, 0), Span(0, 0)), *differences(one, other), ends]

@@ -15,7 +15,7 @@ from rapidfuzz.fuzz import ratio
 
 from lsp_llm.edit import comments
 from lsp_llm.edit.blocks import surroundings
-from lsp_llm.edit.merging import is_ellipsis
+from lsp_llm.edit.gaps import is_ellipsis
 from lsp_llm.edit.restoring import INVISIBLE
 from lsp_llm.edit.target import Target
 from lsp_llm.engine.loops import REPEATS, most_repeats

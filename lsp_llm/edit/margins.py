@@ -6,7 +6,7 @@ from dataclasses import replace
 from itertools import groupby, pairwise
 from statistics import mode
 
-from lsp_llm.edit.items import Item, lines_of, text_of
+from lsp_llm.edit.elements import Element, lines_of, text_of
 from lsp_llm.syntax.languages import Language
 from lsp_llm.text.lines import indentation
 from lsp_llm.text.strings import unix_lines
@@ -18,23 +18,25 @@ def margin(code: str) -> str:
     return min(indents, key=len, default="")
 
 
-def margin_of(items: Sequence[Item]) -> str:
+def margin_of(elements: Sequence[Element]) -> str:
     """The same without the lines of strings and comments, which may stand anywhere."""
-    code = [each for each in items if each.role == "code"]
-    return min((each.indent for each in code or items[:1]), key=len, default="")
+    code = [each for each in elements if each.role == "code"]
+    return min((each.indent for each in code or elements[:1]), key=len, default="")
 
 
 def indent_like(language: Language, code: str, original: str, prefix: str) -> str:
     """Moves new code to the margin `prefix`, with tabs if the original has them."""
     code = with_indents_of(original, code)
-    items = lines_of(language, code)
-    return text_of(shifted(items, margin_of(items), prefix))
+    elements = lines_of(language, code)
+    return text_of(shifted(elements, margin_of(elements), prefix))
 
 
-def shifted(items: Sequence[Item], start: str, to: str, old: Sequence[Item] = ()) -> list[Item]:
-    """Moves items from one margin to another. A string or comment stays where `old` has it."""
+def shifted(
+    elements: Sequence[Element], start: str, to: str, old: Sequence[Element] = ()
+) -> list[Element]:
+    """Moves elements from one margin to another. A string or comment stays where `old` has it."""
     if start == to:
-        return list(items)
+        return list(elements)
     known = {
         leaf.text
         for each in old
@@ -42,22 +44,22 @@ def shifted(items: Sequence[Item], start: str, to: str, old: Sequence[Item] = ()
         if leaf.role == "string" or not leaf.indent
     }
 
-    def moved(item: Item) -> Item:
-        if item.name:
-            return item.holding(run(item.children))
-        outdent = max(len(start) - len(item.indent), 0)
-        text = item.text[len(start) - outdent :]
-        return replace(item, text=to[: max(len(to) - outdent, 0)] + text)
+    def moved(element: Element) -> Element:
+        if element.name:
+            return element.holding(run(element.children))
+        outdent = max(len(start) - len(element.indent), 0)
+        text = element.text[len(start) - outdent :]
+        return replace(element, text=to[: max(len(to) - outdent, 0)] + text)
 
-    def run(siblings: Sequence[Item]) -> list[Item]:
-        result: list[Item] = []
+    def run(siblings: Sequence[Element]) -> list[Element]:
+        result: list[Element] = []
         for role, group in groupby(siblings, lambda each: each.role):
             given = list(group)
             options = [[*map(moved, given)], *([given] if role != "code" else [])]
             result += max(options, key=lambda lines: sum(each.text in known for each in lines))
         return result
 
-    return run(items)
+    return run(elements)
 
 
 def with_indents_of(original: str, code: str) -> str:

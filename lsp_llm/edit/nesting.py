@@ -7,26 +7,27 @@ from itertools import groupby
 
 from rapidfuzz.fuzz import ratio
 
-from lsp_llm.edit.items import Item, text_of
+from lsp_llm.edit.elements import Element, text_of
 from lsp_llm.edit.merging import Merge
 from lsp_llm.syntax.fragments import cannot_be_a_member
 from lsp_llm.text.words import TOKEN, WORD, words_of
 
-Path = tuple[Item, ...]
+_Nesting = tuple[Element, ...]
 """Definitions, each inside the one before."""
 
-_MOST_RESPELLED_NAMES = 3
-_ALIKE, _ALIKE_DESPITE_USES = 65, 84
+_ALIKE, _ALIKE_DESPITE_USES = 65, 90
 """The percentage of a definition that a renamed version keeps. One in use is seldom renamed."""
 
 
-def nested(old: list[Item], new: list[Item], merge: Merge, cursor: Item | None) -> list[Item]:
-    """The answer's items as part of the file's. Empty if its definitions say nothing of its place.
+def nested(
+    old: list[Element], new: list[Element], merge: Merge, cursor: Element | None, request: str
+) -> list[Element]:
+    """The answer's elements as part of the file's. Empty if its definitions give no place.
 
     `cursor` is the line that the user is on, if they selected nothing.
     """
 
-    def distance(path: Path) -> tuple[bool, int]:
+    def distance(path: _Nesting) -> tuple[bool, int]:
         return not path[-1].is_selected, -sum(cursor in [*each.leaves()] for each in path)
 
     paths = sorted(_paths(old), key=distance)
@@ -38,76 +39,80 @@ def nested(old: list[Item], new: list[Item], merge: Merge, cursor: Item | None) 
         if all(each.is_selected and each.name not in given for each in path[:-1])
     }
     selected = [] if merge.is_anywhere else [path for path in paths if _is_all_selected(path[-1])]
-    new = _with_old_names(old, new, [path[-1] for path in selected], merge)
+    new = _with_old_names(old, new, [path[-1] for path in selected], merge, request)
     if homes := [nearest[each.name][:-1] for each in new if each.name in nearest]:
         home = homes[0]
     elif selected and all(each.name or each.role == "comment" for each in new):
         home = min(selected, key=len)[:-1]
     else:
         return []
-    placed: list[tuple[Path, Item]] = []
-    for item in new:
-        home = nearest[item.name][:-1] if item.name in nearest else home
-        is_new = item.name and item.name not in nearest
-        is_apart = is_new and cannot_be_a_member(merge.language, text_of([item]))
-        placed.append((() if is_apart else home, item))
+    placed: list[tuple[_Nesting, Element]] = []
+    for element in new:
+        home = nearest[element.name][:-1] if element.name in nearest else home
+        is_new = element.name and element.name not in nearest
+        is_apart = is_new and cannot_be_a_member(merge.language, text_of([element]))
+        placed.append((() if is_apart else home, element))
     return _wrapped(placed)
 
 
-def _paths(items: Sequence[Item], outer: Path = ()) -> Iterator[Path]:
-    for item in items:
-        if item.name:
-            yield (*outer, item)
-            yield from _paths(item.children, (*outer, item))
+def _paths(elements: Sequence[Element], outer: _Nesting = ()) -> Iterator[_Nesting]:
+    for element in elements:
+        if element.name:
+            yield (*outer, element)
+            yield from _paths(element.children, (*outer, element))
 
 
-def _is_all_selected(item: Item) -> bool:
+def _is_all_selected(element: Element) -> bool:
     """The comments above it need not be."""
-    return all(leaf.is_selected or leaf.role == "comment" for leaf in item.leaves())
+    return all(leaf.is_selected or leaf.role == "comment" for leaf in element.leaves())
 
 
-def _wrapped(placed: list[tuple[Path, Item]]) -> list[Item]:
-    """Puts each item inside its classes, of which only the names are kept."""
-    result: list[Item] = []
+def _wrapped(placed: list[tuple[_Nesting, Element]]) -> list[Element]:
+    """Puts each element inside its classes, of which only the names are kept."""
+    result: list[Element] = []
     for outer, group in groupby(placed, lambda each: each[0][:1]):
-        inner = [(path[1:], item) for path, item in group]
-        result += [outer[0].holding(_wrapped(inner))] if outer else [item for _, item in inner]
+        inner = [(path[1:], element) for path, element in group]
+        result += (
+            [outer[0].holding(_wrapped(inner))] if outer else [element for _, element in inner]
+        )
     return result
 
 
 def _with_old_names(
-    old: list[Item], new: list[Item], selected: list[Item], merge: Merge
-) -> list[Item]:
+    old: list[Element], new: list[Element], selected: list[Element], merge: Merge, request: str
+) -> list[Element]:
     """Gives a definition the name of the selected one that it is a renamed version of."""
     known = {path[-1].name for path in _paths(old) if all(each.is_selected for each in path[:-1])}
     given = {path[-1].name for path in _paths(new)}
     missing = [each for each in selected if each.name not in given]
 
-    def is_in_use(definition: Item) -> bool:
+    def is_in_use(definition: Element) -> bool:
         word = re.compile(rf"\b{WORD.findall(definition.name)[-1]}\b")
         return len(word.findall(text_of([*old, *new]))) > len(word.findall(definition.key))
 
-    def renamed(item: Item) -> Item:
-        if item.name and item.name not in known and missing:
-            former = max(missing, key=lambda each: ratio(_code(each), _code(item)))
-            is_copy, alike = _is_copy(former, item), ratio(_code(former), _code(item))
-            if is_copy or alike >= (_ALIKE_DESPITE_USES if is_in_use(former) else _ALIKE):
-                merge.doubts += (
-                    [] if is_copy else [f"it replaces `{former.name}` with `{item.name}`"]
-                )
+    def renamed(element: Element) -> Element:
+        if element.name and element.name not in known and missing:
+            former = max(missing, key=lambda each: ratio(_code(each), _code(element)))
+            is_copy, alike = _is_copy(former, element), ratio(_code(former), _code(element))
+            is_used = is_in_use(former)
+            if is_copy or alike >= (_ALIKE_DESPITE_USES if is_used else _ALIKE):
+                if not is_copy or (
+                    is_used and WORD.findall(element.name)[-1] not in words_of(request)
+                ):
+                    merge.doubts.append(f"it replaces `{former.name}` with `{element.name}`")
                 missing.remove(former)
-                item = replace(item, name=former.name)
-        return item.holding([*map(renamed, item.children)]) if item.is_class else item
+                element = replace(element, name=former.name)
+        return element.holding([*map(renamed, element.children)]) if element.is_class else element
 
     return [*map(renamed, new)]
 
 
-def _code(definition: Item) -> str:
+def _code(definition: Element) -> str:
     return " ".join(leaf.key for leaf in definition.leaves() if leaf.role != "comment")
 
 
-def _is_copy(old: Item, new: Item) -> bool:
-    """Whether the new body is the old one or its start, or the two differ only in a few names."""
+def _is_copy(old: Element, new: Element) -> bool:
+    """Whether the new body is the old one or its start, or only name and parameters differ."""
     body, other = (
         [leaf.key for leaf in each.leaves() if leaf.role != "comment" and not leaf.is_heading]
         for each in (old, new)
@@ -116,6 +121,5 @@ def _is_copy(old: Item, new: Item) -> bool:
         return True
     was, now = TOKEN.findall(_code(old)), TOKEN.findall(_code(new))
     swapped = {a for a, b in zip(was, now, strict=False) if a != b}
-    own = set(re.findall(r"(?<![.\w])[^\W\d]\w*(?![\w(])", _code(old))) | words_of(old.name)
-    is_consistent = len(was) == len(now) and swapped.isdisjoint(now) and swapped <= own
-    return is_consistent and len(swapped) <= _MOST_RESPELLED_NAMES
+    own = words_of(*(leaf.key for leaf in old.children if leaf.is_heading))
+    return len(was) == len(now) and swapped.isdisjoint(now) and swapped <= own

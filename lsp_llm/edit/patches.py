@@ -3,7 +3,7 @@
 import re
 from typing import NamedTuple
 
-from lsp_llm.edit.items import lines_of, text_of
+from lsp_llm.edit.elements import lines_of, text_of
 from lsp_llm.edit.margins import shifted, with_indents_of
 from lsp_llm.edit.merging import OUTSIDE, UNSURE, Merge
 from lsp_llm.edit.target import Target

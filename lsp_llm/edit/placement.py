@@ -4,6 +4,7 @@ It may be all of the new code, a few lines, a method inside its class, the whole
 """
 
 import re
+import textwrap
 from collections.abc import Sequence
 from dataclasses import replace
 from functools import cached_property
@@ -15,7 +16,7 @@ from lsp_llm.edit import comments
 from lsp_llm.edit.alignment import SURELY_ALIKE, align, likeness
 from lsp_llm.edit.answers import as_whole_lines, pieces_of_code
 from lsp_llm.edit.blocks import REACH, surroundings
-from lsp_llm.edit.items import Item, numbered_lines, text_of, tree_of
+from lsp_llm.edit.elements import Element, numbered_lines, text_of, tree_of
 from lsp_llm.edit.margins import margin_of, with_first_line_indented, with_indents_of
 from lsp_llm.edit.merging import UNSURE, Merge
 from lsp_llm.edit.nesting import nested
@@ -27,6 +28,7 @@ from lsp_llm.syntax.fragments import LineStructure, layout_in, layout_of
 from lsp_llm.syntax.import_lines import import_spans, without_imports
 from lsp_llm.syntax.languages import language_of
 from lsp_llm.syntax.outline import adds_errors, outline
+from lsp_llm.text.edit import Edit
 from lsp_llm.text.lines import whole_lines
 from lsp_llm.text.snapshot import Span
 from lsp_llm.text.strings import shared_length, squeezed
@@ -61,7 +63,7 @@ def _best_reading(target: Target, answer: str) -> Placement | None:
     """What an answer garbles or leaves out is taken for a slip, unless it then changes nothing."""
     pieces = pieces_of_code(answer, target)
     pieces.sort(key=lambda code: -ratio(squeezed(code), squeezed(target.code)))
-    file, unchanged = _File(target), None
+    file, unchanged = _Placer(target), None
     careful = Merge(file.language, is_anywhere=not target.code.strip())
     literal = replace(careful, literally=True)
     for way in (careful, replace(careful, verbatim=True), literal):
@@ -77,7 +79,7 @@ def _best_reading(target: Target, answer: str) -> Placement | None:
     return unchanged
 
 
-class _File:
+class _Placer:
     """A document, and the lines of it that an answer is about: all, if none is selected."""
 
     def __init__(self, target: Target) -> None:
@@ -119,7 +121,7 @@ class _File:
         return layout_in(outline(self._target.snapshot), self._text)
 
     @cached_property
-    def _lines(self) -> dict[int, Item]:
+    def _lines(self) -> dict[int, Element]:
         faulty = {number for each in self._target.faults for number in self._numbers(each)}
         return numbered_lines(self._text, self._layout, self._numbers(self._scope), faulty)
 
@@ -132,7 +134,13 @@ class _File:
             return None
         code, imports = as_whole_lines(code, self._target), list[str]()
         code = with_first_line_indented(self.language, self._old, self._within_the_file(code))
-        code = code if merge.verbatim else with_indents_of(self._old, code)
+        if not merge.verbatim:
+            code = with_indents_of(self._old, code)
+        elif squeezed(code) == squeezed(self._old):
+            # All that it does may be to indent otherwise, and then the margin changes too.
+            edit = Edit(self._scope.start, self._old, with_indents_of(code, self._old))
+            if edit.new != edit.old:
+                return edit.applied_to(self._text), imports
         if self._takes_imports_apart(code, merge):
             code, imports = without_imports(self.language, code)
         text = self._merged(code, merge) if code.strip() else self._text
@@ -161,7 +169,7 @@ class _File:
             own = {each.name for each in self._layout.definitions}
             return not (len(own) > 1 and own <= given and import_spans(self.language, self._old))
         is_local = not set(statements).isdisjoint(map(str.strip, self._old.split("\n")))
-        return not is_local and not import_spans(self.language, self._old)
+        return not is_local and not import_spans(self.language, textwrap.dedent(self._old))
 
     def _merged(self, code: str, merge: Merge) -> str | None:
         """By definitions if both sides have them, and else by lines."""
@@ -170,15 +178,17 @@ class _File:
         if self._goes_by_definitions(layout):
             old = tree_of(self._lines, self._layout.definitions)
             cursor = self._lines.get(self._numbers(self._target.span).start)
-            if items := nested(old, tree_of(new, layout.definitions), merge, cursor):
-                merged = text_of(merge.merged(old, items, is_part=merge.is_anywhere))
+            if elements := nested(
+                old, tree_of(new, layout.definitions), merge, cursor, self._target.instruction
+            ):
+                merged = text_of(merge.merged(old, elements, is_part=merge.is_anywhere))
                 return merged + text[whole_lines(text, Span(0, len(text))).end :]
         selected = [each for each in self._lines.values() if each.is_selected]
         lines = self._without_context(selected, list(new.values()))
         is_new = merge.literally or (layout.definitions and not layout.errors)
         if merge.is_anywhere and (is_new or not _is_a_version(selected, lines, merge)):
             return None
-        first, *rest = merge.merged(selected, lines) or [Item("")]
+        first, *rest = merge.merged(selected, lines) or [Element("")]
         merged = text_of([replace(first, blanks=()), *rest])
         return text[: self._scope.start] + merged + text[self._scope.end :]
 
@@ -193,7 +203,7 @@ class _File:
             self._layout.errors, layout_of(self.language, self._old).errors
         )
 
-    def _without_context(self, old: list[Item], new: list[Item]) -> list[Item]:
+    def _without_context(self, old: list[Element], new: list[Element]) -> list[Element]:
         """Without what the answer repeats of the lines around the selection."""
         numbers, whole = self._numbers(self._scope), " ".join(each.key for each in old)
         before = [each for at, each in self._lines.items() if at < numbers.start]
@@ -207,7 +217,7 @@ class _File:
         return max(cuts, key=lambda lines: ratio(" ".join(each.key for each in lines), whole))
 
 
-def _overlap(lines: list[Item], before: list[Item]) -> int:
+def _overlap(lines: list[Element], before: list[Element]) -> int:
     """How many leading lines are mostly from before, and end as those do."""
     keys, theirs = [each.key for each in lines[:-1]], [each.key for each in before][::-1]
     outside, known, runs = set(theirs), 0, {0: 0}
@@ -218,7 +228,7 @@ def _overlap(lines: list[Item], before: list[Item]) -> int:
     return max(runs, key=runs.__getitem__)
 
 
-def _without_openers(lines: list[Item], before: list[Item], depth: str) -> list[Item]:
+def _without_openers(lines: list[Element], before: list[Element], depth: str) -> list[Element]:
     """Without the first lines of the blocks that the selection is in, and their closers."""
     openers = set()
     for each in reversed(before):
@@ -230,7 +240,7 @@ def _without_openers(lines: list[Item], before: list[Item], depth: str) -> list[
     return lines
 
 
-def _is_a_version(old: list[Item], new: list[Item], merge: Merge) -> bool:
+def _is_a_version(old: list[Element], new: list[Element], merge: Merge) -> bool:
     """Whether some lines are a version of lines in the file, and not new code."""
     pairs = [(old[at], new[index]) for at, index in align(old, new)]
     if not pairs or pairs[0][1] is not new[0] or 2 * len(pairs) < len(new):

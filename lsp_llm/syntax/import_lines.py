@@ -65,7 +65,10 @@ def with_imports(language: Language, text: str, statements: Iterable[str]) -> st
 
 def _adding(language: Language, text: str, statement: str, present: list[Span]) -> Edit:
     if language.grammar and _SORTED.match(statement) and language.name != "php":
-        return imports.adding(Code(language, text), statement)
+        edit = imports.adding(Code(language, text), statement)
+        # After a syntax error, an inner import can pass for one of the file's.
+        if not present or edit.start <= text.find("\n", present[-1].end) or len(text) == edit.start:
+            return edit
     if present:
         return Edit(present[-1].end, "", f"\n{statement}")
     heading = _HEADING.match(text, preamble_end(text))

@@ -128,7 +128,8 @@ def test_definitions_can_be_renamed_and_reordered():
     case = f"«{one}\n\n\n{two}»\n\n\none(1)\n"
     assert outcome("a.py", case, f"{two}\n\n\n{one}") == f"{two}\n\n\n{one}\n\n\none(1)\n"
     renamed = one.replace("one", "head")
-    assert outcome("a.py", case, f"{renamed}\n\n\n{two}") == changed(case, one, renamed)
+    assert outcome("a.py", case, f"{renamed}\n\n\n{two}", "head") == changed(case, one, renamed)
+    assert outcome("a.py", case, f"{renamed}\n\n\n{two}") == "it replaces `one` with `head`"
 
 
 @pytest.mark.parametrize(
@@ -300,6 +301,16 @@ def test_an_answer_gets_the_files_step_of_indentation():
     case = "class A {\n«  f() {\n    if (a) {\n      g();\n    }\n  }»\n}\n"
     answer = "f() {\n    if (a) {\n        g(1);\n    }\n}"
     assert outcome("a.js", case, answer) == changed(case, "g()", "g(1)")
+
+
+def test_tabs_can_give_way_to_spaces_in_a_method():
+    case, answer = "class A {\n«\tf() {\n\t\tg();\n\t}»\n}\n", "f() {\n    g();\n}"
+    assert outcome("a.js", case, answer) == changed(case, "", "").expandtabs(4)
+
+
+def test_a_local_import_is_changed_where_it_is():
+    case = "def f():\n    from a import «old»\n"
+    assert outcome("a.py", case, "older") == changed(case, "old", "older")
 
 
 def test_line_ends_and_a_byte_order_mark_stay_as_they_are():

@@ -20,8 +20,8 @@ from lsp_llm.edit.doubts import (
     Revision,
     doubts_about_revision,
 )
+from lsp_llm.edit.elements import Element
 from lsp_llm.edit.fixes import doubts_about_fix
-from lsp_llm.edit.items import Item
 from lsp_llm.edit.keeping_secrets import CHANGES_A_SECRET, with_secrets
 from lsp_llm.edit.margins import indent_like, margin
 from lsp_llm.edit.placement import Placement, place_answer
@@ -79,7 +79,7 @@ class Rewrite(EditAction):
         if target.span == lines:
             old, new = unix_lines(target.code).split("\n"), code.split("\n")
             whole = new if new[-1] in old else new[:-1]
-            was, now = ([Item(line or " .") for line in each] for each in (old, whole))
+            was, now = ([Element(line or " .") for line in each] for each in (old, whole))
             pairs = align(was, now, by_depth=True)
             first, last = (pairs[0][0] * (not pairs[0][1]), pairs[-1][0]) if pairs else (0, -1)
             text = "\n".join([*old[:first], *new, *old[last + 1 :]])

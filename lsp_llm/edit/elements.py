@@ -13,7 +13,7 @@ _DECORATOR = re.compile(r"\s*(?:@|#?\[)")
 
 
 @dataclass(frozen=True, eq=False)
-class Item:
+class Element:
     """A line that is not blank, or a definition with the comments above it."""
 
     text: str
@@ -28,7 +28,7 @@ class Item:
     """Whether it is the line that names the definition around it."""
     name: str = ""
     is_class: bool = False
-    children: tuple["Item", ...] = field(default=(), repr=False)
+    children: tuple["Element", ...] = field(default=(), repr=False)
 
     @cached_property
     def key(self) -> str:
@@ -39,24 +39,29 @@ class Item:
     def indent(self) -> str:
         return indentation(self.text)
 
-    def leaves(self) -> Iterator["Item"]:
+    @property
+    def is_slight(self) -> bool:
+        """Whether it says as little as a closer does."""
+        return len(self.key) <= len("done")
+
+    def leaves(self) -> Iterator["Element"]:
         if not self.name:
             yield self
         for child in self.children:
             yield from child.leaves()
 
-    def holding(self, children: Sequence["Item"]) -> "Item":
+    def holding(self, children: Sequence["Element"]) -> "Element":
         """This definition with other contents."""
         return replace(self, text=children[0].text, children=tuple(children))
 
 
-def lines_of(language: Language, code: str) -> list[Item]:
+def lines_of(language: Language, code: str) -> list[Element]:
     return list(numbered_lines(code, layout_of(language, code)).values())
 
 
 def numbered_lines(
     text: str, layout: LineStructure, selected: range | None = None, faulty: Container[int] = ()
-) -> dict[int, Item]:
+) -> dict[int, Element]:
     """The lines that are not blank."""
     found, blanks = {}, []
     for number, line in enumerate(text.split("\n")):
@@ -64,17 +69,19 @@ def numbered_lines(
             blanks.append(line)
             continue
         is_selected = selected is None or number in selected
-        found[number] = Item(line, (*blanks,), layout.roles[number], is_selected, number in faulty)
+        found[number] = Element(
+            line, (*blanks,), layout.roles[number], is_selected, number in faulty
+        )
         blanks = []
     return found
 
 
-def tree_of(lines: dict[int, Item], definitions: Sequence[DefinedLines]) -> list[Item]:
+def tree_of(lines: dict[int, Element], definitions: Sequence[DefinedLines]) -> list[Element]:
     """Gathers the lines into their definitions. Of two that share a line, the first gets it."""
     waiting = list(reversed(definitions))
 
-    def gather(numbers: range, owner: DefinedLines | None) -> list[Item]:
-        items: list[Item] = []
+    def gather(numbers: range, owner: DefinedLines | None) -> list[Element]:
+        elements: list[Element] = []
         number = numbers.start
         while number < numbers.stop:
             while waiting and waiting[-1].lines.start < number:
@@ -82,39 +89,41 @@ def tree_of(lines: dict[int, Item], definitions: Sequence[DefinedLines]) -> list
             inner = waiting[-1] if waiting and waiting[-1].lines.start == number else None
             if inner and inner.lines.stop <= numbers.stop and (not owner or number > numbers.start):
                 children = _with_heading(gather(waiting.pop().lines, inner), inner.name)
-                while items and items[-1].role == "comment" and not children[0].blanks:
-                    children.insert(0, items.pop())
+                while elements and elements[-1].role == "comment" and not children[0].blanks:
+                    children.insert(0, elements.pop())
                 name = f"{inner.owner}.{inner.name}" if inner.owner and not owner else inner.name
-                items.append(_definition(name, children, is_class=inner.is_class))
+                elements.append(_definition(name, children, is_class=inner.is_class))
                 number = inner.lines.stop
             else:
-                items += [lines[number]] if number in lines else []
+                elements += [lines[number]] if number in lines else []
                 number += 1
-        return items
+        return elements
 
     return gather(range(max(lines, default=-1) + 1), None)
 
 
-def text_of(items: Iterable[Item]) -> str:
+def text_of(elements: Iterable[Element]) -> str:
     """With the blank lines above the first."""
-    return "\n".join(line for item in items for line in _texts(item))
+    return "\n".join(line for element in elements for line in _texts(element))
 
 
-def _texts(item: Item) -> Iterator[str]:
-    yield from item.blanks
-    if not item.name:
-        yield item.text
-    for child in item.children:
+def _texts(element: Element) -> Iterator[str]:
+    yield from element.blanks
+    if not element.name:
+        yield element.text
+    for child in element.children:
         yield from _texts(child)
 
 
-def _definition(name: str, children: list[Item], *, is_class: bool) -> Item:
+def _definition(name: str, children: list[Element], *, is_class: bool) -> Element:
     first, is_selected = children[0], any(each.is_selected for each in children)
     inner = (replace(first, blanks=()), *children[1:])
-    return Item(first.text, first.blanks, "code", is_selected, False, False, name, is_class, inner)
+    return Element(
+        first.text, first.blanks, "code", is_selected, False, False, name, is_class, inner
+    )
 
 
-def _with_heading(children: list[Item], name: str) -> list[Item]:
+def _with_heading(children: list[Element], name: str) -> list[Element]:
     for index, child in enumerate(children):
         if name.split()[-1] in child.text and not _DECORATOR.match(child.text):
             children[index] = replace(child, is_heading=True)
