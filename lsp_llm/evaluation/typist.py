@@ -172,7 +172,7 @@ class _Opened:
 
 @dataclass
 class _Editor:
-    """Holds the typed text, indents it and closes brackets. A key or a suggestion types over those."""
+    """Holds the text, indents it and closes brackets. A key or a suggestion types over those."""
 
     auto_close: bool
     typed: str = ""

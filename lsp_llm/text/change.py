@@ -11,7 +11,7 @@ from lsp_llm.text.diff import differences, edits_between
 from lsp_llm.text.edit import Edit
 from lsp_llm.text.lines import split_lines
 from lsp_llm.text.snapshot import Snapshot, Span
-from lsp_llm.text.strings import with_line_ends
+from lsp_llm.text.strings import LINE_END, line_start, with_line_ends
 
 
 class Hunk(NamedTuple):
@@ -60,12 +60,23 @@ class FileChange:
         return "".join([*pieces, text[done:]])
 
     def hunks(self) -> Iterator[Hunk]:
+        """Only the lines around the edits are compared, since each key may ask again."""
+        if not self.edits:
+            return
+        text = self.base.text
+        start = line_start(text, self.edits[0].start)
+        end = found.end() if (found := LINE_END.search(text, self.edits[-1].old_end)) else len(text)
+        first = (
+            text.count("\n", 0, start) + text.count("\r", 0, start) - text.count("\r\n", 0, start)
+        )
+        moved = tuple(replace(edit, start=edit.start - start) for edit in self.edits)
+        near = FileChange(replace(self.base, text=text[start:end]), moved)
         old, new = (
-            [line.rstrip("\r\n") for line in split_lines(text)]
-            for text in (self.base.text, self.result)
+            [line.rstrip("\r\n") for line in split_lines(each)]
+            for each in (near.base.text, near.result)
         )
         for was, now in differences(old, new):
-            yield Hunk(was.start, tuple(old[slice(*was)]), tuple(new[slice(*now)]))
+            yield Hunk(first + was.start, tuple(old[slice(*was)]), tuple(new[slice(*now)]))
 
     def after(self, delta: Delta) -> Self | None:
         """What is left to propose once the user has made `delta`. None if that makes it stale.

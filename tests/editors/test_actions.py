@@ -315,6 +315,25 @@ def test_helix(launch, service, path):
     assert saved(editor, path, lambda text: "round(" in text).endswith(ROUNDED)
 
 
+@pytest.mark.parametrize("where", ["diff", "file"])
+def test_helix_asks_before_it_drops_code(where, launch, service, path):
+    noisy = CODE.replace("    return", "    # AI: be quiet\n    print(amount)\n    return", 1)
+    path.write_text(noisy, encoding="utf-8")
+    editor = launch(Helix, path.name)
+    editor.see("undefined name")
+    will_write(service, FIXED)
+    editor.act_here("Rewrite as the comment says")
+    editor.see(r"(?s)Not applied: it drops the code.*-    print\(amount\)")
+    if where == "file":
+        editor.open(path.name)
+    editor.type(" a")
+    editor.see("lsp-llm: Keep anyway")
+    editor.press("Enter")
+    editor.see(f"NOR .*{path.name}")
+    gone(editor, r"(?m)^ *\d+ +print")
+    becomes(editor, path, FIXED)
+
+
 @pytest.mark.parametrize(
     ("kind", "request_keys"),
     [

@@ -70,7 +70,7 @@ class CommitMessages(Feature):
         is_at_start = params.position == lsp.Position(0, 0) and not self.session.paused
         return self._waiting(params.text_document.uri) if is_at_start else None
 
-    async def write(self, document: Document) -> str:
+    async def message_for(self, document: Document) -> str:
         """The text for the buffer's start."""
         session, snapshot = self.session, document.snapshot
         remote = is_remote(await session.current_settings(), "chat")
@@ -85,14 +85,14 @@ class CommitMessages(Feature):
     async def _offer(self, document: Document) -> list[str]:
         snapshot = document.snapshot
         try:
-            message = await self.write(document)
+            message = await self.message_for(document)
         except UserError as error:
             self.connection.show_error_once(str(error))
             return []
         return [message] if document.snapshot is snapshot else []
 
     async def _insert(self, document: Document) -> None:
-        message = await self.write(document)
+        message = await self.message_for(document)
         start = document.track(Span(0, 0))
         if not (
             awaits_message(document.snapshot)

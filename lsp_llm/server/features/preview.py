@@ -56,7 +56,7 @@ class Previews(Feature):
         if is_chat(snapshot.uri, snapshot.text):
             return await self._of_chat({"uri": snapshot.uri})
         if awaits_message(snapshot) and document.offset(position) == 0:
-            write = partial(self._feature(CommitMessages).write, document)
+            write = partial(self._feature(CommitMessages).message_for, document)
             return await preview(write, remote=self._chat_is_remote())
         remote = is_remote(session.settings, "completion")
         suggest = partial(self._suggest, document, position)
