@@ -69,9 +69,9 @@ def labelled_in(repository: Path, files: int, commits: int) -> list[tuple[Eviden
 def main() -> None:
     parser = argparse.ArgumentParser(prog="python -m benchmarks.next_edit.fit", description=__doc__)
     parser.add_argument("repositories", nargs="+", type=Path, help="paths of Git repositories")
-    parser.add_argument("--files", type=int, default=150, help="single files from each")
+    parser.add_argument("--files", type=int, default=250, help="single files from each")
     parser.add_argument(
-        "--commits", type=int, default=30, help="commits of several files from each"
+        "--commits", type=int, default=40, help="commits of several files from each"
     )
     options = parser.parse_args()
     with ProcessPoolExecutor() as pool:

@@ -7,7 +7,7 @@ import numpy as np
 from lsp_llm.suggest.next_edit.next_edit import Evidence
 from lsp_llm.suggest.next_edit.weighing import BIAS, OUTPUT
 
-NETWORKS, HIDDEN_UNITS, RIDGE, STEPS, STEP_SIZE = 3, 12, 10.0, 300, 0.015
+NETWORKS, HIDDEN_UNITS, RIDGE, STEPS, STEP_SIZE = 3, 12, 40.0, 300, 0.015
 
 
 def fitted(labelled: list[tuple[Evidence, bool]]) -> str:

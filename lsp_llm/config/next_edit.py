@@ -8,7 +8,7 @@ from lsp_llm.config.section import Section
 class NextEditSettings(Section):
     enabled: bool = True
     """After an edit, propose the one that follows from it."""
-    confidence: float = Field(default=0.8, ge=0, le=1)
+    confidence: float = Field(default=0.7, ge=0, le=1)
     """The lowest score at which an edit is proposed. Raise it for fewer and surer ones."""
     other_files: bool = True
     """Propose edits in other files too."""

@@ -23,6 +23,7 @@ from lsp_llm.text.snapshot import Span
 from lsp_llm.text.strings import shared_length
 
 _MAX_SPELLINGS, _MAX_WEIGHED = 6, 6
+_LINES_IN_SIGHT = 5
 _ALIKE = 0.7
 """The likeness, out of 2, from which a place counts as one of the same kind."""
 
@@ -116,7 +117,9 @@ class _Survey:
         yield NextEdit(page.change(match.edit), kind, weighed(evidence), evidence)
 
     def _is_plain(self, match: Match, evidence: dict[str, float]) -> bool:
-        """Whether this is simply the next place for a change that was made twice, or is telling."""
+        """Whether this is simply the next place, close by, for a change that is telling."""
+        if self.page.text.count("\n", self.near, match.start) > _LINES_IN_SIGHT:
+            return False
         doubts = "above", "other file", "other role", "not the last edit", "peers passed over"
         if any(evidence.get(doubt) for doubt in (*doubts, "peers between", "brings foreign names")):
             return False

@@ -8,7 +8,7 @@ from lsp_llm.suggest.next_edit.next_edit import LIKELY, NextEdit
 from lsp_llm.suggest.next_edit.page import Page
 from lsp_llm.suggest.next_edit.spellings import respelled_text, spellings_in
 from lsp_llm.suggest.next_edit.tokens import is_word, tokens_of
-from lsp_llm.syntax import lists, scopes
+from lsp_llm.syntax import lists, modules, scopes
 from lsp_llm.syntax.lists import ListItem
 from lsp_llm.text.edit import Edit
 from lsp_llm.text.lines import indentation
@@ -34,12 +34,18 @@ class Newcomer:
 
 def newcomer(step: Step) -> Newcomer | None:
     code = step.page.code
+
+    def is_import(item: Span) -> bool:
+        words = code.find(lists.declared_name(code, item) or "import", item)
+        return any(modules.origin_at(code, at) for at in words)
+
     for example in step.examples:
         if example.old or not step.is_intact:
             continue
         item = lists.item_spanning(code, example.span)
         if item and (name := lists.declared_name(code, item.span)):
-            names = (lists.declared_name(code, span) for span in item.earlier + item.later)
+            kin = (s for s in item.earlier + item.later if is_import(s) == is_import(item.span))
+            names = (lists.declared_name(code, span) for span in kin)
             siblings = tuple(dict.fromkeys(each for each in names if each and each != name))
             at = code.find(name, item.span)[0]
             declared = scopes.declaration_at(code, at)

@@ -14,7 +14,7 @@ WEIGHTS = Path(__file__).with_name("weights.json")
 """
 BIAS, OUTPUT = "(bias)", "(output)"
 PLAIN, IGNORED = "plain case", "its like was ignored"
-_PLAIN_FROM = 0.4
+_PLAIN_FROM = 0.35
 """A user expects a plain case to be proposed, so it counts as likely from this chance on."""
 _SELDOM_COMMITTED = ("copies rule", "deletes lines")
 """Plain cases that commits hold too few of for the network's doubt to count."""

@@ -234,6 +234,11 @@ def test_a_change_is_repeated_with_what_differs_carried_over(text):
     check(text)
 
 
+def test_a_constant_below_the_imports_is_not_their_sibling():
+    text = "import os\nimport sys\n«→LIMIT = 3\n»"
+    check(text, others={"b.py": "import os\nimport sys\n"})
+
+
 def test_a_new_case_joins_the_lists_of_its_siblings():
     check("""
 class Color(Enum):
