@@ -106,6 +106,8 @@ class Editor(Client):
         if checker := self.checker:
             self.checker = None
             checker.close()
+            for uri in checker.errors:
+                self.notify("lsp-llm/diagnostics", {"uri": uri, "diagnostics": []})
 
     def _relay(self, request: Json) -> Future[Any]:
         if self.checker:

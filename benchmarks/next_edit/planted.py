@@ -17,7 +17,7 @@ from benchmarks import projects
 from benchmarks.checker import CHECKERS
 from benchmarks.machine import hardware
 from benchmarks.markdown import table
-from benchmarks.next_edit.replay import keys
+from benchmarks.next_edit.replay import Proposal, keys
 from benchmarks.next_edit.served import Served, served
 from lsp_llm.syntax import calls
 from lsp_llm.syntax.code import Code
@@ -77,7 +77,7 @@ def _edit(code: Code, kind: str, name: str, at: int) -> Edit | None:
 
 
 def outcome(system: Served, sources: dict[str, str], language: str, planted: Planted) -> str:
-    """One of "clean", "broken" and "harmless". The user has only the one file open."""
+    """ "clean", "harmless", or "broken" with the errors. The user has only the one file open."""
     concerned = [path for path, text in sources.items() if re.search(rf"\b{planted.name}\b", text)]
     before = _errors(system, sources, language, concerned, planted)
     broken = sources | {planted.path: planted.edit.applied_to(sources[planted.path])}
@@ -103,14 +103,13 @@ def outcome(system: Served, sources: dict[str, str], language: str, planted: Pla
             texts[path] = edit.applied_to(texts[path])
             system.edit(path, edit)
     changed = [path for path in texts if texts[path] != sources[path]]
-    return (
-        "broken"
-        if _errors(system, texts, language, concerned + changed, planted) - before
-        else "clean"
+    new = (
+        _errors(system, texts, language, list(dict.fromkeys(concerned + changed)), planted) - before
     )
+    return f"broken {sorted(new, key=str)}" if new else "clean"
 
 
-def _after_the_checker(system: Served, path: str, cursor: int):
+def _after_the_checker(system: Served, path: str, cursor: int) -> Proposal | None:
     system.editor.checker.settle()
     return system.ask(path, cursor)
 

@@ -138,6 +138,8 @@ def _is_member(file: SourceFile, offset: int, mention: Mention, target: Declared
         return "no"
     if sought_in is None or not (owner := target.owner):
         return "unknown"
+    if classes.is_member_of_super(code, offset) and _is_a(file, sought_in, owner, 0) == "yes":
+        return "no"
     return _is_a(file, sought_in, owner, _MOST_BASES)
 
 

@@ -46,6 +46,10 @@ class Signature:
     """Where `name` is declared."""
     own_name_at: int
     is_async: bool
+    inside: Span
+    """What the parentheses hold."""
+    items: tuple[Span, ...]
+    """All that is listed there."""
 
 
 class Argument(NamedTuple):
@@ -87,14 +91,18 @@ def overloads_of(code: Code, signature: Signature) -> list[Signature]:
         at = classes.enclosing_class(code, offset)
         return "" if at is None else code.word_at(at)
 
-    found = []
-    for at in code.find(code.word_at(signature.own_name_at))[:64]:
-        function = scopes.innermost(code, at, FUNCTIONS)
-        listed = function and _parameter_list(function)
-        if function and listed and at < listed.start_byte and at != signature.own_name_at:
-            other = _signature(code, function, listed)
-            found += [other] if other and owner(at) == owner(signature.own_name_at) else []
-    return found
+    own = signature.own_name_at
+    places = (at for at in code.find(code.word_at(own))[:64] if at != own)
+    found = filter(None, (signature_named_at(code, at) for at in places))
+    return [each for each in found if owner(each.own_name_at) == owner(own)]
+
+
+def signature_named_at(code: Code, offset: int) -> Signature | None:
+    """That of the function whose name is declared at a place."""
+    function = scopes.innermost(code, offset, FUNCTIONS)
+    listed = function and _parameter_list(function)
+    found = _signature(code, function, listed) if function and listed else None
+    return found if found and found.own_name_at == offset else None
 
 
 def is_async(code: Code, function: Node) -> bool:
@@ -163,9 +171,9 @@ def _signature(code: Code, function: Node, listed: Node) -> Signature | None:
         return None
     named_at = classes.enclosing_class(code, own[0]) if constructs else None
     places = own[0] if named_at is None else named_at, own[0]
-    return Signature(
-        name, function.start_byte, tuple(parameters), *places, is_async(code, function)
-    )
+    inside = Span(listed.start_byte + 1, listed.end_byte - 1)
+    items, awaits = tuple(map(trees.span_of, _items(listed))), is_async(code, function)
+    return Signature(name, function.start_byte, tuple(parameters), *places, awaits, inside, items)
 
 
 def _names(code: Code, parameter: Node) -> list[str]:

@@ -25,6 +25,7 @@ _CONSTRUCTED = {
     "struct_pattern": "type",
 }
 """The kinds of node that make an object, with the field that names its class."""
+_SUPERS = ("super", "super()")
 _MOST_STEPS = 4
 
 
@@ -58,6 +59,11 @@ def class_of_member(code: Code, offset: int) -> int | None:
     return maker and _named(maker.child_by_field_name(_CONSTRUCTED[maker.type]))
 
 
+def is_member_of_super(code: Code, offset: int) -> bool:
+    node = code.node_at(offset)
+    return bool(node and (receiver := receiver_of(node)) and code.text_of(receiver) in _SUPERS)
+
+
 def bases_of(code: Code, class_name: int) -> Iterator[int]:
     """Where the classes are named that a class extends, given where it is itself declared."""
     owner = scopes.innermost(code, class_name, _CLASSES)
@@ -84,7 +90,7 @@ def members_named(code: Code, name: str, class_name: int) -> list[int]:
 
 def _class_of(code: Code, value: Node, steps: int) -> int | None:
     text, start = code.text_of(value), value.start_byte
-    if text in SELVES or text in ("super", "super()"):
+    if text in SELVES or text in _SUPERS:
         return enclosing_class(code, start)
     if _WRAPPED.fullmatch(value.type) and value.type != "string":
         inner = value.named_children[-1:] if value.named_child_count == 1 else []

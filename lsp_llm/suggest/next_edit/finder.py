@@ -12,6 +12,7 @@ from lsp_llm.suggest.next_edit.imports import missing_imports, unused_imports
 from lsp_llm.suggest.next_edit.learned_rules import LearnedRule, learned_rules
 from lsp_llm.suggest.next_edit.leftovers import leftovers
 from lsp_llm.suggest.next_edit.next_edit import NextEdit
+from lsp_llm.suggest.next_edit.overrides import mended_overrides
 from lsp_llm.suggest.next_edit.page import Page
 from lsp_llm.suggest.next_edit.pairs import other_ends
 from lsp_llm.suggest.next_edit.repeats import repeats
@@ -152,6 +153,7 @@ class Search:
         for step in self.steps:
             if change := changed_signature(step):
                 changes.append(change)
+                yield _Lead(partial(mended_overrides, change), [change.new.name])
                 yield _Lead(partial(mended_calls, change, self.steps), [change.new.name])
             if step.age < _SIBLING_STEPS and (new := newcomer(step)):
                 yield _Lead(partial(extended_lists, new), new.siblings[:1])
@@ -161,8 +163,11 @@ class Search:
                 yield _Lead(partial(leftovers, step, self.near(self.page)))
                 yield _Lead(partial(missing_async, step))
             yield None
+        headers = [each.step for each in changes if each.changes_arguments]
         for learned in learned_rules(self.steps, partial(_is_an_argument_of, changes)):
-            yield _Lead(partial(_repeats, learned, self.steps, self.near), _words_of(learned))
+            # One function's new parameter says nothing of another's.
+            if learned.rename or learned.examples[1:] or learned.examples[0].step not in headers:
+                yield _Lead(partial(_repeats, learned, self.steps, self.near), _words_of(learned))
 
     def _pages_of(self, lead: _Lead) -> Iterator[Page]:
         seen: set[Page] = set()

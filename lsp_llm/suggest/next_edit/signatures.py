@@ -26,8 +26,12 @@ class ChangedSignature:
     step: Step
     old: tuple[Parameter, ...]
     """Those that were only renamed have their new names."""
+    before: Signature
     new: Signature
-    became_async: bool
+
+    @property
+    def became_async(self) -> bool:
+        return self.new.is_async and not self.before.is_async
 
     @property
     def changes_arguments(self) -> bool:
@@ -65,7 +69,7 @@ def changed_signature(step: Step) -> ChangedSignature | None:
         return None
     renamed = {each.old[0]: each.new[0] for each in step.examples if each.is_rename}
     was = tuple(p._replace(name=renamed.get(p.name, p.name)) for p in old.parameters)
-    change = ChangedSignature(step, was, new, new.is_async and not old.is_async)
+    change = ChangedSignature(step, was, old, new)
     has_renamed = was != old.parameters and calls.labelled(step.page.code, "a", "b")
     return change if change.changes_arguments or change.became_async or has_renamed else None
 

@@ -214,6 +214,43 @@ def test_calls_follow_a_changed_signature(name, text):
     check(text, name)
 
 
+def test_overrides_follow_a_changed_method_and_keep_their_annotations():
+    check("""
+class Base:
+    def send(self, data«→, retries»): ...
+
+class Other:
+    def send(self, data): ...
+
+class Child(Base):
+    def send(self, data: bytes⟨→, retries⟩):
+        super().send(data⟨→, retries⟩)
+""")
+
+
+@pytest.mark.parametrize(
+    ("added", "base", "passed"), [(", n", "⟨→, n⟩", "⟨→, n⟩"), (", n=1", "", "")]
+)
+def test_a_base_follows_its_override_only_if_they_no_longer_agree(added, base, passed):
+    check(f"""
+class Base:
+    def send(self, data{base}): ...
+
+class Child(Base):
+    def send(self, data«→{added}»):
+        super().send(data{passed})
+""")
+
+
+def test_a_renamed_override_still_calls_its_base():
+    check("""
+class Child(Base):
+    def «send→post»(self):
+        super().send()
+        self.⟨send→post⟩()
+""")
+
+
 @pytest.mark.parametrize(
     "text",
     [
