@@ -77,10 +77,12 @@ class ErrorLog:
         if time.monotonic() - self._edited_at < _SECONDS_TO_CHECK:
             origin = "edit" if file.edits_before_first_report < self.edits else "unknown"
         pairs, left = _paired(diagnostics[:MOST_ERRORS], file.seen)
+        # One more of what the user lives with, such as a missing package, is no news.
+        tolerated = {each.diagnostic.message for each in file.seen if each.origin == "old"}
         file.seen = [
             replace(seen, diagnostic=each, is_current=True)
             if seen
-            else _Seen(each, origin, self.edits)
+            else _Seen(each, "old" if each.message in tolerated else origin, self.edits)
             for each, seen in pairs
         ]
         # While code is half typed, checkers drop errors that they then report again.
@@ -161,7 +163,8 @@ class ErrorLog:
         if not any(error.snapshot.uri == uri and error.line == line for error, _ in new):
             for _, seen in new:
                 seen.lines_edited_since += 1
-                if seen.lines_edited_since > _MOST_LINES_EDITED_SINCE:
+                # One whose cause is unknown cannot be due to an edit that came after it.
+                if seen.origin == "unknown" or seen.lines_edited_since > _MOST_LINES_EDITED_SINCE:
                     seen.origin = "old"
 
 

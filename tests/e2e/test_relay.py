@@ -131,6 +131,18 @@ def test_tab_leads_through_the_errors_that_an_edit_caused_and_no_others(editor, 
     ]
 
 
+def test_errors_that_came_before_an_edit_are_not_laid_to_it(editor, tmp_path):
+    editor.start(tmp_path)
+    first = editor.open(tmp_path / "a.py", "x = 1\n")
+    retype(editor, first, "1", "2")
+    uri = editor.open(tmp_path / "b.py", "def f() -> int: ...\n\nf(old)\nf().real\nprint(new)\n")
+    editor.report(uri, ("old", "Unknown name"))
+    assert ask(editor, uri) == []
+    retype(editor, uri, "int", "str")
+    editor.report(uri, ("old", "Unknown name"), ("real", "No member"), ("new", "Unknown name"))
+    assert [each["message"] for each in ask(editor, uri)] == ["No member"]
+
+
 def test_a_client_without_our_plugin_gets_no_jump(editor, tmp_path):
     editor.answers["lsp-llm/relay"] = lambda _: None
     capabilities = {"experimental": {"lsp-llm": {"relay": True}}}

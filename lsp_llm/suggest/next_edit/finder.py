@@ -25,6 +25,7 @@ from lsp_llm.suggest.next_edit.signatures import (
 )
 from lsp_llm.suggest.next_edit.tokens import depth_change, is_name
 from lsp_llm.syntax import calls
+from lsp_llm.syntax.mentions import mention_at
 from lsp_llm.text.recent import RecentEdit
 from lsp_llm.text.snapshot import Snapshot, Span
 
@@ -118,11 +119,23 @@ class Search:
         return not (_is_unfinished(self.steps[0]) or _is_on_its_way(self.steps))
 
     @property
+    def has_broken_the_syntax(self) -> bool:
+        """Then the checker's errors are in the wrong places, and most will go by themselves."""
+        recent = (step for step in self.steps[:_IMPORT_STEPS] if step.is_intact)
+        return any((now := each.page.code.errors) and now > each.earlier.errors for each in recent)
+
+    @property
     def names(self) -> set[str]:
-        """Those that the latest edits changed, or whose headers they are in."""
+        """Those whose declarations the latest edits removed, or whose headers they are in."""
         names = set()
         for step in self.steps[:_SIBLING_STEPS]:
-            names |= {word for each in step.traces for word in each.old + each.new if is_name(word)}
+            was = Span(step.span.start, step.span.start + len(step.before))
+            gone = filter(is_name, set(step.old.texts) - set(step.new.texts))
+            for name in gone if step.is_intact else ():
+                if any(
+                    mention_at(step.earlier, at).declares for at in step.earlier.find(name, was)
+                ):
+                    names.add(name)
             if signature := calls.signature_in(step.page.code, step.span):
                 names.add(signature.name)
         return names

@@ -82,7 +82,11 @@ class Predictor:
         """The rules' edits and then the errors, in this file and then in others."""
         uri = search.page.snapshot.uri
         found = [each async for batch in self._batches(search.here()) for each in batch]
-        is_settled, names = await self._in_thread(lambda: (search.is_settled, search.names))
+        is_settled, names = False, set[str]()
+        if self._facts.has_checker:
+            is_settled, names = await self._in_thread(
+                lambda: (search.is_settled and not search.has_broken_the_syntax, search.names)
+            )
 
         def caused(*, here: bool) -> list[Error]:
             all_ = self._facts.errors.caused(names) if is_settled else []
