@@ -100,7 +100,7 @@ def _repositories_files(helix: psutil.Process | None, editors: Mapping[str, str]
 def _helix_process() -> psutil.Process | None:
     """It is our parent, or that of a launcher."""
     process = psutil.Process()
-    with suppress(psutil.Error):
+    with suppress(psutil.Error, OSError):
         for _ in range(3):
             if not (parent := process.parent()):
                 break

@@ -181,7 +181,7 @@ class ProcessConnection:
             self._watchdog = loop.call_later(_WATCH_SECONDS, self._watch)
 
     def _look_at_process(self) -> None:
-        with suppress(psutil.Error):
+        with suppress(psutil.Error, OSError):
             process = psutil.Process(self._pid)
             if process.status() == psutil.STATUS_STOPPED:
                 log.info("A signal has stopped the engine process. It is told to go on.")

@@ -105,7 +105,7 @@ def _roots(uris: Iterable[str]) -> list[Path]:
 
 def _process(pid: int | None) -> psutil.Process | None:
     """The process with this id. None if it is not among ours, as from a container."""
-    with contextlib.suppress(psutil.Error):
+    with contextlib.suppress(psutil.Error, OSError):
         return psutil.Process(pid) if pid and pid > 0 else None
     return None
 
