@@ -8,9 +8,10 @@ from tree_sitter import Node
 
 from lsp_llm.syntax import classes, scopes, trees
 from lsp_llm.syntax.code import Code
-from lsp_llm.syntax.definitions import FUNCTIONS, definition_at
+from lsp_llm.syntax.definitions import FUNCTIONS, SIGNATURES, definition_at
 from lsp_llm.text.snapshot import Span
 
+_HEADERS = FUNCTIONS | SIGNATURES
 _CONSTRUCTORS = ("__init__", "constructor")
 RECEIVERS = ("self", "cls", "this")
 _CALLS = re.compile(
@@ -77,7 +78,7 @@ def signature_in(code: Code, span: Span) -> Signature | None:
     places = [span.start + found.start() for found in re.finditer(r"[(),]", line)][:12]
     for place in (*places, span.start, max(span.start - 1, 0)):
         for node in trees.ancestors(code.node_at(place)):
-            if node.type in FUNCTIONS and (listed := _parameter_list(node)):
+            if node.type in _HEADERS and (listed := _parameter_list(node)):
                 if listed.start_byte <= place < listed.end_byte and not listed.has_error:
                     return _signature(code, node, listed)
                 break
@@ -99,7 +100,7 @@ def overloads_of(code: Code, signature: Signature) -> list[Signature]:
 
 def signature_named_at(code: Code, offset: int) -> Signature | None:
     """That of the function whose name is declared at a place."""
-    function = scopes.innermost(code, offset, FUNCTIONS)
+    function = scopes.innermost(code, offset, _HEADERS)
     listed = function and _parameter_list(function)
     found = _signature(code, function, listed) if function and listed else None
     return found if found and found.own_name_at == offset else None

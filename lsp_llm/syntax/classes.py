@@ -59,6 +59,17 @@ def class_of_member(code: Code, offset: int) -> int | None:
     return maker and _named(maker.child_by_field_name(_CONSTRUCTED[maker.type]))
 
 
+def is_abstract(code: Code, offset: int) -> bool:
+    """Whether a name is declared there without a body, for something else to implement."""
+    declaration = (name := code.node_at(offset)) and name.parent
+    if not declaration or declaration.child_by_field_name("name") != name:
+        return False
+    if declaration.type in FUNCTIONS and declaration.child_by_field_name("body"):
+        above = declaration.prev_named_sibling
+        return bool(above and re.fullmatch(r"@(?:abc\.)?abstractmethod", code.text_of(above)))
+    return declaration.type in FUNCTIONS or "signature" in declaration.type
+
+
 def is_member_of_super(code: Code, offset: int) -> bool:
     node = code.node_at(offset)
     return bool(node and (receiver := receiver_of(node)) and code.text_of(receiver) in _SUPERS)

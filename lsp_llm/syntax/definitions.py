@@ -18,6 +18,8 @@ FUNCTIONS = frozenset(
         *("method", "singleton_method", "arrow_function", "function_expression"),
     )
 )
+SIGNATURES = frozenset(("function_signature", "method_signature", "abstract_method_signature"))
+"""TypeScript's overloads, and the methods of its interfaces. An outline leaves them out."""
 CLASSES = frozenset(
     (
         *("class_definition", "class_declaration", "abstract_class_declaration", "class"),
@@ -63,7 +65,7 @@ class Definition:
 def definition_at(node: Node, text: str) -> Definition | None:
     """What the node defines. None for a nameless function, or the mere mention of a struct."""
     is_class = node.type in CLASSES
-    if not node.is_named or not (is_class or node.type in FUNCTIONS):
+    if not node.is_named or not (is_class or node.type in FUNCTIONS | SIGNATURES):
         return None
     body = _body(node)
     if not (name := _name(node, text)) or (node.type.endswith("specifier") and not body):

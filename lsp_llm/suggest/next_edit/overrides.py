@@ -7,7 +7,7 @@ from lsp_llm.suggest.next_edit.next_edit import LIKELY, NextEdit
 from lsp_llm.suggest.next_edit.page import Page
 from lsp_llm.suggest.next_edit.signatures import ChangedSignature
 from lsp_llm.suggest.next_edit.tokens import smallest
-from lsp_llm.syntax import calls
+from lsp_llm.syntax import calls, classes
 from lsp_llm.syntax.calls import Signature
 from lsp_llm.text.edit import Edit
 from lsp_llm.text.snapshot import Span
@@ -44,7 +44,7 @@ def _must_agree(change: ChangedSignature, page: Page, other: Signature) -> bool:
     """An override may take further optional parameters without its base knowing of them."""
     new, home = change.new, change.step.page.file
     if other in change.overloads and page is change.step.page:
-        return False
+        return any(classes.is_abstract(page.code, each.own_name_at) for each in (other, new))
     if refers_to(page.file, other.own_name_at, [change.target]) == "yes":
         return True
     required = [each.name for each in new.parameters if not each.optional]

@@ -217,7 +217,19 @@ def _relation(page: Page, offset: int, targets: list[Declared]) -> Relation:
     code = page.code
     if mention_at(code, offset).kind == "text":
         return "comment" if code.is_commentary_at(offset) else "string"
-    return refers_to(page.file, offset, targets) if targets else "unknown"
+    if not targets:
+        return "unknown"
+    found = refers_to(page.file, offset, targets)
+    if (
+        found != "yes"
+        and mention_at(code, offset).kind == "member"
+        and classes.is_abstract(code, offset)
+    ):
+        # What was renamed may be its implementation.
+        base = [Declared(page.file, offset, targets[0].name)]
+        is_base = refers_to(targets[0].file, targets[0].offset, base)
+        return found if is_base == "no" else is_base
+    return found
 
 
 def _mention_of(example: Example) -> Mention:

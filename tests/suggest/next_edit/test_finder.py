@@ -242,6 +242,35 @@ class Child(Base):
 """)
 
 
+@pytest.mark.parametrize(
+    ("name", "text"),
+    [
+        (
+            "a.ts",
+            "interface Shape { ⟨area→size⟩(): number }\ninterface Land { area(): number }\n"
+            "class Box implements Shape { «area→size»() { return 1 } }\n"
+            "class Disc implements Shape { ⟨area→size⟩() { return 2 } }\n",
+        ),
+        (
+            "a.py",
+            "class Shape:\n    @abstractmethod\n    def ⟨area→size⟩(self): ...\n\n"
+            "class Box(Shape):\n    def «area→size»(self): ...\n",
+        ),
+        (
+            "a.ts",
+            "interface Shape { grow(by: number⟨→, n: number⟩): void }\n"
+            "class Box implements Shape { grow(by: number«→, n: number») {} }\n",
+        ),
+        (
+            "a.ts",
+            "function f(a: string⟨→, n: number⟩): void\nfunction f(a: any«→, n: number») {}\n",
+        ),
+    ],
+)
+def test_what_declares_a_function_follows_its_implementation(name, text):
+    check(text, name)
+
+
 def test_a_renamed_override_still_calls_its_base():
     check("""
 class Child(Base):
