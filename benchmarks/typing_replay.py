@@ -36,6 +36,7 @@ from lsp_llm.evaluation.typist import Habits
 NO_CACHE = "no-cache"
 LOW_POWER = "low-power"
 BATTERY = "battery"
+SILENT_CHECKER = "silent-checker"
 CHART_LABELS = {OURS: OURS, PEER: PEER, "healing-streaming": f"{PEER}, healing"}
 PEER_VARIANTS = {
     **{layout: Tactics(layout) for layout in LAYOUTS},
@@ -81,6 +82,7 @@ def launchers(options: argparse.Namespace) -> dict[str, Launcher]:
         PEER: LlamaServer,
         LOW_POWER: partial(ours, settings={"completion": {"low_power": True}}),
         BATTERY: partial(LspLlm, command=ON_BATTERY),
+        SILENT_CHECKER: partial(ours, relays=True),
         **{name: partial(LlamaServer, tactics=each) for name, each in PEER_VARIANTS.items()},
     }
 
@@ -127,7 +129,7 @@ def parse_options() -> argparse.Namespace:
     everything = " ".join(f"{name}={section.holes}" for name, section in SECTIONS.items())
     add("sections", nargs="*", type=section_and_count, help=f"default: {everything}")
     add("--set", choices=SETS, default="report", help="the projects; tune only on `tuning`")
-    others = ", ".join([LOW_POWER, BATTERY, *PEER_VARIANTS])
+    others = ", ".join([LOW_POWER, BATTERY, SILENT_CHECKER, *PEER_VARIANTS])
     add("--systems", nargs="+", help=f"default: {OURS} {PEER}. There are also {others}")
     add("--redo", nargs="+", default=[], metavar="SYSTEM", help="measure these again")
     add("--real-time", action="store_true", help="sit out the time in which a system is idle")

@@ -144,23 +144,26 @@ def main() -> None:
     )
     parser.add_argument("--set", choices=projects.SETS, default="report")
     parser.add_argument("--cases", type=int, default=5, help="of each kind, in each project")
+    parser.add_argument("--seed", type=int, default=1, help="another one plants other changes")
     parser.add_argument("--model", help="a preset or a file; without it, no model is loaded")
     options, rows = parser.parse_args(), []
     with served(options.model, relays=True) as system:
         for language in ("python", "typescript"):
             chosen = [each for each in projects.SETS[options.set] if each.language == language]
             for kind in KINDS:
-                outcomes = [o for p in chosen for o in _run(system, p, kind, options.cases)]
+                outcomes = [o for p in chosen for o in _run(system, p, kind, options)]
                 rows.append((language, kind, len(outcomes), outcomes.count("clean")))
     rows.append(("all", "", *(sum(row[column] for row in rows) for column in (2, 3))))
     title = f"Planted changes, {options.set} set, {options.model or 'no model'}, {hardware()}"
     print(table(title, ("language", "change", "cases", "clean"), rows))
 
 
-def _run(system: Served, project: projects.Project, kind: str, count: int) -> Iterator[str]:
-    sources = projects.sources(project)
+def _run(
+    system: Served, project: projects.Project, kind: str, options: argparse.Namespace
+) -> Iterator[str]:
+    sources, count = projects.sources(project), options.cases
     candidates = list(plants(sources, kind))
-    random.Random(project.name).shuffle(candidates)
+    random.Random(f"{project.name} {options.seed}").shuffle(candidates)
     for planted in candidates:
         if count and (result := outcome(system, sources, project.language, planted)) != "harmless":
             count -= 1

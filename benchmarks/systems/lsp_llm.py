@@ -41,15 +41,20 @@ class LspLlm(GhostText):
         *,
         command: Sequence[str] = product.COMMAND,
         settings: Mapping[str, Any] | None = None,
+        relays: bool = False,
     ) -> None:
+        """With `relays`, there is another language server, which never answers."""
         super().__init__(Client(command), setup.root)
+        self._connection.later["lsp-llm/relay"] = lambda _: Future()
         self._popup = setup.popup
         self._stream_ids = itertools.count()
         self._arrivals: defaultdict[str, list[float]] = defaultdict(list)
         self._connection.handlers["$/progress"] = self._note_arrival
         try:
             capabilities = handshake("helix" if setup.popup else "neovim")["capabilities"]
-            offered = self.initialize(_with_model(settings or {}, setup), capabilities)
+            offered = self.initialize(
+                _with_model(settings or {}, setup), capabilities, relays=relays
+            )
             self._triggers = (offered.get("completionProvider") or {}).get("triggerCharacters", ())
             self._load_model_and_index()
         except BaseException:

@@ -28,7 +28,9 @@ class GhostText:
         self._editing = threading.RLock()
         connection.handlers["lsp-llm/suggestionReady"] = self._ask_again
 
-    def initialize(self, settings: Json, capabilities: Json | None = None) -> Json:
+    def initialize(
+        self, settings: Json, capabilities: Json | None = None, *, relays: bool = False
+    ) -> Json:
         """Shakes hands, and gives the server's capabilities."""
         self._connection.handlers["workspace/configuration"] = lambda params: [
             settings for _ in params["items"]
@@ -36,7 +38,9 @@ class GhostText:
         ours = {
             # So that a column is an offset into a Python string.
             "general": {"positionEncodings": ["utf-32"]},
-            "experimental": {"lsp-llm": {"suggestionReady": True, "ownSettings": True}},
+            "experimental": {
+                "lsp-llm": {"suggestionReady": True, "ownSettings": True, "relay": relays}
+            },
         }
         params = {
             "processId": os.getpid(),

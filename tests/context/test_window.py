@@ -18,7 +18,7 @@ def place(marked):
     return Snapshot("untitled:a", marked.replace("$0", "")), marked.index("$0")
 
 
-def site_at(marked):
+def window_at(marked):
     return full_window(*place(marked), Workspace([], ContextSettings()), FIM, 1200)
 
 
@@ -33,13 +33,13 @@ def site_at(marked):
     ],
 )
 def test_typing_deleting_and_inserted_closers_only_change_the_typed_text(edited, typed, line_end):
-    window = site_at(f"{ABOVE}  ca$0{BELOW}".replace("\n", line_end))
+    window = window_at(f"{ABOVE}  ca$0{BELOW}".replace("\n", line_end))
     followed = window.follow(*place(f"{ABOVE}{edited}{BELOW}".replace("\n", line_end)))
     assert (followed.anchor, followed.typed) == (window.anchor, LEAD + typed)
 
 
 def test_a_move_to_a_nearby_line_keeps_the_start_and_renews_the_suffix():
-    window = site_at(f"{ABOVE}$0{BELOW}")
+    window = window_at(f"{ABOVE}$0{BELOW}")
     followed = window.follow(*place(ABOVE + BELOW.replace("below1 =", "below1$0 =")))
     assert followed.anchor.prefix == window.anchor.prefix + "".join(LEAD.splitlines(True)[:2])
     assert followed.typed == "let above399 = 399;\n\nlet below0 = 0;\nlet below1"
@@ -47,11 +47,11 @@ def test_a_move_to_a_nearby_line_keeps_the_start_and_renews_the_suffix():
 
 
 def test_a_jump_or_an_edit_far_above_is_not_followed():
-    window = site_at(f"{ABOVE}$0{BELOW}")
+    window = window_at(f"{ABOVE}$0{BELOW}")
     assert window.follow(*place(f"{ABOVE}{BELOW}$0")) is None
     assert window.follow(*place(f"$0{ABOVE}{BELOW}")) is None
     assert window.follow(*place(f"{ABOVE.replace('above350', 'other350')}$0{BELOW}")) is None
 
 
 def test_a_megabyte_line_gives_a_prompt_of_the_usual_size():
-    assert site_at("a+" * 250_000 + "$0" + "b+" * 250_000).size < 4500
+    assert window_at("a+" * 250_000 + "$0" + "b+" * 250_000).size < 4500
