@@ -9,7 +9,7 @@ from pydantic import Field
 
 from lsp_llm.config.parameters import Parameters
 from lsp_llm.errors import RequestError
-from lsp_llm.learning.training import ChatPrompt, TrainingExample
+from lsp_llm.learning.training import Question, TrainingExample
 from lsp_llm.secrets.gate import secrets_in, without_secrets
 from lsp_llm.text.encoding import decode_text
 
@@ -45,7 +45,7 @@ def parse_example(value: object, place: str) -> TrainingExample:
         raise RequestError(f"{place}: {error} {_SHAPES}") from None
     if isinstance(parsed, _Completion):
         return TrainingExample(parsed.prefix, parsed.completion)
-    return TrainingExample(ChatPrompt(parsed.user, parsed.system), parsed.assistant)
+    return TrainingExample(Question(parsed.user, parsed.system), parsed.assistant)
 
 
 def read_examples(path: Path) -> list[TrainingExample]:
@@ -80,8 +80,8 @@ def admitted(examples: Iterable[TrainingExample]) -> tuple[TrainingExample, ...]
         lead = prompt if isinstance(prompt, str) else ""
         if any(span.end > len(lead) for span in secrets_in(lead + example.answer)):
             continue
-        if isinstance(prompt, ChatPrompt):
-            prompt = ChatPrompt(without_secrets(prompt.user), without_secrets(prompt.system))
+        if isinstance(prompt, Question):
+            prompt = Question(without_secrets(prompt.user), without_secrets(prompt.system))
         else:
             prompt = without_secrets(prompt)
         kept.append(TrainingExample(prompt, example.answer))

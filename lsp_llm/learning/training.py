@@ -7,7 +7,7 @@ from typing import Protocol, runtime_checkable
 
 
 @dataclass(frozen=True)
-class ChatPrompt:
+class Question:
     """The prompt of a chat example."""
 
     user: str
@@ -18,7 +18,7 @@ class ChatPrompt:
 class TrainingExample:
     """What the model should write after some code, or in answer to a question."""
 
-    prompt: str | ChatPrompt
+    prompt: str | Question
     answer: str
 
 

@@ -6,10 +6,10 @@ from hypothesis import strategies as st
 
 from lsp_llm.errors import RequestError
 from lsp_llm.learning.examples import MAX_EXAMPLES, parse_example, read_examples
-from lsp_llm.learning.training import ChatPrompt, TrainingExample
+from lsp_llm.learning.training import Question, TrainingExample
 
 LINES = ['{"prefix": "é = ", "completion": "1"}', "", '{"User": "Hi", "assistant": "Yo", "id": 7}']
-EXAMPLES = [TrainingExample("é = ", "1"), TrainingExample(ChatPrompt("Hi"), "Yo")]
+EXAMPLES = [TrainingExample("é = ", "1"), TrainingExample(Question("Hi"), "Yo")]
 
 
 @pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16", "utf-16-le", "latin-1"])

@@ -14,7 +14,7 @@ from lsp_llm.engine.local.wire import Train
 from lsp_llm.engine.protocol import Priority
 from lsp_llm.learning.adapter import Adapter
 from lsp_llm.learning.phrases import Phrase
-from lsp_llm.learning.training import ChatPrompt, Training, TrainingExample
+from lsp_llm.learning.training import Question, Training, TrainingExample
 
 EXAMPLES = (TrainingExample("x = ", "foo(1)"), TrainingExample("def ", "bar(): pass;" * 7))
 TEMPLATE = "{% for m in messages %}[{{ m.role }}]{{ m.content }}{% endfor %}[bot]"
@@ -105,7 +105,7 @@ def test_how_examples_become_tokens(model):
 
     assert spelled("a ", " ") == [b"a", b"  "]  # Two spaces are one token.
     assert spelled("", "ab") == [b"", b"ab"]
-    assert spelled(ChatPrompt("Hi"), "Yo") == [b"[user]Hi[bot]", b"Yo"]
+    assert spelled(Question("Hi"), "Yo") == [b"[user]Hi[bot]", b"Yo"]
     assert spelled("p" * 999, "a" * 999) == [b"p" * 64, b"a" * 192]
 
 

@@ -14,7 +14,7 @@ from lsp_llm.learning.adapter import Adapter
 from lsp_llm.learning.fitting import Lesson, Rehearsal, fit
 from lsp_llm.learning.gradient import Row, TokenDistributions
 from lsp_llm.learning.phrases import LONGEST, Phrase
-from lsp_llm.learning.training import ChatPrompt, Trained, TrainingExample
+from lsp_llm.learning.training import Question, Trained, TrainingExample
 from lsp_llm.text.strings import shared_length
 
 MAX_TARGET_TOKENS = 250_000
@@ -63,7 +63,7 @@ def _open_ended(model: Model, last: int, logits: Scores) -> int:
     return max(alike, key=lambda token: float(logits[token]))
 
 
-def _messages(question: ChatPrompt) -> tuple[Message, ...]:
+def _messages(question: Question) -> tuple[Message, ...]:
     system = [Message("system", question.system)] if question.system else []
     return *system, Message("user", question.user)
 
