@@ -38,8 +38,8 @@ class LocalModel(Section):
     """A branch, tag or commit of the repository."""
     quant: str | None = None
     """The quantization to pick or convert to, such as Q4_0."""
-    n_ctx: int = Field(default=4096, ge=64, le=1 << 20)
-    """One request's budget of tokens, prompt and answer together."""
+    n_ctx: int | None = Field(default=None, ge=64, le=1 << 20)
+    """One request's tokens, prompt and answer together. By default 4,096, or 10,240 on a GPU."""
     n_gpu_layers: int = Field(default=default_gpu_layers(), ge=-1, le=10_000)
     """Layers to put on the GPU; -1 is all of them. On an Intel Mac the default is 0."""
     threads: int | None = Field(default=None, ge=1, le=512)

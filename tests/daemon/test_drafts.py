@@ -10,6 +10,7 @@ from lsp_llm.daemon.job import Job
 from lsp_llm.daemon.jobs.generate import generate
 from lsp_llm.daemon.jobs.predict import predict
 from lsp_llm.daemon.llama.native import Context
+from lsp_llm.daemon.llama.timing import BatchSeconds, warm_up
 from lsp_llm.decoding.speculation import BatchCosts
 from lsp_llm.engine.protocol import Anchor, Generation, Prediction, Sampling
 
@@ -51,7 +52,7 @@ def test_a_copy_takes_few_batches(model):
 
 @pytest.mark.parametrize(("seconds", "count"), [(0, 12), (3600, 2)])
 def test_the_first_token_goes_out_at_once_and_quick_ones_together(model, seconds, count):
-    with patch("lsp_llm.daemon.jobs.generate.SECONDS_BETWEEN_PIECES", seconds):
+    with patch.object(model, "seconds_between_pieces", seconds):
         pieces, _ = run(model, NEVER, generate(Job(), model, Generation((COPY,), max_tokens=12)))
     assert (pieces[0], len(pieces)) == (" =", count)
     assert CODE.startswith(f"{BEGUN}{''.join(pieces)}") and "item.price" in "".join(pieces)
@@ -102,3 +103,14 @@ def test_a_long_suggestion_is_drafted_from_the_references(model):
     guesses, rows = run(model, USUAL, predict(Job(), model, request))
     assert "".join(guess.text for guess in guesses) in CODE
     assert len(rows) <= 8
+
+
+def test_warming_up_measures_the_costs_and_leaves_the_cache_empty(model_path):
+    with local_model(model_path, n_ctx=256) as fresh:
+        seconds = warm_up(fresh._context, 64)
+        assert min(seconds) > 0 and 0 < seconds.costs.further_wide_row <= 1
+        assert CODE.startswith(BEGUN + written(fresh, seconds.costs, COPY, max_tokens=12)[0])
+
+
+def test_costs_are_shares_of_one_token():
+    assert BatchSeconds(2.0, 4.8, 2.1).costs == BatchCosts(0.2, 0.05)

@@ -23,8 +23,6 @@ from lsp_llm.errors import RequestError
 QUICKLY_COUNTED_TOKENS = 8192
 DRAFT_BETWEEN_KEYS = 3
 """While the user types, a longer batch would be aborted again and again."""
-SECONDS_BETWEEN_PIECES = 0.08
-"""Each piece wakes the server and the editor, which take a core from the model's threads."""
 
 
 def generate(job: Job, model: Model, request: Generation) -> Steps[Generated]:
@@ -83,7 +81,7 @@ def _continue(
         text += stops.feed(utf8.decode(_piece(model, token)))
         piece = "" if rows or time.monotonic() < due else text[sent:]
         if piece:
-            sent, due = len(text), time.monotonic() + SECONDS_BETWEEN_PIECES
+            sent, due = len(text), time.monotonic() + model.seconds_between_pieces
         yield piece or None
     text += stops.flush()
     yield text[sent:] or None

@@ -1,6 +1,8 @@
 """A loaded model, with everything that requests to it share."""
 
 import copy
+from contextlib import ExitStack, suppress
+from functools import partial
 from pathlib import Path
 from typing import Self
 
@@ -9,13 +11,18 @@ from lsp_llm.config.settings import LocalModel
 from lsp_llm.daemon.llama.evaluator import Evaluator
 from lsp_llm.daemon.llama.native import Context, Weights
 from lsp_llm.daemon.llama.pace import FreeCores
+from lsp_llm.daemon.llama.timing import warm_up
 from lsp_llm.daemon.llama.vocabulary import Vocabulary
 from lsp_llm.decoding.speculation import BatchCosts
 from lsp_llm.engine.fim import choose_layout
 from lsp_llm.errors import ModelError
 from lsp_llm.models.measurement import kept_speed, speed_for
 
-GPU_COSTS = BatchCosts(further_row=0.1, further_wide_row=0.1)
+N_CTX, GPU_N_CTX = 4096, 10_240
+WARM_UP_TOKENS = 64
+SECONDS_BETWEEN_PIECES = 0.08
+"""Each piece of an answer wakes the server and the editor, which take a core from the model."""
+GPU_SECONDS_BETWEEN_PIECES = 1 / 30
 
 
 class Model:
@@ -23,24 +30,26 @@ class Model:
 
     def __init__(self, path: Path, settings: LocalModel, cores: FreeCores) -> None:
         self.path = path
-        self.n_ctx = settings.n_ctx
         on_gpu = settings.n_gpu_layers != 0
         self.weights = Weights(path, settings.n_gpu_layers)
         speed = kept_speed() if on_gpu else speed_for(self.weights.size)
         self.threads = speed.threads
         """The most that it runs on, unless a job brings a fixed number."""
-        cpu_costs = BatchCosts(speed.further_row, speed.further_wide_row)
-        self.batch_costs = GPU_COSTS if on_gpu else cpu_costs
+        self.batch_costs = BatchCosts(speed.further_row, speed.further_wide_row)
+        self.seconds_between_pieces = SECONDS_BETWEEN_PIECES
         flash_attention = settings.flash_attention
         if flash_attention is None:
             flash_attention = on_gpu or speed.flash_attention
-        try:
+        with ExitStack() as resources:
+            resources.callback(self.weights.close)
             self.vocabulary = Vocabulary(self.weights)
             self._follow(settings)
-            self._context = Context(self.weights, self.n_ctx, flash_attention=flash_attention)
-        except ModelError:
-            self.weights.close()
-            raise
+            self.n_ctx, self._context = self._new_context(flash_attention=flash_attention)
+            resources.callback(self._context.close)
+            if on_gpu:
+                self.batch_costs = warm_up(self._context, WARM_UP_TOKENS).costs
+                self.seconds_between_pieces = GPU_SECONDS_BETWEEN_PIECES
+            self.close = resources.pop_all().close
         self.evaluator = Evaluator(
             self._context,
             lambda: min(self.threads, cores.count()),
@@ -52,6 +61,16 @@ class Model:
         view = copy.copy(self)
         view._follow(settings)
         return view
+
+    def _new_context(self, *, flash_attention: bool) -> tuple[int, Context]:
+        """Unless its size is set, a GPU gets a larger one, if it has the room."""
+        new = partial(Context, self.weights, flash_attention=flash_attention)
+        large = min(GPU_N_CTX, self.weights.trained_tokens)
+        if not (self.settings.n_ctx or self.weights.on_cpu) and large > N_CTX:
+            with suppress(ModelError):
+                return large, new(large)
+        n_ctx = self.settings.n_ctx or N_CTX
+        return n_ctx, new(n_ctx)
 
     def _follow(self, settings: LocalModel) -> None:
         self.settings = settings
@@ -65,7 +84,3 @@ class Model:
             return None
         prefix, suffix, middle = map(self.weights.spelling, tokens)
         return FimTokens(prefix=prefix, suffix=suffix, middle=middle)
-
-    def close(self) -> None:
-        self._context.close()
-        self.weights.close()

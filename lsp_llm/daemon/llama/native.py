@@ -90,6 +90,7 @@ class Weights:
         self.size: int = _c.llama_model_size(self.handle)
         self.window: int = _c.llama_model_n_swa(self.handle)
         """How many tokens its sliding-window layers see; 0 if it has none."""
+        self.trained_tokens: int = _c.llama_model_n_ctx_train(self.handle)
         self.on_cpu = n_gpu_layers == 0
         self.can_drop_tail = not (
             _c.llama_model_is_recurrent(self.handle) or _c.llama_model_is_hybrid(self.handle)
@@ -113,12 +114,15 @@ class Weights:
             count = _c.llama_tokenize(self._vocab, text, len(text), buffer, -count, False, controls)
         return tuple(buffer[:count])
 
-    def piece(self, token: int) -> bytes:
-        """A token's text; empty for a control token."""
-        size = len(_c.llama_vocab_get_text(self._vocab, token)) + 8
-        buffer = ctypes.create_string_buffer(size)
-        length = _c.llama_token_to_piece(self._vocab, token, buffer, size, 0, False)
-        return buffer.raw[: max(length, 0)]
+    def pieces(self) -> list[bytes]:
+        """Each token's text; empty for a control token."""
+        buffer, pieces = ctypes.create_string_buffer(256), []
+        spell, vocab = _c.llama_token_to_piece, self._vocab
+        for token in range(self.n_vocab):
+            while (length := spell(vocab, token, buffer, len(buffer), 0, False)) < 0:
+                buffer = ctypes.create_string_buffer(-length)
+            pieces.append(buffer.raw[:length])
+        return pieces
 
     def spelling(self, token: int) -> str:
         return str(_c.llama_vocab_get_text(self._vocab, token).decode(errors="replace"))

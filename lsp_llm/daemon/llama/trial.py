@@ -6,19 +6,17 @@ No model need be on disk: the weights are all zero, which takes as long as any o
 import itertools
 import sys
 import tempfile
-import time
 from collections.abc import Iterator
 from contextlib import closing, contextmanager
 from dataclasses import dataclass
 from pathlib import Path
-from typing import NamedTuple
 
 import gguf
 import numpy as np
 
 from lsp_llm.daemon.llama.native import Context, Weights
 from lsp_llm.daemon.llama.pace import ATTENTION_TILE
-from lsp_llm.decoding.speculation import WIDE_ROWS
+from lsp_llm.daemon.llama.timing import REPEATS, BatchSeconds, seconds_for
 from lsp_llm.models import hardware
 from lsp_llm.models.speed import Speed
 
@@ -30,8 +28,6 @@ VOCABULARY_PER_LAYER = 3072
 PROMPT, PROMPT_BATCH = 896, 128
 SINGLES, FOURS = 150, 50
 """The batches that it takes to type a few lines after a prompt."""
-NARROW_BATCH = 8
-REPEATS = 3
 AS_GOOD = 1.05
 """Fewer threads are preferred while they take at most this much longer."""
 HALVED_FROM = 8
@@ -46,14 +42,6 @@ class Blank:
     size: int
 
 
-class BatchSeconds(NamedTuple):
-    """The times of one token, of a narrow batch and of a wide one, with all their logits."""
-
-    single: float
-    narrow: float
-    wide: float
-
-
 def measure() -> Speed:
     with _blank(LAYERS) as model, closing(Context(model.weights, 2 * ATTENTION_TILE)) as context:
         tried = {count: _batch_seconds(context, count) for count in _thread_counts()}
@@ -61,7 +49,7 @@ def measure() -> Speed:
         least = min(typing.values())
         threads = min(count for count, each in typing.items() if each <= AS_GOOD * least)
         context.use_threads(threads)
-        reading = ATTENTION_TILE / _seconds(context, 0, ATTENTION_TILE, outputs=1)
+        reading = ATTENTION_TILE / seconds_for(context, 0, ATTENTION_TILE, outputs=1)
         with _blank(1) as layer:
             on, off = (_typing_seconds(layer, threads, flash_attention=f) for f in (True, False))
         # Once more, since a short burst of another program can spoil every repeat of one moment.
@@ -69,8 +57,8 @@ def measure() -> Speed:
     return Speed(
         threads=threads,
         flash_attention=on < off,
-        further_row=_further_row(best.narrow / best.single, NARROW_BATCH),
-        further_wide_row=_further_row(best.wide / best.single, WIDE_ROWS),
+        further_row=best.costs.further_row,
+        further_wide_row=best.costs.further_wide_row,
         reading=model.layer_parameters * reading,
         writing=model.size / best.single,
     )
@@ -84,38 +72,19 @@ def _thread_counts() -> set[int]:
 
 def _batch_seconds(context: Context, threads: int) -> BatchSeconds:
     context.use_threads(threads)
-    sizes = (1, NARROW_BATCH, WIDE_ROWS)
-    return BatchSeconds(*(_seconds(context, 0, rows, outputs=rows) for rows in sizes))
-
-
-def _further_row(batch_cost: float, rows: int) -> float:
-    return min(max((batch_cost - 1) / (rows - 1), 0.05), 1)
+    return BatchSeconds.measure(context)
 
 
 def _typing_seconds(model: Blank, threads: int, *, flash_attention: bool) -> float:
     with closing(Context(model.weights, 4 * PROMPT, flash_attention=flash_attention)) as context:
         context.use_threads(threads)
         total = sum(
-            _seconds(context, start, PROMPT_BATCH, outputs=1, repeats=2)
+            seconds_for(context, start, PROMPT_BATCH, outputs=1, repeats=2)
             for start in range(0, PROMPT, PROMPT_BATCH)
         )
         for size, times in ((1, SINGLES), (4, FOURS)):
-            total += times * _seconds(context, PROMPT, size, outputs=size, repeats=3 * REPEATS)
+            total += times * seconds_for(context, PROMPT, size, outputs=size, repeats=3 * REPEATS)
         return total
-
-
-def _seconds(
-    context: Context, start: int, size: int, outputs: int, repeats: int = REPEATS
-) -> float:
-    """The least time for a batch, which is the least disturbed."""
-
-    def once() -> float:
-        context.truncate(0, start)
-        began = time.perf_counter()
-        context.decode(0, (0,) * size, start, outputs)
-        return time.perf_counter() - began
-
-    return min(once() for _ in range(repeats))
 
 
 @contextmanager

@@ -17,10 +17,9 @@ class Vocabulary:
 
     def __init__(self, weights: Weights) -> None:
         self._weights = weights
-        every_token = range(weights.n_vocab)
-        self.pieces = [weights.piece(token) for token in every_token]
+        self.pieces = weights.pieces()
         self.index = PieceIndex(self.pieces)
-        self.ends = frozenset(filter(weights.ends_generation, every_token))
+        self.ends = frozenset(filter(weights.ends_generation, range(weights.n_vocab)))
         # Converters do not always flag a control token as one, so look at its shape as well.
         self.controls = {
             weights.spelling(token): token
