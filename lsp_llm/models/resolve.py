@@ -1,5 +1,7 @@
 """From a model's setting to its GGUF file. Only a model that is not on disk uses the network."""
 
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 
 from lsp_llm.config.settings import LocalModel, Role
@@ -15,11 +17,26 @@ def resolve(model: LocalModel, role: Role, report: Report, *, choose_again: bool
 
     `auto` keeps its earlier choice unless `choose_again` is set.
     """
-    try:
+    with _disk_errors(model):
         if model.source != "auto":
             return _resolve_named(model, report)
         earlier = None if choose_again else _earlier_choice(role, report)
         return earlier or _choose(role, report)
+
+
+def on_disk(model: LocalModel, role: Role, report: Report) -> Path | None:
+    """What `resolve` gives, if it would download, convert and measure nothing."""
+    with _disk_errors(model):
+        if model.source == "auto":
+            return _earlier_choice(role, report)
+        source = parse(model)
+        return gguf_file.require_whole(source) if isinstance(source, Path) else cached(model)
+
+
+@contextmanager
+def _disk_errors(model: LocalModel) -> Iterator[None]:
+    try:
+        yield
     except OSError as error:
         raise ModelError(
             f"Cannot prepare the model {model.source}: {error}. Check the free space and the "

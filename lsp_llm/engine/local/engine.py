@@ -29,6 +29,7 @@ from lsp_llm.learning.adapter_folder import ACTIVE, folder_for
 from lsp_llm.learning.adapter_home import home_of
 from lsp_llm.learning.training import Learned, Trained, Training
 from lsp_llm.models.progress import Notice, Progress
+from lsp_llm.models.resolve import on_disk
 
 FIRST_RETRY_SECONDS = 2.0
 LAST_RETRY_SECONDS = 60.0
@@ -187,6 +188,11 @@ class LocalEngine:
             )
 
     async def _fetch(self) -> Path:
+        news: list[Progress | Notice] = []
+        if found := await asyncio.to_thread(on_disk, self._settings, self._role, news.append):
+            for each in news:
+                self._relay(each)
+            return found.absolute()
         fetcher = ProcessConnection(own_child("lsp_llm.engine.local.fetcher"))
         try:
             path: Path = await fetcher.call(Fetch(self._settings, self._role), on_event=self._relay)
