@@ -9,7 +9,9 @@ first changes of a file are made, and the new text of its last change is the hol
 
 import argparse
 import itertools
+import re
 import sys
+from collections import defaultdict
 from collections.abc import Callable, Iterator
 from contextlib import AbstractContextManager, closing, nullcontext
 from dataclasses import dataclass, replace
@@ -26,6 +28,8 @@ from benchmarks.offline import Visit, visits
 from benchmarks.projects import holes
 from harness.local_model import local_model
 from lsp_llm.config.settings import ContextSettings
+from lsp_llm.context.budget import default_tokens, full_window, grown_tokens, short_window
+from lsp_llm.context.prefetch import ASKED_CHARACTERS
 from lsp_llm.context.window import Window
 from lsp_llm.daemon.job import Job
 from lsp_llm.daemon.llama.model import Model
@@ -33,6 +37,7 @@ from lsp_llm.decoding.arrays import Tokens
 from lsp_llm.decoding.distribution import Distribution
 from lsp_llm.decoding.ngram import Corpus
 from lsp_llm.engine import fim
+from lsp_llm.engine.protocol import ModelInfo
 from lsp_llm.evaluation.holes import Hole
 from lsp_llm.text.delta import Delta
 from lsp_llm.text.edit import Edit
@@ -41,6 +46,7 @@ from lsp_llm.text.strings import shared_length
 from lsp_llm.workspace.workspace import Workspace
 
 AS_IT_IS = "as it is"
+LINES_AWAY = 40
 Score = tuple[float, int, int]
 """The loss in nats, the tokens that were the first choice, and all tokens."""
 Variant = Callable[[Model], AbstractContextManager[object]]
@@ -58,7 +64,7 @@ VARIANTS: dict[str, Variant] = {
     "suffix-first": lambda model: patch.object(model, "layout", fim.FAMILIES["granite-spm"]),
     "more-excerpts": lambda _: patch("lsp_llm.context.budget.EXCERPT_SHARE", 0.5),
     "less-suffix": lambda _: patch("lsp_llm.context.budget.SUFFIX_SHARE", 0.1),
-    "half-as-much-again": lambda _: patch("lsp_llm.context.budget.CHARACTERS_PER_TOKEN", 5),
+    "half-as-much-again": lambda _: patch("lsp_llm.text.tokens.CHARACTERS_PER_TOKEN", 5),
 }
 ON_COMMITS = {AS_IT_IS: VARIANTS[AS_IT_IS], "no-recent-edits": _without("recent_edits")}
 
@@ -143,6 +149,29 @@ def weigh_ngrams(model: Model, places: Iterator[Visit]) -> str:
     return _table("N-grams", scores)
 
 
+def weigh_windows(model: Model, places: Iterator[Visit]) -> str:
+    """The prompts that serve before the full one has been read, and after it has grown."""
+    info = ModelInfo("", "", model.n_ctx, model.layout.name, "CPU", threads=2)
+    scores: dict[str, list[Score]] = defaultdict(list)
+    for number, visit in enumerate(places):
+        snapshot, offset = visit.after("")
+        full = partial(full_window, snapshot, workspace=visit.workspace, model=info)
+        short = partial(short_window, snapshot, offset, visit.workspace, info)
+        starts = [0, *(found.end() for found in re.finditer("\n", snapshot.text))]
+        line = visit.hole.before.count("\n") + (LINES_AWAY if number % 2 else -LINES_AWAY)
+        earlier = full(starts[min(max(line, 0), len(starts) - 1)], tokens=default_tokens(info))
+        windows = {
+            AS_IT_IS: full(offset, tokens=default_tokens(info)),
+            "grown": full(offset, tokens=grown_tokens(info)),
+            "short": short(),
+            "short, after a move": earlier.moved_to(short(), snapshot.text),
+            "asked, after a move": earlier.moved_to(short(ASKED_CHARACTERS), snapshot.text),
+        }
+        for name, window in windows.items():
+            scores[name].append(read(model, window, visit.hole.text).score())
+    return _table(f"Windows, with moves of {LINES_AWAY} lines up or down", scores)
+
+
 def _table(title: str, scores: dict[str, list[Score]]) -> str:
     first = np.array(scores[AS_IT_IS])
 
@@ -164,6 +193,7 @@ def main() -> None:
     parser.add_argument("--holes", type=int, default=24)
     parser.add_argument("--commits", type=Path, nargs="+", metavar="REPOSITORY")
     parser.add_argument("--ngrams", action="store_true", help="try other n-gram weights")
+    parser.add_argument("--windows", action="store_true", help="weigh short and grown prompts")
     parser.add_argument("--model", default=product.MODEL)
     options = parser.parse_args()
     chosen = {name: VARIANTS[name] for name in (AS_IT_IS, *(options.variants or VARIANTS))}
@@ -171,6 +201,8 @@ def main() -> None:
         run = partial(weigh, model)
         if options.commits:
             print(run(last_changes(options.commits, options.holes), ON_COMMITS, "Commits"))
+        elif options.windows:
+            print(weigh_windows(model, visits(holes("tuning", options.holes), "lines")))
         elif options.ngrams:
             print(weigh_ngrams(model, visits(holes("tuning", options.holes), "lines")))
         else:

@@ -12,6 +12,10 @@ from lsp_llm.text.tokens import characters_in
 from lsp_llm.workspace.workspace import Chunk, Workspace
 
 TOKENS_PER_CORE = 400
+GROWN_TOKENS_PER_CORE = 1000
+MOST_GROWN_TOKENS = 8000
+ROOM_TO_TYPE = 2048
+"""Of a large context, the tokens that are left for what is typed and suggested."""
 SHORT_CHARACTERS = 300
 # Shares of the prompt. `benchmarks.context` weighs each source again.
 SUFFIX_SHARE = 0.2
@@ -29,10 +33,23 @@ def default_tokens(model: ModelInfo) -> int:
     return min(max(TOKENS_PER_CORE * model.threads, FEWEST_CONTEXT_TOKENS), MOST_CONTEXT_TOKENS)
 
 
-def short_window(snapshot: Snapshot, offset: int, workspace: Workspace, model: ModelInfo) -> Window:
+def grown_tokens(model: ModelInfo) -> int:
+    """As much as is read in a long pause, and still leaves a key quick."""
+    if model.device != "CPU":
+        return MOST_GROWN_TOKENS
+    return min(GROWN_TOKENS_PER_CORE * model.threads, MOST_GROWN_TOKENS)
+
+
+def short_window(
+    snapshot: Snapshot,
+    offset: int,
+    workspace: Workspace,
+    model: ModelInfo,
+    characters: int = SHORT_CHARACTERS,
+) -> Window:
     """A few lines that are quick to read, to answer from until the full window is ready."""
-    suffix_size = SHORT_CHARACTERS // 3 if model.fim else 0
-    start = _window_start(snapshot.text, offset, SHORT_CHARACTERS - suffix_size)
+    suffix_size = characters // 3 if model.fim else 0
+    start = _window_start(snapshot.text, offset, characters - suffix_size)
     references = _own_references(snapshot.text, offset, REFERENCE_PIECE)
     return _window(snapshot, offset, workspace, start, suffix_size, (), references, is_full=False)
 
@@ -42,7 +59,7 @@ def full_window(
 ) -> Window:
     """The full context: the lines around the cursor, and excerpts from elsewhere."""
     text = snapshot.text
-    budget = characters_in(min(tokens, model.n_ctx // 2))
+    budget = characters_in(min(tokens, max(model.n_ctx // 2, model.n_ctx - ROOM_TO_TYPE)))
     suffix_size = int(budget * SUFFIX_SHARE)
     suffix = suffix_at(text, offset, suffix_size)
     room = max(int(budget * EXCERPT_SHARE), budget - len(suffix) - offset)

@@ -7,7 +7,7 @@ from dataclasses import dataclass, replace
 from lsp_llm.engine.protocol import Anchor, Prediction
 from lsp_llm.text.lines import indentation
 from lsp_llm.text.snapshot import Snapshot
-from lsp_llm.text.strings import LINE_END, unix_lines
+from lsp_llm.text.strings import LINE_END, shared_length, unix_lines
 from lsp_llm.workspace.workspace import Stamp
 
 LEAD_LINES = 3
@@ -63,10 +63,12 @@ class Window:
     """Zero for a model that reads no suffix."""
     stamp: Stamp | None
     """The state of the files that its excerpts come from. A short window has none."""
+    kept: str | None = None
+    """After a move, the start of the prefix, which is code that was read at the earlier place."""
 
     @property
     def is_full(self) -> bool:
-        return self.stamp is not None
+        return self.stamp is not None and self.kept is None
 
     @property
     def size(self) -> int:
@@ -92,7 +94,9 @@ class Window:
 
     def follow(self, snapshot: Snapshot, offset: int) -> "Window | None":
         """This window with the cursor at `offset`, or None if too much would have to be read."""
-        known = self.anchor.prefix + self.typed
+        kept = self.kept or ""
+        prefix = self.anchor.prefix.removeprefix(kept)
+        known = prefix + self.typed
         least = min(LEAST_PREFIX, self.start, self.origin - self.start)
         if (
             snapshot.uri != self.uri
@@ -102,12 +106,27 @@ class Window:
         before = unix_lines(snapshot.text[self.start : offset])
         if not known.startswith(before[:-MOST_UNREAD]):
             return None
-        if before.startswith(self.anchor.prefix) and self._suffix_holds(snapshot.text, offset):
-            return replace(self, typed=before[len(self.anchor.prefix) :])
+        if before.startswith(prefix) and self._suffix_holds(snapshot.text, offset):
+            return replace(self, typed=before[len(prefix) :])
         split = anchor_offset(before, len(before))
         suffix = suffix_at(snapshot.text, offset, self.suffix_size)
-        anchor = replace(self.anchor, prefix=before[:split], suffix=suffix)
+        anchor = replace(self.anchor, prefix=kept + before[:split], suffix=suffix)
         return replace(self, anchor=anchor, typed=before[split:])
+
+    def moved_to(self, short: "Window", text: str) -> "Window":
+        """A short window of the same file, after as much of this prompt as can stay in the cache.
+
+        Lines that the short window has, or that were edited since, are left out of the old part.
+        """
+        now = unix_lines(text[self.start : self.start + 2 * len(self.anchor.prefix)])
+        prefix = now[: shared_length(now, self.anchor.prefix)]
+        if self.start < short.origin + short.suffix_size:
+            prefix = prefix[: len(unix_lines(text[self.start : short.start]))]
+        prefix = prefix[: prefix.rfind("\n") + 1]
+        anchor = replace(short.anchor, prefix=prefix + short.anchor.prefix)
+        anchor = replace(anchor, excerpts=self.anchor.excerpts)
+        references = (*short.references, *self.references)
+        return replace(short, anchor=anchor, references=references, stamp=self.stamp, kept=prefix)
 
     def is_best_for(self, offset: int) -> bool:
         return self.is_full and abs(offset - self.origin) <= MOST_DRIFT

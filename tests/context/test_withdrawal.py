@@ -81,7 +81,7 @@ def test_a_local_model_gets_no_secret_of_another_file(project):
     cell = project.open(project.root / "cell.py", 'api_key = "HUNTER2xyz"\n')
     project.workspace.arrange_notebook("book", [cell.uri, project.own.uri])
     assert project.workspace.wait_until_indexed(60)
-    request = project.prefetcher.fullest(project.own, len(project.own.text)).prediction(8)
+    request = project.prefetcher.for_request(project.own, len(project.own.text)).prediction(8)
     assert 'password=""' in str(request)
     assert 'api_key = ""' in str(request)
     assert "HUNTER2xyz" not in str(request)

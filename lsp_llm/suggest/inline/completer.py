@@ -7,7 +7,7 @@ from functools import partial
 from pathspec import GitIgnoreSpec
 
 from lsp_llm.config.settings import Settings
-from lsp_llm.context.budget import default_tokens
+from lsp_llm.context.budget import default_tokens, grown_tokens
 from lsp_llm.context.prefetch import Prefetcher
 from lsp_llm.engine.pool import Engines
 from lsp_llm.learning.acceptance import AcceptanceModel
@@ -180,7 +180,9 @@ class Completer:
                 old.prefetcher.stop_reading()
             share = BATTERY_CONTEXT_SHARE if level is WorkAhead.REDUCED else 1
             tokens = self._settings.context_tokens or int(default_tokens(model) * share)
-            prefetcher = Prefetcher(engine, model, self._workspace, tokens)
+            grows = level is WorkAhead.FULL and not self._settings.context_tokens
+            most = grown_tokens(model) if grows else 0
+            prefetcher = Prefetcher(engine, model, self._workspace, tokens, most)
             decoder = Decoder(
                 engine, self._workspace, self._settings, self._acceptance, self._facts
             )

@@ -19,6 +19,8 @@ from lsp_llm.text.strings import unix_lines
 
 PAUSE_SECONDS = 0.4
 """The user has stopped once this long has passed without a key."""
+LONG_PAUSE_SECONDS = 2.0
+"""After this much more, a longer prompt is read for the place where the user has typed."""
 INDEX_WAIT_SECONDS = 3.0
 TOKENS_PER_LINE = 24
 LOOKAHEAD_TOKENS = 12
@@ -61,6 +63,9 @@ class Suggester:
             await asyncio.sleep(pause_at - time.monotonic())
             await attempt.is_wanted.wait()
             await self._in_a_pause(attempt, hypothesis)
+            await asyncio.sleep(LONG_PAUSE_SECONDS)
+            if await self.prefetcher.grow(snapshot, offset):
+                self.look_ahead(snapshot, offset, attempt.text)
         elif not self._settings.low_power:
             self.prefetcher.prefetch(snapshot, offset)
 
@@ -187,7 +192,7 @@ class Suggester:
 
     async def _whole_text(self, attempt: Attempt, branch: int) -> str:
         snapshot, offset, hypothesis = attempt.snapshot, attempt.offset, None
-        window = self.prefetcher.fullest(snapshot, offset)
+        window = self.prefetcher.for_request(snapshot, offset)
         request = self._decoder.request(window, snapshot, offset, self._most_tokens)
         async with aclosing(self._decoder.run(attempt, replace(request, branch=branch))) as run:
             async for hypothesis in run:
