@@ -102,7 +102,8 @@ def type_lines(client: Client, name: str, lines: int) -> Counter[str]:
 
 def crowd(options: argparse.Namespace) -> str:
     names = NAMES[: options.typists]
-    with team_server(product.pull(options.model)) as (_, command), ExitStack() as editors:
+    with team_server(product.pull(options.model)) as (_, flags), ExitStack() as editors:
+        command = (*product.COMMAND, *flags)
         clients = [editors.enter_context(product.started(command))[0] for _ in names]
         for client in clients:
             client.initialize(options={"completion": SETTINGS["completion"] | {"max_lines": 1}})

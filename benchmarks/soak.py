@@ -255,6 +255,7 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--model", default=MODEL)
     parser.add_argument("--minutes", type=float, default=30)
+    parser.add_argument("--killing-share", type=float, default=KILLING_SHARE, help="of the time")
     options = parser.parse_args()
     model, seconds = product.pull(options.model), 60 * options.minutes
 
@@ -268,7 +269,7 @@ def main() -> None:
             return Window(client, model, root, holes_in(project))
 
         windows = list(map(open_window, range(len(SHARES_OF_WINDOWS))))
-        calm = seconds * (1 - KILLING_SHARE)
+        calm = seconds * (1 - options.killing_share)
         samples = work(windows, home, calm, done)
         print(f"{options.model} on {hardware()}.\n")
         print(table("Replies", ("", "requests"), outcomes(windows).most_common()), end="")

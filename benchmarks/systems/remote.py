@@ -17,24 +17,28 @@ SETTINGS = {"completion": {"model": "team", "context_tokens": FEWEST_CONTEXT_TOK
 
 
 @contextmanager
-def team_server(model: Path) -> Iterator[tuple[Peer, tuple[str, ...]]]:
-    """A llama-server, and the command of an lsp-llm that knows it as `team`."""
+def team_server(
+    model: Path, *options: str, slots: int = 1
+) -> Iterator[tuple[Peer, tuple[str, ...]]]:
+    """A llama-server, and the flags with which lsp-llm knows it as `team`."""
     with (
-        closing(Peer(model, threads=THREADS, n_ctx=N_CTX)) as peer,
+        closing(
+            Peer(model, "--parallel", str(slots), *options, threads=THREADS, n_ctx=slots * N_CTX)
+        ) as peer,
         tempfile.TemporaryDirectory() as folder,
     ):
         config = Path(folder, "config.toml")
         config.write_text(
             f'[models.team]\nprovider = "llama-server"\nendpoint = "http://{HOST}:{peer.port}"\n'
         )
-        yield peer, (*product.COMMAND, "--config", str(config))
+        yield peer, ("--config", str(config))
 
 
 class Remote(LspLlm):
     def __init__(self, setup: Setup) -> None:
         with ExitStack() as resources:
-            peer, command = resources.enter_context(team_server(setup.model))
-            super().__init__(setup, command=command, settings=SETTINGS)
+            peer, flags = resources.enter_context(team_server(setup.model))
+            super().__init__(setup, command=(*product.COMMAND, *flags), settings=SETTINGS)
             self._server = resources.pop_all()
         self.processes = ProcessTree(peer.process.pid, self.processes.is_working)
 
