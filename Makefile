@@ -5,8 +5,7 @@ INSTALLED := .venv/.installed
 .PHONY: demo test test-editors test-install test-remote test-windows lint vscode
 
 demo: $(INSTALLED)
-	@cat examples/inventory.py
-	@$(BIN)/lsp-llm complete examples/inventory.py:17
+	@$(BIN)/lsp-llm complete --show examples/inventory.py:17
 
 test: $(INSTALLED)
 	$(BIN)/pytest -q --numprocesses 2 --dist loadfile

@@ -106,12 +106,18 @@ def holes_in(project: Project, kind: Kind = "lines") -> tuple[Hole, ...]:
 
 
 @contextmanager
-def scratch_copy(project: Project, kind: Kind = "lines") -> Iterator[Path]:
-    """A copy of the project with all its holes of one kind cut, so that no index sees an answer."""
+def whole_copy(project: Project) -> Iterator[Path]:
     # Outside this repository, whose .gitignore would hide every file from the server.
     with tempfile.TemporaryDirectory(prefix="lsp-llm-benchmark-") as scratch:
         root = Path(scratch).resolve() / Path(project.name).name
         shutil.copytree(_installed(project), root)
+        yield root
+
+
+@contextmanager
+def scratch_copy(project: Project, kind: Kind = "lines") -> Iterator[Path]:
+    """A copy of the project with all its holes of one kind cut, so that no index sees an answer."""
+    with whole_copy(project) as root:
         for hole in holes_in(project, kind):
             (root / hole.path).write_text(hole.before + hole.after, "utf-8", newline="\n")
         yield root

@@ -8,16 +8,15 @@ from typing import Literal
 from lsp_llm.engine.protocol import Message
 from lsp_llm.engine.reasoning import without_thinking
 from lsp_llm.errors import RequestError
+from lsp_llm.text.chat_header import MARKER
 from lsp_llm.text.markdown import closing_fence, scan
 from lsp_llm.text.strings import unix_lines
 
 VERSION = 1
-SUFFIX = ".chat.md"
 HEADER = f"<!-- lsp-llm chat {VERSION} -->\n"
 
 Role = Literal["system", "user", "assistant"]
 _HEADINGS: dict[str, Role] = {"## system": "system", "## user": "user", "## assistant": "assistant"}
-_MARKER = re.compile(r"\ufeff?\s*<!-- lsp-llm chat (\d{1,9}) -->")
 _GIVEN = "> Given to the model: "
 _GIVEN_LINE = re.compile(rf"\A{_GIVEN}\[.*\n+")
 _NOTE = re.compile(r"\s*<!-- lsp-llm exact (\[[^>\r\n]*) -->")
@@ -68,10 +67,6 @@ class Opening:
         return new and self.before + new + (closing_fence(escaped) if whole else "")
 
 
-def is_chat(uri: str, text: str) -> bool:
-    return uri.endswith(SUFFIX) or _MARKER.match(text) is not None
-
-
 def new_document(question: str = "", answer: str = "") -> str:
     text = f"{HEADER}\n## User\n\n{question}\n"
     return f"{text}\n## Assistant\n\n{answer}{_NEXT_QUESTION}\n" if answer else text
@@ -91,7 +86,7 @@ def turns(text: str) -> list[Turn]:
 
 def all_turns(text: str) -> list[Turn]:
     """Those too that have nothing but a note."""
-    marker = _MARKER.match(text)
+    marker = MARKER.match(text)
     if marker and int(marker[1]) != VERSION:
         raise RequestError(
             f"This chat has format {marker[1]}, and this lsp-llm reads {VERSION}. Upgrade lsp-llm."

@@ -7,10 +7,10 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Literal
 
-from lsp_llm.chat.document import SUFFIX
 from lsp_llm.chat.mentions import spelled
 from lsp_llm.context.files import Files
 from lsp_llm.files.paths import real_path
+from lsp_llm.text.chat_header import SUFFIX
 from lsp_llm.text.markdown import closing_fence
 from lsp_llm.text.strings import line_start
 

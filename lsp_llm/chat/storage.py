@@ -10,10 +10,11 @@ from dataclasses import dataclass
 from datetime import datetime
 from pathlib import Path
 
-from lsp_llm.chat.document import SUFFIX, turns
+from lsp_llm.chat.document import turns
 from lsp_llm.config.paths import data_dir
 from lsp_llm.errors import RequestError, UserError
 from lsp_llm.files import replace_file
+from lsp_llm.text.chat_header import SUFFIX
 from lsp_llm.text.markdown import scan
 
 MAX_CHAT_BYTES = 64 << 20

@@ -10,8 +10,10 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from lsp_llm.cli import options
+from lsp_llm.cli.generation_flags import argument_text, with_generation_flags
 from lsp_llm.cli.place import redirected_file, working_folders
 from lsp_llm.cli.preview import print_preview
+from lsp_llm.cli.settings import load_settings
 from lsp_llm.cli.terminal import harmless
 from lsp_llm.config.layers import leave_working_directory
 from lsp_llm.config.settings import Settings
@@ -29,7 +31,7 @@ _MOST_FILES_NAMED = 5
 log = logging.getLogger(__name__)
 
 
-@options.with_generation_flags
+@with_generation_flags
 def chat(
     message: Annotated[
         str | None,
@@ -57,9 +59,9 @@ def chat(
     # A script's question is answered as it stands, unless it asks for more with an `@`.
     wants_project = question is None or on_screen or ("@" in question and not piped)
     root = next(iter(folders), None)
-    settings = options.load_settings(config, model, role="chat", root=root)
+    settings = load_settings(config, model, role="chat", root=root)
     if system is not None:
-        own = settings.chat.model_copy(update={"system": options.argument_text(system)})
+        own = settings.chat.model_copy(update={"system": argument_text(system)})
         settings = settings.model_copy(update={"chat": own})
     if model is None:
         leave_working_directory()
@@ -127,7 +129,7 @@ def _question(message: str | None, piped: str | None) -> str | None:
     """The piped input and the message as one question. None asks for a conversation."""
     if message is None and piped is None:
         return None
-    parts = ((piped or "").rstrip(), options.argument_text(message or ""))
+    parts = ((piped or "").rstrip(), argument_text(message or ""))
     if question := "\n\n".join(part for part in parts if part.strip()):
         return question
     raise UserError('There is nothing to ask. Give a message, as in lsp-llm chat "Hello".')

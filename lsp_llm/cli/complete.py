@@ -2,19 +2,27 @@
 
 import asyncio
 import json
+import sys
 from contextlib import AbstractContextManager, closing
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Annotated
+
+import typer
 
 from lsp_llm.cli import options
 from lsp_llm.cli.place import FileArgument, read_place
+from lsp_llm.cli.settings import load_settings
+from lsp_llm.cli.terminal import harmless
 from lsp_llm.config.layers import leave_working_directory
 from lsp_llm.config.settings import Settings
 from lsp_llm.errors import UserError
 from lsp_llm.text.snapshot import Snapshot
+from lsp_llm.text.strings import unix_lines
 
 if TYPE_CHECKING:
     from lsp_llm.workspace.workspace import Workspace
+
+SHOWN_LINES = 20
 
 
 def complete(
@@ -22,10 +30,14 @@ def complete(
     config: options.Config = None,
     model: options.Model = None,
     as_json: options.Json = False,
+    show: Annotated[
+        bool,
+        typer.Option("--show", help="Print the lines around it too, with the suggestion marked."),
+    ] = False,
 ) -> None:
     """Print the suggestion at a place in a file."""
     snapshot, offset, root = read_place(place)
-    settings = options.load_settings(config, model, root=root)
+    settings = load_settings(config, model, root=root)
     if model is None:
         leave_working_directory()
     with opened_project(settings, root, snapshot) as workspace:
@@ -35,7 +47,19 @@ def complete(
                 "Give another."
             )
         text = asyncio.run(suggestion(settings, workspace, snapshot, offset))
-    print(json.dumps({"text": text}) if as_json else text)
+    if as_json:
+        print(json.dumps({"text": text}))
+    else:
+        print(_in_its_place(text, snapshot.text, offset) if show else text)
+
+
+def _in_its_place(suggestion: str, text: str, offset: int) -> str:
+    above = "\n".join(unix_lines(text[:offset]).split("\n")[-SHOWN_LINES:])
+    below = "\n".join(unix_lines(text[offset:]).split("\n")[:3]).rstrip()
+    marked = f"«{harmless(suggestion)}»"
+    if sys.stdout.isatty():
+        marked = typer.style(marked, fg="green", bold=True)
+    return harmless(above) + marked + harmless(below)
 
 
 def opened_project(

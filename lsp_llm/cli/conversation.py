@@ -82,9 +82,7 @@ class Chat:
 
         model = await self.engines.for_role("chat").load()
         files = dataclasses.replace(self.files, remote=model.remote)
-        briefing = await asyncio.to_thread(
-            briefed, messages, files, model.n_ctx, mentions_only=not self.on_screen
-        )
+        briefing = await briefed(messages, files, model.n_ctx, mentions_only=not self.on_screen)
         for warning in briefing.warnings:
             log.warning("%s", harmless(warning))
         if labels := ", ".join(each.label for each in briefing.given):

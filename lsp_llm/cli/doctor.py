@@ -9,6 +9,7 @@ import typer
 
 from lsp_llm import __version__
 from lsp_llm.cli import options
+from lsp_llm.cli.settings import load_settings
 
 _EMPTY_MEANS_ALL = ("languages", "files")
 
@@ -21,7 +22,7 @@ def doctor(
 
     from lsp_llm.cli.checkup import examine
 
-    settings = options.load_settings(config, model, root=Path.cwd())
+    settings = load_settings(config, model, root=Path.cwd())
     report: dict[str, Any] = {
         "version": f"lsp-llm {__version__} on Python {platform.python_version()}",
         "settings": settings.model_dump(mode="json"),

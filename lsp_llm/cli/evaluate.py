@@ -12,6 +12,7 @@ import typer
 from lsp_llm.cli import options
 from lsp_llm.cli.place import project_root
 from lsp_llm.cli.progress import terminal_report
+from lsp_llm.cli.settings import load_settings
 from lsp_llm.config.layers import leave_working_directory
 from lsp_llm.config.settings import RemoteModel, Settings
 from lsp_llm.errors import UserError
@@ -63,8 +64,8 @@ def evaluate(
     if not folder.is_dir():
         raise UserError(f"{folder} is not a folder. Give the folder of a project.")
     root = project_root(folder) or folder
-    settings = options.load_settings(config, root=root)
-    chosen = {name: options.load_settings(config, name) for name in model or ()}
+    settings = load_settings(config, root=root)
+    chosen = {name: load_settings(config, name) for name in model or ()}
     flags = [f"--config={config.absolute()}"] if config else []
     if not chosen:
         chosen = {settings.completion.model: settings}

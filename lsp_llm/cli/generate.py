@@ -10,7 +10,9 @@ from typing import Annotated
 import typer
 
 from lsp_llm.cli import options
+from lsp_llm.cli.generation_flags import argument_text, with_generation_flags
 from lsp_llm.cli.place import working_folders
+from lsp_llm.cli.settings import load_settings
 from lsp_llm.cli.terminal import harmless
 from lsp_llm.config.layers import leave_working_directory
 from lsp_llm.config.settings import Settings
@@ -18,7 +20,7 @@ from lsp_llm.engine.parameters import GenerationParameters
 from lsp_llm.engine.protocol import Generated, Generation
 
 
-@options.with_generation_flags
+@with_generation_flags
 def generate(
     prompt: Annotated[str, typer.Argument(metavar="PROMPT", help="The text to continue.")],
     *,
@@ -28,9 +30,9 @@ def generate(
     as_json: options.Json = False,
 ) -> None:
     """Continue a prompt with the completion model."""
-    request = parameters.generation((options.argument_text(prompt),))
+    request = parameters.generation((argument_text(prompt),))
     folders = working_folders()
-    settings = options.load_settings(config, model, root=next(iter(folders), None))
+    settings = load_settings(config, model, root=next(iter(folders), None))
     if model is None:
         leave_working_directory()
     result = asyncio.run(_generate(settings, folders, request, stream=not as_json))

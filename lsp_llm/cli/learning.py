@@ -11,6 +11,7 @@ from typing import Annotated, Any, TypeVar
 import typer
 
 from lsp_llm.cli import options
+from lsp_llm.cli.settings import load_settings
 from lsp_llm.config.layers import leave_working_directory
 from lsp_llm.learning import adapter_folder, history, retrain
 from lsp_llm.learning.examples import read_examples
@@ -18,25 +19,6 @@ from lsp_llm.learning.training import Learned, Trainable
 from lsp_llm.models.progress import Progress
 
 T = TypeVar("T")
-
-
-def register(app: typer.Typer) -> None:
-    app.command()(train)
-    app.command()(stats)
-    groups = (
-        ("adapter", "Inspect, undo or remove what was learned.", (show, rollback, reset)),
-        (
-            "history",
-            "Export, clean or erase the lines that were recorded.",
-            (export, scrub, forget),
-        ),
-    )
-    for name, summary, commands in groups:
-        group = typer.Typer(help=summary, rich_markup_mode=None)
-        group.callback()(_pass_options_on)
-        for command in commands:
-            group.command()(command)
-        app.add_typer(group, name=name)
 
 
 def train(
@@ -83,7 +65,7 @@ def train(
 
 def stats(config: options.Config = None, as_json: options.Json = False) -> None:
     """Show how many suggestions were shown and accepted, what they saved and how soon."""
-    recording = options.load_settings(config).learning.record
+    recording = load_settings(config).learning.record
     figures: dict[str, Any] = history.statistics() | {"recording": recording}
     if as_json:
         print(json.dumps(figures))
@@ -136,7 +118,7 @@ def reset(config: options.Config = None, model: options.Model = None) -> None:
 
 def export(config: options.Config = None) -> None:
     """Print the history as JSON Lines, which `train --examples` reads."""
-    options.load_settings(config)
+    load_settings(config)
     for entry in history.entries().values():
         print(json.dumps(dataclasses.asdict(entry)))
 
@@ -147,7 +129,7 @@ def scrub(
     model: options.Model = None,
 ) -> None:
     """Remove the recorded lines that hold a secret, and the adapters that may have learned them."""
-    removed = asyncio.run(retrain.scrub(options.load_settings(config).learning))
+    removed = asyncio.run(retrain.scrub(load_settings(config).learning))
     if not removed:
         print("The history holds no secret.")
         return
@@ -166,7 +148,7 @@ def forget(
     config: options.Config = None,
 ) -> None:
     """Erase the history, every adapter that learned from it, and the terminal chat's input."""
-    settings = options.load_settings(config)
+    settings = load_settings(config)
     if not yes and sys.stdin.isatty():
         typer.confirm("Erase the history and all that was learned from it?", abort=True, err=True)
     print(asyncio.run(retrain.forget(settings.learning)))
@@ -184,7 +166,7 @@ def _with_engine(
 ) -> T:
     from lsp_llm.cli.engines import loaded_engines
 
-    settings = options.load_settings(config, model)
+    settings = load_settings(config, model)
     if model is None:
         leave_working_directory()
 
@@ -198,3 +180,17 @@ def _with_engine(
 def _print_list(title: str, lines: list[str]) -> None:
     if lines:
         print(f"\n{title}:", *lines, sep="\n  ")
+
+
+def _group(summary: str, *commands: Callable[..., None]) -> typer.Typer:
+    group = typer.Typer(help=summary, rich_markup_mode=None)
+    group.callback()(_pass_options_on)
+    for command in commands:
+        group.command()(command)
+    return group
+
+
+adapter_commands = _group("Inspect, undo or remove what was learned.", show, rollback, reset)
+history_commands = _group(
+    "Export, clean or erase the lines that were recorded.", export, scrub, forget
+)

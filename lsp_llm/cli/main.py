@@ -1,49 +1,65 @@
-"""The `lsp-llm` command. A subcommand imports what is heavy only when it runs."""
+"""The `lsp-llm` command."""
 
 import io
 import os
+import pkgutil
 import sys
-from typing import Annotated, NoReturn
+from typing import Annotated, Any, NoReturn
 
 import typer
+from typer.core import TyperGroup
 
 from lsp_llm import __version__
-from lsp_llm.cli import (
-    chat,
-    complete,
-    doctor,
-    evaluate,
-    generate,
-    learning,
-    models,
-    options,
-    preview,
-    pull,
-    serve,
-    setup,
-    trust,
-)
+from lsp_llm.cli import options, serve
 from lsp_llm.errors import UserError
 from lsp_llm.logs import log_to_stderr
 
+COMMANDS = {
+    "serve": "serve:serve",
+    "complete": "complete:complete",
+    "preview": "preview:preview",
+    "generate": "generate:generate",
+    "pull": "pull:pull",
+    "models": "models:models",
+    "evaluate": "evaluate:evaluate",
+    "doctor": "doctor:doctor",
+    "chat": "chat:chat",
+    "search": "search:search",
+    "setup": "setup:setup",
+    "trust": "trust:trust",
+    "train": "learning:train",
+    "stats": "learning:stats",
+    "adapter": "learning:adapter_commands",
+    "history": "learning:history_commands",
+}
+"""Where each is defined in this package: as a function, or as a group of commands."""
+
+
+class LazyCommands(TyperGroup):
+    """Imports a subcommand when it is named. To suggest one for an unknown name, it needs all."""
+
+    def list_commands(self, ctx: object) -> list[str]:
+        return list(COMMANDS)
+
+    def get_command(self, ctx: object, cmd_name: str) -> Any:
+        holder = typer.Typer(rich_markup_mode=None)
+        for name in [cmd_name] if cmd_name in COMMANDS else COMMANDS:
+            command = pkgutil.resolve_name(f"{__package__}.{COMMANDS[name]}")
+            if isinstance(command, typer.Typer):
+                holder.add_typer(command, name=name)
+            else:
+                holder.command(name)(command)
+        self.commands.update(typer.main.get_group(holder).commands)
+        return self.commands.get(cmd_name)
+
+
 app = typer.Typer(
+    cls=LazyCommands,
     add_completion=False,
     pretty_exceptions_enable=False,
     rich_markup_mode=None,
     context_settings={"help_option_names": ["-h", "--help"]},
 )
-app.command()(serve.serve)
-app.command()(complete.complete)
-app.command()(preview.preview)
-app.command()(generate.generate)
-app.command()(pull.pull)
-app.command()(models.models)
-app.command()(evaluate.evaluate)
-app.command()(doctor.doctor)
-app.command()(chat.chat)
-app.command()(setup.setup)
-app.command()(trust.trust)
-learning.register(app)
 
 
 @app.callback(invoke_without_command=True)

@@ -6,6 +6,7 @@ from typing import Annotated, Any
 import typer
 
 from lsp_llm.cli import options
+from lsp_llm.cli.settings import load_settings
 from lsp_llm.errors import UserError
 
 
@@ -26,7 +27,7 @@ def models(
         return
     if not remove:
         raise UserError("--remove needs a model. `lsp-llm models` lists them.")
-    freed = inventory.remove(options.load_settings(config).model_named(remove))
+    freed = inventory.remove(load_settings(config).model_named(remove))
     summary = f"Removed {remove}, freeing {format_size(freed)}."
     print(json.dumps({"removed": remove, "freed": freed}) if as_json else summary)
 

@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING
 from lsp_llm.cli import options
 from lsp_llm.cli.complete import opened_project, suggestion
 from lsp_llm.cli.place import FileArgument, read_place
+from lsp_llm.cli.settings import load_settings
 from lsp_llm.cli.terminal import harmless
 
 if TYPE_CHECKING:
@@ -26,7 +27,7 @@ def preview(
     from lsp_llm.engine.pool import is_remote
 
     snapshot, offset, root = read_place(place)
-    settings = options.load_settings(config, model, root=root)
+    settings = load_settings(config, model, root=root)
     with opened_project(settings, root, snapshot) as workspace:
         request = partial(suggestion, settings, workspace, snapshot, offset)
         remote = is_remote(settings, "completion")

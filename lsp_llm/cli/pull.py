@@ -6,6 +6,7 @@ from typing import Annotated
 import typer
 
 from lsp_llm.cli import options
+from lsp_llm.cli.settings import load_settings
 from lsp_llm.config.settings import Role
 from lsp_llm.errors import UserError
 
@@ -30,7 +31,7 @@ def pull(
 
     if model == "":
         raise UserError("MODEL is empty. `lsp-llm models` lists the presets.")
-    settings = options.load_settings(config)
+    settings = load_settings(config)
     name = model or (settings.chat if role == "chat" else settings.completion).model
     with terminal_report() as report:
         path = resolve(settings.model_named(name), role, report, choose_again=True)

@@ -5,6 +5,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from itertools import chain, islice
 
 from lsp_llm.context.files import Files, Reference
+from lsp_llm.context.search import spoken_of
 from lsp_llm.semantics.checker import Location
 from lsp_llm.semantics.facts import Facts
 from lsp_llm.syntax.languages import language_of
@@ -40,8 +41,11 @@ async def referred_to(
     def places(name: str) -> Iterable[Location]:
         return resolved.get(name, [])[:_MOST_NAMESAKES] or _by_name(name, code.snapshot, files)
 
-    found = chain.from_iterable(map(places, order))
-    return await asyncio.to_thread(_passages, found, code, files)
+    def all_places() -> Iterator[Location]:
+        yield from chain.from_iterable(map(places, order))
+        yield from chain.from_iterable(map(places, spoken_of(said, files)))
+
+    return await asyncio.to_thread(_passages, all_places(), code, files)
 
 
 def _names_in(snapshot: Snapshot, parts: Sequence[Span]) -> dict[str, Span]:

@@ -161,8 +161,8 @@ async def briefed_request(
     model = await engine.load()
     session.workspace.start()
     files = files_of(session, remote=model.remote)
-    briefing = await asyncio.to_thread(
-        briefed, messages, files, model.n_ctx, origin, mentions_only=mentions_only
+    briefing = await briefed(
+        messages, files, model.n_ctx, origin, session.facts, mentions_only=mentions_only
     )
     return replace(request, prompt=Conversation(tuple(briefing.messages))), briefing
 

@@ -20,6 +20,7 @@ from lsp_llm import __version__
 from lsp_llm.config.helix import undo_repositorys_launch
 from lsp_llm.config.layers import is_clearly_a_path, leave_working_directory
 from lsp_llm.config.sources import Layer
+from lsp_llm.heap import use_one_arena
 from lsp_llm.logs import log_bug, log_to_file
 from lsp_llm.server.configuration import Configuration
 from lsp_llm.server.features import FEATURES
@@ -41,6 +42,7 @@ log = logging.getLogger(__name__)
 
 
 def serve_stdio(config: Path | None, model: str | None) -> NoReturn:
+    use_one_arena()
     incoming, outgoing = claim_stdio()
     launch = undo_repositorys_launch(sys.argv[1:])
     log_to_file()

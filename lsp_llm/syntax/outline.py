@@ -1,8 +1,6 @@
 """The structure of a whole document: its definitions, statements, comments and imports."""
 
-import ctypes
 import math
-import sys
 import threading
 import time
 from collections.abc import Callable
@@ -12,6 +10,7 @@ from typing import Protocol
 
 from tree_sitter import Node, Query, QueryCursor
 
+from lsp_llm.heap import give_back_free_pages
 from lsp_llm.syntax import trees
 from lsp_llm.syntax.definitions import CLASSES, FUNCTIONS, Definition, definition_at
 from lsp_llm.syntax.indented import IndentedOutline
@@ -20,6 +19,7 @@ from lsp_llm.syntax.parsed import STRINGS
 from lsp_llm.text.snapshot import Snapshot, Span
 
 _IDLE_SECONDS, _IDLE_SHARE = 1.0, 0.1
+_DEFINITIONS, _STRINGS = FUNCTIONS | CLASSES, STRINGS | {"heredoc_body", "nowdoc_body"}
 _IMPORTS = frozenset(
     (
         *("import_statement", "import_from_statement", "import_declaration", "use_declaration"),
@@ -59,19 +59,19 @@ class ParsedOutline:
 
     @cached_property
     def definitions(self) -> list[Definition]:
-        found = (definition_at(node, self.text) for node in self.nodes(FUNCTIONS | CLASSES))
+        found = (definition_at(node, self.text) for node in self._landmarks(_DEFINITIONS))
         return list(filter(None, found))
 
     @cached_property
     def comments(self) -> list[Span]:
-        found = self.nodes(trees.COMMENTS)
+        found = self._landmarks(trees.COMMENTS)
         return [
             span for node in found for span in trees.comments_in(self.language, node, self.text)
         ]
 
     @cached_property
     def strings(self) -> list[Span]:
-        return list(map(trees.span_of, self.nodes(STRINGS | {"heredoc_body", "nowdoc_body"})))
+        return list(map(trees.span_of, self._landmarks(_STRINGS)))
 
     @cached_property
     def imports(self) -> list[Span]:
@@ -89,6 +89,14 @@ class ParsedOutline:
         """Every named node of these kinds, an outer one before those inside it."""
         found = QueryCursor(_query(self.language, kinds)).captures(self.root).get("node", [])
         return sorted(found, key=lambda node: (node.start_byte, -node.end_byte))
+
+    def _landmarks(self, kinds: frozenset[str]) -> list[Node]:
+        return [node for node in self._all_landmarks if node.type in kinds]
+
+    @cached_property
+    def _all_landmarks(self) -> list[Node]:
+        """A query walks the whole tree, however little it finds."""
+        return self.nodes(_DEFINITIONS | trees.COMMENTS | _STRINGS)
 
 
 def outline(snapshot: Snapshot) -> Outline:
@@ -139,9 +147,7 @@ class _BriefCache:
             used = time.process_time() - before
         self._clearing = None
         self._cached.cache_clear()
-        # A tree is millions of small blocks, whose pages glibc would keep.
-        if sys.platform == "linux" and (trim := getattr(ctypes.CDLL(None), "malloc_trim", None)):
-            trim(0)
+        give_back_free_pages()  # A tree is millions of small blocks.
 
 
 _remembered = lru_cache(maxsize=4)(outline_of)

@@ -54,6 +54,12 @@ def is_test_file(path: PurePosixPath, language: Language) -> bool:
     return bool(_stem_of(path, language)) and language_of(path.name).is_akin_to(language)
 
 
+def is_about_tests(path: PurePosixPath) -> bool:
+    """Whether a file holds tests, or lies among them."""
+    in_folder = any(map(_TEST_FOLDER.fullmatch, path.parts[:-1]))
+    return in_folder or is_test_file(path, language_of(path.name))
+
+
 def home_of_tests(
     source: PurePosixPath, language: Language, existing: Iterable[PurePosixPath]
 ) -> tuple[PurePosixPath, PurePosixPath | None]:

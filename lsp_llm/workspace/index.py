@@ -17,13 +17,14 @@ from lsp_llm.syntax.languages import language_of
 from lsp_llm.syntax.outline import outline_of
 from lsp_llm.syntax.summaries import summaries
 from lsp_llm.text.strings import unix_lines
+from lsp_llm.text.terms import parts_of
 
 IDENTIFIER = re.compile(r"\b[^\W\d]\w{1,63}\b")
 
 _MIN_LINES, _MAX_LINES, _MAX_LINE_LENGTH = 10, 20, 300
 _MOST_NAMESAKES = 16
 # What CPython spends on each, with its share of the tables that hold it.
-_FILE_BYTES, _PASSAGE_BYTES, _WORD_BYTES, _POSTING_BYTES = 900, 180, 210, 5
+_FILE_BYTES, _PASSAGE_BYTES, _WORD_BYTES, _POSTING_BYTES = 900, 180, 260, 5
 _SYMBOL_BYTES = 300
 
 
@@ -70,6 +71,8 @@ class Index:
         self._files: dict[str, tuple[int, ...]] = {}
         self._postings: dict[str, array[int]] = {}
         self._sorted_words: dict[str, list[str]] = {}
+        self._words_by_part: dict[str, dict[str, list[str]]] = {}
+        """By the first two letters of a part, and then by the part."""
         self._ids = count()
 
     def frequency(self, word: str) -> int:
@@ -85,6 +88,19 @@ class Index:
         words = self._sorted_words.get(prefix[0], [])
         start, end = bisect_left(words, prefix), bisect_left(words, prefix + chr(sys.maxunicode))
         return words[start : end : max(-((start - end) // limit), 1)]
+
+    def parts_starting(self, prefix: str) -> list[str]:
+        """The parts of words, in lower case."""
+        return [
+            each
+            for each in list(self._words_by_part.get(prefix[:2], ()))
+            if each.startswith(prefix)
+        ]
+
+    def words_with(self, part: str, limit: int) -> list[str]:
+        """Of too many words, an even spread."""
+        words = self._words_by_part.get(part[:2], {}).get(part, [])
+        return words[:: max(-(-len(words) // limit), 1)]
 
     def defining(self, name: str) -> tuple[Symbol, ...]:
         return self._symbols.get(name, ())
@@ -147,6 +163,8 @@ class Index:
             if word not in self._postings:
                 self._postings[word] = array("I")
                 insort(self._sorted_words.setdefault(word[0], []), word)
+                for part in parts_of(word):
+                    self._words_by_part.setdefault(part[:2], {}).setdefault(part, []).append(word)
                 self.size += _WORD_BYTES
             self._postings[word].append(id_)
         self.size += _cost(passage, words)
@@ -161,8 +179,16 @@ class Index:
             if not ids:
                 siblings = self._sorted_words[word[0]]
                 del self._postings[word], siblings[bisect_left(siblings, word)]
+                self._forget_parts(word)
                 self.size -= _WORD_BYTES
         self.size -= _cost(passage, words)
+
+    def _forget_parts(self, word: str) -> None:
+        for part in parts_of(word):
+            parts = self._words_by_part[part[:2]]
+            parts[part].remove(word)
+            if not parts[part]:
+                del parts[part]
 
 
 def _cost(passage: Passage, words: set[str]) -> int:

@@ -13,6 +13,7 @@ from lsp_llm.workspace.documents import OpenDocuments, key_of
 from lsp_llm.workspace.index import Index, Source
 from lsp_llm.workspace.indexer import source_of
 from lsp_llm.workspace.privacy import Privacy
+from lsp_llm.workspace.questions import Search
 from lsp_llm.workspace.quotes import Quotes
 from lsp_llm.workspace.search import Chunk
 
@@ -46,6 +47,10 @@ class ProjectSearch:
         They only bias a local model, and are never sent.
         """
         return search.lines_like(self._index, self._source(snapshot), snapshot.text, offset, limit)
+
+    def about(self, question: str, subject: str = "") -> Search:
+        """Ask `Privacy.may_quote` before a model reads one of the files that it finds."""
+        return Search(self._index, question, subject)
 
     def lacks_member(self, snapshot: Snapshot, kind: str, member: str) -> bool:
         """Whether the workspace defines a type, and that type surely has no such member."""

@@ -1,3 +1,5 @@
+import asyncio
+
 import pytest
 
 from lsp_llm.chat.briefing import briefed
@@ -27,7 +29,8 @@ def attach(tmp_path):
     files = Files([root], [Snapshot("", "unsaved", path=root / "open.py")], workspace)
 
     def attach(question, *, mentions_only=True):
-        briefing = briefed([Message("user", question)], files, 1000, mentions_only=mentions_only)
+        asked = [Message("user", question)]
+        briefing = asyncio.run(briefed(asked, files, 1000, mentions_only=mentions_only))
         return briefing.messages[0].content, briefing.warnings
 
     yield attach

@@ -7,7 +7,7 @@ from typing import Any, Literal
 from lsprotocol import types as lsp
 from pydantic import Field
 
-from lsp_llm.chat.document import is_chat, new_document
+from lsp_llm.chat.document import new_document
 from lsp_llm.config.parameters import Parameters
 from lsp_llm.context.definitions import referred_to
 from lsp_llm.edit.actions import actions_by_name, offered, resolve
@@ -28,6 +28,7 @@ from lsp_llm.server.next_edit_hint import HINT_SOURCE
 from lsp_llm.server.progress import ProgressBar
 from lsp_llm.server.proposals import Proposals
 from lsp_llm.server.session import Session
+from lsp_llm.text.chat_header import is_chat
 from lsp_llm.text.delta import Delta
 from lsp_llm.text.tokens import characters_in
 

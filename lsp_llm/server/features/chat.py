@@ -6,7 +6,7 @@ from typing import Any
 from lsprotocol import types as lsp
 
 from lsp_llm.chat.briefing import Origin
-from lsp_llm.chat.document import is_chat, messages, new_document, turns
+from lsp_llm.chat.document import messages, new_document, turns
 from lsp_llm.chat.request import caveats
 from lsp_llm.config.parameters import Parameters
 from lsp_llm.engine.loops import answer_without_loop
@@ -21,6 +21,7 @@ from lsp_llm.server.feature import Argument, Feature, command
 from lsp_llm.server.features.code_actions import command_action
 from lsp_llm.server.features.generate import GenerateRequest, engine_for, respond, stream
 from lsp_llm.server.session import Session
+from lsp_llm.text.chat_header import is_chat
 from lsp_llm.text.delta import Delta
 from lsp_llm.text.snapshot import Snapshot
 

@@ -5,11 +5,11 @@ import dataclasses
 
 from lsprotocol import types as lsp
 
-from lsp_llm.chat.document import is_chat
 from lsp_llm.chat.mention_search import Offer, begun_mention, offers
 from lsp_llm.config.parameters import Parameters
 from lsp_llm.server.chats import files_of
 from lsp_llm.server.feature import Argument, Feature, command
+from lsp_llm.text.chat_header import is_chat
 from lsp_llm.text.snapshot import Span
 
 _KINDS = {"file": lsp.CompletionItemKind.File, "symbol": lsp.CompletionItemKind.Reference}

@@ -6,7 +6,6 @@ from typing import Any, TypeVar
 
 from lsprotocol import types as lsp
 
-from lsp_llm.chat.document import is_chat
 from lsp_llm.config.parameters import Parameters
 from lsp_llm.context.preview import Preview, preview, preview_suggestion
 from lsp_llm.edit.commit_message import awaits_message
@@ -18,6 +17,7 @@ from lsp_llm.server.feature import Argument, Feature, command
 from lsp_llm.server.features.actions import Actions
 from lsp_llm.server.features.chat import ChatRequest, Chats
 from lsp_llm.server.features.commit_message import CommitMessages
+from lsp_llm.text.chat_header import is_chat
 
 _Wanted = TypeVar("_Wanted", bound=Feature)
 

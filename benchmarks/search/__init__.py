@@ -1,0 +1,1 @@
+"""How often chat is given the code that answers a question."""
