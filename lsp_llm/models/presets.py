@@ -41,6 +41,15 @@ def _smol(size: str, quant: str, megabytes: int) -> Preset:
     return Preset(f"smollm2-{size.lower()}", source, "both", megabytes * MB)
 
 
+def _editing(name: str, source: str, megabytes: int) -> Preset:
+    return Preset(name, source, "next edit", megabytes * MB)
+
+
+def _sweep(size: str, file: str, megabytes: int) -> Preset:
+    name = f"sweep-next-edit-{size.lower()}"
+    return _editing(name, f"sweepai/sweep-next-edit-{size}:{name}.{file}", megabytes)
+
+
 PRESETS = {
     preset.name: preset
     for preset in (
@@ -56,6 +65,11 @@ PRESETS = {
         _smol("135M", "Q8_0", 270),
         _smol("360M", "Q4_0", 730),
         _smol("1.7B", "Q4_0", 3400),
+        _sweep("0.5B", "q8_0.gguf", 530),
+        _sweep("1.5B", "q8_0.v2.gguf", 1540),
+        _editing("sweep-next-edit-7b", "henrik3/sweep-next-edit-v2-7B-GGUF:Q4_K_M", 4700),
+        _editing("zeta-2", "bartowski/zed-industries_zeta-2-GGUF:Q4_K_M", 5100),
+        _editing("zeta-2.1", "mradermacher/zeta-2.1-GGUF:Q4_K_M", 5100),
     )
 }
 FALLBACK = PRESETS["granite-4.0-350m"]
