@@ -20,6 +20,7 @@ from lsp_llm.server.features import (
     status,
     sync,
     trust,
+    why,
 )
 
 FEATURES: tuple[type[Feature], ...] = (
@@ -27,6 +28,7 @@ FEATURES: tuple[type[Feature], ...] = (
     trust.Trust,
     sync.DocumentSync,
     notebooks.NotebookSync,
+    why.Why,
     completion.Completion,
     generate.Generate,
     status.StatusReports,

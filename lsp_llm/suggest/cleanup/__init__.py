@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
+from typing import NamedTuple
 
 from lsp_llm.suggest.cleanup import artifacts, repeats, structure
 from lsp_llm.suggest.cleanup.insertion import Cut, Insertion
@@ -20,6 +21,15 @@ class Cleaned:
     written: str
     """All that the model wrote, in the document's style. It shows what would follow `text`."""
     insertion: Insertion
+    reason: str
+    """What is wrong with the text after `text`, as the end of a sentence about it."""
+
+
+class _Rule(NamedTuple):
+    reason: str
+    cut: Callable[[str], Cut | None]
+    breaks_off: bool = False
+    """It may stop the text inside a pair that the model would have closed."""
 
 
 def clean_up(raw: str, place: Surroundings, *, max_lines: int, finished: bool = True) -> Cleaned:
@@ -31,26 +41,42 @@ def clean_up(raw: str, place: Surroundings, *, max_lines: int, finished: bool = 
     text = artifacts.without_opening_fence(text, place)
     written = text = artifacts.without_echo(artifacts.in_own_indentation(text, place), place)
     insertion = Insertion(text, place)
-    # Whether each may stop the text inside a pair that the model would have closed.
-    rules: tuple[tuple[Callable[[str], Cut | None], bool], ...] = (
-        (lambda text: artifacts.special_token(text, place), False),
-        (lambda text: artifacts.closing_fence(text, insertion), False),
-        (lambda text: structure.line_limit(text, insertion, max_lines), True),
-        (repeats.character_loop, True),
-        (lambda text: structure.doubled_closer(text, insertion), False),
-        (lambda text: structure.doubled_closer_in_text(text, place), False),
-        (lambda text: structure.block_end(text, insertion), False),
-        (lambda text: repeats.rest_of_line(text, insertion), False),
-        (lambda text: repeats.following_lines(text, insertion, finished=finished), False),
-        (lambda text: None if place.mid_line else repeats.line_loop(text, place), True),
-    )
-    complete = broken_off = False
-    for rule, breaks_off in rules:
-        if cut := rule(text):
-            text, complete, broken_off = text[: cut.at], complete or cut.final, breaks_off
-    if broken_off and insertion.open_at(len(text)):
+    complete, last = False, None
+    for rule in _rules(insertion, max_lines, finished=finished):
+        if cut := rule.cut(text):
+            text, complete, last = text[: cut.at], complete or cut.final, rule
+    if last and last.breaks_off and insertion.open_at(len(text)):
         text = structure.with_closers(text, insertion, max_lines)
-    return Cleaned(_trimmed(text, place), complete, written, insertion)
+    return Cleaned(_trimmed(text, place), complete, written, insertion, last.reason if last else "")
+
+
+def _rules(insertion: Insertion, max_lines: int, *, finished: bool) -> tuple[_Rule, ...]:
+    place = insertion.place
+    room = "the cursor's line" if place.mid_line else "completion.max_lines"
+    doubled = "closes a bracket, quote or tag that the document closes already"
+    return (
+        _Rule("is a model's own mark", lambda text: artifacts.special_token(text, place)),
+        _Rule("is a code fence", lambda text: artifacts.closing_fence(text, insertion)),
+        _Rule(
+            f"does not fit in {room}",
+            lambda text: structure.line_limit(text, insertion, max_lines),
+            breaks_off=True,
+        ),
+        _Rule("repeats itself", repeats.character_loop, breaks_off=True),
+        _Rule(doubled, lambda text: structure.doubled_closer(text, insertion)),
+        _Rule(doubled, lambda text: structure.doubled_closer_in_text(text, place)),
+        _Rule("leaves the cursor's block", lambda text: structure.block_end(text, insertion)),
+        _Rule("is in the line already", lambda text: repeats.rest_of_line(text, insertion)),
+        _Rule(
+            "repeats the lines below",
+            lambda text: repeats.following_lines(text, insertion, finished=finished),
+        ),
+        _Rule(
+            "repeats the lines before it",
+            lambda text: None if place.mid_line else repeats.line_loop(text, place),
+            breaks_off=True,
+        ),
+    )
 
 
 def _trimmed(text: str, place: Surroundings) -> str:

@@ -9,6 +9,8 @@ from typing import Any
 
 from lsp_llm.learning.acceptance import PredictedAcceptance
 from lsp_llm.suggest.cleanup.surroundings import Surroundings, surroundings_at
+from lsp_llm.suggest.inline.hypothesis import Hypothesis
+from lsp_llm.suggest.policy.choice import Moment
 from lsp_llm.suggest.suggestion import Suggestion
 from lsp_llm.text.snapshot import Snapshot
 from lsp_llm.text.strings import with_line_ends
@@ -44,6 +46,8 @@ class Attempt:
         self.failure: BaseException | None = None
         self.answered: list[Suggestion] | None = None
         """What the editor was last given; None until it has asked."""
+        self.judged: tuple[Hypothesis, Moment | None] | None = None
+        """The last text that was read far enough, and when. A request has no moment."""
         self.is_wanted = asyncio.Event()
         self.runs = 0
         self._shown = shown

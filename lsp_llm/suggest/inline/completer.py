@@ -56,6 +56,7 @@ class Completer:
         self._suggester: Suggester | None = None
         self._unasked: Attempt | None = None
         self._asked: Attempt | None = None
+        self._requested: dict[str, Attempt] = {}
         self._type_through = TypeThrough()
         self._power = Power()
         self._announced: list[Suggestion] = []
@@ -80,7 +81,7 @@ class Completer:
         """
         if not self._serves_at(snapshot, offset):
             return []
-        attempt = self._unasked_at(snapshot, offset)
+        attempt = self._requested[snapshot.uri] = self._unasked_at(snapshot, offset)
         attempt.is_wanted.set()
         await self._patience(attempt, deadline, listens=listens)
         return self._answer(attempt)
@@ -98,8 +99,13 @@ class Completer:
             attempt.start(partial(self._run, Suggester.on_request))
         elif alternatives and attempt.answered is not None and attempt.runs == 1:
             attempt.start(partial(self._run, Suggester.alternatives))
+        self._requested[snapshot.uri] = attempt
         await attempt.reached(Phase.DONE)
         return self._answer(attempt)
+
+    def last_requested(self, uri: str) -> Attempt | None:
+        """The attempt of the last request in a document that was put to the model."""
+        return self._requested.get(uri)
 
     def changed(self, delta: Delta, *, may_start: bool) -> None:
         """Carries what is shown over a change, and starts on the next suggestion at its end."""
@@ -122,6 +128,7 @@ class Completer:
             surroundings_at(snapshot, offset)  # The first key here then finds its vicinity cut.
 
     def closed(self, uri: str) -> None:
+        self._requested.pop(uri, None)
         if any(each and each.snapshot.uri == uri for each in (self._unasked, self._asked)):
             self._stop()
         if self._suggester:

@@ -5,7 +5,7 @@ import math
 from lsp_llm.engine.protocol import Guess
 from lsp_llm.suggest.cleanup import Cleaned, clean_up
 from lsp_llm.suggest.policy.choice import Moment
-from lsp_llm.suggest.policy.display import Decision, DisplayPolicy
+from lsp_llm.suggest.policy.display import ADDS_ERROR, UNLISTED_MEMBER, Decision, DisplayPolicy
 from lsp_llm.suggest.policy.endings import Ending, endings
 
 GOES_ON_FROM = 0.3
@@ -42,11 +42,18 @@ class Hypothesis:
         self._cleaned = self._endings = None
 
     @property
+    def raw(self) -> str:
+        return "".join(guess.text for guess in self.guesses)
+
+    @property
+    def probability(self) -> float:
+        return math.prod(guess.probability for guess in self.guesses)
+
+    @property
     def cleaned(self) -> Cleaned:
         if self._cleaned is None:
-            raw = "".join(guess.text for guess in self.guesses)
             place, max_lines = self.policy.place, self.policy.settings.max_lines
-            self._cleaned = clean_up(raw, place, max_lines=max_lines, finished=self.has_ended)
+            self._cleaned = clean_up(self.raw, place, max_lines=max_lines, finished=self.has_ended)
         return self._cleaned
 
     @property
@@ -79,9 +86,8 @@ class Hypothesis:
         confidence = self.policy.settings.confidence
         if moment is Moment.BLOCK and self.has_a_line:
             return self.decision(moment) is None
-        probability = math.prod(guess.probability for guess in self.guesses)
         bar = Moment.TYPING if self.has_a_line else moment
-        return probability < least_probability(bar, confidence)
+        return self.probability < least_probability(bar, confidence)
 
     def is_fruitless(self, moment: Moment) -> bool:
         """Whether there is nothing to show, though a line is over or has run long.
@@ -100,8 +106,7 @@ class Hypothesis:
     def is_enough_for_request(self) -> bool:
         if self.is_complete or not (self._is_amid_code and self.has_a_line):
             return self.is_complete
-        probability = math.prod(guess.probability for guess in self.guesses)
-        return any(probability < GOES_ON_FROM * first.probability for first in self._lines[:1])
+        return any(self.probability < GOES_ON_FROM * first.probability for first in self._lines[:1])
 
     def on_request(self) -> str:
         """All of the text, less the last lines if they are doubtful or add a syntax error."""
@@ -118,6 +123,30 @@ class Hypothesis:
         is_kept_whole = lines[-1] is self._lines[-1] and self.is_complete
         texts = [text] * is_kept_whole + [each.text for each in reversed(lines)]
         return next((each for each in texts if not self.policy.adds_errors(each)), texts[0])
+
+    def objection(self, moment: Moment | None, shown: int) -> str:
+        """What is wrong with the text after `shown` characters, if anything.
+
+        It ends a sentence about that text. A request has no moment.
+        """
+        cleaned = self.cleaned
+        if not cleaned.written.strip():
+            return "is not code" if self.raw.strip() else ""
+        if shown >= len(cleaned.text):
+            return cleaned.reason
+        if moment is None:
+            if not shown:
+                return UNLISTED_MEMBER
+            return ADDS_ERROR if self.policy.adds_errors(cleaned.text) else "is too unlikely"
+        if objection := self.policy.objection(self.endings, cleaned, moment, shown):
+            return objection
+        confidence = self.policy.settings.confidence
+        if self.probability < moment.bar(confidence):
+            return (
+                f"has a probability of only {self.probability:.2f} "
+                f"(completion.confidence is {confidence:g})"
+            )
+        return "ends no expression or line, or leaves something open"
 
     @property
     def _lines(self) -> list[Ending]:

@@ -121,6 +121,7 @@ class Suggester:
     async def _in_a_pause(self, attempt: Attempt, hypothesis: Hypothesis | None) -> None:
         if hypothesis := await self._read_on(attempt, hypothesis):
             _show(attempt, hypothesis, Moment.PAUSE)
+            attempt.judged = hypothesis, Moment.PAUSE
         self._announce(attempt)
         self.look_ahead(attempt.snapshot, attempt.offset, attempt.text)
         at_block = attempt.place.starts_block and self.work_ahead is not WorkAhead.REDUCED
@@ -173,6 +174,7 @@ class Suggester:
         async with aclosing(self._decoder.run(attempt, replace(request, automatic=True))) as run:
             async for hypothesis in run:
                 if is_quick and hypothesis.guesses[0].probability < least:
+                    attempt.judged = hypothesis, moment()
                     return hypothesis
                 if is_quick and hypothesis.guesses[-1].is_followed:
                     continue
@@ -180,6 +182,7 @@ class Suggester:
                 if hypothesis.is_enough_for(furthest) or (
                     is_quick and hypothesis.is_fruitless(now)
                 ):
+                    attempt.judged = hypothesis, now
                     return hypothesis
                 is_new_line, had_a_line = hypothesis.has_a_line > had_a_line, hypothesis.has_a_line
                 if is_new_line:
@@ -187,7 +190,8 @@ class Suggester:
                 elif now is Moment.TYPING and hypothesis.is_enough_for(now):
                     self._conclude(attempt)
         if hypothesis:
-            _show(attempt, hypothesis, moment())
+            _show(attempt, hypothesis, now := moment())
+            attempt.judged = hypothesis, now
         return hypothesis
 
     async def _whole_text(self, attempt: Attempt, branch: int) -> str:
@@ -198,6 +202,8 @@ class Suggester:
             async for hypothesis in run:
                 if hypothesis.is_enough_for_request:
                     break
+        if hypothesis and not branch:
+            attempt.judged = hypothesis, None
         return hypothesis.on_request() if hypothesis else ""
 
     def _conclude(self, attempt: Attempt) -> None:
