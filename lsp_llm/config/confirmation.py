@@ -65,6 +65,8 @@ def while_waiting(safe: Settings, whole: Settings) -> Settings:
             may_stand_in = ours == wanted or ours.source != "auto"
         if not may_stand_in:
             withheld[role] = getattr(safe, role).model_copy(update={"model": UNCONFIRMED_MODEL})
+    if _edit_model(safe) != _edit_model(whole):
+        withheld["next_edit"] = safe.next_edit.model_copy(update={"model": None})
     return safe.model_copy(update=withheld)
 
 
@@ -76,6 +78,11 @@ def hidden(value: object) -> SecretStr:
 def _model_for(role: Role, settings: Settings) -> LocalModel | RemoteModel:
     name = getattr(settings, role).model
     return settings.models.get(name) or LocalModel(source=name)
+
+
+def _edit_model(settings: Settings) -> LocalModel | RemoteModel | str | None:
+    name = settings.next_edit.model
+    return name and settings.models.get(name, name)
 
 
 def _changes(safe: Settings, whole: Settings) -> Iterator[tuple[str, Any]]:

@@ -1,8 +1,12 @@
 """Settings of the proposals for the next edit."""
 
+from typing import Literal
+
 from pydantic import Field
 
 from lsp_llm.config.section import Section
+
+LayoutName = Literal["sweep", "zeta-2", "zeta-2.1"]
 
 
 class NextEditSettings(Section):
@@ -15,4 +19,9 @@ class NextEditSettings(Section):
     hints: bool = True
     """In editors without our plugin, show the proposal as a hint with a quick fix."""
     use_model: bool = True
-    """Let the completion model write what no rule can tell, such as a new argument."""
+    """Let a model write what no rule can tell, such as a new argument."""
+    model: str | None = Field(default=None, min_length=1)
+    """A model that was trained to edit, such as sweep-next-edit-0.5b: a preset, a name under
+    [models], a path, or owner/repo[:file-or-quant]. By default there is none."""
+    layout: Literal["auto", LayoutName] = "auto"
+    """The prompt format that this model was trained on. `auto` goes by its name."""

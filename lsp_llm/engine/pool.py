@@ -17,6 +17,7 @@ from lsp_llm.models.progress import Notice
 from lsp_llm.secrets.gate import Gate, gate_in
 
 _Key = tuple[str, Role | SecretStr | None]
+_AUTO_EDIT_MODEL = "sweep-next-edit-0.5b"
 _AT_REST = ("idle", "ready", "error")
 
 
@@ -48,6 +49,8 @@ class Engines:
             self._leave_the_daemon()
             self.host.shared = settings.engine.shared
         wanted = {_key(self._model(name), role) for role, name in self._role_models().items()}
+        if editing := edit_model(settings):
+            wanted.add(_key(editing, "completion"))
         for key, (name, engine) in list(self._engines.items()):
             is_wanted = key in wanted or self._requested.get(key) == self._model(name)
             if not is_wanted or engine.status.state == "error":
@@ -57,6 +60,11 @@ class Engines:
     def for_role(self, role: Role) -> Engine:
         name = self._role_models()[role]
         return self._engine(name, self._model(name), role)
+
+    def for_next_edits(self) -> Engine | None:
+        """That of `next_edit.model`, if one is named."""
+        name, model = self._settings.next_edit.model, edit_model(self._settings)
+        return self._engine(name, model, "completion") if name and model else None
 
     def named(self, name: str, role: Role) -> Engine:
         return self.running(name, self._model(name), role)
@@ -155,6 +163,15 @@ def is_remote(settings: Settings, role: Role, name: str | None = None) -> bool:
     """Whether the model of that name, or else the role's, is behind an endpoint."""
     own = settings.chat.model if role == "chat" else settings.completion.model
     return isinstance(settings.models.get(name or own), RemoteModel)
+
+
+def edit_model(settings: Settings) -> LocalModel | RemoteModel | None:
+    """What `next_edit.model` stands for. `auto` would otherwise be a model that cannot edit."""
+    if (name := settings.next_edit.model) is None:
+        return None
+    model = settings.models.get(name) or LocalModel(source=name)
+    is_auto = isinstance(model, LocalModel) and model.source == "auto"
+    return model.model_copy(update={"source": _AUTO_EDIT_MODEL}) if is_auto else model
 
 
 def _key(model: LocalModel | RemoteModel, role: Role) -> _Key:

@@ -76,6 +76,8 @@ class Generation:
     min_tokens: int = 0
     stop: tuple[str, ...] = ()
     sampling: Sampling = field(default_factory=Sampling)
+    automatic: bool = False
+    """The user did not ask for it, so a remote engine may hold it back."""
 
 
 @dataclass(frozen=True)

@@ -130,6 +130,18 @@ def test_no_remote_model_stands_in_for_a_local_one():
     assert read({"chat": {"model": "small"}})[0].chat.model == UNCONFIRMED_MODEL
 
 
+def test_an_edit_model_waits_for_the_user_and_none_stands_in():
+    theirs = {"next_edit": {"model": "theirs"}, "models": {"theirs": REMOTE}}
+    waiting, question = read(theirs)
+    assert waiting.next_edit.model is None
+    assert question.destinations
+    trust(question)
+    assert read(theirs)[0].next_edit.model == "theirs"
+    write(paths.config_file(), f'next_edit.model = "zeta-2"\n{OWN}')
+    assert read({})[0].next_edit.model == "zeta-2"
+    assert read({"models": {"zeta-2": REMOTE}})[0].next_edit.model is None
+
+
 def test_the_question_is_inert_and_holds_no_key():
     title = "[a](command:b)\x1b[2J\n\u202e\x7f"
     model = REMOTE | {"endpoint": "http://ехample.test", "extra_body": {"key": "s3cret"}}
