@@ -23,7 +23,7 @@ import numpy as np
 
 from benchmarks import product
 from benchmarks.markdown import table
-from benchmarks.next_edit.commits import Case, cases, changes
+from benchmarks.next_edit.commits import Case, cases
 from benchmarks.offline import Visit, visits
 from benchmarks.projects import holes
 from harness.local_model import local_model
@@ -39,6 +39,7 @@ from lsp_llm.decoding.ngram import Corpus
 from lsp_llm.engine import fim
 from lsp_llm.engine.protocol import ModelInfo
 from lsp_llm.evaluation.holes import Hole
+from lsp_llm.evaluation.places import changes
 from lsp_llm.text.delta import Delta
 from lsp_llm.text.edit import Edit
 from lsp_llm.text.snapshot import Snapshot

@@ -18,11 +18,12 @@ from itertools import chain, islice, zip_longest
 from pathlib import Path, PurePosixPath
 
 from benchmarks.markdown import table, verdict
-from benchmarks.next_edit.commits import Case, cases, changes
+from benchmarks.next_edit.commits import Case, cases
 from lsp_llm.edit.actions import resolve
 from lsp_llm.edit.actions.rewriting import REWRITE
 from lsp_llm.edit.target import Target
 from lsp_llm.errors import UserError
+from lsp_llm.evaluation.places import changes
 from lsp_llm.syntax.definitions import outside_functions
 from lsp_llm.syntax.languages import language_of
 from lsp_llm.syntax.outline import outline

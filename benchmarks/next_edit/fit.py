@@ -5,10 +5,12 @@ import random
 from concurrent.futures import ProcessPoolExecutor
 from pathlib import Path
 
-from benchmarks.next_edit.commits import Case, cases, changes
+from benchmarks.next_edit.commits import Case, cases
 from benchmarks.next_edit.in_process import Project
 from benchmarks.next_edit.network import fitted
-from benchmarks.next_edit.replay import Proposal, Tally, is_right, replay
+from benchmarks.next_edit.replay import Tally, replay
+from lsp_llm.evaluation.places import changes
+from lsp_llm.evaluation.proposed_edit import ProposedEdit, is_right
 from lsp_llm.suggest.next_edit.examples import Step
 from lsp_llm.suggest.next_edit.next_edit import Evidence, NextEdit
 from lsp_llm.suggest.next_edit.weighing import WEIGHTS
@@ -42,10 +44,10 @@ class InProcess:
     def edit(self, path: str, edit: Edit) -> None:
         self.project.make(path, edit)
 
-    def ask(self, path: str, cursor: int) -> Proposal | None:
+    def ask(self, path: str, cursor: int) -> ProposedEdit | None:
         self.project.place = path, cursor
         for found in self.project.propose()[:1]:
-            return Proposal(found.snapshot.uri, found.edit, found.placeholder)
+            return ProposedEdit(found.snapshot.uri, found.edit, found.placeholder)
         return None
 
     def is_wanted(self, found: NextEdit) -> bool:

@@ -17,8 +17,9 @@ from benchmarks import projects
 from benchmarks.checker import CHECKERS
 from benchmarks.machine import hardware
 from benchmarks.markdown import table
-from benchmarks.next_edit.replay import Proposal, keys
+from benchmarks.next_edit.replay import keys
 from benchmarks.next_edit.served import Served, served
+from lsp_llm.evaluation.proposed_edit import ProposedEdit
 from lsp_llm.syntax import calls
 from lsp_llm.syntax.code import Code
 from lsp_llm.syntax.definitions import outside_functions
@@ -109,7 +110,7 @@ def outcome(system: Served, sources: dict[str, str], language: str, planted: Pla
     return f"broken {sorted(new, key=str)}" if new else "clean"
 
 
-def _after_the_checker(system: Served, path: str, cursor: int) -> Proposal | None:
+def _after_the_checker(system: Served, path: str, cursor: int) -> ProposedEdit | None:
     system.editor.checker.settle()
     return system.ask(path, cursor)
 

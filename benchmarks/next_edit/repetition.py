@@ -4,8 +4,9 @@ import re
 from collections import Counter
 from difflib import SequenceMatcher
 
-from benchmarks.next_edit.commits import Case, changes
-from benchmarks.next_edit.replay import Proposal
+from benchmarks.next_edit.commits import Case
+from lsp_llm.evaluation.places import changes
+from lsp_llm.evaluation.proposed_edit import ProposedEdit
 from lsp_llm.text.edit import Edit
 
 _TOKEN = re.compile(r"\w+|\s+|.")
@@ -19,7 +20,7 @@ class Repetition:
     def edit(self, path: str, edit: Edit) -> None:
         self._texts[path] = edit.applied_to(self._texts[path])
 
-    def ask(self, path: str, cursor: int) -> Proposal | None:
+    def ask(self, path: str, cursor: int) -> ProposedEdit | None:
         text = self._texts[path]
         latest = [pair for change in changes(self._settled[path], text) for pair in _pairs(change)]
         self._settled[path] = text
@@ -28,7 +29,7 @@ class Repetition:
             pattern = re.sub(r"^(?=\w)|(?<=\w)$", r"\\b", re.escape(old))
             found = self._seen[old, new] > 1 and re.compile(pattern).search(text, cursor)
             if found and not (len(new) > len(old) and text.startswith(new, found.start())):
-                return Proposal(path, Edit(found.start(), old, new))
+                return ProposedEdit(path, Edit(found.start(), old, new))
         return None
 
 

@@ -1,33 +1,14 @@
 """A typist who makes a commit's changes key by key, and takes proposals while they are right."""
 
-import re
 import time
-from dataclasses import dataclass, field, replace
-from functools import cache
-from typing import NamedTuple, Protocol
+from dataclasses import dataclass, field
+from typing import Protocol
 
-from rapidfuzz.distance import Levenshtein
-
-from benchmarks.next_edit.commits import Case, changes
+from benchmarks.next_edit.commits import Case
+from lsp_llm.evaluation.places import changes
+from lsp_llm.evaluation.proposed_edit import ProposedEdit, is_right, leads_the_way
 from lsp_llm.suggest.next_edit.tokens import smallest
 from lsp_llm.text.edit import Edit
-from lsp_llm.text.snapshot import Span
-
-_TOKEN = re.compile(r"\w+|[^\S\n]+|.", re.DOTALL)
-_symbols: dict[str, str] = {}
-
-
-class Proposal(NamedTuple):
-    """An edit in a file. One that changes nothing is a jump."""
-
-    path: str
-    edit: Edit
-    placeholder: Span | None = None
-
-    def typed_over(self) -> Edit:
-        """The edit once a key has replaced its placeholder."""
-        start, end = self.placeholder or (0, 0)
-        return replace(self.edit, new=self.edit.new[:start] + self.edit.new[end:])
 
 
 class System(Protocol):
@@ -35,7 +16,7 @@ class System(Protocol):
 
     def edit(self, path: str, edit: Edit) -> None: ...
 
-    def ask(self, path: str, cursor: int) -> Proposal | None:
+    def ask(self, path: str, cursor: int) -> ProposedEdit | None:
         """The first proposal."""
 
 
@@ -90,31 +71,3 @@ def keys(edit: Edit) -> list[Edit]:
     """The old text is deleted at once, and the new is typed a character at a time."""
     deletion = [Edit(edit.start, edit.old, "")] if edit.old else []
     return deletion + [Edit(at, "", key) for at, key in enumerate(edit.new, edit.start)]
-
-
-def is_right(text: str, edit: Edit, goal: str) -> bool:
-    """Whether an edit lies on a shortest way to the goal, counted in tokens."""
-    start, step, end = map(_symbols_of, (text, edit.applied_to(text), goal))
-    whole, first, rest = (
-        Levenshtein.distance(one, other, score_hint=32)
-        for one, other in ((start, end), (start, step), (step, end))
-    )
-    return first > 0 and first + rest == whole
-
-
-def leads_the_way(text: str, proposal: Proposal, goal: str) -> bool:
-    """Whether a jump is to a line that is yet to change, or all but a placeholder is right."""
-    edit = proposal.edit
-    if edit.old or edit.new:
-        return bool(proposal.placeholder) and is_right(text, proposal.typed_over(), goal)
-    return any(each.start <= edit.start < each.old_end for each in changes(text, goal))
-
-
-def _symbols_of(text: str) -> str:
-    return "".join(map(_symbols_of_line, text.splitlines(keepends=True)))
-
-
-@cache
-def _symbols_of_line(line: str) -> str:
-    """One character for each token, since rapidfuzz compares strings fastest."""
-    return "".join(_symbols.setdefault(token, chr(len(_symbols))) for token in _TOKEN.findall(line))

@@ -9,10 +9,9 @@ from pathlib import Path
 from benchmarks import product
 from benchmarks.checker import CHECKERS, Editor
 from benchmarks.next_edit.commits import LANGUAGES, Case
-from benchmarks.next_edit.replay import Proposal
 from lsp_llm.evaluation.connection import Json
+from lsp_llm.evaluation.proposed_edit import ProposedEdit
 from lsp_llm.text.edit import Edit
-from lsp_llm.text.snapshot import Span
 
 SECONDS_TO_INDEX = 1.0
 """A user has looked at the project for at least this long before the first key."""
@@ -57,22 +56,15 @@ class Served:
     def edit(self, path: str, edit: Edit) -> None:
         self.editor.edit(self.opened(path), edit.start, edit.old_end, edit.new)
 
-    def ask(self, path: str, cursor: int) -> Proposal | None:
+    def ask(self, path: str, cursor: int) -> ProposedEdit | None:
         if not (edits := self.editor.next_edits(self.opened(path), cursor)):
             return None
         item, uri = edits[0], edits[0]["textDocument"]["uri"]
         text = self.editor.texts.get(uri, self._sources[self._paths[uri]])
-        edit = Edit(self.editor.offset(text, item["range"]["start"]), item["old"], item["text"])
-        placeholder = None
-        if selection := item.get("selection"):
-            ends = (
-                self.editor.offset(edit.applied_to(text), selection[end])
-                for end in ("start", "end")
-            )
-            placeholder = Span(*(end - edit.start for end in ends))
-        if not (edit.old or edit.new):
+        proposed = ProposedEdit.parse(item, self._paths[uri], text, self.editor.encoding)
+        if proposed.is_jump:
             self.editor.command(item["command"]["command"], *item["command"]["arguments"])
-        return Proposal(self._paths[uri], edit, placeholder)
+        return proposed
 
 
 @contextmanager

@@ -5,7 +5,8 @@ import pytest
 from benchmarks.next_edit.commits import cases
 from benchmarks.next_edit.fit import InProcess
 from benchmarks.next_edit.repetition import Repetition
-from benchmarks.next_edit.replay import Tally, is_right, replay
+from benchmarks.next_edit.replay import Tally, replay
+from lsp_llm.evaluation.proposed_edit import is_right
 from lsp_llm.text.edit import Edit
 
 SOURCE = "def load(): ...\n\na = load()\n\nb = load()\n\nc = load()\n\nd = 1\n"
