@@ -17,6 +17,7 @@ from lsp_llm.server.next_edit_making import make, selection_of
 from lsp_llm.server.session import Session
 from lsp_llm.suggest.next_edit.next_edit import NextEdit
 from lsp_llm.suggest.next_edit.predictor import Predictor, Wanted
+from lsp_llm.suggest.next_edit.rewrite.rewriter import LAYOUTS, EditModel, layout_name
 from lsp_llm.text.delta import Delta
 from lsp_llm.text.snapshot import Snapshot
 from lsp_llm.text.strings import unix_lines
@@ -157,11 +158,7 @@ class NextEdits(Feature):
         if not session.completer.serves(snapshot):
             return []
         engine = session.engines.for_role("completion")
-        may_ask = (
-            settings.next_edit.use_model
-            and settings.completion.automatic
-            and engine.status.state == "ready"
-        )
+        may_ask = settings.next_edit.use_model and settings.completion.automatic
         if self._search:
             self._search.cancel()
         other_files = moves_cursor and settings.next_edit.other_files
@@ -169,8 +166,10 @@ class NextEdits(Feature):
         def serves(file: Snapshot) -> bool:
             return (other_files or file.uri == snapshot.uri) and session.completer.serves(file)
 
-        model = engine if may_ask else None
-        wanted = Wanted(settings.next_edit.confidence, serves, moves_cursor, model)
+        model = engine if may_ask and engine.status.state == "ready" else None
+        editing = session.engines.for_next_edits() if may_ask else None
+        edit_model = EditModel(editing, LAYOUTS[layout_name(settings)]) if editing else None
+        wanted = Wanted(settings.next_edit.confidence, serves, moves_cursor, model, edit_model)
         search = self._search = session.tasks.spawn(self._searched(snapshot, cursor, wanted))
         await asyncio.wait([search])
         if search is not self._search or search.cancelled() or search.exception():

@@ -109,7 +109,8 @@ class Search:
                 self._pages[edit.uri] = read(situation.documents[edit.uri], edit.span.start)
             if all(map((page := self._pages[edit.uri]).holds, edit.span)):
                 self.steps.append(Step.of(edit, page, len(self.steps), situation.taken))
-        self.near = partial(_near, self.steps, self.page, self.page.offset_of(situation.cursor))
+        self._cursor = self.page.offset_of(situation.cursor)
+        self.near = partial(_near, self.steps, self.page, self._cursor)
         self._leads: list[_Lead] = []
         """Those that lead elsewhere. None holds `self`: a cycle would keep old syntax trees."""
 
@@ -154,6 +155,19 @@ class Search:
         for lead in self._leads:
             for page in islice(self._pages_of(lead), _MAX_OTHER_PAGES):
                 yield list(lead.search(page))
+
+    @property
+    def latest_place(self) -> int:
+        """In the document: the cursor if it is in the newest edit, or else where work goes on."""
+        page, newest = self.page, self.steps[0]
+        is_in_it = newest.page is page and self._cursor in range(*newest.span)
+        at = self._cursor if is_in_it or self._cursor == len(page.text) == newest.span.end else None
+        return page.location(Span(self.near(page) if at is None else at, 0)).span.start
+
+    def page_of(self, found: NextEdit) -> Page:
+        page, at = self._pages.get(found.snapshot.uri), found.edit.start
+        is_known = page and page.snapshot == found.snapshot and page.holds(at)
+        return page if page and is_known else Page(found.snapshot, at, pause=self.page.code.pause)
 
     def exists_at(self, found: NextEdit, value: str) -> bool:
         """Whether a value for the placeholder names only what is there."""

@@ -9,7 +9,9 @@ from lsp_llm.text.change import Change
 from lsp_llm.text.edit import Edit
 from lsp_llm.text.snapshot import Snapshot, Span
 
-Kind = Literal["rename", "repeat", "signature", "sibling", "import", "leftover", "pair", "error"]
+Kind = Literal[
+    "rename", "repeat", "signature", "sibling", "import", "leftover", "pair", "error", "rewrite"
+]
 Evidence = Mapping[str, float]
 
 SURE, LIKELY = 0.95, 0.85

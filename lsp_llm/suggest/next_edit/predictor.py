@@ -17,6 +17,9 @@ from lsp_llm.suggest.next_edit import errors, writer
 from lsp_llm.suggest.next_edit.feedback import Feedback
 from lsp_llm.suggest.next_edit.finder import Finder, Search, Situation, best
 from lsp_llm.suggest.next_edit.next_edit import NextEdit
+from lsp_llm.suggest.next_edit.rewrite.rewriter import CONFIDENCE, EditModel, Rewriter
+from lsp_llm.text.change import Change
+from lsp_llm.text.edit import Edit
 from lsp_llm.text.snapshot import Snapshot
 from lsp_llm.workspace.workspace import Workspace
 
@@ -24,6 +27,11 @@ T = TypeVar("T")
 
 RECENT_EDITS = 32
 _MODEL_SECONDS, _INDEX_SECONDS = 1.5, 0.5
+_REWRITE_SECONDS, _LAST_REWRITE_SECONDS = 3.0, 15.0
+"""An edit model gets longer where nothing else waits to be proposed."""
+_ONLY_A_PLACE = -1.0
+"""The confidence of a place for an edit model to look at, which is never proposed as it is."""
+_LEAST_CONFIDENCE_OF_A_PLACE = 0.15
 _GIVE_WAY_SECONDS = 0.02
 _QUESTIONS_AT_ONCE = 12
 
@@ -39,6 +47,11 @@ class Wanted:
     """The editor can jump to a place, and select a placeholder."""
     engine: Engine | None = None
     """A model that is loaded and may be asked."""
+    edit_model: EditModel | None = None
+
+    @property
+    def rewriting_model(self) -> EditModel | None:
+        return self.edit_model if self.confidence <= CONFIDENCE else None
 
 
 class Predictor:
@@ -50,6 +63,7 @@ class Predictor:
         self._finder = Finder(self._pause)
         self._is_awaited = threading.Event()
         self._thread = ThreadPoolExecutor(1, "next-edit")
+        self._rewriter = Rewriter(workspace, self._in_thread)
         self.feedback = Feedback()
 
     async def propose(self, snapshot: Snapshot, cursor: int, wanted: Wanted) -> list[NextEdit]:
@@ -65,6 +79,9 @@ class Predictor:
             return []
         async with aclosing(self._stages(search, wanted)) as stages:
             async for chosen in stages:
+                if rewritten := await self._rewritten(chosen[0], search, wanted):
+                    self.feedback.offer([(rewritten, rewritten)], search.steps[0])
+                    return [rewritten]
                 written = [await self._written(chosen[0], search, wanted), *chosen[1:]]
                 offered = [
                     (each, found)
@@ -79,7 +96,10 @@ class Predictor:
         return []
 
     async def _stages(self, search: Search, wanted: Wanted) -> AsyncGenerator[list[NextEdit], None]:
-        """The rules' edits and then the errors, in this file and then in others."""
+        """The rules' edits and then the errors, in this file and then in others.
+
+        Last come the places for an edit model: the latest edit, and the likeliest of the rest.
+        """
         uri = search.page.snapshot.uri
         found = [each async for batch in self._batches(search.here()) for each in batch]
         is_settled, names = False, set[str]()
@@ -101,6 +121,14 @@ class Predictor:
                 yield chosen
         if chosen := await self._errors(caused(here=False), search, wanted):
             yield chosen
+        if wanted.rewriting_model:
+            rest = self.feedback.filtered(found, search.steps[0])
+            rest = [each for each in rest if _is_a_place(each, wanted)]
+            latest = Change.of(search.page.snapshot, Edit(search.latest_place, "", ""))
+            yield [NextEdit(latest, "rewrite", _ONLY_A_PLACE)]
+            if rest:
+                likeliest = max(rest, key=lambda each: each.confidence)
+                yield [replace(likeliest, confidence=_ONLY_A_PLACE, placeholder=None)]
 
     async def _confirmed(
         self, found: list[NextEdit], caused: list[Error], search: Search, wanted: Wanted
@@ -144,6 +172,17 @@ class Predictor:
             self._workspace.wait_until_indexed(_INDEX_SECONDS)
         yield from search.elsewhere()
 
+    async def _rewritten(self, found: NextEdit, search: Search, wanted: Wanted) -> NextEdit | None:
+        """What the edit model writes at a place for which the rules have no whole edit."""
+        is_last = found.confidence == _ONLY_A_PLACE
+        model = wanted.rewriting_model
+        if not (model and (is_last or found.is_jump or found.placeholder)):
+            return None
+        seconds = _LAST_REWRITE_SECONDS if is_last else _REWRITE_SECONDS
+        rewritten = await self._rewriter.rewrite(model, search, found, seconds)
+        is_welcome = rewritten and self.feedback.filtered([rewritten], search.steps[0])
+        return rewritten if is_welcome else None
+
     async def _written(self, found: NextEdit, search: Search, wanted: Wanted) -> NextEdit:
         """With the model's value for its placeholder. The engine reports its own faults."""
         if not (found.placeholder and wanted.engine and (model := wanted.engine.status.info)):
@@ -174,3 +213,10 @@ class Predictor:
         """A step that a key has made useless only trickles on. What it parses serves the next."""
         time.sleep(0)
         self._is_awaited.wait(_GIVE_WAY_SECONDS)
+
+
+def _is_a_place(found: NextEdit, wanted: Wanted) -> bool:
+    """Whether the rules are unsure of it. One that the checker has to confirm is left to that."""
+    return (
+        not found.question and _LEAST_CONFIDENCE_OF_A_PLACE <= found.confidence < wanted.confidence
+    )
