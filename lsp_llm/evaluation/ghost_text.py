@@ -12,6 +12,8 @@ from lsp_llm.evaluation.typist import Filling
 from lsp_llm.text.strings import shared_length
 
 INVOKED, AUTOMATIC = 1, 2
+ENCODING = "utf-32"
+"""So that a column is an offset into a Python string."""
 
 
 class GhostText:
@@ -29,18 +31,21 @@ class GhostText:
         connection.handlers["lsp-llm/suggestionReady"] = self._ask_again
 
     def initialize(
-        self, settings: Json, capabilities: Json | None = None, *, relays: bool = False
+        self,
+        settings: Json,
+        capabilities: Json | None = None,
+        *,
+        relays: bool = False,
+        next_edits: bool = False,
     ) -> Json:
         """Shakes hands, and gives the server's capabilities."""
         self._connection.handlers["workspace/configuration"] = lambda params: [
             settings for _ in params["items"]
         ]
+        plugin = {"suggestionReady": True, "ownSettings": True}
         ours = {
-            # So that a column is an offset into a Python string.
-            "general": {"positionEncodings": ["utf-32"]},
-            "experimental": {
-                "lsp-llm": {"suggestionReady": True, "ownSettings": True, "relay": relays}
-            },
+            "general": {"positionEncodings": [ENCODING]},
+            "experimental": {"lsp-llm": plugin | {"relay": relays, "nextEdit": next_edits}},
         }
         params = {
             "processId": os.getpid(),
@@ -55,13 +60,13 @@ class GhostText:
     def visit(self, hole: Hole) -> None:
         """Puts the cursor in the hole, opening its file unless it is open."""
         with self._editing:
-            self._hole, self._uri = hole, (self._root / hole.path).as_uri()
-            self._replies = []
-            if self._uri not in self._fillings:
-                self._fillings[self._uri], self._versions[self._uri] = Filling(), 1
-                text = hole.before + hole.after
-                document = self._document() | {"languageId": hole.language, "text": text}
-                self._connection.notify("textDocument/didOpen", {"textDocument": document})
+            self._enter(hole, "")
+
+    def select(self, hole: Hole, text: str) -> None:
+        """Goes to another place of a file, where the hole holds `text` until the next `edit`."""
+        with self._editing:
+            self._enter(hole, text)
+            self._fillings[self._uri] = Filling(text)
 
     def rest(self) -> None:
         """Says that the cursor rests, so that work may start ahead of a request."""
@@ -84,6 +89,10 @@ class GhostText:
             self._replies.append(reply)
             return reply
 
+    def ask_next_edit(self) -> Future[Any]:
+        params = self._cursor() | {"textDocument": self._document()}
+        return self._connection.send("textDocument/copilotInlineEdit", params)
+
     def showing(self) -> str:
         """What the newest reply so far would add at the cursor."""
         with self._editing:
@@ -96,6 +105,15 @@ class GhostText:
             self._connection.notify("textDocument/didClose", {"textDocument": {"uri": self._uri}})
             del self._fillings[self._uri]
             self._uri, self._replies = "", []
+
+    def _enter(self, hole: Hole, held: str) -> None:
+        self._hole, self._uri = hole, (self._root / hole.path).as_uri()
+        self._replies = []
+        if self._uri not in self._fillings:
+            self._fillings[self._uri], self._versions[self._uri] = Filling(held), 1
+            text = hole.before + held + hole.after
+            document = self._document() | {"languageId": hole.language, "text": text}
+            self._connection.notify("textDocument/didOpen", {"textDocument": document})
 
     def _request(self, trigger: int) -> Future[Any]:
         params = self._cursor() | {"context": {"triggerKind": trigger}}

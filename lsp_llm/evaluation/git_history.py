@@ -55,7 +55,10 @@ def files_before(folder: Path, commit: str) -> dict[str, str]:
 
 def texts_of(folder: Path, ids: Mapping[str, str]) -> dict[str, str]:
     """The files' texts, with `\\n` line ends. One that is huge or missing is left out."""
-    listed = _BLOB.findall(run_git(folder, "cat-file", "--batch-check", given=_lines(ids.values())))
+    # `cat-file` would fail on a file that a partial clone lacks.
+    options = "--objects", "--no-object-names", "--missing=allow-any", "--ignore-missing"
+    present = run_git(folder, "rev-list", *options, "--stdin", given=_lines(ids.values()))
+    listed = _BLOB.findall(run_git(folder, "cat-file", "--batch-check", given=present))
     sizes = {blob.decode(): int(size) for blob, size in listed if int(size) <= MAX_FILE_BYTES}
     contents, texts = io.BytesIO(run_git(folder, "cat-file", "--batch", given=_lines(sizes))), {}
     for blob, size in sizes.items():

@@ -30,13 +30,14 @@ def places(old: str, new: str) -> list[Edit]:
     """The words that differ within each line, and the lines that are new or gone."""
     found: list[Edit] = []
     for run in changes(old, new):
-        for place in _in_lines(run.start, split_lines(run.old), split_lines(run.new)):
+        for each in _in_lines(run.start, split_lines(run.old), split_lines(run.new)):
+            place = _after_enter(each, old)
             if found and _are_one(found[-1], place, old):
                 last = found.pop()
                 kept = old[last.old_end : place.start]
                 place = Edit(last.start, last.old + kept + place.old, last.new + kept + place.new)
             found.append(place)
-    return [_after_enter(place, old) for place in found]
+    return found
 
 
 def keys_by_hand(text: str, remaining: Iterable[Edit], cursor: int | None = None) -> int:
@@ -86,7 +87,10 @@ def _in_lines(start: int, old: list[str], new: list[str]) -> Iterator[Edit]:
 
 
 def _likeness(old: str, new: str) -> float:
-    return Indel.normalized_similarity(old.strip(), new.strip())
+    """A line that only grew or shrank is alike enough, however much that was."""
+    shorter, longer = sorted((old.strip(), new.strip()), key=len)
+    is_kept = len(shorter) >= KEYS_TO_REACH and shorter in longer
+    return max(Indel.normalized_similarity(shorter, longer), _LEAST_LIKENESS * is_kept)
 
 
 def _anew(lines: Edit) -> Iterator[Edit]:

@@ -56,5 +56,40 @@ def pooled(tallies: Iterable[Tally]) -> Tally:
     return total
 
 
+@dataclass
+class Offers:
+    """Counts of ghost text, or of next edits."""
+
+    shown: int = 0
+    wrong: int = 0
+    taken: int = 0
+
+    def __add__(self, other: "Offers") -> "Offers":
+        return Offers(self.shown + other.shown, self.wrong + other.wrong, self.taken + other.taken)
+
+
+@dataclass
+class EditTally:
+    """Counts for one commit, or for several."""
+
+    by_hand: int = 0
+    """The keys that it takes with no help."""
+    keys: int = 0
+    ghost_text: Offers = field(default_factory=Offers)
+    next_edits: Offers = field(default_factory=Offers)
+
+    def __add__(self, other: "EditTally") -> "EditTally":
+        return EditTally(*(getattr(self, f.name) + getattr(other, f.name) for f in fields(self)))
+
+    @property
+    def saved(self) -> float:
+        return 1 - _share(self.keys, self.by_hand)
+
+    @property
+    def wrong_per_100_keys(self) -> float:
+        """Of the keys by hand, which are the same for every model."""
+        return 100 * _share(self.ghost_text.wrong + self.next_edits.wrong, self.by_hand)
+
+
 def _share(part: int, whole: int) -> float:
     return part / whole if whole else math.nan

@@ -3,9 +3,10 @@
 import math
 import time
 from collections.abc import Callable, Sequence
-from contextlib import closing
 from dataclasses import dataclass, replace
+from pathlib import Path
 from statistics import median
+from typing import Self
 
 from lsp_llm.errors import ModelError
 from lsp_llm.evaluation.connection import Json, ServerProcess
@@ -47,27 +48,69 @@ class Score:
     speed: Throughput
 
 
+class TrialServer(ServerProcess):
+    """A server with our plugin in front of it. Use it in a `with` block."""
+
+    def __init__(
+        self,
+        command: Sequence[str],
+        root: Path,
+        home: Path | None = None,
+        *,
+        next_edits: bool = False,
+    ) -> None:
+        super().__init__(command, user_settings=True, home=home)
+        self.plugin = GhostText(self, root)
+        self._next_edits = next_edits
+        self._failures: list[str] = []
+        self.handlers["window/showMessage"] = self._note
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.close()
+
+    def load(self) -> None:
+        """Shakes hands and loads the model, or fails if that does."""
+        self.plugin.initialize(SETTINGS, next_edits=self._next_edits)
+        self.generate("import", 1)
+
+    def start_the_index(self, hole: Hole) -> None:
+        """It starts with the first edit, which a user would have made long before."""
+        self.plugin.visit(replace(hole, before=""))
+        self.plugin.edit(Filling(" "))
+        self.plugin.ask().result()
+        self.plugin.leave()
+
+    def generate(self, prompt: str, tokens: int) -> Json:
+        params = {"prompt": prompt, "max_tokens": tokens, "min_tokens": tokens}
+        answer: Json = self.send("lsp-llm/generate", params).result()
+        return answer
+
+    def raise_failure(self) -> None:
+        """A model that fails must not pass for one that is quiet."""
+        if self._failures:
+            raise ModelError(self._failures[0])
+
+    def _note(self, message: Json) -> None:
+        if message["type"] == ERROR_MESSAGE:
+            self._failures.append(message["message"])
+
+
 def run_trial(command: Sequence[str], sample: Sample, report: Report) -> Score:
     """Starts the server with `command`, and types in real time."""
-    with closing(ServerProcess(command, user_settings=True)) as server:
-        failures: list[str] = []
-
-        def on_message(message: Json) -> None:
-            if message["type"] == ERROR_MESSAGE:
-                failures.append(message["message"])
-
-        server.handlers["window/showMessage"] = on_message
-        plugin = GhostText(server, sample.root)
-        plugin.initialize(SETTINGS)
+    with TrialServer(command, sample.root) as server:
         report("loading", None)
+        server.load()
         speed = _measure_speed(server, sample.holes[0])
-        _start_the_index(plugin, sample.holes[0])
+        server.start_the_index(sample.holes[0])
+        plugin = server.plugin
         keyboard = Keyboard(plugin)
         tallies: list[Tally] = []
 
         def look(filling: Filling, after_pause: bool) -> str:
-            if failures:
-                raise ModelError(failures[0])
+            server.raise_failure()
             done = len(tallies) + len(filling.typed) / len(sample.holes[len(tallies)].text)
             report("typing", done / len(sample.holes))
             return keyboard.look(filling, after_pause)
@@ -81,16 +124,9 @@ def run_trial(command: Sequence[str], sample: Sample, report: Report) -> Score:
         return Score(pooled(tallies), median(keyboard.waits), speed)
 
 
-def _measure_speed(server: ServerProcess, hole: Hole) -> Throughput:
-    """Also loads the model, and fails if that does. The prompt leaves the hole's answer out."""
-
-    def generate(prompt: str, tokens: int) -> Json:
-        params = {"prompt": prompt, "max_tokens": tokens, "min_tokens": tokens}
-        answer: Json = server.send("lsp-llm/generate", params).result()
-        return answer
-
-    generate("import", 1)
-    answer = generate(
+def _measure_speed(server: TrialServer, hole: Hole) -> Throughput:
+    """The prompt leaves the hole's answer out."""
+    answer = server.generate(
         (hole.after + hole.before)[-SPEED_PROMPT_CHARACTERS:] or "import", SPEED_TOKENS
     )
     usage, timings = answer["usage"], answer["timings"]
@@ -98,11 +134,3 @@ def _measure_speed(server: ServerProcess, hole: Hole) -> Throughput:
     return Throughput(
         read / seconds if read and seconds else math.nan, timings["tokens_per_second"] or math.nan
     )
-
-
-def _start_the_index(plugin: GhostText, hole: Hole) -> None:
-    """It starts with the first edit, which a user would have made long before."""
-    plugin.visit(replace(hole, before=""))
-    plugin.edit(Filling(" "))
-    plugin.ask().result()
-    plugin.leave()

@@ -182,7 +182,8 @@ class _Editor:
         return Filling(self.typed + slip, "".join(pair.inserted for pair in reversed(self.opened)))
 
     def is_at_line_start(self) -> bool:
-        return not self.typed.rpartition("\n")[2].strip()
+        _, newline, line = self.typed.rpartition("\n")
+        return not (line.strip() if newline else line)
 
     def insert(self, text: str, *, by_key: bool) -> None:
         for character in text:

@@ -6,18 +6,8 @@ from benchmarks.next_edit.commits import cases
 from benchmarks.next_edit.fit import InProcess
 from benchmarks.next_edit.repetition import Repetition
 from benchmarks.next_edit.replay import Tally, replay
-from lsp_llm.evaluation.proposed_edit import is_right
-from lsp_llm.text.edit import Edit
 
 SOURCE = "def load(): ...\n\na = load()\n\nb = load()\n\nc = load()\n\nd = 1\n"
-
-
-@pytest.mark.parametrize(
-    ("edit", "right"),
-    [(Edit(2, "a", "b"), True), (Edit(2, "a", "c"), False), (Edit(0, "f", "g"), False)],
-)
-def test_a_proposal_is_right_if_it_is_on_a_shortest_way(edit, right):
-    assert is_right("f(a, a)\n", edit, "f(b, b)\n") == right
 
 
 @pytest.mark.parametrize(("system", "made"), [(InProcess, 3), (Repetition, 2)])

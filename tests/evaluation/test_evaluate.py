@@ -6,6 +6,7 @@ from pathlib import Path
 import pytest
 
 from lsp_llm.config.settings import Settings
+from lsp_llm.evaluation.project import EvaluatedProject
 from lsp_llm.evaluation.sample import sampled
 from tests.support.client import COMMAND
 from tests.support.service import Service, serving, without_proxies
@@ -104,7 +105,7 @@ def test_the_copy_has_no_answers_and_nothing_that_is_excluded(tmp_path):
     write(tmp_path, files)
     (tmp_path / "src/.env.local").symlink_to("linked.py")
     settings = Settings.model_validate({"context": {"exclude": ["/src/private/"]}})
-    with sampled(tmp_path / "src", tmp_path, settings, 10) as sample:
+    with sampled(EvaluatedProject(tmp_path / "src", tmp_path, settings), 10) as sample:
         (hole,) = sample.holes
         assert contents(sample.root) == {"src/a.py": CODE.replace(hole.text, "")}
     assert not sample.root.exists()
@@ -113,13 +114,15 @@ def test_the_copy_has_no_answers_and_nothing_that_is_excluded(tmp_path):
 def test_holes_are_only_where_the_settings_allow_suggestions(tmp_path):
     write(tmp_path, dict.fromkeys(("a.py", "b.rb", "old/c.py"), CODE))
     settings = Settings.model_validate({"completion": {"languages": ["python"], "files": ["/*.*"]}})
-    with sampled(tmp_path, tmp_path, settings, 10) as sample:
+    with sampled(EvaluatedProject(tmp_path, tmp_path, settings), 10) as sample:
         assert [(hole.path, hole.language) for hole in sample.holes] == [("a.py", "python")]
 
 
 def test_a_file_from_windows_gives_the_same_hole(tmp_path):
     def holes_in(text):
-        with sampled(write(tmp_path, {"a.py": text}), tmp_path, Settings(), 1) as sample:
+        with sampled(
+            EvaluatedProject(write(tmp_path, {"a.py": text}), tmp_path, Settings()), 1
+        ) as sample:
             return sample.holes
 
     assert holes_in("\ufeff" + CODE.replace("\n", "\r\n")) == holes_in(CODE)
