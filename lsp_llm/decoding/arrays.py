@@ -1,5 +1,7 @@
 """The arrays that decoding works on."""
 
+import math
+
 import numpy as np
 from numpy.typing import NDArray
 
@@ -24,7 +26,8 @@ def top_tokens(logits: Scores, count: int) -> NDArray[np.intp]:
     """
     if count >= len(logits):
         return np.arange(len(logits))
-    least = np.partition(logits[: max(count, COMMON_TOKENS)], -count)[-count]
+    common = max(count, min(math.isqrt(count * len(logits)), COMMON_TOKENS))
+    least = np.partition(logits[:common], -count)[-count]
     contenders = np.flatnonzero(logits >= least)
     return contenders[np.argpartition(logits[contenders], -count)[-count:]]
 

@@ -24,8 +24,7 @@ def make_sampler(
 
     A `top_k` of 0 keeps every token; a negative `repeat_last_n` looks at the whole context.
     """
-    entropy = np.random.SeedSequence(None if seed is None else seed % 2**64).entropy
-    steps = itertools.count()
+    steps, unseeded = itertools.count(), np.random.default_rng()
 
     def sample(logits: Scores, context: Tokens) -> int:
         if repeat_penalty != 1 and repeat_last_n:
@@ -37,9 +36,12 @@ def make_sampler(
         step = next(steps)
         if len(kept) == 1:
             return int(kept[0])
-        # Gumbel noise, drawn per token id, gives the same choice for one seed even when rounding
-        # reorders the candidates. A walk along the cumulative distribution would not.
-        uniform = _draws(np.random.SeedSequence(entropy, spawn_key=(step,)), kept)
+        if seed is None:
+            uniform = unseeded.random(len(kept))
+        else:
+            # Gumbel noise, drawn per token id, gives the same choice for one seed even when
+            # rounding reorders the candidates. A walk along the cumulative distribution would not.
+            uniform = _draws(np.random.SeedSequence(seed % 2**64, spawn_key=(step,)), kept)
         noise = -np.log(-np.log(1 - uniform))
         return int(kept[np.argmax(logits[kept] + temperature * noise)])
 

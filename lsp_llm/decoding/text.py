@@ -18,6 +18,8 @@ class StopFilter:
         self.stopped = False
 
     def feed(self, piece: str) -> str:
+        if not self._stops:
+            return piece
         text = self._held + piece
         if hits := [text.index(stop) for stop in self._stops if stop in text]:
             self.stopped, self._held = True, ""

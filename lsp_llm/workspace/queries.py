@@ -1,6 +1,6 @@
 """What may be asked of the project's files. Any thread may ask."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Hashable, Iterable, Iterator
 from itertools import islice
 from pathlib import Path, PurePosixPath
 
@@ -30,6 +30,8 @@ class ProjectSearch:
         self._documents = documents
         self._privacy = privacy
         self._quotes = quotes
+        self._last_lines: tuple[Hashable, list[str]] = None, []
+        """A key, the work ahead of it and the pause after it all ask the same."""
 
     def similar(self, snapshot: Snapshot, offset: int, *, limit: int, remote: bool) -> list[Chunk]:
         """Passages of other files that resemble the code around `offset`, best first."""
@@ -46,7 +48,13 @@ class ProjectSearch:
 
         They only bias a local model, and are never sent.
         """
-        return search.lines_like(self._index, self._source(snapshot), snapshot.text, offset, limit)
+        asked = snapshot.uri, snapshot.text[max(offset - search.LINE_REACH, 0) : offset], limit
+        earlier, lines = self._last_lines
+        if earlier != (question := (*asked, self._index.revision)):
+            source = self._source(snapshot)
+            lines = search.lines_like(self._index, source, snapshot.text, offset, limit)
+            self._last_lines = question, lines
+        return lines
 
     def about(self, question: str, subject: str = "") -> Search:
         """Ask `Privacy.may_quote` before a model reads one of the files that it finds."""

@@ -13,7 +13,7 @@ _BEFORE, _AFTER = 1500, 500
 _POSTINGS_PER_QUERY, _POSTINGS_PER_WORD = 4000, 300
 _TYPICAL_PASSAGE_LENGTH = 500
 _OTHER_LANGUAGE = 0.4
-_LINE_REACH = 200
+LINE_REACH = 200
 _MOST_FILES_FOR_A_NAME = 2
 
 
@@ -79,7 +79,7 @@ def lacks_member(index: Index, asker: Source, kind: str, member: str, *, open_ty
 
 def lines_like(index: Index, asker: Source, text: str, offset: int, limit: int) -> list[str]:
     """Ranks lines by how much of the text before the cursor they hold, then by their passage."""
-    line = re.split(r"[\r\n]", text[max(offset - _LINE_REACH, 0) : offset])[-1]
+    line = re.split(r"[\r\n]", text[max(offset - LINE_REACH, 0) : offset])[-1]
     words = list(re.finditer(r"\b[^\W\d]\w*", line))[-3:]
     typed = words[-1][0] if words and words[-1].end() == len(line) else ""
     earlier = [word[0] for word in (words[:-1] if typed else words)]

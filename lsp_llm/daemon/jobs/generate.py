@@ -59,6 +59,7 @@ def _continue(
     utf8, stops = utf8_decoder(), StopFilter(request.stop)
     drafter = Drafter(model.batch_costs, tokens)
     draft: Tokens = ()
+    ends = np.array(list(model.ends), dtype=np.intp)
     text, sent, due, ended = "", 0, 0.0, False
     while job.decoded_tokens < limit and not stops.stopped:
         if not rows:
@@ -67,8 +68,8 @@ def _continue(
             rows = yield from model.evaluator.logits(job, tokens + draft, 1 + len(draft))
         logits = job.adapted(rows[0], tokens)
         if job.decoded_tokens < request.min_tokens:
-            logits = logits.copy()
-            logits[list(model.ends)] = -np.inf
+            logits = logits if logits.flags.writeable else logits.copy()
+            logits[ends] = -np.inf
         token = sample(logits, tokens)
         if ended := token in model.ends:
             break

@@ -48,6 +48,8 @@ class Sequences:
 
     def claim(self, wanted: Tokens) -> Slot:
         """A slot that holds as long a start of `wanted` as can be had, and nothing else."""
+        if (latest := self._slots[-1]).tokens == wanted and wanted and latest.borrower is None:
+            return latest  # As for every token of an answer.
         slots = [slot for slot in reversed(self._slots) if slot.borrower is None]
         known: list[Slot | Parked] = [*slots, *self._parked]
         source = max(known, key=lambda sequence: self._reusable(sequence, wanted))
