@@ -7,7 +7,7 @@ from pathlib import PurePath
 
 from tree_sitter import Node
 
-from lsp_llm.syntax import modules, scopes, trees
+from lsp_llm.syntax import exports, lists, modules, scopes, trees
 from lsp_llm.syntax.code import Code
 from lsp_llm.syntax.mentions import is_in_import, mention_at
 from lsp_llm.text.edit import Edit
@@ -45,6 +45,7 @@ _PYTHON_MODULES = {
     "pathlib": "Path",
     "typing": "Any Literal NamedTuple Optional Protocol TypeVar Union",
 }
+_JAVA_PACKAGE = re.compile(r"^package ([\w.]+);", re.MULTILINE)
 _ANYTHING = re.compile(r"import\s+\*(?!\s*as\b)|(?:::|\.)\*\s*;")
 
 
@@ -135,14 +136,26 @@ def import_from(
             return f"from {'.' * (len(path.parts) - shared)}{'.'.join(below)} import {name}"
         parts = [part for part in module.parts if part not in ("src", "__init__")]
         return f"from {'.'.join(parts)} import {name}" if parts else None
-    if other.language.family == "js" and re.search(
-        rf"export (?!default)[\w ]+ {word}\b", other.text
-    ):
+    if other.language.name == "java" and importer:
+        ours, theirs = (_JAVA_PACKAGE.search(c.text) for c in (importer, other))
+        is_elsewhere = theirs and module.name == name and not (ours and ours[1] == theirs[1])
+        return f"import {theirs[1]}.{name};" if theirs and is_elsewhere else None
+    kinds = {n.kind for n in exports.top_level_names(other) if n.name == name and n.is_exported}
+    if other.language.name == "rust" and importer:
+        inside = _in_crate(other_path)
+        is_reachable = kinds and "src" in path.parts and inside[0] == _in_crate(path)[0]
+        return f"use {'::'.join(['crate', *inside[1], name])};" if is_reachable else None
+    own = (each for each in exports.export_lists(other) if not each.module)
+    is_listed = any(
+        name in each.items and other.word_at(each.span.start) == "export" for each in own
+    )
+    if other.language.family == "js" and (kinds or is_listed):
         relative = posixpath.relpath(f"/{module.as_posix()}", f"/{path.parent.as_posix()}")
         relative = relative if relative[0] == "." else f"./{relative}"
         suffix = re.search(r"""from ["']\..*(\.[cm]?[jt]sx?)["']""", usual)
         quote, end = next(iter(re.findall(r"""from (["']).*\1(;?)""", usual)), ('"', ";"))
         names = f"{{{name}}}" if re.search(r"\{\w", usual) else f"{{ {name} }}"
+        names = name if "default" in kinds else names
         return f"import {names} from {quote}{relative}{suffix[1] if suffix else ''}{quote}{end}"
     return None
 
@@ -192,14 +205,22 @@ def _joined(code: Code, node: Node, statement: str) -> Edit | None:
         specs = re.finditer(r'^\t(?:\w+ )?(".*")|^\)?$', text, re.MULTILINE)
         later = next((spec for spec in specs if not spec[1] or spec[1] > path), None)
         return later and Edit(node.start_byte + later.start(), "", f"\t{path}\n")
-    source, _, name = statement.partition(" import ")
-    if name and re.fullmatch(rf"{re.escape(source)} import [\w, ]+", text):
-        return Edit(node.end_byte, "", f", {name}")
-    braced = r"""import \{ ?([\w, ]*\w) ?\} from ["'](.*)["'];?"""
-    old, new = re.fullmatch(braced, text), re.fullmatch(braced, statement)
-    if old and new and old[2] == new[2]:
-        return Edit(node.start_byte + old.end(1), "", f", {new[1]}")
+    new = re.fullmatch(r"from (?P<module>\S+) import (?P<name>.+)", statement) or re.fullmatch(
+        r"""import \{ ?(?P<name>[\w, ]*\w) ?\} from ["'](?P<module>.*)["'];?""", statement
+    )
+    for each in exports.export_lists(code):
+        is_same = new and (each.span.start, each.module) == (node.start_byte, new["module"])
+        if new and is_same and each.items and not each.holds_types:
+            items = list(each.items.values())
+            return lists.inserting(code, items, len(items), new["name"])
     return None
+
+
+def _in_crate(path: PurePath) -> tuple[tuple[str, ...], tuple[str, ...]]:
+    """The folder of a Rust file's crate, and the modules that lead from its root to the file."""
+    parts = modules.folder_of(path).parts
+    root = parts.index("src") + 1 if "src" in parts else 0
+    return parts[:root], parts[root:]
 
 
 def _imports(code: Code) -> list[Node]:
@@ -222,8 +243,7 @@ def _heading(code: Code) -> Node | None:
 
 
 def _line_end(code: Code, node: Node) -> int:
-    end = code.text.find("\n", node.end_byte - 1)
-    return len(code.text) if end < 0 else end
+    return lists.end_of_line(code.text, node.end_byte - 1)
 
 
 def _module_of(name: str, modules: dict[str, str]) -> str | None:

@@ -21,9 +21,12 @@ _BRANCH_START = re.compile(
 _BUILTINS = {
     "python": " ".join(dir(builtins)),
     "js": "Array Boolean Date Error JSON Map Math Number Object Promise Set String Symbol console "
-    "document fetch parseFloat parseInt process require setTimeout structuredClone window",
+    "document fetch parseFloat parseInt process require setTimeout structuredClone window "
+    "Blob Buffer Element Event File FormData Headers Node Record RegExp Request Response URL "
+    "alert clearTimeout describe expect history it location navigator setInterval test",
     "go": "append cap clear close copy delete len make max min new panic print println",
-    "rust": "Box Default Err Ok Option Result Some String Vec drop format println vec",
+    "rust": "Box Default Err Ok Option Result Some String Vec drop format println vec "
+    "Clone Copy Drop From Into Iterator Send Sync",
 }
 _BLOCK_OPENERS = (":", "{", "(", "[", "=>", "=", "\\", " do", " then")
 

@@ -1,7 +1,7 @@
 """Lists of like things, such as fields, cases, functions and elements, and the items in them."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
 from tree_sitter import Node
@@ -10,10 +10,13 @@ from lsp_llm.syntax import trees
 from lsp_llm.syntax.calls import RECEIVERS
 from lsp_llm.syntax.code import Code
 from lsp_llm.syntax.mentions import mention_at
+from lsp_llm.text.edit import Edit
+from lsp_llm.text.lines import line_before
 from lsp_llm.text.snapshot import Span
 
 _WORD = re.compile(r"[^\W\d]\w*")
 _PARENTHESES = re.compile(r".*(?:argument|parameter)(?:s|_list)")
+_ENDS_ITS_LINE = re.compile(r",\s*(?:(?:#|//).*)?")
 _NEIGHBOURS = 3
 _NAME_REACH = 80
 _MAX_ITEM_LENGTH = 400
@@ -63,6 +66,24 @@ def declared_name(code: Code, item: Span) -> str:
         if not is_receiver and word[0] not in RECEIVERS and mention_at(code, word.start()).declares:
             return word[0]
     return ""
+
+
+def inserting(code: Code, items: Sequence[Span], index: int, item: str) -> Edit:
+    """Puts an item into a list with commas, on a line of its own if its neighbour has one."""
+    neighbour = items[max(index - 1, 0)]
+    margin = line_before(code.text, neighbour.start)
+    end = end_of_line(code.text, neighbour.end)
+    shares_line = margin.strip() or any(neighbour.end < each.start < end for each in items)
+    separator = ", " if shares_line else f",\n{margin}"
+    if not index:
+        return Edit(neighbour.start, "", item + separator)
+    if not shares_line and _ENDS_ITS_LINE.fullmatch(code.text, neighbour.end, end):
+        return Edit(end, "", f"\n{margin}{item},")
+    return Edit(neighbour.end, "", separator + item)
+
+
+def end_of_line(text: str, offset: int) -> int:
+    return len(text) if (end := text.find("\n", offset)) < 0 else end
 
 
 def _item(node: Node) -> ListItem | None:

@@ -67,6 +67,17 @@ def is_module_of(language: Language, module: str, importer: PurePath, file: Pure
             return stem.parts[-module.count(".") - 1 :] == tuple(module.split("."))
 
 
+def folder_of(index: PurePath) -> PurePath:
+    """The folder that a file stands for. In Rust, `shapes.rs` does so for `shapes/`."""
+    return index.parent if index.stem in _INDEX_FILES else index.with_suffix("")
+
+
+def is_index_of(index: PurePath, file: PurePath) -> bool:
+    """Whether `index` is the `__init__.py`, `index.ts` or `mod.rs` of a folder above `file`."""
+    is_program = index.stem in ("main", "lib") and index.suffix != ".rs"
+    return not is_program and index != file and folder_of(index) in file.parents
+
+
 def share_names(language: Language, one: PurePath, other: PurePath) -> bool:
     """Whether two files see each other's top-level names with no import."""
     is_package = language.name in ("go", "java", "csharp") and one.parent == other.parent
@@ -130,7 +141,7 @@ def _is_python_module(module: str, importer: PurePath, name: PurePath) -> bool:
 
 
 def _is_rust_module(parts: list[str], importer: PurePath, name: PurePath) -> bool:
-    here = importer.parent if importer.stem in _INDEX_FILES else importer.with_suffix("")
+    here = folder_of(importer)
     if parts[0] == "crate":
         here = next(
             (folder for folder in importer.parents if folder.name == "src"), importer.parent

@@ -107,6 +107,15 @@ def test_other_files_are_for_our_plugins_and_never_the_excluded(client, tmp_path
     assert ask(client, client.open(tmp_path / "private.py", REPORT)) == []
 
 
+def test_a_new_definition_joins_an_index_that_is_not_open(client, tmp_path):
+    (index := tmp_path / "__init__.py").write_text("from .shapes import area\n")
+    client.initialize(root=tmp_path, options=NO_MODEL, capabilities=PLUGIN)
+    uri = client.open(tmp_path / "shapes.py", SHAPES)
+    retype(client, uri, "\n\n\n", "\n\n\ndef side(a):\n    return a\n\n\n")
+    [edit] = when_indexed(client, uri)
+    assert (edit["textDocument"]["uri"], edit["text"]) == (index.as_uri(), ", side")
+
+
 def test_other_clients_get_only_the_file_that_they_ask_about(client, tmp_path):
     uri = renamed(client, tmp_path, text="def area(): ...\n")
     report = client.open(tmp_path / "report.py", REPORT)

@@ -7,6 +7,7 @@ from itertools import islice
 from typing import Protocol
 
 from lsp_llm.suggest.next_edit.arguments import exists_at
+from lsp_llm.suggest.next_edit.chores import chores, new_definitions
 from lsp_llm.suggest.next_edit.examples import AcceptedText, Example, Step
 from lsp_llm.suggest.next_edit.imports import missing_imports, unused_imports
 from lsp_llm.suggest.next_edit.learned_rules import LearnedRule, learned_rules
@@ -101,6 +102,7 @@ class Search:
         self, situation: Situation, project: Project, read: Callable[[Snapshot, int], Page]
     ) -> None:
         self._project, self._read = project, read
+        self._path_of: Callable[[Page], str] = lambda page: project.locate(page.snapshot)[1]
         self.page = read(situation.snapshot, situation.cursor)
         self._pages = {situation.snapshot.uri: self.page}
         self.steps: list[Step] = []
@@ -184,6 +186,8 @@ class Search:
                 yield _Lead(partial(mended_calls, change, self.steps), [change.new.name])
             if step.age < _SIBLING_STEPS and (new := newcomer(step)):
                 yield _Lead(partial(extended_lists, new), new.siblings[:1])
+            for each in new_definitions(step) if step.age < _SIBLING_STEPS else ():
+                yield _Lead(partial(chores, each, self._path_of), each.words)
             if step.age < _IMPORT_STEPS and step.page is self.page:
                 yield _Lead(partial(self._imports, step))
                 yield _Lead(partial(unused_imports, step))
@@ -204,9 +208,7 @@ class Search:
                 yield page
 
     def _imports(self, step: Step, _page: Page) -> Iterator[NextEdit]:
-        return missing_imports(
-            step, self._others_with, lambda p: self._project.locate(p.snapshot)[1]
-        )
+        return missing_imports(step, self._others_with, self._path_of)
 
     def _others_with(self, word: str) -> Iterator[Page]:
         text, window = self.page.snapshot.text, self.page.window

@@ -8,7 +8,7 @@ from lsp_llm.suggest.next_edit.next_edit import LIKELY, NextEdit
 from lsp_llm.suggest.next_edit.page import Page
 from lsp_llm.suggest.next_edit.spellings import respelled_text, spellings_in
 from lsp_llm.suggest.next_edit.tokens import is_word, tokens_of
-from lsp_llm.syntax import lists, modules, scopes
+from lsp_llm.syntax import exports, lists, modules, scopes
 from lsp_llm.syntax.lists import ListItem
 from lsp_llm.text.edit import Edit
 from lsp_llm.text.lines import indentation
@@ -59,7 +59,10 @@ def extended_lists(new: Newcomer, page: Page) -> Iterator[NextEdit]:
     """Where the nearest sibling stands beside another, the newcomer gets an item like theirs."""
     spellings = spellings_in(page.text, new.siblings[0])[:4]
     places = sorted(at for word in spellings for at in page.code.find(word))[:_MAX_MENTIONS]
+    exported = [range(*each.span) for each in exports.export_lists(page.code)]
     for at in places:
+        if any(at in each for each in exported):  # Those are for `chores`.
+            continue
         if new.function and not (page is new.step.page and at in range(*new.function)):
             continue
         for item in lists.items_around(page.code, at):
