@@ -38,7 +38,7 @@ def test_sweep():
     assert prompt("sweep", "qwen") == (
         *(FILE, f"a.py\n{BEFORE}\n"),
         FILE,
-        "a.py:2:4\noriginal:\ndef area(w):\n    x = 1\nupdated:\ndef area(w, h):\n    x = 1\n",
+        "a.py:2:3\noriginal:\ndef area(w):\n    x = 1\nupdated:\ndef area(w, h):\n    x = 1\n",
         *(FILE, f"original/a.py:3:9\n{BEFORE}"),
         *(FILE, f"current/a.py:3:9\n{NOW.replace('h)', 'h<|cursor|>)')}"),
         *(FILE, "updated/a.py:3:9\n"),

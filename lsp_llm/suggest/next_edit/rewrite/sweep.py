@@ -51,6 +51,7 @@ def _described(edit: PastEdit) -> str:
     above, below = edit.above[-1:], edit.below[:1]
     old, new = ("".join(above + side + below).strip("\n") for side in (edit.before, edit.after))
     first, last = edit.line - len(above) + 1, edit.line + len(edit.after) + len(below)
+    last -= bool(above or not edit.before)  # Sweep does not count the first line of a hunk.
     return f"{edit.path}:{first}:{last}\noriginal:\n{old}\nupdated:\n{new}\n"
 
 
