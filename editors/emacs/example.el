@@ -7,9 +7,10 @@
 (lsp-llm-mode)
 ;; Leave this out if you already start Eglot where you want it.
 (add-hook 'prog-mode-hook #'eglot-ensure)
-;; Shows a suggestion as you type; TAB takes it. Leave this out if you use Corfu or Company.
-(add-hook 'eglot-managed-mode-hook #'completion-preview-mode)
-;; A next edit shows as a Flymake note. These keys take it and dismiss it.
+;; TAB takes the suggestion or the next edit on show, and C-g dismisses it.
+;; Asks for a suggestion now, and again for another.
+(keymap-set eglot-mode-map "C-c s" #'lsp-llm-suggest)
+;; These take a next edit even if it is out of view, and dismiss it.
 (keymap-set eglot-mode-map "C-c y" #'lsp-llm-next-edit)
 (keymap-set eglot-mode-map "C-c n" #'lsp-llm-dismiss-edit)
 ;; Changes the region, or the function at point, as you say.

@@ -45,6 +45,10 @@ It returns a list: the modes, the project, the class, the contact and more.")
   "Return POSITION in the current buffer as an LSP Position."
   (eglot--pos-to-lsp-position position))
 
+(defun lsp-llm-eglot-point (position)
+  "Return the LSP POSITION as a position in the current buffer."
+  (eglot--lsp-position-to-point position))
+
 (defun lsp-llm-eglot-version ()
   "Return the version of the current buffer's text, after sending its changes."
   (when (eglot-managed-p)

@@ -42,6 +42,11 @@ Behind rass, only the start of its text tells whose it is."
     (message "%s" message)
     (jsonrpc-connection-send server :id id :result nil)))
 
+(cl-defmethod eglot-handle-notification :around
+  (_server (_method (eql window/showMessage)) &key message &allow-other-keys)
+  "Show a MESSAGE of ours without Eglot's \"Server reports (type=3)\"."
+  (if (string-prefix-p "lsp-llm" message) (message "%s" message) (cl-call-next-method)))
+
 ;;;###autoload
 (defun lsp-llm-answer ()
   "Answer the newest open question of lsp-llm."

@@ -7,13 +7,10 @@
 
 ;;; Commentary:
 
-;; `lsp-llm-mode' adds lsp-llm to every server that Eglot starts.  Eglot allows one
-;; server in a buffer, so the two run behind the multiplexer rass.  Where a language
-;; has no server installed, lsp-llm runs alone.
-;;
-;; Suggestions come through `completion-at-point', and actions through
-;; `eglot-code-actions'.  A next edit is a Flymake note, which `lsp-llm-next-edit'
-;; applies.  `lsp-llm-edit' changes code as you say.  No command waits for the model.
+;; `lsp-llm-mode' adds lsp-llm to every server that Eglot starts.  Suggestions and next
+;; edits are drawn in the text, and TAB takes them.  Actions come through
+;; `eglot-code-actions', and `lsp-llm-edit' changes code as you say.  No command waits
+;; for the model.
 
 ;;; Code:
 
@@ -21,81 +18,17 @@
 (require 'eglot)
 (require 'lsp-llm-edit)
 (require 'lsp-llm-eglot)
+(require 'lsp-llm-ghost)
+(require 'lsp-llm-next-edit)
 (require 'lsp-llm-question)
-
-(defgroup lsp-llm nil
-  "Code completion and chat from a local model."
-  :group 'eglot)
-
-(defcustom lsp-llm-program "lsp-llm"
-  "The server's program."
-  :type 'string
-  :risky t)
-
-(defcustom lsp-llm-multiplexer "rass"
-  "The program that runs lsp-llm beside another server."
-  :type 'string
-  :risky t)
+(require 'lsp-llm-screen)
+(require 'lsp-llm-search)
+(require 'lsp-llm-server)
 
 (defconst lsp-llm--rest-seconds 0.3
   "How long point must rest before the model reads the code around it.")
 
-;;;; Starting the server
-
-(defconst lsp-llm--rass-preset
-  (expand-file-name "rass_preset.py" (file-name-directory (or load-file-name buffer-file-name)))
-  "A file that has rass wait for a slow start, and relay lsp-llm's requests.")
-
-(defun lsp-llm--presets ()
-  "Return the preset in a list, if it is installed and the multiplexer is rass."
-  (and (equal (file-name-base lsp-llm-multiplexer) "rass")
-       (file-exists-p lsp-llm--rass-preset)
-       (list lsp-llm--rass-preset)))
-
-(defun lsp-llm--installed-p (program)
-  "Return non-nil if PROGRAM can be run, and otherwise tell the user."
-  (or (executable-find program)
-      (ignore (display-warning
-               'lsp-llm
-               (format "Cannot find %s.  Run \"lsp-llm setup emacs\" to see what to set."
-                       program)))))
-
-(defun lsp-llm--usual-server (guess interactive)
-  "Return what Eglot's GUESS gives for INTERACTIVE, if that server is installed."
-  (if (and interactive current-prefix-arg)
-      (funcall guess interactive)
-    (when-let* ((found (ignore-errors (funcall guess)))
-                (contact (nth 3 found)))
-      (and (or (not (lsp-llm--command-p contact)) (executable-find (car contact)))
-           found))))
-
-(defun lsp-llm--command-p (contact)
-  "Return non-nil if CONTACT is a program that speaks on its standard streams."
-  (and (stringp (car-safe contact))
-       (not (integerp (cadr contact)))
-       (not (memq :autoport (flatten-tree contact)))))
-
-(defun lsp-llm--join (contact)
-  "Return CONTACT with lsp-llm beside it, or as it is if that cannot be done."
-  (if (and (lsp-llm--command-p contact)
-           (not (member lsp-llm-program contact))
-           (lsp-llm--installed-p lsp-llm-multiplexer))
-      (let ((options (cl-member-if #'keywordp contact)))
-        ;; By default rass logs every message, and with it the user's text.
-        `(,lsp-llm-multiplexer "--log-level" "warn" ,@(lsp-llm--presets)
-                               "--" ,@(cl-ldiff contact options)
-                               "--" ,lsp-llm-program ,@options))
-    contact))
-
-(defun lsp-llm--guess-contact (guess &optional interactive)
-  "Add lsp-llm to the server that Eglot's GUESS picks for INTERACTIVE."
-  (if (or (file-remote-p default-directory) (not (lsp-llm--installed-p lsp-llm-program)))
-      (funcall guess interactive)
-    (pcase (lsp-llm--usual-server guess interactive)
-      (`(,modes ,project ,class ,contact . ,rest)
-       `(,modes ,project ,class ,(lsp-llm--join contact) ,@rest))
-      (_ (let ((eglot-server-programs `((,major-mode ,lsp-llm-program))))
-           (funcall guess interactive))))))
+;;;; Fitting Eglot
 
 (defun lsp-llm--uri-to-path (convert uri)
   "Return the path that CONVERT gives for URI, as characters.
@@ -106,29 +39,26 @@ On Windows it gives no path at all for those, nor for a file that is new."
       (setq path (url-unhex-string (replace-regexp-in-string "\\`:?file:/+" "" (format "%s" uri)))))
     (decode-coding-string (encode-coding-string path 'utf-8-unix) 'utf-8-unix)))
 
-(defun lsp-llm--ours-p (server)
-  "Return non-nil if SERVER is running, and is or includes lsp-llm."
-  (and server
-       (jsonrpc-running-p server)
-       (member lsp-llm-program (lsp-llm-eglot-command-line server))))
-
-(defun lsp-llm--server ()
-  "Return the current buffer's server if it includes lsp-llm, else any that does."
-  (or (cl-find-if #'lsp-llm--ours-p (cons (eglot-current-server) (lsp-llm-eglot-servers)))
-      (user-error "lsp-llm is not running.  Open a file and run M-x eglot")))
-
 (cl-defmethod eglot-client-capabilities :around ((server eglot-lsp-server))
-  "Ask SERVER, if it is ours, for a proposed edit again after each change."
+  "Tell SERVER, if it is ours, what this package shows."
   (let ((capabilities (cl-call-next-method)))
-    (if (lsp-llm--ours-p server)
-        (plist-put capabilities :experimental '(:lsp-llm (:proposals t)))
-      capabilities)))
+    (cl-flet ((drawn (option) (if (and option (lsp-llm--reachable-p server)) t :json-false)))
+      (if (lsp-llm--ours-p server)
+          (plist-put capabilities :experimental
+                     `(:lsp-llm ( :proposals t
+                                  :suggestionReady ,(drawn lsp-llm-ghost-text)
+                                  :nextEdit ,(drawn lsp-llm-draw-next-edits))))
+        capabilities))))
 
-(defun lsp-llm--ask-at-every-key ()
-  "Keep Eglot from reusing a list of completions as a word grows.
-rass calls the merged list complete if the other server's part is."
-  (when (and (eglot-managed-p) (lsp-llm--ours-p (eglot-current-server)))
-    (setq-local eglot-cache-session-completions nil)))
+(defun lsp-llm--attach ()
+  "Set the current buffer up as Eglot begins or ends managing it."
+  (let ((server (and (eglot-managed-p) (eglot-current-server))))
+    (when (lsp-llm--ours-p server)
+      ;; rass calls the merged list of completions complete if the other server's part is.
+      (setq-local eglot-cache-session-completions nil))
+    (lsp-llm-screen-mode (if (lsp-llm--reachable-p server) 1 -1))
+    (lsp-llm-ghost-mode (if (and lsp-llm-screen-mode lsp-llm-ghost-text) 1 -1))
+    (lsp-llm-next-edit-mode (if (and lsp-llm-screen-mode lsp-llm-draw-next-edits) 1 -1))))
 
 (defun lsp-llm--skip-resolve (request server method params &rest options)
   "Call REQUEST with SERVER, METHOD, PARAMS and OPTIONS, unless it is needless.
@@ -161,19 +91,20 @@ not yet forgotten would be sent again, and would garble the server's text."
 (define-minor-mode lsp-llm-mode
   "Add lsp-llm to the servers that Eglot starts from now on."
   :global t
+  :group 'lsp-llm
   (when lsp-llm--rest-timer
     (cancel-timer lsp-llm--rest-timer))
   (setq lsp-llm--rest-timer
         (and lsp-llm-mode (run-with-idle-timer lsp-llm--rest-seconds t #'lsp-llm--send-cursor)))
   (cond (lsp-llm-mode
-         (add-hook 'eglot-managed-mode-hook #'lsp-llm--ask-at-every-key)
+         (add-hook 'eglot-managed-mode-hook #'lsp-llm--attach)
          (advice-add lsp-llm-eglot-guess-function :around #'lsp-llm--guess-contact)
          (advice-add lsp-llm-eglot-request-function :around #'lsp-llm--skip-resolve)
          (advice-add lsp-llm-eglot-changes-function :around #'lsp-llm--send-once)
          (advice-add 'eglot-execute :around #'lsp-llm-edit--execute)
          (advice-add 'eglot-uri-to-path :around #'lsp-llm--uri-to-path))
         (t
-         (remove-hook 'eglot-managed-mode-hook #'lsp-llm--ask-at-every-key)
+         (remove-hook 'eglot-managed-mode-hook #'lsp-llm--attach)
          (advice-remove lsp-llm-eglot-guess-function #'lsp-llm--guess-contact)
          (advice-remove lsp-llm-eglot-request-function #'lsp-llm--skip-resolve)
          (advice-remove lsp-llm-eglot-changes-function #'lsp-llm--send-once)
@@ -181,30 +112,6 @@ not yet forgotten would be sent again, and would garble the server's text."
          (advice-remove 'eglot-uri-to-path #'lsp-llm--uri-to-path))))
 
 ;;;; Commands
-
-(defun lsp-llm--execute (command &optional argument on-result)
-  "Send COMMAND with ARGUMENT and return at once.  Call ON-RESULT with the reply."
-  (let ((server (lsp-llm--server)))
-    (when (eglot-managed-p)
-      (lsp-llm-eglot-send-changes))
-    (jsonrpc-async-request
-     server :workspace/executeCommand
-     `(:command ,command ,@(and argument `(:arguments [,argument])))
-     :success-fn (or on-result #'ignore)
-     :error-fn (lambda (failure) (message "lsp-llm: %s" (plist-get failure :message)))
-     :timeout nil)))
-
-;;;###autoload
-(defun lsp-llm-next-edit ()
-  "Make the edit that lsp-llm proposes in its Flymake note."
-  (interactive)
-  (lsp-llm--execute "lsp-llm.nextEdit"))
-
-;;;###autoload
-(defun lsp-llm-dismiss-edit ()
-  "Turn down the edit that lsp-llm proposes, so that it does not come back."
-  (interactive)
-  (lsp-llm--execute "lsp-llm.dismissEdit"))
 
 ;;;###autoload
 (defun lsp-llm-chat ()
@@ -253,6 +160,17 @@ With a region, show what `lsp-llm-edit' would send."
    (lambda (result)
      (with-help-window "*lsp-llm preview*"
        (princ (plist-get result :text))))))
+
+;;;###autoload
+(defun lsp-llm-why ()
+  "Say why the last request for a suggestion in this buffer showed what it did."
+  (interactive)
+  (unless (and (eglot-managed-p) (lsp-llm--ours-p (eglot-current-server)))
+    (user-error "lsp-llm is not running in this buffer.  Run M-x eglot"))
+  (lsp-llm--execute
+   "lsp-llm.why" (lsp-llm-eglot-document)
+   (lambda (result)
+     (display-message-or-buffer (concat "lsp-llm: " (plist-get result :message)) "*lsp-llm why*"))))
 
 ;;;###autoload
 (defun lsp-llm-status ()

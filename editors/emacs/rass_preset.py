@@ -1,4 +1,4 @@
-"""Has rass wait for both servers to start, and lets lsp-llm ask the other one.
+"""Has rass wait for both servers, route lsp-llm's methods, and let lsp-llm ask the other server.
 
 lsp-llm is the last server on the command line. rass sends all servers the same changes and
 makes them all count in UTF-16, so a relayed request needs no conversion, and Emacs never sees it.
@@ -10,7 +10,7 @@ import itertools
 from typing import Any
 
 from rassumfrassum import rassum
-from rassumfrassum.frassum import LspLogic, Server
+from rassumfrassum.frassum import DirectResponse, LspLogic, Server
 from rassumfrassum.json import JSON, read_message, write_message
 
 START_MS = 25_000  # rass would go on after 3 seconds, and Eglot gives up after 30.
@@ -29,6 +29,8 @@ PROVIDERS = {
     "codeAction/resolve": "codeActionProvider",
 }
 ID_PREFIX = "lsp-llm-relay-"
+# rass would send these to the other server.
+OUR_METHODS = {"textDocument/inlineCompletion", "textDocument/copilotInlineEdit"}
 
 
 class RelayLogic(LspLogic):
@@ -48,6 +50,13 @@ class RelayLogic(LspLogic):
 
     def get_aggregation_timeout_ms(self, method: str | None) -> int:
         return START_MS if method == "initialize" else super().get_aggregation_timeout_ms(method)
+
+    async def on_client_request(
+        self, method: str, params: JSON, servers: list[Server]
+    ) -> list[Server] | DirectResponse:
+        if method in OUR_METHODS:
+            return [self._ours]
+        return await super().on_client_request(method, params, servers)
 
     def process_request(self, method: str, params: JSON, server: Server) -> JSON | None:
         params = super().process_request(method, params, server)

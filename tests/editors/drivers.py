@@ -200,6 +200,7 @@ class Helix(Terminal):
 class Emacs(Terminal):
     def __init__(self, project, file, environment, config=""):
         self._project = project
+        config += "(setq flymake-autoresize-margins nil)"
         init = write_config("emacs/init.el", lsp_llm("setup", "emacs") + config)
         command = [program("emacs", "emacs"), "-nw", "-Q", "-l", init, file]
         super().__init__(command, project, environment)
@@ -222,8 +223,11 @@ class Emacs(Terminal):
         self.press("M->", "C-b")
 
     def shown_after(self, line):
-        found = re.search(rf"{re.escape(line)}(.*)\n\s*-UU", self.screen())
+        found = re.search(rf"(?s).*{re.escape(line)}(.*?)\s*\n-UU", self.screen())
         return found and found[1]
+
+    def struck_out(self):
+        return [run.text for row in self.runs() for run in row if run.struck and run.text.strip()]
 
     def accept(self):
         self.press("Tab")

@@ -71,8 +71,7 @@ def test_it_compiles_without_warnings(tmp_path):
 def test_a_language_with_no_other_server(start, project):
     path = project / "calls.lisp"
     path.write_bytes(CALLS.encode())
-    editor = start(Emacs, path.name)
-    editor.command("completion-preview-mode")
+    editor = start(Emacs, path.name, config="(setq lsp-llm-ghost-text nil)")
     editor.insert_at_end()
     load_model(editor, "h")
     editor.see("4, alphabet_soup", lambda: editor.press("C-M-i"))

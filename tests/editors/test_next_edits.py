@@ -56,8 +56,21 @@ def test_helix_takes_it_by_key_and_by_quick_fix_and_dismisses_it(launch, shop):
     assert saved(editor, shop, lambda text: text != SHOP) == renamed(3)
 
 
-def test_emacs_takes_it_by_key_and_by_quick_fix_behind_rass(launch, shop):
+def test_emacs_follows_it_into_another_file_behind_rass(launch, shop):
+    report = shop.with_name("report.py")
     editor = launch(Emacs, shop.name)
+    editor.press("M-f", "M-f")
+    editor.type("_cost")
+    for shown in (r"total_cost\(\[1", r"total_cost\(\[2", "in report.py, line 1", "import total"):
+        editor.see(rf"{shown}.*(\[TAB)?\]")
+        editor.press("Tab")
+    assert saved(editor, report, lambda text: text != REPORT) == "from shop import total_cost\n"
+    editor.open(shop.name)
+    assert saved(editor, shop, lambda text: text != SHOP) == renamed(3)
+
+
+def test_emacs_takes_a_flymake_note_by_key_and_by_quick_fix(launch, shop):
+    editor = launch(Emacs, shop.name, config="(setq lsp-llm-draw-next-edits nil)")
     editor.press("M-f", "M-f")
     editor.type("_cost")
     editor.command("flymake-show-buffer-diagnostics")
