@@ -13,8 +13,8 @@ from lsp_llm.evaluation.project import MOST_FILES, EvaluatedProject
 from lsp_llm.text.strings import squeezed
 
 NEWEST_COMMITS = 1000
-MOST_KEYS = 200
-"""For one commit, so that none takes over a minute or outweighs the others."""
+FEWEST_KEYS, MOST_KEYS = 20, 200
+"""For one commit. Fewer are mostly a version number, and more would outweigh the others."""
 MOST_FILES_IN_A_COMMIT = 5
 _MOST_LINES = 80
 """Old and new together. A file with more changed is passed over before its lines are paired."""
@@ -37,7 +37,7 @@ class Commit:
 
 
 def choose_commits(project: EvaluatedProject, count: int) -> list[Commit]:
-    """A seeded sample. Single files of large commits serve only where small ones are too few."""
+    """A seeded sample. Tiny commits, and parts of large ones, serve only where others are too few."""
     history = revisions(project.folder, NEWEST_COMMITS)
     random.Random(0).shuffle(history)
     if not (chosen := list(islice(_usable(project, history), count))):
@@ -61,16 +61,16 @@ def project_before(project: EvaluatedProject, commit: Commit) -> dict[str, str]:
 
 
 def _usable(project: EvaluatedProject, history: list[Revision]) -> Iterator[Commit]:
-    too_large: list[tuple[Revision, list[str]]] = []
+    set_aside: list[tuple[Revision, list[str]]] = []
     for revision in history:
         modified = _from_root(project, revision.before)
         paths = [path for path in modified if project.language_id(path) and project.lists(path)]
         whole = 0 < len(paths) <= MOST_FILES_IN_A_COMMIT and _commit(project, revision, paths)
-        if whole and whole.before.keys() == set(paths):
+        if whole and whole.before.keys() == set(paths) and whole.keys >= FEWEST_KEYS:
             yield whole
         elif paths:
-            too_large.append((revision, paths))
-    yield from filter(None, (_commit(project, *each) for each in too_large))
+            set_aside.append((revision, paths))
+    yield from filter(None, (_commit(project, *each) for each in set_aside))
 
 
 def _commit(project: EvaluatedProject, revision: Revision, paths: list[str]) -> Commit | None:
