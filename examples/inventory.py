@@ -13,5 +13,5 @@ def total_quantity(items: list[Item]) -> int:
 
 
 def total_value(items: list[Item]) -> float:
-    """The price of everything in stock."""
+    """Each item's price times its quantity, summed."""
     return

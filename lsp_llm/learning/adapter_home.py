@@ -10,6 +10,7 @@ from pathlib import Path
 from lsp_llm.config.paths import data_dir
 from lsp_llm.learning.adapter_folder import ACTIVE
 from lsp_llm.models import conversions, store
+from lsp_llm.models.presets import FORMER_SOURCES
 
 
 def home_of(model_file: Path) -> Path:
@@ -21,11 +22,19 @@ def home_of(model_file: Path) -> Path:
     with suppress(OSError):  # Whoever reads or writes the adapter says what is wrong.
         if claimed := _claimed_by(claim):
             return claimed
-        if found := own if own.is_dir() else _newest_orphan(model_file, own.parent):
+        found = own if own.is_dir() else _newest_orphan(model_file, own.parent)
+        if found := found or _former_home(entry):
             with suppress(OSError):
                 claim.write_text(found.name, encoding="utf-8", errors="surrogateescape")
             return found
     return own
+
+
+def _former_home(entry: store.StoredModel) -> Path | None:
+    """A preset keeps what it has learned when it moves to another quantization."""
+    source = FORMER_SOURCES.get(entry.source)
+    former = store.find(source, entry.revision) if source else None
+    return home if former and (home := home_of(former.path)).is_dir() else None
 
 
 def _claimed_by(claim: Path) -> Path | None:

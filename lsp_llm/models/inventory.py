@@ -7,7 +7,7 @@ from typing import Any
 from lsp_llm.config.settings import LocalModel
 from lsp_llm.errors import ModelError
 from lsp_llm.models import gguf_file, store
-from lsp_llm.models.presets import PRESETS
+from lsp_llm.models.presets import FORMER_SOURCES, PRESETS
 from lsp_llm.models.resolve import cached
 from lsp_llm.models.source import Folder, parse
 
@@ -61,7 +61,8 @@ def _matching(model: LocalModel) -> list[store.StoredModel]:
         return [entry for entry in entries if entry.path == source]
     if isinstance(source, Folder):
         return [e for e in entries if e.source == f"{source.path.resolve()}:{source.quant}"]
-    return [e for e in entries if str(source) in (e.source, e.source.partition(":")[0])]
+    names = {str(source), FORMER_SOURCES.get(str(source)) if model.source in PRESETS else None}
+    return [e for e in entries if names & {e.source, e.source.partition(":")[0]}]
 
 
 def _size(files: set[Path]) -> int:

@@ -61,7 +61,7 @@ PRESETS = {
         _instruct("0.5B", "Q8_0", 680),
         _instruct("1.5B", "Q4_K_M", 1100),
         _instruct("7B", "Q4_K_M", 4700),
-        Preset("granite-4.0-350m", "ibm-granite/granite-4.0-350m:Q4_0", "both", 710 * MB),
+        Preset("granite-4.0-350m", "ibm-granite/granite-4.0-350m:Q5_K_M", "both", 710 * MB),
         _smol("135M", "Q8_0", 270),
         _smol("360M", "Q4_0", 730),
         _smol("1.7B", "Q4_0", 3400),
@@ -73,6 +73,8 @@ PRESETS = {
     )
 }
 FALLBACK = PRESETS["granite-4.0-350m"]
+FORMER_SOURCES = {FALLBACK.source: "ibm-granite/granite-4.0-350m:Q4_0"}
+"""What a preset was converted to before. Users may have that on disk, with an adapter."""
 
 # Largest first, each with the billions of parameters in its layers.
 _LADDERS: dict[Role, list[tuple[str, float]]] = {

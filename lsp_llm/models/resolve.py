@@ -15,11 +15,11 @@ from lsp_llm.models.source import DEFAULT_QUANT, Folder, Repository, parse
 def resolve(model: LocalModel, role: Role, report: Report, *, choose_again: bool = False) -> Path:
     """The GGUF file, or the first part of a split one. Safe to kill, and to run twice at once.
 
-    `auto` keeps its earlier choice unless `choose_again` is set.
+    Unless `choose_again` is set, `auto` keeps its earlier choice, and a preset its earlier file.
     """
     with _disk_errors(model):
         if model.source != "auto":
-            return _resolve_named(model, report)
+            return (None if choose_again else cached(model)) or _resolve_named(model, report)
         earlier = None if choose_again else _earlier_choice(role, report)
         return earlier or _choose(role, report)
 
@@ -45,7 +45,15 @@ def _disk_errors(model: LocalModel) -> Iterator[None]:
 
 
 def cached(model: LocalModel) -> Path | None:
-    """The file of a preset or a repository, if it has been fetched."""
+    """The file of a preset or a repository, if it has been fetched, or a preset's former one."""
+    preset = None if model.quant else presets.PRESETS.get(model.source.lower())
+    former = preset and presets.FORMER_SOURCES.get(preset.source)
+    return _fetched(model) or (
+        _fetched(model.model_copy(update={"source": former})) if former else None
+    )
+
+
+def _fetched(model: LocalModel) -> Path | None:
     source = parse(model)
     if not isinstance(source, Repository):
         return None
@@ -61,7 +69,7 @@ def _resolve_named(model: LocalModel, report: Report) -> Path:
         return gguf_file.require_whole(source)
     if isinstance(source, Folder):
         return _resolve_folder(source, report)
-    if path := cached(model):
+    if path := _fetched(model):
         return path
     from lsp_llm.models.fetch import fetch
 

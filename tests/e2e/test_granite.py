@@ -1,8 +1,15 @@
 """Fill-in-the-middle and chat through the server, with a real model that was trained for both."""
 
+import subprocess
+from pathlib import Path
+
 import pytest
 
-from tests.support.client import Client
+from harness.local_model import finish, local_model
+from lsp_llm.daemon.job import Job
+from lsp_llm.daemon.jobs.predict import predict
+from lsp_llm.engine.protocol import Anchor, Prediction
+from tests.support.client import COMMAND, Client
 from tests.support.holes import NAMES, fill
 
 
@@ -24,3 +31,20 @@ def test_it_answers_in_its_own_chat_template_and_ends_its_turn(granite_path):
         answer = client.request("lsp-llm/generate", {"messages": [question], "max_tokens": 32})
     assert "Paris" in answer["text"]
     assert answer["finish_reason"] == "stop"
+
+
+def test_the_demo_is_right_by_a_wide_margin(granite_path):
+    place, right = (
+        Path(__file__).parents[2] / "examples/inventory.py",
+        " sum(item.price * item.quantity for item in items)",
+    )
+    command = [COMMAND, "complete", "--show", "--model", granite_path, f"{place}:17"]
+    shown = subprocess.run(command, capture_output=True, encoding="utf-8", check=True).stdout
+    assert shown == f"{place.read_text().rstrip()}«{right}»\n"
+    anchor = Anchor("", "inventory.py", "", "\n")
+    with local_model(granite_path) as model:
+        guesses, _ = finish(
+            predict(Job(), model, Prediction(anchor, place.read_text().rstrip(), 10))
+        )
+    assert right.startswith("".join(each.text for each in guesses))
+    assert min(each.probability for each in guesses) > 0.6, guesses

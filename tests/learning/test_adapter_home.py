@@ -5,6 +5,7 @@ import os
 
 import pytest
 
+from harness.tiny_models import tiny_gguf
 from lsp_llm.config.paths import data_dir
 from lsp_llm.config.settings import LocalModel, Settings
 from lsp_llm.engine.pool import Engines
@@ -12,7 +13,9 @@ from lsp_llm.learning.adapter_folder import ACTIVE, activate, reset
 from lsp_llm.learning.adapter_home import home_of
 from lsp_llm.learning.retrain import TrainingParameters, retrain
 from lsp_llm.learning.training import TrainingExample
-from lsp_llm.models.resolve import resolve
+from lsp_llm.models import inventory, store
+from lsp_llm.models.presets import FALLBACK, FORMER_SOURCES
+from lsp_llm.models.resolve import on_disk, resolve
 from tests.models.checkpoints import write_checkpoint
 
 
@@ -77,6 +80,25 @@ def test_no_model_takes_the_folder_of_another(source, tmp_path):
     assert home_of(touched(source)) == folder
     assert home_of(converted(namesake)) != folder
     assert home_of(converted(source, "Q8_0")) != folder
+
+
+def test_a_preset_keeps_its_file_until_it_is_pulled_and_then_its_adapter(tmp_path):
+    preset, [(new, old)] = LocalModel(source=FALLBACK.name), FORMER_SOURCES.items()
+    store.folder().mkdir(parents=True, exist_ok=True)
+
+    def stored(source, name):
+        path = tiny_gguf(store.folder() / f"{name}.gguf")
+        store.add(store.StoredModel(source=source, revision="main", path=path))
+        return path
+
+    former = stored(old, "granite-Q4_0-1")
+    assert resolve(preset, "completion", print) == on_disk(preset, "completion", print) == former
+    (home := home_of(former)).mkdir(parents=True)
+    current = stored(new, "granite-Q5_K_M-2")
+    assert resolve(preset, "completion", print) == current
+    assert home_of(current) == home
+    inventory.remove(LocalModel(source=old))
+    assert home_of(current) == home
 
 
 def test_a_users_own_file_has_the_folder_of_its_name(tmp_path):
