@@ -1,6 +1,7 @@
 """Running other programs, and telling the user how they are getting on."""
 
 import os
+import shlex
 import signal
 import subprocess
 import sys
@@ -24,13 +25,21 @@ class CommandError(InstallError):
     """A program failed. The message ends with the last of its output."""
 
     def __init__(self, status: int, output: str) -> None:
-        self.output = output
+        self.status, self.output = status, output
         ending = f"It was ended by signal {-status}." if status < 0 else f"Its status was {status}."
         super().__init__("\n    ".join([ending, *output.splitlines()[-LINES_OF_A_FAILURE:]]))
 
 
 def say(message: str) -> None:
     print(message, file=sys.stderr, flush=True)
+
+
+def command_line(words: Sequence[str]) -> str:
+    """The line to paste into a shell, or into PowerShell."""
+    if sys.platform == "win32":
+        line = subprocess.list2cmdline(words)
+        return f"& {line}" if line.startswith('"') else line
+    return shlex.join(words)
 
 
 def ask(*command: str | Path) -> str:

@@ -1,11 +1,13 @@
-"""Getting an engine that loads: the ways to one, tried from the best down."""
+"""Getting an engine that runs: the ways to one, tried from the best down."""
 
 import enum
 import tempfile
 import zipfile
+from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
 
+from installer import trial
 from installer.compiled import WheelCache, compile_wheel
 from installer.console import CommandError, InstallError, say
 from installer.environment import Environment
@@ -14,16 +16,6 @@ from installer.package import requirements_of
 from installer.prebuilt import Index, kinds
 
 NAMES = {"cuda": "CUDA", "metal": "Metal", "vulkan": "Vulkan", "cpu": "CPU"}
-
-# Starting the back ends runs vector code, so an engine for a newer processor dies here.
-TRIAL = """
-import sys
-sys.path.insert(0, sys.argv[1])
-import llama_cpp
-llama_cpp.llama_backend_init()
-llama_cpp.llama_print_system_info()
-print("GPU:", bool(llama_cpp.llama_supports_gpu_offload()))
-"""
 
 
 class Source(enum.Enum):
@@ -81,7 +73,7 @@ class Engines:
         return self.machine.missing_tools.get(way.backend) if compiles else None
 
     def install_first(self, ways: list[Way], environment: Environment) -> Way:
-        """Installs the first engine that loads. Until then, the one that is there stays."""
+        """Installs the first engine that runs. Until then, the one that is there stays."""
         for way in ways:
             if way.source is Source.PREBUILT and self.index and self.index.is_out_of_reach:
                 continue
@@ -99,6 +91,18 @@ class Engines:
                 environment.install("--no-index", "--no-deps", "--force-reinstall", wheel)
                 return way
         raise InstallError(self._dead_end(ways[-1]))
+
+    def note_on_unused_gpu(self, way: Way, command: Callable[[str], str]) -> str | None:
+        """What to tell a user whose GPU is left out. `command` compiles a back end."""
+        if way.backend != "cpu" or self.named == "cpu" or not self.machine.gpus:
+            return None
+        backend = "cuda" if "cuda" in self.machine.gpus else next(iter(self.machine.gpus))
+        note = f"The {self.machine.gpus[backend]} is unused, so models run on the CPU."
+        if tools := self.machine.missing_tools.get(backend):
+            return f"{note} To use it, install {tools}, and run:\n  {command(backend)}"
+        if backend == self.named:
+            return f"{note} The reasons are above."
+        return f"{note} This compiles an engine that uses it:\n  {command(backend)}"
 
     def _get(self, way: Way, environment: Environment, folder: Path) -> Path:
         if way.source is Source.KEPT and (kept := self.cache.find(way.backend)):
@@ -119,21 +123,27 @@ class Engines:
         try:
             with zipfile.ZipFile(wheel) as archive:
                 archive.extractall(folder)
-            output = environment.run("-B", "-c", TRIAL, folder)
+            output = environment.run("-B", trial.__file__, folder)
         except (zipfile.BadZipFile, CommandError) as error:
-            raise InstallError(f"It does not load. {_last_words(error)}") from error
-        if way.backend != "cpu" and "GPU: True" not in output:
+            reason = _cause(error)
+            if way.source is Source.PREBUILT and self.machine.missing_runtime:
+                reason += f" It needs {self.machine.missing_runtime}."
+            raise InstallError(f"It does not run. {reason}") from error
+        if way.backend != "cpu" and trial.FOUND_A_GPU not in output:
             if way.backend != self.named:
                 raise InstallError("It loads, but finds no GPU.")
             say("  It finds no GPU now, so models will run on the CPU.")
 
     def _dead_end(self, last: Way) -> str:
-        remedy = "The reasons are above."
-        if tools := self.obstacle(last):
-            remedy = f"Install {tools}, and run this again."
+        missing = self.obstacle(last)
+        if missing and self.index and not self.index.is_out_of_reach:
+            missing = self.machine.missing_runtime or missing  # Far less to install.
+        remedy = f"Install {missing}, and run this again." if missing else "The reasons are above."
         return f"No engine could be installed. {remedy}\nRemote models need none: --backend none."
 
 
-def _last_words(error: Exception) -> str:
-    """The exception that ends a traceback, or else how the process ended."""
-    return str(error).splitlines()[-1].strip()
+def _cause(error: Exception) -> str:
+    """The trial's last words. After a crash those are llama.cpp's log, so the ending leads."""
+    first, *rest = (line.strip() for line in str(error).splitlines())
+    has_said_why = isinstance(error, CommandError) and error.status == 1
+    return " ".join(rest[-1:] if has_said_why and rest else [first, *rest[-1:]])

@@ -15,7 +15,15 @@ from installer.console import ask
 Version = tuple[int, ...]
 
 CUDA_MAJORS = (11, 12, 13)
-AMD_AND_NVIDIA = ("0x1002", "0x10de")
+NVIDIA_VENDOR = "0x10de"
+CARD_MEMORY_BYTES = 3 << 30
+"""Integrated graphics seldom have this much set aside."""
+# Windows tells only names. Vega 3 to 11, and Arc B370 and B390, are integrated.
+DISCRETE_CARD = re.compile(
+    r"NVIDIA|Radeon\S* (RX(?! Vega \d+ Graphics)|R9|VII|(AI )?(?i:pro) (?!Graphics))"
+    r"|Arc\S* (Pro )?(A|B(?!3[79]0))\d"
+)
+WINDOWS_RUNTIME = ("msvcp140.dll", "vcomp140.dll")
 WINDOWS_ADAPTERS = (
     "powershell",
     "-NoProfile",
@@ -89,6 +97,8 @@ class Machine:
     lacks_avx2: bool
     missing_tools: dict[str, str]
     """For each back end that cannot be compiled here, what to install."""
+    missing_runtime: str
+    """What to install before a prebuilt engine can load."""
     warning: str
 
 
@@ -118,6 +128,7 @@ def inspect(system: System) -> Machine:
         processor=" ".join([system.architecture, brand or platform.processor(), *flags]),
         lacks_avx2="sse2" in flags and "avx2" not in flags,
         missing_tools=_missing_tools(system),
+        missing_runtime=_missing_runtime(system),
         warning=warning,
     )
 
@@ -145,17 +156,27 @@ def _version(text: str) -> Version:
 
 
 def _vulkan_card(system: System) -> str:
-    """A card that Vulkan drives. Intel's integrated graphics and software drivers do not count."""
+    """A card that Vulkan drives. Integrated graphics and software drivers do not count."""
     if system.name == "Windows" and system.has_library("vulkan-1.dll"):
-        found = re.search(r".*\b(NVIDIA|Radeon|Arc)\b.*", system.output(*WINDOWS_ADAPTERS))
-        return found[0].strip() if found else ""
+        names = system.output(*WINDOWS_ADAPTERS).splitlines()
+        return next((name.strip() for name in names if DISCRETE_CARD.search(name)), "")
     if system.name == "Linux" and system.has_library("libvulkan.so.1"):
-        summary = system.output("vulkaninfo", "--summary")
-        if found := re.search(r"DISCRETE_GPU\s+deviceName\s*= (.*)", summary):
-            return found[1].strip()
-        vendors = system.read("sys/class/drm/renderD*/device/vendor").split()
-        return "graphics card" if set(vendors).intersection(AMD_AND_NVIDIA) else ""
+        if summary := system.output("vulkaninfo", "--summary"):
+            found = re.search(r"DISCRETE_GPU\s+deviceName\s*= (.*)", summary)
+            return found[1].strip() if found else ""
+        devices = "sys/class/drm/renderD*/device"
+        amd_memory = max(map(int, system.read(f"{devices}/mem_info_vram_total").split()), default=0)
+        if amd_memory >= CARD_MEMORY_BYTES or NVIDIA_VENDOR in system.read(f"{devices}/vendor"):
+            return "graphics card"
     return ""
+
+
+def _missing_runtime(system: System) -> str:
+    """The wheels for Windows carry neither the C++ library nor OpenMP's."""
+    if system.name != "Windows" or all(map(system.has_library, WINDOWS_RUNTIME)):
+        return ""
+    processor = "arm64" if system.architecture == "ARM64" else "x64"
+    return f"Microsoft's C++ runtime (winget install Microsoft.VCRedist.2015+.{processor})"
 
 
 def _missing_tools(system: System) -> dict[str, str]:

@@ -8,11 +8,12 @@ import signal
 import sys
 import sysconfig
 from contextlib import suppress
+from functools import partial
 from pathlib import Path
 from urllib.parse import urlsplit
 
 from installer.compiled import WheelCache
-from installer.console import CommandError, InstallError, say
+from installer.console import CommandError, InstallError, command_line, say
 from installer.engine import NAMES, Engines, Source, Way
 from installer.environment import Environment
 from installer.machine import System, inspect
@@ -102,7 +103,7 @@ def _carry_out(options: argparse.Namespace, folder: Path) -> Path:
     if options.dry_run:
         _describe(engines, ways)
         return command
-    use_pip_cache = options.prefix is None
+    use_pip_cache, way = options.prefix is None, None
     with prefix.locked():
         if package:
             with prefix.new_environment() as place:
@@ -111,12 +112,25 @@ def _carry_out(options: argparse.Namespace, folder: Path) -> Path:
                 way = engines.install_first(ways, environment) if ways else None
                 _install(package, environment)
             say(f"Installed lsp-llm with {way or 'no engine'}.")
-            _say_what_is_next(command)
         elif ways:
             environment = Environment(Path(sys.executable), use_pip_cache)
             environment.ensure_pip()
-            say(f"Installed {engines.install_first(ways, environment)}.")
+            way = engines.install_first(ways, environment)
+            say(f"Installed {way}.")
+    if way and (note := engines.note_on_unused_gpu(way, partial(_compiling, options, folder))):
+        say(note)
+    if package:
+        _say_what_is_next(command)
     return command
+
+
+def _compiling(options: argparse.Namespace, folder: Path, backend: str) -> str:
+    """The command that repeats this installation, with a back end that is compiled."""
+    words = [sys.executable, str(folder / "install.py"), "--backend", backend]
+    words += ["--engine-index", "none"]
+    words += ["--prefix", str(options.prefix)] if options.prefix else []
+    words += ["--engine-only"] if options.engine_only else []
+    return command_line(words)
 
 
 def _choose(

@@ -96,8 +96,10 @@ def test_it_steps_down_to_an_engine_that_loads(first, index, model_path):
     prefix, result = first
     assert result.stdout == f"{prefix / 'bin/lsp-llm'}\n"
     assert "Back end: cuda, for the RTX 4060." in result.stderr
-    assert "It does not load. RuntimeError: Failed to load shared library" in result.stderr
+    assert "It does not run. RuntimeError: Failed to load shared library" in result.stderr
     assert "Installed lsp-llm with the CPU engine, prebuilt." in result.stderr
+    assert "The RTX 4060 is unused, so models run on the CPU." in result.stderr
+    assert f"--backend cuda --engine-index none --prefix {shlex.quote(str(prefix))}" in result.stderr
     assert all("llama-cpp-python" in path or "llama_cpp_python" in path for path in index.requests)
     assert_works(prefix, model_path)
 
@@ -198,3 +200,13 @@ def test_a_python_that_is_too_old_is_told_so():
     )
     assert result.returncode == 1
     assert result.stderr.startswith("lsp-llm needs Python 3.11 or newer")
+
+
+def test_a_python_newer_than_any_tested_is_warned_of_and_tried():
+    pretend = (
+        "import runpy, sys; sys.version_info = (3, 16, 0); "
+        "runpy.run_path('install.py', run_name='__main__')"
+    )
+    command = [sys.executable, "-c", pretend, "--help"]
+    result = subprocess.run(command, cwd=ROOT, capture_output=True, text=True)
+    assert result.stdout.startswith("usage:") and "with Python 3.15" in result.stderr

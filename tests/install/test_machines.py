@@ -3,7 +3,8 @@
 import pytest
 
 from installer.compiled import WheelCache
-from installer.engine import Engines
+from installer.console import InstallError
+from installer.engine import Engines, Source, Way
 from installer.machine import System, inspect
 from installer.prebuilt import Index, kinds
 from installer.prefix import point
@@ -98,7 +99,18 @@ def test_windows_takes_cuda_first_only_with_its_libraries(plan):
         ("Windows", {"Win32_VideoController": "Intel(R) Iris(R) Xe Graphics"}, "cpu"),
         ("Windows", {"Win32_VideoController": "AMD Radeon RX 7800 XT"}, "vulkan"),
         ("Linux", {"vendor": "0x8086\n"}, "cpu"),
-        ("Linux", {"vendor": "0x8086\n0x1002\n"}, "vulkan"),
+        ("Windows", {"Win32_VideoController": "AMD Radeon(TM) Graphics"}, "cpu"),
+        ("Windows", {"Win32_VideoController": "AMD Radeon 780M Graphics"}, "cpu"),
+        ("Windows", {"Win32_VideoController": "AMD Radeon(TM) RX Vega 10 Graphics"}, "cpu"),
+        ("Windows", {"Win32_VideoController": "AMD Radeon PRO W7800"}, "vulkan"),
+        ("Windows", {"Win32_VideoController": "Intel(R) Arc(TM) Graphics"}, "cpu"),
+        ("Windows", {"Win32_VideoController": "Intel(R) Arc(TM) 140V GPU (16GB)"}, "cpu"),
+        ("Windows", {"Win32_VideoController": "Intel(R) Arc(TM) A770 Graphics"}, "vulkan"),
+        ("Windows", {"Win32_VideoController": "Intel(R) Arc(TM) B580 Graphics"}, "vulkan"),
+        ("Linux", {"vendor": "0x8086\n0x10de\n"}, "vulkan"),
+        ("Linux", {"vendor": "0x1002\n", "vram_total": f"{512 << 20}\n"}, "cpu"),
+        ("Linux", {"vram_total": f"{512 << 20}\n{16 << 30}\n"}, "vulkan"),
+        ("Linux", {"vulkaninfo": "TYPE_INTEGRATED_GPU", "vram_total": f"{4 << 30}\n"}, "cpu"),
         ("Linux", {"vulkaninfo": "PHYSICAL_DEVICE_TYPE_CPU\n\tdeviceName = llvmpipe"}, "cpu"),
         (
             "Linux",
@@ -167,3 +179,43 @@ def test_a_running_command_is_moved_aside_as_windows_demands(tmp_path, monkeypat
     monkeypatch.setattr(type(command), "replace", refuse_to_overwrite)
     point(command, target, by_copy=True)
     assert command.read_text() == "new" and not command.is_symlink()
+
+
+def engines_on(system, folder, named=None):
+    machine = inspect(system)
+    cache = WheelCache(folder, "engine==1", machine)
+    return Engines("engine==1", machine, cache, Index(folder.as_uri()), named)
+
+
+@pytest.mark.parametrize(
+    ("has", "named", "installed", "ending"),
+    [
+        (["nvcc"], None, "cpu", "This compiles an engine that uses it:\n  compile cuda"),
+        ([], None, "cpu", "cuda-downloads), and run:\n  compile cuda"),
+        (["nvcc"], "cuda", "cpu", "The reasons are above."),
+        (["nvcc"], "cpu", "cpu", None),
+        (["nvcc"], None, "cuda", None),
+    ],
+)
+def test_an_unused_card_is_named_with_the_command(tmp_path, has, named, installed, ending):
+    system = Replay("Linux", "x86_64", nvidia("RTX 4060", "8.9", "12.4") | {"g++": "14"}, has)
+    way = Way(installed, Source.PREBUILT)
+    note = engines_on(system, tmp_path, named).note_on_unused_gpu(way, "compile {}".format)
+    if ending:
+        assert note.startswith("The RTX 4060 is unused") and note.endswith(ending)
+    else:
+        assert note is None
+
+
+@pytest.mark.parametrize(
+    ("has", "remedy"),
+    [
+        ([], "VCRedist"),
+        (["msvcp140.dll"], "VCRedist"),
+        (["msvcp140.dll", "vcomp140.dll"], "BuildTools"),
+    ],
+)
+def test_windows_is_told_of_the_runtime_before_the_compiler(tmp_path, has, remedy):
+    engines = engines_on(Replay("Windows", "AMD64", {}, has), tmp_path)
+    with pytest.raises(InstallError, match=remedy):
+        engines.install_first(engines.ways(step_down=True), environment=None)
