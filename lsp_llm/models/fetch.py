@@ -70,7 +70,7 @@ def _fetch(listing: hub.Listing, get: Download, report: Report) -> StoredModel:
     has_weights = "model.safetensors" in names or checkpoint.INDEX in names
     if has_weights and not is_gguf(repository.selector or ""):
         return _fetch_safetensors(listing, get, report)
-    if not (choices := gguf_file.first_parts(names)):
+    if not (choices := gguf_file.first_parts(names) or list(filter(is_gguf, names))):
         wanted = repository.selector if has_weights else "GGUF or safetensors model"
         raise ModelError(f"{repository.name} holds no {wanted}. Choose a GGUF repository.")
     raise ModelError(

@@ -12,6 +12,9 @@ from lsp_llm.models.source import DEFAULT_QUANT, Repository, is_gguf
 
 _PART = re.compile(r"(.*)-\d{5}-of-(\d{5})(\.gguf)", re.IGNORECASE)
 _PREFERRED = (DEFAULT_QUANT, "Q4_K_M", "Q8_0")
+_DRAFT = re.compile(r"(?:mtp|dflash|eagle3|dspark)-")
+"""As llama.cpp knows them. In capitals, `MTP` most often marks a whole model."""
+_QUANT = re.compile(r"(?<![a-z0-9])(?:[it]?q\d|b?f16)", re.IGNORECASE)
 _LENGTH = struct.Struct("<Q")
 _STRING, _ARRAY = 8, 9
 _SCALAR_SIZES = {0: 1, 1: 1, 2: 2, 3: 2, 4: 4, 5: 4, 6: 4, 7: 1, 10: 8, 11: 8, 12: 8}
@@ -42,8 +45,15 @@ def pick(repository: Repository, names: Sequence[str]) -> str | None:
 
 
 def first_parts(names: Sequence[str]) -> list[str]:
-    """One name for each language model among the files. Vision projectors are none."""
-    return sorted({part_names(n)[0] for n in names if is_gguf(n) and "mmproj" not in n.lower()})
+    """One name for each language model among the files."""
+    return sorted({part_names(name)[0] for name in names if is_gguf(name) and is_model(name)})
+
+
+def is_model(name: str) -> bool:
+    """False for a vision projector, a draft for speculative decoding and an importance matrix."""
+    file = name.rpartition("/")[2]
+    is_matrix = "imatrix" in file and not _QUANT.search(file)
+    return not ("mmproj" in name.lower() or _DRAFT.search(file) or is_matrix)
 
 
 def require_whole(path: Path) -> Path:

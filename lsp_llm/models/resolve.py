@@ -9,7 +9,7 @@ from lsp_llm.errors import ModelError
 from lsp_llm.models import conversions, gguf_file, hardware, measurement, presets, store
 from lsp_llm.models.disk import format_size
 from lsp_llm.models.progress import Notice, Report
-from lsp_llm.models.source import DEFAULT_QUANT, Folder, Repository, parse
+from lsp_llm.models.source import DEFAULT_QUANT, Folder, Repository, is_gguf, parse
 
 
 def resolve(model: LocalModel, role: Role, report: Report, *, choose_again: bool = False) -> Path:
@@ -60,7 +60,11 @@ def _fetched(model: LocalModel) -> Path | None:
     entry = store.find(str(source), source.revision)
     if not entry and not source.selector:
         entry = store.find(f"{source.name}:{DEFAULT_QUANT}", source.revision)
-    return entry.path if entry else None
+    if not entry:
+        return None
+    was_picked = entry.path in entry.downloads and not is_gguf(source.selector or "")
+    # A stored choice may be a draft file, which is picked no more.
+    return None if was_picked and not gguf_file.is_model(entry.path.name) else entry.path
 
 
 def _resolve_named(model: LocalModel, report: Report) -> Path:
