@@ -3,6 +3,8 @@
 import logging
 import os
 from collections.abc import Callable
+from concurrent.futures import Future
+from contextlib import closing
 from dataclasses import dataclass
 from functools import cache
 from typing import TYPE_CHECKING, Any
@@ -14,10 +16,12 @@ from lsp_llm.daemon.job import Job, Steps
 from lsp_llm.daemon.model_cache import CachedModel, ModelCache, require_llama
 from lsp_llm.engine.local import wire
 from lsp_llm.engine.protocol import Generation, ModelInfo, Prediction
+from lsp_llm.errors import GpuError, ModelError
 from lsp_llm.learning.adapter_loading import ActiveAdapter
 
 if TYPE_CHECKING:
     from lsp_llm.daemon.llama.model import Model
+    from lsp_llm.daemon.llama.opening import Opened
 
 log = logging.getLogger(__name__)
 
@@ -27,6 +31,7 @@ class _Use:
     """A model as one client has loaded it, and the adapter that it last asked for."""
 
     cached: CachedModel
+    opened: "Opened"
     model: "Model"
     adapter: ActiveAdapter
 
@@ -58,7 +63,7 @@ class Dispatch:
             if order.adapter:
                 job.adapter = yield from use.adapter.get(order.adapter)
             job.threads = use.model.settings.threads
-            return (yield from _jobs()[type(order.request)](job, use.model, order.request))
+            return (yield from self._run(job, use, order.request))
 
     def forget(self, client: Client) -> None:
         """The last client's models stay, for an editor that restarts or the next command."""
@@ -73,15 +78,14 @@ class Dispatch:
         self._clear_up()
         verb = "Found" if cached.opening.done() else "Loaded"
         try:
-            yield cached.opening
-            opened = cached.opening.result()
-            yield from opened.notices
+            opened = yield from _opened(cached)
             model = opened.model.seen_with(settings)
+            yield from opened.notices
         except BaseException:
             self._models.release(cached)
             raise
         self._unload(key)
-        self._uses[key] = _Use(cached, model, ActiveAdapter(model.vocabulary.pieces))
+        self._uses[key] = _Use(cached, opened, model, ActiveAdapter(model.vocabulary.pieces))
         log.info("%s %s on %s.", verb, request.path.name, opened.device)
         return ModelInfo(
             name=request.name,
@@ -91,6 +95,35 @@ class Dispatch:
             device=opened.device,
             threads=settings.threads or model.threads,
         )
+
+    def _run(self, job: Job, use: _Use, request: object) -> Steps[object]:
+        """A job that loses its model to a failing GPU starts again, unless its answer had begun."""
+        cached, has_answered = use.cached, False
+        while not (has_answered or job.decoding):
+            yield from self._follow_reopening(use)
+            opening = cached.opening
+            with closing(_jobs()[type(request)](job, use.model, request)) as steps:
+                try:
+                    while cached.opening is opening:
+                        event = next(steps)
+                        has_answered |= not isinstance(event, Future | None)
+                        yield event
+                except StopIteration as finished:
+                    cached.gpu_failures = 0
+                    return finished.value
+                except GpuError as failure:
+                    log.warning("Loading %s anew: %s", cached.path.name, failure)
+                    self._models.reopen(cached, use.model.n_ctx, failure)
+        raise ModelError("The GPU failed in mid-answer, so the model is loaded anew. Ask again.")
+
+    def _follow_reopening(self, use: _Use) -> Steps[None]:
+        """Returns with the model that is in the cache now."""
+        cached = use.cached
+        if cached.opening.done() and (failure := cached.opening.exception()):
+            self._models.reopen(cached, use.model.n_ctx, failure)
+        while (opened := (yield from _opened(cached))) is not use.opened:
+            use.opened, use.model = opened, opened.model.seen_with(use.model.settings)
+            yield from opened.notices
 
     def _unload(self, key: tuple[Client, int]) -> None:
         if use := self._uses.pop(key, None):
@@ -110,11 +143,17 @@ class Dispatch:
         )
 
 
+def _opened(cached: CachedModel) -> Steps["Opened"]:
+    while not cached.opening.done():
+        yield cached.opening
+    return cached.opening.result()
+
+
 def _describe_build() -> wire.Build:
     require_llama()
     from lsp_llm.daemon.llama import native
 
-    return wire.Build(native.build_features(), tuple(native.gpu_names()))
+    return wire.Build(native.build_features(), tuple(gpu.name for gpu in native.gpus()))
 
 
 @cache

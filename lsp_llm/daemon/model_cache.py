@@ -4,13 +4,14 @@ import importlib
 from collections.abc import Hashable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import TYPE_CHECKING
 
 from lsp_llm.config.settings import LocalModel
 from lsp_llm.errors import ModelError
 from lsp_llm.files import file_stamp
+from lsp_llm.models.progress import Notice
 
 if TYPE_CHECKING:
     from lsp_llm.daemon.llama.opening import Opened
@@ -22,8 +23,11 @@ class CachedModel:
 
     key: Hashable
     path: Path
+    settings: LocalModel
     opening: "Future[Opened]"
     users: int = 0
+    gpu_failures: int = 0
+    """Since a job last ran to its end."""
 
 
 class ModelCache:
@@ -42,10 +46,31 @@ class ModelCache:
         file = path.resolve(), file_stamp(path)
         key = file, settings.n_ctx, settings.n_gpu_layers, settings.flash_attention
         if key not in self._models:
-            self._models[key] = CachedModel(key, path, self._loaders.submit(_open, path, settings))
+            opening = self._loaders.submit(_open, path, settings)
+            self._models[key] = CachedModel(key, path, settings, opening)
         cached = self._models[key]
         cached.users += 1
         return cached
+
+    def reopen(self, cached: CachedModel, n_ctx: int, failure: BaseException) -> None:
+        """Loads a model anew after its GPU failed: there once more, and then on the CPU.
+
+        No job may take another step on the old one. Its users count on the same `n_ctx`.
+        """
+        cached.gpu_failures += 1
+        changes = {"n_ctx": n_ctx}
+        notices: tuple[Notice, ...] = ()
+        if cached.gpu_failures > 1:
+            changes["n_gpu_layers"] = 0
+            notices = (Notice(f"Using the CPU, since the GPU failed twice: {failure}"),)
+        old, settings = cached.opening, cached.settings.model_copy(update=changes)
+
+        def load() -> "Opened":
+            _close(old)
+            opened = _open(cached.path, settings)
+            return replace(opened, notices=opened.notices + notices)
+
+        cached.opening = self._loaders.submit(load)
 
     def release(self, cached: CachedModel) -> None:
         cached.users -= 1

@@ -19,6 +19,8 @@ from lsp_llm.models import core_kinds
 
 ROOT = Path("/")
 GPU_BACKENDS = ("cuda", "hip", "metal", "vulkan")
+CARD_MEMORY_BYTES = 3 << 30
+"""Integrated graphics seldom have this much set aside."""
 QUIET_CORES = 0.4
 QUIET_SHARE = 0.15
 """A machine is quiet while other programs take less than so many cores, or this share of them."""
@@ -44,8 +46,6 @@ class Gpu:
     """A graphics card, and the engine builds that can use it."""
 
     name: str
-    free_memory: int
-    """In bytes."""
     backends: tuple[str, ...] = ()
     """The llama.cpp backends that can drive it."""
 
@@ -111,10 +111,7 @@ def available_memory() -> int:
 def gpus() -> list[Gpu]:
     """The machine's NVIDIA, AMD and Apple GPUs, whether or not the engine can use them."""
     if sys.platform == "darwin" and platform.machine() == "arm64":
-        # Metal lends the GPU about two thirds of the shared memory, unless the user set a limit.
-        limit = _sysctl_number("iogpu.wired_limit_mb") << 20
-        lent = limit or psutil.virtual_memory().total * 2 // 3
-        return [Gpu(processor_name() or "Apple silicon", min(lent, available_memory()), ("metal",))]
+        return [Gpu(processor_name() or "Apple silicon", ("metal",))]
     return [*_nvidia_gpus(), *_amd_gpus()]
 
 
@@ -128,13 +125,6 @@ def built_backends() -> set[str]:
         for folder in folders
         if any(Path(folder, "lib").glob(f"*ggml-{backend}*"))
     }
-
-
-def usable_gpu_memory() -> int:
-    """Free bytes on the roomiest GPU that the installed llama.cpp can drive, or 0."""
-    built = built_backends()
-    usable = [gpu for gpu in gpus() if built.intersection(gpu.backends)] if built else []
-    return max((gpu.free_memory for gpu in usable), default=0)
 
 
 def cpu_features() -> set[str]:
@@ -217,19 +207,16 @@ def _memory_headrooms() -> Iterator[int]:
 
 
 def _nvidia_gpus() -> Iterator[Gpu]:
-    table = _run("nvidia-smi", "--query-gpu=name,memory.free", "--format=csv,noheader,nounits")
-    for line in table.splitlines():
-        name, _, mebibytes = line.rpartition(", ")
-        if name:
-            yield Gpu(name, int(mebibytes) << 20 if mebibytes.isdigit() else 0, ("cuda", "vulkan"))
+    names = _run("nvidia-smi", "--query-gpu=name", "--format=csv,noheader")
+    return (Gpu(name, ("cuda", "vulkan")) for name in names.splitlines())
 
 
 def _amd_gpus() -> Iterator[Gpu]:
+    """Without integrated graphics."""
     for device in sorted(ROOT.glob("sys/class/drm/card[0-9]/device")):
-        total, used = (_read(device / f"mem_info_vram_{kind}") for kind in ("total", "used"))
-        if total.isdigit() and used.isdigit():
-            name = _read(device / "product_name") or "AMD GPU"
-            yield Gpu(name, int(total) - int(used), ("hip", "vulkan"))
+        memory = _read(device / "mem_info_vram_total")
+        if memory.isdigit() and int(memory) >= CARD_MEMORY_BYTES:
+            yield Gpu(_read(device / "product_name") or "AMD GPU", ("hip", "vulkan"))
 
 
 def _mac_core_levels() -> list[int]:

@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 
 from lsp_llm.config.settings import Role
-from lsp_llm.models.speed import Speed
+from lsp_llm.models.speed import GpuSpeed, Rates
 
 MB = 1_000_000
 WORKING_MEMORY = 500 * MB
@@ -93,16 +93,19 @@ _TOKENS_A_SECOND: dict[Role, tuple[int, int]] = {"completion": (240, 24), "chat"
 """Read and written. A suggestion is wanted within a keystroke, and a chat at reading speed."""
 
 
-def choose(role: Role, *, speed: Speed, memory: int, gpu_memory: int) -> Preset:
-    """The largest model that is quick here and leaves half the memory to everything else."""
+def choose(role: Role, *, speed: Rates, memory: int, gpu: GpuSpeed | None) -> Preset:
+    """The largest model that is quick on a device, and leaves half its memory to other things."""
+    devices = [(speed, memory)]
+    if gpu and gpu.outruns(speed):
+        devices.append((gpu, gpu.free_memory))
+    reads, writes = _TOKENS_A_SECOND[role]
     for name, billions in _LADDERS[role]:
         preset = PRESETS[name]
-        room = 2 * preset.memory_needed
-        reads, writes = _TOKENS_A_SECOND[role]
-        quick_on_cpu = (
-            speed.reading >= reads * billions * 1e9
-            and speed.writing >= writes * preset.download_size
-        )
-        if room <= gpu_memory or (quick_on_cpu and room <= memory):
+        if any(
+            rates.reading >= reads * billions * 1e9
+            and rates.writing >= writes * preset.download_size
+            and room >= 2 * preset.memory_needed
+            for rates, room in devices
+        ):
             return preset
     return PRESETS[_LADDERS[role][-1][0]]

@@ -121,7 +121,7 @@ def _choose(role: Role, report: Report) -> Path:
         role,
         speed=measurement.machine_speed(),
         memory=hardware.available_memory(),
-        gpu_memory=hardware.usable_gpu_memory(),
+        gpu=measurement.measure_gpu(),
     )
     model, choice = LocalModel(source=preset.name), store.AutoChoice(preset=preset.name)
     if not cached(model):
@@ -142,7 +142,9 @@ def _choose(role: Role, report: Report) -> Path:
 
 def _fits(preset: presets.Preset) -> bool:
     needed = preset.memory_needed
-    return needed <= hardware.available_memory() or needed <= hardware.usable_gpu_memory()
+    if needed <= hardware.available_memory():
+        return True
+    return (gpu := measurement.kept_gpu_speed()) is not None and needed <= gpu.memory
 
 
 def _fallback_notice(refused: str, instead: presets.Preset, role: Role) -> Notice:

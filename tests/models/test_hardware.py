@@ -120,13 +120,10 @@ def test_memory_is_the_tightest_limit_less_what_cannot_be_reclaimed(linux, files
     assert hardware.available_memory() == gibibytes * GIB
 
 
-def test_a_gpu_counts_only_when_the_build_can_drive_it(linux, monkeypatch):
-    amd = "sys/class/drm/card0/device/mem_info_vram_"
-    linux({f"{amd}total": str(4 * GIB), f"{amd}used": str(GIB)}, nvidia="NVIDIA L4, 8192")
+def test_integrated_graphics_are_not_listed_as_a_card(linux):
+    amd = "sys/class/drm/card{}/device/mem_info_vram_total"
+    linux({amd.format(0): str(GIB // 2), amd.format(1): str(8 * GIB)}, nvidia="NVIDIA L4")
     assert [gpu.name for gpu in hardware.gpus()] == ["NVIDIA L4", "AMD GPU"]
-    for built, usable in ((set(), 0), ({"hip"}, 3 * GIB), ({"cuda"}, 8 * GIB)):
-        monkeypatch.setattr(hardware, "built_backends", built.copy)
-        assert hardware.usable_gpu_memory() == usable
 
 
 @pytest.mark.parametrize("label", ["flags", "Features"])

@@ -80,15 +80,7 @@ def test_under_rosetta_doctor_asks_for_another_python_and_not_another_engine(bec
     assert "arm64 Python" in advice
 
 
-@pytest.mark.parametrize(
-    ("recorded", "name", "mebibytes"),
-    [
-        ([macs.M5_PRO], "Apple M5 Pro", 16 << 10),
-        ([macs.M4_MAX, macs.RAISED_GPU_LIMIT], "Apple M4 Max", 26000),
-        ([macs.M5_PRO, macs.RAISED_GPU_LIMIT], "Apple M5 Pro", int(0.8 * (24 << 10))),
-    ],
-)
-def test_a_mac_lends_its_gpu_no_more_than_it_can_reclaim(become, recorded, name, mebibytes):
-    become(*recorded, macs.MOSTLY_FREE)
-    [gpu] = hardware.gpus()
-    assert (gpu.name, gpu.free_memory >> 20, gpu.backends) == (name, mebibytes, ("metal",))
+def test_a_mac_has_its_gpu_and_the_memory_that_it_can_reclaim(become):
+    become(macs.M5_PRO, macs.MOSTLY_FREE)
+    assert hardware.gpus() == [hardware.Gpu("Apple M5 Pro", ("metal",))]
+    assert hardware.available_memory() >> 20 == int(0.8 * (24 << 10))

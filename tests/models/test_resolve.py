@@ -9,7 +9,7 @@ from lsp_llm.config.settings import LocalModel
 from lsp_llm.errors import ModelError
 from lsp_llm.models import hardware, inventory, measurement, presets, store
 from lsp_llm.models.progress import Notice
-from lsp_llm.models.speed import Speed
+from lsp_llm.models.speed import GpuSpeed, Speed
 from tests.conftest import COMMAND
 from tests.models.checkpoints import write_checkpoint
 
@@ -61,37 +61,47 @@ def test_a_wrong_name_is_explained_without_asking_the_hub(get, hub, source, mess
     assert hub.requests == []
 
 
+def gpu(free, bandwidth=400, reading=20_000):
+    """In GB, GB a second, and billions of parameters a second."""
+    sizes = {"memory": free * GB, "free_memory": free * GB}
+    return GpuSpeed(name="GPU", reading=reading * GB, writing=bandwidth * GB, **sizes)
+
+
+PLAIN_M4 = gpu(21, bandwidth=120, reading=1500)
+
+
 @pytest.mark.parametrize(
-    ("role", "cores", "memory", "gpu_memory", "expected"),
+    ("role", "cores", "memory", "card", "expected"),
     [
-        ("completion", 2, 64, 0, "0.5b"),
-        ("completion", 8, 3, 0, "0.5b"),
-        ("completion", 32, 512, 0, "1.5b"),
-        ("completion", 2, 4, 8, "1.5b"),
-        ("completion", 2, 4, 24, "7b"),
-        ("chat", 2, 2, 0, "0.5b-instruct"),
-        ("chat", 2, 16, 0, "1.5b-instruct"),
-        ("chat", 2, 16, 12, "7b-instruct"),
+        ("completion", 2, 64, None, "0.5b"),
+        ("completion", 8, 3, None, "0.5b"),
+        ("completion", 32, 512, None, "1.5b"),
+        ("completion", 2, 4, gpu(8), "1.5b"),
+        ("completion", 2, 4, gpu(24), "7b"),
+        ("completion", 4, 24, PLAIN_M4, "1.5b"),
+        ("completion", 2, 32, gpu(24, bandwidth=30, reading=200), "0.5b"),
+        ("chat", 2, 2, None, "0.5b-instruct"),
+        ("chat", 2, 16, None, "1.5b-instruct"),
+        ("chat", 2, 16, gpu(12), "7b-instruct"),
+        ("chat", 4, 24, PLAIN_M4, "7b-instruct"),
+        ("chat", 16, 3, gpu(24, bandwidth=40, reading=400), "0.5b-instruct"),
     ],
 )
-def test_auto_weighs_speed_and_memory(role, cores, memory, gpu_memory, expected):
-    preset = presets.choose(
-        role, speed=Speed.guess(cores), memory=memory * GB, gpu_memory=gpu_memory * GB
-    )
+def test_auto_weighs_speed_and_memory(role, cores, memory, card, expected):
+    preset = presets.choose(role, speed=Speed.guess(cores), memory=memory * GB, gpu=card)
     assert preset.name == f"qwen2.5-coder-{expected}"
 
 
 def test_auto_takes_no_large_model_where_memory_is_slow():
     slow_memory = Speed.guess(16).model_copy(update={"writing": 20e9})
-    preset = presets.choose("completion", speed=slow_memory, memory=64 * GB, gpu_memory=0)
+    preset = presets.choose("completion", speed=slow_memory, memory=64 * GB, gpu=None)
     assert preset.name == "qwen2.5-coder-0.5b"
 
 
 def test_auto_only_picks_models_that_allow_commercial_use():
-    sizes = [n * GB for n in range(40)]
-    machines = product(("completion", "chat"), (1, 4, 8, 64), sizes, sizes)
+    machines = product(("completion", "chat"), (1, 4, 8, 64), range(40), map(gpu, range(40)))
     picks = {
-        presets.choose(r, speed=Speed.guess(c), memory=m, gpu_memory=g) for r, c, m, g in machines
+        presets.choose(r, speed=Speed.guess(c), memory=m * GB, gpu=g) for r, c, m, g in machines
     }
     assert {preset.licence for preset in picks | {presets.FALLBACK}} == {"apache-2.0"}
 
@@ -101,7 +111,7 @@ def machine(monkeypatch):
     def machine(cores, memory):
         monkeypatch.setattr(measurement, "machine_speed", lambda: Speed.guess(cores))
         monkeypatch.setattr(hardware, "available_memory", lambda: memory * GB)
-        monkeypatch.setattr(hardware, "usable_gpu_memory", lambda: 0)
+        monkeypatch.setattr(hardware, "built_backends", set)
 
     machine(2, 8)
     return machine
@@ -145,6 +155,20 @@ def test_auto_keeps_its_choice_until_it_no_longer_fits(get, hub, published, mach
     for memory, size in ((8, "1.5B"), (3, "1.5B"), (2, "0.5B")):
         machine(8, memory)
         assert f"Coder-{size}" in str(get("auto"))
+
+
+def test_auto_measures_the_gpu_and_keeps_a_model_that_fills_it(
+    get, hub, published, machine, monkeypatch, tmp_path
+):
+    hub.publish(MEDIUM, tmp_path / "tiny")
+    machine(2, 1)
+    monkeypatch.setattr(hardware, "built_backends", lambda: {"vulkan"})
+    monkeypatch.setattr(measurement, "_run_trial", lambda *_: gpu(8))
+    assert "Coder-1.5B" in str(get("auto"))
+    in_use = gpu(8).model_copy(update={"free_memory": 0})
+    monkeypatch.setattr(measurement, "_run_trial", lambda *_: in_use)
+    assert measurement.measure_gpu() == in_use
+    assert "Coder-1.5B" in str(get("auto"))
 
 
 def test_removing_keeps_the_weights_that_another_quantization_shares(get, hub, tmp_path):

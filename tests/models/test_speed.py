@@ -1,5 +1,6 @@
 """When the machine is measured, and what is kept of it."""
 
+from dataclasses import replace
 from pathlib import Path
 from types import SimpleNamespace
 from unittest.mock import Mock, patch
@@ -9,12 +10,13 @@ import pytest
 from harness.local_model import finish, local_model
 from harness.tiny_models import tiny_gguf
 from lsp_llm.daemon.job import Job
-from lsp_llm.daemon.llama import model, trial
+from lsp_llm.daemon.llama import model, native, trial
 from lsp_llm.models import hardware, measurement
-from lsp_llm.models.measurement import machine_speed, measurement_file
-from lsp_llm.models.speed import Speed
+from lsp_llm.models.measurement import gpu_speed, machine_speed, measurement_file
+from lsp_llm.models.speed import GpuSpeed, Speed
 
 SAMPLE = Path(__file__).with_name("formats") / "speed-1.json"
+ONE_LAYER = replace(trial.CPU_SHAPE, layers=1)
 MEASURED = Speed(
     threads=1,
     flash_attention=True,
@@ -93,21 +95,21 @@ def test_a_model_runs_as_measured_unless_told_otherwise(
 
 
 def test_the_real_trial_gives_a_speed_only_on_a_quiet_machine(machine, monkeypatch, capsys):
-    for name, value in {"LAYERS": 1, "PROMPT": 128, "REPEATS": 1}.items():
+    for name, value in {"CPU_SHAPE": ONE_LAYER, "PROMPT": 128, "REPEATS": 1}.items():
         monkeypatch.setattr(trial, name, value)
     monkeypatch.setattr(hardware, "physical_cores", lambda: 1)
-    trial.main()
+    trial.main("CPU")
     assert Speed.model_validate_json(capsys.readouterr().out).threads == 1
     machine.is_quiet = False
     with pytest.raises(SystemExit, match="busy"):
-        trial.main()
+        trial.main("CPU")
 
 
 def test_efficiency_cores_are_used_only_if_they_help(monkeypatch):
     monkeypatch.setattr(hardware, "performance_cores", lambda: 1)
     monkeypatch.setattr(hardware, "physical_cores", lambda: 2)
-    monkeypatch.setattr(trial, "LAYERS", 1)
-    monkeypatch.setattr(trial, "_seconds", lambda *_, **__: 1)
+    monkeypatch.setattr(trial, "CPU_SHAPE", ONE_LAYER)
+    monkeypatch.setattr(trial, "seconds_for", lambda *_, **__: 1)
     for with_both, threads in ((1.5, 1), (0.98, 1), (0.7, 2)):
         steps = {
             count: trial.BatchSeconds(single, 3 * single, 5 * single)
@@ -115,3 +117,34 @@ def test_efficiency_cores_are_used_only_if_they_help(monkeypatch):
         }
         monkeypatch.setattr(trial, "_batch_seconds", lambda _, count, steps=steps: steps[count])
         assert trial.measure().threads == threads
+
+
+def test_a_gpus_first_format_is_read_and_another_card_measured_once(machine, monkeypatch):
+    monkeypatch.setattr(hardware, "built_backends", lambda: {"cuda"})
+    (file := measurement.gpu_measurement_file()).parent.mkdir(parents=True)
+    file.write_bytes(SAMPLE.with_name("gpu-speed-1.json").read_bytes())
+    kept = gpu_speed("A card")
+    assert (kept.writing, kept.free_memory, machine.trial.call_count) == (1e11, 7 * 10**9, 0)
+    machine.trial.return_value = new = kept.model_copy(update={"name": "Another"})
+    assert (gpu_speed("Another"), gpu_speed("Another"), machine.trial.call_count) == (new, new, 1)
+
+
+def test_the_trials_process_finds_no_gpu_and_is_not_started_at_every_load(monkeypatch, tmp_path):
+    monkeypatch.setenv("XDG_CACHE_HOME", str(tmp_path))
+    monkeypatch.setattr(hardware, "built_backends", lambda: {"cuda"})
+    with patch.object(measurement, "_run_trial", wraps=measurement._run_trial) as run:
+        assert (gpu_speed("No such card"), gpu_speed("No such card")) == (None, None)
+    assert run.call_count == 1
+
+
+@pytest.mark.parametrize(("is_integrated", "free"), [(False, 6), (True, 5)])
+def test_the_real_trial_of_a_gpu_with_the_cpu_in_its_place(
+    monkeypatch, capsys, is_integrated, free
+):
+    monkeypatch.setattr(trial, "GPU_SHAPE", ONE_LAYER)
+    monkeypatch.setattr(trial, "sys", SimpleNamespace(platform="linux", stdout=trial.sys.stdout))
+    monkeypatch.setattr(native, "gpus", lambda: 2 * [native.Device("Ré", is_integrated, 4, 3)])
+    monkeypatch.setattr(hardware, "available_memory", lambda: 5)
+    trial.main("GPU")
+    speed = GpuSpeed.model_validate_json(capsys.readouterr().out)
+    assert (speed.name, speed.memory, speed.free_memory) == ("Ré, Ré", 8, free)

@@ -82,10 +82,6 @@ INTEL_WITH_AVX2 = Mac(
     "x86_64",
     {"hw.optional.avx2_0": 1, "hw.optional.avx512f": 0},
 )
-RAISED_GPU_LIMIT = Mac(
-    "https://github.com/AlexsJones/llmfit/issues/570", "arm64", {"iogpu.wired_limit_mb": 26000}
-)
-"""On this M1 Max with 32 GiB, llama-server then saw 26000 MiB."""
 MOSTLY_FREE = Mac(
     "https://github.com/accretional/sysctl/blob/117e01b70a5dc159a790c2e758f2d375de1ac833"
     "/macos-sysctl-inventory/kern-memory-status/README.md",

@@ -3,7 +3,10 @@
 import ctypes
 import mmap
 import os
+import re
 from collections import deque
+from collections.abc import Sequence
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
@@ -13,7 +16,7 @@ import numpy as np
 from lsp_llm.daemon.flag import IS_SET, Flag
 from lsp_llm.daemon.llama.llama_private import ggml_function
 from lsp_llm.decoding.arrays import Scores, Tokens
-from lsp_llm.errors import ModelError
+from lsp_llm.errors import GpuError, ModelError
 
 MAX_BATCH = 512
 MAX_OUTPUTS = 64
@@ -24,14 +27,19 @@ SLOTS = 2
 _c: Any = llama_cpp
 _ABORTED = 2
 _LOG_ERROR = 4
-_GPU_DEVICE_TYPES = (1, 2)
+_DISCRETE_GPU, _INTEGRATED_GPU = 1, 2
+_FAILED_ON_METAL = re.compile(rb"command buffer \d+ failed")
 _NO_ABORT = _c.ggml_abort_callback()
 _ABORT_IF_SET = ctypes.cast(IS_SET, _c.ggml_abort_callback)
 _recent_errors: deque[str] = deque(maxlen=8)
+_metal_failures = 0
+"""A batch that fails on Metal reports success, and only the log tells."""
 
 
 def _remember_errors(level: int, text: bytes, _user_data: object) -> None:
+    global _metal_failures
     if level == _LOG_ERROR:
+        _metal_failures += bool(_FAILED_ON_METAL.search(text))
         _recent_errors.append(text.decode(errors="replace").strip())
 
 
@@ -40,30 +48,49 @@ _c.llama_log_set(_log_callback, None)
 _c.llama_backend_init()
 
 
-def _failure(what: str, remedy: str) -> ModelError:
+def _failure(what: str, remedy: str, kind: type[ModelError] = ModelError) -> ModelError:
     cause = " ".join(_recent_errors[0].split()) if _recent_errors else "no reason given"
     _recent_errors.clear()
-    return ModelError(f"llama.cpp could not {what} ({cause}). {remedy}")
+    return kind(f"llama.cpp could not {what} ({cause}). {remedy}")
 
 
 def build_features() -> str:
     return str(_c.llama_print_system_info().decode())
 
 
-def gpu_names() -> list[str]:
-    """The GPUs that this build can use."""
+@dataclass(frozen=True)
+class Device:
+    """A GPU as ggml describes it, with its memory in bytes."""
+
+    name: str
+    is_integrated: bool
+    memory: int
+    free_memory: int
+
+
+def gpus() -> list[Device]:
+    """Those that llama.cpp would put a model on: integrated ones only if there is no other."""
     if not _c.llama_supports_gpu_offload():
         return []
     count = ggml_function("ggml", "ggml_backend_dev_count", ctypes.c_size_t)
     get = ggml_function("ggml", "ggml_backend_dev_get", ctypes.c_void_p)
     kind = ggml_function("ggml-base", "ggml_backend_dev_type", ctypes.c_int)
+    handles = [ctypes.c_void_p(get(ctypes.c_size_t(index))) for index in range(count())]
+    discrete = [_device(each, False) for each in handles if kind(each) == _DISCRETE_GPU]
+    return discrete or [_device(each, True) for each in handles if kind(each) == _INTEGRATED_GPU]
+
+
+def name_of(devices: Sequence[Device]) -> str:
+    return ", ".join(device.name for device in devices)
+
+
+def _device(handle: ctypes.c_void_p, is_integrated: bool) -> Device:
     description = ggml_function("ggml-base", "ggml_backend_dev_description", ctypes.c_char_p)
-    devices = (ctypes.c_void_p(get(ctypes.c_size_t(index))) for index in range(count()))
-    return [
-        description(device).decode(errors="replace")
-        for device in devices
-        if kind(device) in _GPU_DEVICE_TYPES
-    ]
+    read_memory = ggml_function("ggml-base", "ggml_backend_dev_memory", None)
+    free, total = ctypes.c_size_t(), ctypes.c_size_t()
+    read_memory(handle, ctypes.byref(free), ctypes.byref(total))
+    name = description(handle).decode(errors="replace")
+    return Device(name, is_integrated, total.value, free.value)
 
 
 class Weights:
@@ -190,13 +217,16 @@ class Context:
             batch.logits[index] = index >= count - outputs
         if abort is not None:
             _c.llama_set_abort_callback(self._handle, _ABORT_IF_SET, abort.text)
+        failures = _metal_failures
         status = _c.llama_decode(self._handle, batch)
         _c.llama_synchronize(self._handle)
         _c.llama_set_abort_callback(self._handle, _NO_ABORT, None)
         if status == _ABORTED:
             return None
-        if status:
-            raise _failure("evaluate the prompt", "Lower n_ctx or use a smaller model.")
+        on_gpu = not self._weights.on_cpu
+        if status or (on_gpu and _metal_failures != failures):
+            remedy = "Lower n_ctx or use a smaller model."
+            raise _failure("evaluate the prompt", remedy, GpuError if on_gpu else ModelError)
         rows = (_c.llama_get_logits_ith(self._handle, i) for i in range(count - outputs, count))
         return [np.ctypeslib.as_array(row, (self._weights.n_vocab,)).copy() for row in rows]
 
