@@ -82,3 +82,13 @@ def test_a_later_turn_reads_only_its_new_tokens_however_the_answer_was_split(mod
         assert answer(model, messages, max_tokens=1).usage.cached_tokens == (
             first.usage.prompt_tokens + 23
         )
+
+
+def test_what_leads_an_answer_is_read_as_control_tokens(tmp_path):
+    template = (
+        "{% for m in messages %}{{ m.role[0] }}{{ '<|final|>' * (m.role == 'assistant') }}"
+        "{{ m.content }}{% endfor %}a"
+    )
+    path = tiny_gguf(tmp_path / "m.gguf", control_tokens=["<|final|>"], chat_template=template)
+    with local_model(path) as model:
+        assert encode_conversation(model, talk("Q", "A")) == (*b"uQa", 260, *b"A")

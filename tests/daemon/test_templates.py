@@ -41,6 +41,31 @@ def test_every_real_chat_template_holds_each_message_once():
             assert without_thinking(opener + "Hmm.") == "", name
 
 
+def real(name):
+    return (source_dir() / f"vendor/llama.cpp/models/templates/{name}.jinja").read_text("utf-8")
+
+
+@pytest.mark.parametrize(
+    "name", ["Qwen3.5-4B", "GLM-4.7-Flash", "NVIDIA-Nemotron-3-Nano-30B-A3B-BF16"]
+)
+def test_thinking_is_off_unless_the_users_template_turns_it_on(name):
+    assert not open_thinking(render(real(name), TURNS, "", ""))
+    assert open_thinking(render("{% set enable_thinking = true %}" + real(name), TURNS, "", ""))
+
+
+@pytest.mark.parametrize(
+    ("name", "ending"),
+    [
+        ("openai-gpt-oss-120b", "<|start|>assistant<|channel|>final<|message|>"),
+        ("upstage-Solar-Open-100B", "assistant<|content|>"),
+        ("Qwen3.5-4B", "assistant\n<think>\n\n</think>\n\n"),
+        ("Qwen-Qwen2.5-7B-Instruct", "<|im_start|>assistant\n"),
+    ],
+)
+def test_an_answer_that_we_begin_stands_where_the_template_puts_one(name, ending):
+    assert render(real(name), TURNS[:3], "", "").endswith(ending)
+
+
 @pytest.mark.parametrize(
     "source",
     [

@@ -107,7 +107,9 @@ def _render(model: Model, template: Template, messages: Sequence[Message]) -> St
         if is_control or (spelling.strip() and spelling in template.source)
     ]
     turns = [_with_seams(message, specials) for message in messages]
-    begun = turns.pop().content if turns[-1].role == "assistant" else ""
+    begun = turns[-1].content if turns[-1].role == "assistant" else ""
+    if turns[-1].role == "assistant" and (not begun or begun.startswith(tuple(THINKING))):
+        turns.pop()  # The answer itself has not begun.
     weights = model.weights
     bos, eos = (weights.spelling(t) if t >= 0 else "" for t in (weights.bos, weights.eos))
     rendering = _renderer.submit(template.source, turns, bos, eos)
@@ -120,7 +122,7 @@ def _render(model: Model, template: Template, messages: Sequence[Message]) -> St
         if begun.startswith(opener):
             return text.rpartition(opener)[0] + begun
         text += THINKING[opener] + "\n\n"
-    return text + template.lead + begun
+    return text + begun
 
 
 def _with_seams(message: Message, specials: Sequence[str]) -> Message:

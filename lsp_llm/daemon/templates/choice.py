@@ -17,8 +17,6 @@ class Template:
     source: str
     stop: tuple[str, ...] = ()
     """What ends a turn, for a model that has no token for it."""
-    lead: str = ""
-    """What stands between the assistant's header and its text, and is the model's to write."""
 
 
 def _turns(turn: str, header: str, start: str = "") -> str:
@@ -36,7 +34,6 @@ NAMED = {
     "plain": Template(
         _turns(r"m.role | capitalize ~ ': ' ~ m.content | trim ~ '\n'", "'Assistant:'"),
         stop=("\nUser:", "\nSystem:", "\nAssistant:"),
-        lead=" ",
     ),
     "chatml": Template(
         _turns(

@@ -2,6 +2,7 @@
 
 import json
 from collections.abc import Iterator, Sequence
+from contextlib import suppress
 from datetime import datetime
 from functools import lru_cache
 from itertools import groupby
@@ -15,6 +16,9 @@ from jinja2.parser import Parser
 from jinja2.sandbox import ImmutableSandboxedEnvironment
 
 Turn = dict[str, Any]
+
+_ANSWER = "\ufdd1"
+"""A noncharacter, which shows where a template puts an answer's text."""
 
 
 class _Sandbox(ImmutableSandboxedEnvironment):
@@ -50,11 +54,30 @@ def _compile(source: str) -> jinja2.Template:
     sandbox.globals["raise_exception"] = _raise_exception
     sandbox.globals["strftime_now"] = lambda layout: datetime.now().strftime(layout)
     sandbox.globals |= {"functions": "[]", "datetime": f"{datetime.now():%b %d %Y}"}
+    # Thinking would come out of the answer's tokens. A template of the user's can set these again.
+    sandbox.globals |= {"enable_thinking": False, "thinking": False}
     return sandbox.from_string(source)
 
 
 def render(source: str, messages: Sequence[Turn], bos: str, eos: str) -> str:
-    """The text up to where the assistant starts, in the first form that the template takes."""
+    """The text up to where the assistant starts.
+
+    If the last message is the assistant's, it runs on to where that message's text would stand,
+    past whatever a model writes before an answer, such as the name of gpt-oss's final channel.
+    """
+    if messages[-1]["role"] != "assistant":
+        return _render(source, messages, bos, eos)
+    *earlier, begun = messages
+    prompt = _render(source, earlier, bos, eos)
+    with suppress(jinja2.TemplateError):
+        answered = _render(source, [*earlier, begun | {"content": _ANSWER}], bos, eos)
+        if answered.startswith(prompt) and _ANSWER in (rest := answered.removeprefix(prompt)):
+            return prompt + rest.partition(_ANSWER)[0]
+    return prompt
+
+
+def _render(source: str, messages: Sequence[Turn], bos: str, eos: str) -> str:
+    """In the first form that the template takes."""
     template = _compile(source)
     needed = [turn["content"].strip() for turn in messages if turn["role"] == "system"]
     failure: Exception = jinja2.TemplateError("it leaves out the messages")
