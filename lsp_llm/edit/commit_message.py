@@ -7,7 +7,7 @@ from pathlib import Path
 
 from lsp_llm.engine.protocol import Conversation, Engine, Generation, Message
 from lsp_llm.engine.reasoning import without_thinking
-from lsp_llm.errors import ModelError, RequestError
+from lsp_llm.errors import ModelError, OnlyThoughtError, RequestError
 from lsp_llm.files import find_program
 from lsp_llm.files.paths import path_of
 from lsp_llm.files.reading import is_skipped_file
@@ -22,6 +22,7 @@ from lsp_llm.text.tokens import characters_in
 
 MOST_CHARACTERS = 2000
 """Of the diff, however large n_ctx is, since the user waits while the model reads."""
+_SUBJECT_TOKENS = 48
 _MOST_DIFF_CHARACTERS = 1 << 20
 _SECONDS_FOR_GIT = 10
 _FILE = "COMMIT_EDITMSG"
@@ -67,8 +68,11 @@ def staged_diff(snapshot: Snapshot, exclusions: Exclusions, *, remote: bool) -> 
     return masked(diff, find_credentials(diff, _FILE))
 
 
-async def write_message(diff: str, engine: Engine) -> str:
-    """A subject line. A small model's longer account of a diff is seldom true."""
+async def write_message(diff: str, engine: Engine, max_tokens: int) -> str:
+    """A subject line. A small model's longer account of a diff is seldom true.
+
+    Only a model that cannot be kept from thinking gets `max_tokens`.
+    """
     info = await engine.load()
     shown = _shortened(diff, min(characters_in(info.n_ctx) // 2, MOST_CHARACTERS))
     asked = f"{fenced(shown, 'diff')}\n\n{_TASK}"
@@ -76,10 +80,18 @@ async def write_message(diff: str, engine: Engine) -> str:
     stop: tuple[str, ...] = ()
     if info.continues_answers:  # Left to start by itself, a small model describes the diff.
         messages, stop = (Message("user", asked), Message("assistant", _COMMAND)), ('"', "\n")
-    conversation = Conversation(messages)
-    answer = await engine.generate(Generation(conversation, default_max_tokens=48, stop=stop))
-    if subject := _subject(without_thinking(answer.text)):
-        return subject
+    for limit in sorted({_SUBJECT_TOKENS, max(max_tokens, _SUBJECT_TOKENS)}):
+        request = Generation(Conversation(messages), default_max_tokens=limit, stop=stop)
+        try:
+            answer = await engine.generate(request)
+        except OnlyThoughtError:
+            if limit < max_tokens:
+                continue
+            raise
+        if subject := _subject(text := without_thinking(answer.text)):
+            return subject
+        if text or answer.finish_reason != "length":
+            break
     raise ModelError("The model wrote no commit message. Try again, or use a larger chat model.")
 
 

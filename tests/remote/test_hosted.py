@@ -8,8 +8,9 @@ import pytest
 
 from lsp_llm.config.layers import merge
 from lsp_llm.config.sources import Layer
+from lsp_llm.edit.commit_message import write_message
 from lsp_llm.engine.protocol import Guess, Sampling
-from lsp_llm.errors import ModelError, RequestError
+from lsp_llm.errors import ModelError, RequestError, UserError
 from tests.support.remote_model import prediction, remote_model
 from tests.support.service import PATIENCE
 
@@ -277,3 +278,79 @@ def test_a_mistral_model_without_fim_completes_through_a_chat(service):
     service.refuses = lambda seen: no_fim if "fim" in seen.path else None
     with remote_model("mistral", service.url) as remote:
         assert remote.complete(HEAD, suffix=TAIL) == "a + b"
+
+
+DIFF = "diff --git a/a.py b/a.py\n+a = 1\n"
+THOUGHT = ALL_THINKING["llama-server"]
+
+
+@pytest.mark.parametrize("fields", [{"thinking": {"type": "disabled"}}, TEMPLATE_SWITCH])
+def test_a_model_that_takes_an_effort_and_thinks_on_is_asked_in_other_ways(service, fields):
+    """DeepSeek V4 takes only some efforts, and none of them turns thinking off."""
+    no = refusal("reasoning_effort: unknown variant, expected one of `high`, `low`", 400)
+    service.refuses = lambda seen: no if seen.body.get("reasoning_effort") == "none" else None
+    service.events = thinks_without(fields, "llama-server")
+    with remote_model("openai", service.url, fim="chat") as remote:
+        assert remote.complete(HEAD) == "a + b"
+        service.requests.clear()
+        assert remote.complete(HEAD) == remote.run(write_message(DIFF, remote.engine, 900))
+    assert len(service.requests) == 2
+
+
+def test_an_effort_that_once_was_not_enough_is_kept_if_no_other_way_is_taken(service):
+    def refuses(seen):
+        for name in seen.body.keys() & {"thinking", "chat_template_kwargs"}:
+            return refusal(f"Unknown parameter: '{name}'.")
+        return None
+
+    service.refuses, service.events = refuses, lambda _: THOUGHT
+    with remote_model("openai", service.url, fim="chat") as remote:
+        with pytest.raises(ModelError, match="on thinking"):
+            remote.complete(HEAD)
+        service.events = lambda seen: None if "reasoning_effort" in seen.body else THOUGHT
+        assert remote.complete(HEAD) == "a + b"
+
+
+@pytest.mark.parametrize(
+    ("provider", "fields"),
+    [("anthropic", LOW_EFFORT), ("mistral", NO_EFFORT), ("llama-server", TEMPLATE_SWITCH)],
+)
+def test_a_commit_message_is_asked_for_without_thinking(service, provider, fields):
+    service.events = thinks_without(fields, provider)
+    with remote_model(provider, service.url) as remote:
+        assert remote.run(write_message(DIFF, remote.engine, 900)) == "a + b"
+    assert 900 not in service.last.body.values()
+
+
+@pytest.mark.parametrize("delta", [{}, {"content": "<think>Hm"}])
+def test_a_model_that_must_think_gets_a_chats_tokens_for_a_commit_message(service, delta):
+    thought = [{"choices": [{"delta": delta}]}, OUT_OF_TOKENS]
+    service.events = lambda seen: thought if seen.body["max_tokens"] < 900 else None
+    with remote_model("openai", service.url) as remote:
+        with pytest.raises(UserError, match=r"Raise max_tokens|no commit message"):
+            remote.run(write_message(DIFF, remote.engine, 500))
+        assert remote.run(write_message(DIFF, remote.engine, 900)) == "a + b"
+
+
+@pytest.mark.parametrize("suffix", [TAIL, ""])
+def test_ollamas_openai_route_is_not_left_to_put_code_in_a_chat_template(service, suffix):
+    no_fim = refusal("registry.ollama.ai/library/llama3.2:latest does not support insert")
+    prose = [{"choices": [{"text": "This function adds", "finish_reason": "stop"}]}]
+    service.refuses = lambda seen: no_fim if seen.body.get("suffix") else None
+    service.events = lambda seen: None if "chat" in seen.path else prose
+    with remote_model("openai", service.url) as remote:
+        assert [remote.complete(HEAD, suffix=suffix) for _ in range(2)] == 2 * ["a + b"]
+    assert ["chat" in seen.path for seen in service.requests] == [False, True, True]
+
+
+def test_deepseeks_fim_is_reached_under_beta(service):
+    with remote_model("openai", f"{service.url}/beta") as remote:
+        remote.complete(HEAD, suffix=TAIL)
+    assert (service.last.path, service.last.body["suffix"]) == ("/beta/completions", TAIL)
+
+
+def test_ollama_is_told_to_drop_the_models_own_penalties(service):
+    with remote_model("ollama", service.url) as remote:
+        remote.complete(HEAD, suffix=TAIL)
+    options = service.last.body["options"]
+    assert (options["presence_penalty"], options["frequency_penalty"]) == (0, 0)

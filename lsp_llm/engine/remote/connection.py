@@ -51,16 +51,14 @@ class ServiceProfile:
     info: ModelInfo
     refused: set[Mode] = field(default_factory=set)
     """Noted at once, since the next key often cancels the request that follows a refusal."""
-    thinks: bool = False
-    """Whether a completion's tokens have all gone on thinking."""
 
     @property
     def untried(self) -> list[Mode]:
         return [mode for mode in self.modes if mode not in self.refused]
 
-    def refuse(self, mode: Mode) -> bool:
+    def refuse(self, *modes: Mode) -> bool:
         """Whether another mode is left. If none is, the mode was not what the service minded."""
-        self.refused.add(mode)
+        self.refused.update(modes)
         if not self.untried:
             self.refused.clear()
         return bool(self.refused)
@@ -80,6 +78,8 @@ class ServiceConnection:
         self._outage: Outage | None = None
         self._probing: asyncio.Task[ServiceProfile] | None = None
         self.service = SERVICES[settings.provider](settings)
+        self.thinks = False
+        """Whether a short answer's tokens have all gone on thinking."""
         self._dialects: dict[Mode, Dialect] = defaultdict(
             lambda: Dialect(settings.extra_body, self.service.ways_to_think_less)
         )
@@ -96,10 +96,10 @@ class ServiceConnection:
     def place(self) -> str:
         return self._endpoint.place
 
-    @property
-    def can_hurry(self) -> bool:
-        """Whether there is a way left to ask the model for less thinking."""
-        return self._dialects["chat"].can_hurry
+    def find_way_to_hurry(self, *, was_hurried: bool) -> bool:
+        """Notes that thinking took a whole short answer. True if asking again may go better."""
+        self.thinks = True
+        return self._dialects["chat"].find_way_to_hurry(was_hurried=was_hurried)
 
     async def profile(self) -> ServiceProfile:
         if self._profile:

@@ -39,10 +39,17 @@ class Dialect:
         self._refused: set[str] = set()
         self._has_new_limit = False
         self._ways = [way for way in ways_to_think_less if not way.keys() & extra_body.keys()]
+        self._fruitless: list[Json] = []
 
-    @property
-    def can_hurry(self) -> bool:
-        return bool(self._ways)
+    def find_way_to_hurry(self, *, was_hurried: bool) -> bool:
+        """After an answer that was all thinking: whether a way to ask for less is still untried.
+
+        One that did not help stays as the last resort, since it may help with a shorter thought.
+        """
+        if was_hurried and self._ways and self._ways[0] not in self._fruitless:
+            self._fruitless.append(self._ways[0])
+            self._ways.append(self._ways.pop(0))
+        return bool(self._ways) and self._ways[0] not in self._fruitless
 
     def spoken(self, body: Json, *, hurried: bool) -> Json:
         """The body to send. `extra_body` has the last word."""
@@ -59,7 +66,7 @@ class Dialect:
             return False
         named = set(re.findall(r"\w+", fault.said))
         ways = [way for way in self._ways if way.items() <= sent.items()]
-        if ways and _ABOUT_THINKING.search(fault.said):
+        if ways and (_ABOUT_THINKING.search(fault.said) or named & ways[0].keys()):
             self._ways.remove(ways[0])
             return True
         if not _NOT_TAKEN.search(fault.said):

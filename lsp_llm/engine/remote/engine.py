@@ -29,10 +29,12 @@ from lsp_llm.engine.remote.masking import Masks, masked_prediction
 from lsp_llm.engine.remote.pacing import Pace
 from lsp_llm.engine.remote.predict import predict, read_ahead
 from lsp_llm.engine.remote.service import MOST_STOPS, Query, Reception
-from lsp_llm.errors import RequestError
+from lsp_llm.errors import OnlyThoughtError, RequestError
 from lsp_llm.secrets.gate import Gate
 
 MOST_MESSAGES = 50_000
+ROOM_TO_THINK = 100
+"""An answer with fewer tokens is short: a model that thinks is asked not to."""
 _REMEMBERED_SECRETS = 256
 
 
@@ -106,6 +108,8 @@ class RemoteEngine:
     ) -> Generated:
         masks = self._masks()
         query, start, dropped = await self._prepared(request, n_ctx, masks)
+        is_short = query.messages and query.max_tokens < ROOM_TO_THINK and not request.max_tokens
+        query = replace(query, hurried=bool(is_short) and self._connection.thinks)
         self._connection.check_outage(automatic=False)
         echo = prompts.Echo(start, after_preamble=not self._connection.service.continues_answers)
         stops, outcome = StopFilter(request.stop), Reception()
@@ -131,8 +135,10 @@ class RemoteEngine:
         timings = _timings(began, arrivals or [time.monotonic()], usage.completion_tokens)
         cut_short = outcome.hit_limit and not stops.stopped
         if cut_short and query.messages and not request.max_tokens and not "".join(texts).strip():
+            if is_short and self._connection.find_way_to_hurry(was_hurried=query.hurried):
+                return await self._generate(request, n_ctx, on_text)
             remedy = f"Raise max_tokens, or {self._connection.service.advice_to_think_less}."
-            raise RequestError(*only_thought(self._connection.place, remedy).args)
+            raise OnlyThoughtError(*only_thought(self._connection.place, remedy).args)
         return Generated("".join(texts), "length" if cut_short else "stop", usage, timings, dropped)
 
     async def _masked(self, request: Prediction) -> Prediction | None:

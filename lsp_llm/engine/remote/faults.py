@@ -34,6 +34,11 @@ class ServiceError(ModelError):
         return self.kind in (400, 404, 405, 422, 501) and not self.context_length
 
     @property
+    def wraps_prompts(self) -> bool:
+        """Ollama's refusal of a suffix. It would put a prompt without one in its chat template."""
+        return "does not support insert" in self.said
+
+    @property
     def context_length(self) -> int | None:
         """The model's, if the request was too long and the service says for what."""
         found = _CONTEXT_LENGTH.search(self.said)

@@ -46,6 +46,9 @@ class Ollama(Service):
             top_p=sampling.top_p,
             repeat_penalty=sampling.repeat_penalty,
             repeat_last_n=sampling.repeat_last_n,
+            # Left unset, they are the model's own for prose, and code must repeat its names.
+            presence_penalty=0,
+            frequency_penalty=0,
             seed=sampling.seed,
             stop=query.stop,
         )

@@ -23,7 +23,11 @@ from lsp_llm.engine.remote.service import (
 
 class OpenAi(Service):
     modes = ("suffix", "raw", "chat")
-    ways_to_think_less = tuple({"reasoning_effort": each} for each in ("none", "minimal", "low"))
+    ways_to_think_less = (
+        *({"reasoning_effort": each} for each in ("none", "minimal", "low")),
+        {"thinking": {"type": "disabled"}},  # DeepSeek's
+        {"chat_template_kwargs": {"enable_thinking": False}},  # vLLM's
+    )
     advice_to_think_less = 'set extra_body = { reasoning_effort = "low" }'
 
     def call(self, query: Query) -> ServiceCall:

@@ -27,9 +27,10 @@ async def predict(
     Tries the modes in turn, and keeps the first that the service takes.
     """
     modes = profile.untried
-    for mode in modes:
+    while modes:
+        mode = modes.pop(0)
         stream = (
-            _through_chat(connection, profile, request)
+            _through_chat(connection, request)
             if mode == "chat"
             else _streamed(connection, profile, request, mode)
         )
@@ -37,16 +38,16 @@ async def predict(
         try:
             async with aclosing(stream) as guesses:
                 async for guess in guesses:
-                    # An empty suffix is not sent, so even a service that has no FIM takes it.
-                    if mode != "suffix" or request.anchor.suffix:
-                        profile.settle(mode)
+                    profile.settle(mode)
                     yield guess
                     overall *= guess.probability
                     if not guess.text or overall < request.min_probability:
                         break
             return
         except ServiceError as fault:
-            if not (fault.is_refusal and profile.refuse(mode)) or mode == modes[-1]:
+            refused: tuple[Mode, ...] = (mode, "raw") if fault.wraps_prompts else (mode,)
+            modes = [each for each in modes if each not in refused]
+            if not (fault.is_refusal and profile.refuse(*refused) and modes):
                 raise
 
 
@@ -72,7 +73,8 @@ def _query(profile: ServiceProfile, request: Prediction, mode: Mode) -> Query:
     query = replace(query, sampling=_sampling(request))
     if mode == "suffix":
         prompt, suffix = map(prompts.defused, (commented(anchor) + typed, anchor.suffix))
-        return replace(query, prompt=prompt, suffix=suffix)
+        # With an empty suffix, a service that has no FIM would not refuse, and might chat.
+        return replace(query, prompt=prompt, suffix=suffix or "\n")
     prompt = prompts.spelled(profile.layout.arrange(anchor, typed))
     controls = profile.layout.controls
     # llama-server holds back what could begin a stop string, and reports control tokens itself.
@@ -115,19 +117,18 @@ def _word_to_heal(profile: ServiceProfile, request: Prediction, query: Query) ->
 
 
 async def _through_chat(
-    connection: ServiceConnection, profile: ServiceProfile, request: Prediction
+    connection: ServiceConnection, request: Prediction
 ) -> AsyncGenerator[Guess, None]:
     """One guess, since only the whole answer shows whether it is wrapped in a fence."""
     messages = prompts.asking_for_completion(request.anchor, request.typed)
     query = Query(request.max_tokens, messages=messages, sampling=_sampling(request))
-    for hurried in (profile.thinks, True):
-        outcome = Reception()
+    while True:
+        outcome, hurried = Reception(), connection.thinks
         pieces = connection.pieces(replace(query, hurried=hurried), outcome)
         answer = "".join([piece.text async for piece in pieces])
         if not outcome.hit_limit or without_thinking(answer).strip():
             break
-        profile.thinks = True
-        if hurried or not connection.can_hurry:
+        if not connection.find_way_to_hurry(was_hurried=hurried):
             raise faults.only_thought(connection.place, _THINKING_REMEDY)
     if text := prompts.unfenced(answer).replace(prompts.BREAK, ""):
         yield Guess(text, 1.0)

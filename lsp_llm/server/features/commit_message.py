@@ -79,7 +79,8 @@ class CommitMessages(Feature):
         with session.tasks.stoppable(), ProgressBar(session, _TITLE):
             exclusions = session.workspace.privacy.exclusions
             diff = await asyncio.to_thread(staged_diff, snapshot, exclusions, remote=remote)
-            message = await write_message(diff, session.engines.for_role("chat"))
+            engine = session.engines.for_role("chat")
+            message = await write_message(diff, engine, session.settings.chat.max_tokens)
         return message if snapshot.text[:1] in ("", "\r", "\n") else f"{message}\n"
 
     async def _offer(self, document: Document) -> list[str]:
