@@ -22,8 +22,18 @@ def test_it_times_a_completion(model_path):
     assert (daemon["shared"], daemon["other_clients"]) == (True, 0)
 
 
+def test_by_default_it_fills_less_than_a_screen(tmp_path):
+    model = tiny_gguf(tmp_path / "tiny.gguf")
+    verdict, *lines, last = doctor("--model", model).stdout.splitlines()
+    assert verdict.startswith("lsp-llm works") and "--verbose" in last and len(lines) < 20
+    assert any(line.startswith("completion tiny.gguf, on ") for line in lines)
+    assert any(line.endswith("tokens a second") for line in lines)
+    model.unlink()
+    assert "tiny.gguf does not exist" in doctor("--model", model).stdout
+
+
 def test_a_missing_model_is_named_before_the_rest_of_the_report(tmp_path):
-    result = doctor("--model", str(tmp_path / "gone.gguf"))
+    result = doctor("--verbose", "--model", str(tmp_path / "gone.gguf"))
     assert result.returncode == 1
     assert result.stdout.startswith("lsp-llm does not work yet.\nerrors:")
     assert "cores:" in result.stdout
@@ -45,7 +55,7 @@ def test_a_local_chat_model_that_only_thinks_is_flagged(tmp_path):
 
 
 def test_it_reports_what_the_build_leaves_unused():
-    gpus = [Gpu("RTX 4060", 8 << 30, ("cuda", "vulkan"))]
+    gpus = [Gpu("RTX 4060", ("cuda", "vulkan"))]
     gpu, vector = build_advice(Build("CPU : SSE3 = 1 |", ()), {"avx2"}, gpus)
     assert "AVX2" in vector and vector.endswith("--engine-only --backend cpu --engine-index none")
     assert "RTX 4060" in gpu and gpu.endswith("install.py --engine-only --backend cuda")
