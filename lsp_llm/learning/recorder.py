@@ -15,6 +15,7 @@ from lsp_llm.learning.tracking import AcceptanceTracker
 from lsp_llm.syntax.languages import language_of
 from lsp_llm.text.delta import Delta
 from lsp_llm.text.snapshot import Snapshot
+from lsp_llm.workspace.reloads import Reloads
 
 SETTLE_SECONDS = 3.0
 LONGEST_DELAY_SECONDS = 30.0
@@ -41,6 +42,7 @@ class Recorder:
         self._on_accepted = on_accepted
         self._on_problem = on_problem
         self._trackers: dict[str, AcceptanceTracker] = {}
+        self._last_closed: AcceptanceTracker | None = None
         self.acceptance = AcceptanceModel()
         self._pending: _Pending | None = None
         self._batch = Batch()
@@ -92,14 +94,32 @@ class Recorder:
 
     def edited(self, change: Delta) -> None:
         if tracker := self._trackers.get(change.after.uri):
-            for _ in range(tracker.edited(change)):
-                self._count_acceptance(tracker)
+            removes_much = tracker.taken and any(len(edit.old) > 1 for edit in change.edits)
+            if removes_much and _is_reload(change):
+                tracker.reloaded(change)
+            else:
+                for _ in range(tracker.edited(change)):
+                    self._count_acceptance(tracker)
             self._flush_soon()
+
+    def saved(self, uri: str) -> None:
+        if tracker := self._trackers.get(uri):
+            tracker.saved()
+
+    def opened(self, snapshot: Snapshot) -> None:
+        """Neovim and Emacs reload a file by closing it and opening it again."""
+        tracker, self._last_closed = self._last_closed, None
+        if not (tracker and tracker.taken and tracker.snapshot.uri == snapshot.uri):
+            return
+        if _is_reload(change := Delta.between(tracker.snapshot, snapshot)):
+            self._trackers[snapshot.uri] = tracker
+            tracker.reloaded(change)
+            self.flush()
 
     def closed(self, uri: str) -> None:
         if uri in self._trackers:
             self.flush()
-            del self._trackers[uri]
+            self._last_closed = self._trackers.pop(uri)
 
     def flush(self) -> None:
         """Starts to store everything as it is now."""
@@ -129,7 +149,7 @@ class Recorder:
     async def discard(self) -> None:
         """Drops what is not stored yet."""
         self._trackers.clear()
-        self._pending = None
+        self._pending = self._last_closed = None
         self.acceptance.restore({})
         self._batch = Batch()
         await asyncio.wrap_future(self._thread.submit(self._backlog.clear))
@@ -184,3 +204,8 @@ class Recorder:
                     loop.call_soon_threadsafe(self._on_problem, str(error))
                 if not isinstance(error, HistorySetAsideError):
                     return
+
+
+def _is_reload(change: Delta) -> bool:
+    """No state of the file is noted, so that going back to an unchanged one counts too."""
+    return Reloads().is_reload(change)

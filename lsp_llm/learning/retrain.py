@@ -1,6 +1,7 @@
 """Everything that changes an adapter. One such change runs at a time, across all editors."""
 
 import asyncio
+import math
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
@@ -185,18 +186,26 @@ def _next_part(entries: dict[int, history.Entry], most: int) -> tuple[list[Train
 
 
 def _sentence(trained: Trained, examples: int, *, activated: bool) -> str:
-    """The outcome in plain words. Its figures are in the `Outcome`."""
+    """The outcome in plain words, with each loss as the geometric mean of the tokens' chances."""
     subject = f"Trained on {examples} example{'s' * (examples != 1)}"
+    before, after = (100 * math.exp(-loss) for loss in (trained.loss_before, trained.loss_after))
+    change = f"the right token's average chance went from {before:.3g}% to {after:.3g}%"
     if not activated:
-        return f"{subject}, but suggestions got worse, so nothing changed; `force` overrides that."
+        return (
+            f"{subject}, but suggestions got worse: {change}. "
+            "So nothing changed; `force` overrides that."
+        )
     if trained.loss_after > trained.loss_before:
-        return f"{subject}. Suggestions got worse, but the result is in use, as you asked."
+        return f"{subject}. Suggestions got worse: {change}. The result is in use, as you asked."
     if not trained.held_out:
-        return f"{subject}, and the result is in use. They are too few to tell whether it helps."
+        return (
+            f"{subject}, and the result is in use. On those, {change}, "
+            "but they are too few to tell whether it helps."
+        )
     verdict = "better" if trained.loss_after < trained.loss_before else "no worse"
     return (
         f"{subject}, and the result is in use. Suggestions got {verdict} on the "
-        f"{trained.held_out} that were kept aside as a check."
+        f"{trained.held_out} that were kept aside as a check: {change}."
     )
 
 

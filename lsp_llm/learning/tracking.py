@@ -38,6 +38,10 @@ class Taken:
     spans: list[Span]
     key: str = field(default_factory=lambda: uuid.uuid4().hex)
     stored: Entry | None = None
+    saved: Entry | None = None
+    """As it was when the document was last saved."""
+    is_reverted: bool = False
+    """A reload has replaced the lines, so what was saved of them is final."""
 
 
 class AcceptanceTracker:
@@ -77,17 +81,31 @@ class AcceptanceTracker:
 
     def edited(self, delta: Delta) -> int:
         """Follows a change. Returns how many offers it accepts that were not counted yet."""
-        self.snapshot = delta.after
-        for taken in self.taken:
-            taken.spans = [span for span in map(delta.moved, taken.spans) if span.start < span.end]
+        self._follow(delta)
         return sum(
             self._note_acceptance(delta, index)
             for index, edit in enumerate(delta.edits)
             if not _ONE_KEY.fullmatch(squeezed(edit.new))
         )
 
+    def saved(self) -> None:
+        for taken in self.taken:
+            taken.saved = self.entry(taken)
+
+    def reloaded(self, delta: Delta) -> None:
+        """Follows a change that came from the disk, and so is nothing that the user wrote."""
+        before = list(map(self.entry, self.taken))
+        self._follow(delta)
+        self._offers.clear()
+        for taken, old in zip(self.taken, before, strict=True):
+            new = self.entry(taken)
+            if not (old and new and squeezed(old.completion) == squeezed(new.completion)):
+                taken.spans, taken.is_reverted = [], True
+
     def entry(self, taken: Taken) -> Entry | None:
         """The lines as they are now, unless they were undone or are not fit to be kept."""
+        if taken.is_reverted:
+            return taken.saved
         text = self.snapshot.text
         if not taken.spans or not (lines := _lines_around(text, *_extent(taken))):
             return None
@@ -103,6 +121,11 @@ class AcceptanceTracker:
 
     def stop_following_old_lines(self) -> None:
         self.taken = [taken for taken in self.taken if taken.spans][-FOLLOWED:]
+
+    def _follow(self, delta: Delta) -> None:
+        self.snapshot = delta.after
+        for taken in self.taken:
+            taken.spans = [span for span in map(delta.moved, taken.spans) if span.start < span.end]
 
     def _note_acceptance(self, delta: Delta, index: int) -> bool:
         """True if that edit accepts an offer, or a part of one, for the first time."""

@@ -1,9 +1,12 @@
 """Recording and retraining through the installed server and command, with the real model."""
 
 import json
+import math
+import re
 import sqlite3
 import subprocess
 from contextlib import closing, contextmanager
+from itertools import product
 from pathlib import Path
 
 import psutil
@@ -75,6 +78,31 @@ def test_what_is_recorded(model_path, tmp_path):
     assert (stats["shown"], stats["accepted"], stats["examples"]) == (3, 3, 2)
 
 
+def test_what_a_reload_throws_away_is_not_learned(model_path, tmp_path):
+    def replace_all(uri, text):
+        client.edit(uri, 0, len(client.texts[uri]), text)
+
+    def reopen(uri, text):
+        client.close_document(uri)
+        client.open(uri, text)
+
+    with editor(model_path) as client:
+        for reload, on_disk in product((replace_all, reopen), (CODE, "other = 'branch'\n")):
+            (path := tmp_path / f"{reload.__name__}{len(on_disk)}.py").write_text(on_disk)
+            reload(accept(client, path), on_disk)
+        for reload in (replace_all, reopen):
+            uri = accept(client, path := tmp_path / f"saved_{reload.__name__}.py")
+            path.write_text(saved := client.texts[uri])
+            client.notify("textDocument/didSave", {"textDocument": {"uri": uri}})
+            client.edit(uri, len(CODE), len(CODE) + 3, "ville")
+            client.command("lsp-llm.status")
+            path.write_text(on_disk := saved.replace("print", "show"))
+            reload(uri, on_disk)
+        client.request("shutdown")
+    lines = [entry.completion for entry in history.entries().values()]
+    assert lines == 2 * ["print(3, alphabet_soup)"]
+
+
 def test_recording_off_then_a_locked_and_a_corrupt_history(model_path, tmp_path):
     with editor(model_path, learning={"record": False}) as client:
         client.close_document(accept(client, tmp_path / "a.py"))
@@ -104,6 +132,9 @@ def test_an_idiom_reaches_a_running_editor_and_is_rolled_back(model_path, tmp_pa
         )
         assert result["activated"]
         assert result["loss_after"] < result["loss_before"]
+        chances = [float(each) / 100 for each in re.findall(r"([\d.]+)%", result["message"])]
+        losses = [result["loss_before"], result["loss_after"]]
+        assert chances == pytest.approx([math.exp(-loss) for loss in losses], rel=0.01)
         assert knows_idiom(client)
         [item] = client.inline(client.open(tmp_path / "a.py", "def run(job):\n    log = ac"))
         assert item["insertText"] == IDIOM[2:]

@@ -99,7 +99,9 @@ def test_it_steps_down_to_an_engine_that_loads(first, index, model_path):
     assert "It does not run. RuntimeError: Failed to load shared library" in result.stderr
     assert "Installed lsp-llm with the CPU engine, prebuilt." in result.stderr
     assert "The RTX 4060 is unused, so models run on the CPU." in result.stderr
-    assert f"--backend cuda --engine-index none --prefix {shlex.quote(str(prefix))}" in result.stderr
+    assert (
+        f"--backend cuda --engine-index none --prefix {shlex.quote(str(prefix))}" in result.stderr
+    )
     assert all("llama-cpp-python" in path or "llama_cpp_python" in path for path in index.requests)
     assert_works(prefix, model_path)
 

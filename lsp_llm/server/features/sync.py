@@ -15,7 +15,9 @@ class DocumentSync(Feature):
         self.session.change_document(params.text_document, params.content_changes)
 
     @handles(lsp.TEXT_DOCUMENT_DID_SAVE)
-    def did_save(self, _params: lsp.DidSaveTextDocumentParams) -> None:
+    def did_save(self, params: lsp.DidSaveTextDocumentParams) -> None:
+        if document := self.session.documents.get(params.text_document.uri):
+            self.session.recorder.saved(document.snapshot.uri)
         self.session.document_saved()
 
     @handles(lsp.TEXT_DOCUMENT_DID_CLOSE)
