@@ -4,15 +4,19 @@ The expected texts follow sweep-autocomplete 0.1.1 and Zed's crate `zeta_prompt`
 """
 
 import pytest
+from hypothesis import given
+from hypothesis import strategies as st
 
 from lsp_llm.config.settings import Settings
 from lsp_llm.engine.protocol import Control, ModelInfo
 from lsp_llm.engine.remote.prompts import spelled
-from lsp_llm.suggest.next_edit.rewrite.answer import rejoined
+from lsp_llm.suggest.next_edit.page import Page
+from lsp_llm.suggest.next_edit.rewrite.answer import edit_of, rejoined
 from lsp_llm.suggest.next_edit.rewrite.layout import EditPlace, PastEdit
-from lsp_llm.suggest.next_edit.rewrite.place import lines_of
+from lsp_llm.suggest.next_edit.rewrite.place import PlaceReader, lines_of
 from lsp_llm.suggest.next_edit.rewrite.rewriter import LAYOUTS, layout_name, request_for
 from lsp_llm.suggest.next_edit.rewrite.zeta import block_bounds
+from lsp_llm.text.snapshot import Snapshot
 
 BEFORE = "import os\n\ndef area(w):\n    x = 1\n    y = 2\n    return w * w\n"
 NOW = BEFORE.replace("(w)", "(w, h)")
@@ -147,6 +151,21 @@ def test_an_answer_of_zeta_2_1(answer, lines):
 )
 def test_an_answer_is_known_once_it_has_rejoined_the_old_text(old, written, whole):
     assert rejoined(tuple(old), tuple(written), 0) == (whole and tuple(whole))
+
+
+SOME_LINES = st.lists(st.sampled_from(["a", "b c", "", "  é😀", "}"]), min_size=1, max_size=6)
+
+
+@given(SOME_LINES, SOME_LINES, st.integers(0, 30), st.sampled_from(list(LAYOUTS)))
+def test_an_edit_gives_the_window_the_lines_that_were_written(old, written, cursor, name):
+    page = Page(Snapshot("a.txt", "\n".join(old)), 0)
+    place = PlaceReader(str, None).read(page, min(cursor, len(page.text)), [], 8)
+    start, end = window = LAYOUTS[name].window(place)
+    new = (*place.lines[start : place.line], *(f"{line}\n" for line in written))
+    wanted = "".join((*place.lines[:start], *new, *place.lines[end:]))
+    edit = edit_of(page, place, window, new)
+    assert edit is None or edit.old == edit.span.of(page.text)
+    assert edit is None or edit.applied_to(page.text).rstrip("\n") == wanted.rstrip("\n")
 
 
 def test_it_does_not_rejoin_above_the_place():
