@@ -37,7 +37,7 @@ class Commit:
 
 
 def choose_commits(project: EvaluatedProject, count: int) -> list[Commit]:
-    """A seeded sample. Tiny commits, and parts of large ones, serve only where others are too few."""
+    """A seeded sample. Tiny commits, and parts of large ones, serve only if others are too few."""
     history = revisions(project.folder, NEWEST_COMMITS)
     random.Random(0).shuffle(history)
     if not (chosen := list(islice(_usable(project, history), count))):
