@@ -33,7 +33,7 @@ _NEXT_STEPS = {
         "In a remote window, add it to the remote settings instead."
     ),
     EditorName.HELIX: (
-        "For keys that take a next edit and stop an action, "
+        "For suggestions on a new line, and keys that take a next edit and stop an action, "
         "copy the lines in the first comment to Helix's config.toml."
     ),
 }

@@ -28,9 +28,13 @@ class Editor:
     """What it calls itself in `clientInfo`."""
 
     @property
+    def is_helix(self) -> bool:
+        return self.name == "helix"
+
+    @property
     def hides_refusals(self) -> bool:
         """Whether it only logs why a command failed."""
-        return self.name == "helix"
+        return self.is_helix
 
     @classmethod
     def with_capabilities(cls, capabilities: dict[str, Any], client: object = None) -> Self:

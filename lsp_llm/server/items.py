@@ -1,4 +1,4 @@
-"""A suggestion in the shapes that work in every editor."""
+"""A suggestion in the shapes that the editors need."""
 
 import re
 
@@ -6,6 +6,7 @@ from lsprotocol import types as lsp
 
 from lsp_llm.server.document import Document
 from lsp_llm.suggest.suggestion import Suggestion
+from lsp_llm.text.snapshot import Span
 from lsp_llm.text.strings import line_start, unix_lines
 
 ACCEPTED = "lsp-llm.accepted"
@@ -35,8 +36,7 @@ def extending_item(
 def popup_item(document: Document, suggestion: Suggestion, snippets: bool) -> lsp.CompletionItem:
     """A popup item. It starts at column 0, so no editor filters it out or indents its lines."""
     source, offset, text = document.snapshot.text, suggestion.offset, suggestion.text
-    start = line_start(source, offset)
-    word = _last_word(source[max(start, offset - _LONGEST_REPLACED_LINE) : offset])
+    start, word = line_start(source, offset), _word_before(source, offset)
     if offset - start > _LONGEST_REPLACED_LINE:
         start = offset - len(word)
     typed = source[start:offset]
@@ -59,13 +59,32 @@ def popup_item(document: Document, suggestion: Suggestion, snippets: bool) -> ls
     )
 
 
+def helix_item(document: Document, suggestion: Suggestion) -> lsp.CompletionItem:
+    """A popup item for Helix, which inserts plain text as it is but would re-indent a snippet.
+
+    It starts at the word: every cursor gets the same text, so none may get this line's start.
+    """
+    offset, text = suggestion.offset, suggestion.text
+    word = _word_before(document.snapshot.text, offset)
+    label = _label(word, text)
+    return lsp.CompletionItem(
+        label=f"{label} · lsp-llm",  # A row shows no `detail`.
+        detail="lsp-llm",
+        filter_text=label,  # The row stays while the user types through it.
+        preselect=True,  # Helix only sorts by it.
+        insert_text_format=lsp.InsertTextFormat.PlainText,
+        text_edit=lsp.TextEdit(document.range(Span(offset - len(word), offset)), word + text),
+    )
+
+
 def _on_accept(document: Document, suggestion: Suggestion) -> lsp.Command:
     snapshot = document.snapshot
     argument = {"uri": snapshot.uri, "version": snapshot.version, "id": suggestion.id}
     return lsp.Command("Suggestion accepted", ACCEPTED, arguments=[argument])
 
 
-def _last_word(line: str) -> str:
+def _word_before(source: str, offset: int) -> str:
+    line = source[max(0, offset - _LONGEST_REPLACED_LINE) : offset]
     return re.split(r"\W", line)[-1]
 
 

@@ -63,7 +63,11 @@ def test_a_session_in_each_editor(editor, model_path, tmp_path):
         [entry] = client.popup(uri)["items"]
         is_snippet = entry["insertTextFormat"] == 2
         line = LINES[-1].replace("$", r"\$" if is_snippet else "$")
-        assert entry["textEdit"]["range"] == {"start": cursor | {"character": 0}, "end": cursor}
+        start = 0
+        if editor == "helix":  # From the word at the cursor.
+            typed = re.split(r"\W", CODE)[-1]
+            line, start = typed + WANTED, cursor["character"] - len(typed)
+        assert entry["textEdit"]["range"] == {"start": cursor | {"character": start}, "end": cursor}
         # An automatic request takes the words that are ready, so a slow machine gives fewer.
         assert entry["textEdit"]["newText"] in (line, line[:-1], line.removesuffix("_soup)"))
 

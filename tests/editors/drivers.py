@@ -132,9 +132,9 @@ class OldNeovim(Neovim):
 
 
 class Helix(Terminal):
-    def __init__(self, project, file, environment):
+    def __init__(self, project, file, environment, config=""):
         printed = lsp_llm("setup", "helix")
-        write_config("helix/languages.toml", printed)
+        write_config("helix/languages.toml", printed + config)
         write_config("helix/config.toml", "\n".join(re.findall(r"(?m)^#   (.*)", printed)))
         super().__init__([program("helix", "hx"), file], project, environment)
         self.see(f"NOR .*{file}")

@@ -1,7 +1,7 @@
 from lsprotocol import types as lsp
 
 from lsp_llm.server.document import Document
-from lsp_llm.server.items import inline_item, popup_item
+from lsp_llm.server.items import helix_item, inline_item, popup_item
 from lsp_llm.suggest.suggestion import Suggestion
 from lsp_llm.text.snapshot import Snapshot
 
@@ -35,3 +35,10 @@ def test_a_minified_line_is_not_sent_back():
     item = popup_item(*at_cursor("a;" * 500_000 + "ret|", "urn"), snippets=False)
     assert (item.text_edit.new_text, item.filter_text) == ("return", "ret")
     assert item.text_edit.range.start.character == 1_000_000
+
+
+def test_helix_gets_plain_text_from_the_word_on_in_a_marked_row():
+    item = helix_item(*at_cursor("x\r\n\t😀.pa|)", "th(\r\n  $1", "utf-8"))
+    span = lsp.Range(lsp.Position(1, 6), lsp.Position(1, 8))
+    assert item.text_edit == lsp.TextEdit(span, "path(\r\n  $1")
+    assert (item.label, item.filter_text, item.preselect) == ("path( … · lsp-llm", "path( …", True)

@@ -10,17 +10,22 @@ from lsprotocol import types as lsp
 from lsp_llm.errors import UserError
 from lsp_llm.server.document import Document
 from lsp_llm.server.feature import Argument, Feature, command, handles
-from lsp_llm.server.items import ACCEPTED, extending_item, inline_item, popup_item
+from lsp_llm.server.items import ACCEPTED, extending_item, helix_item, inline_item, popup_item
 from lsp_llm.server.session import Session
 from lsp_llm.suggest.suggestion import Suggestion
 from lsp_llm.text.delta import Delta
 
 # Without options, pygls advertises `{}`, which the multiplexer rass takes for "no completion".
 _POPUP_OPTIONS = lsp.CompletionOptions(trigger_characters=list(".([{,:= @"), resolve_provider=False)
+_POPUP_IS_OPEN = lsp.CompletionTriggerKind.TriggerForIncompleteCompletions
 _MODELS_SHARE_OF_DEADLINE = 0.9
 
 
 class Completion(Feature):
+    def __init__(self, session: Session) -> None:
+        super().__init__(session)
+        self._next_change = asyncio.Event()
+
     @handles(lsp.TEXT_DOCUMENT_INLINE_COMPLETION, lsp.InlineCompletionOptions())
     async def inline(self, params: lsp.InlineCompletionParams) -> list[lsp.InlineCompletionItem]:
         for feature in self.session.features:
@@ -46,9 +51,28 @@ class Completion(Feature):
         with contextlib.suppress(TimeoutError):
             async with asyncio.timeout(session.settings.completion.popup_deadline_ms / 1000):
                 if document := session.documents.get(params.text_document.uri):
+                    if session.editor.is_helix:
+                        return await self._helix_popup(document, params)
                     found = await _suggest(session, document, params, invoked=False)
                     items = [popup_item(document, each, session.editor.snippets) for each in found]
         return lsp.CompletionList(is_incomplete=True, items=items)
+
+    async def _helix_popup(
+        self, document: Document, params: lsp.CompletionParams
+    ) -> lsp.CompletionList:
+        """Helix opens its popup 100 ms after the first list that has items or is incomplete. If it
+        has no items by then, it drops the other servers' answers. Yet as a word grows it asks
+        again only for incomplete lists, so an empty one comes as late as it may.
+        """
+        session, change = self.session, self._next_change
+        if found := await _suggest(session, document, params, invoked=False):
+            return lsp.CompletionList(True, [helix_item(document, each) for each in found])
+        is_on = session.settings.completion.popup and not session.paused
+        if not (is_on and session.completer.serves(document.snapshot)):
+            return lsp.CompletionList(is_incomplete=False, items=[])
+        if not params.context or params.context.trigger_kind != _POPUP_IS_OPEN:
+            await change.wait()
+        return lsp.CompletionList(is_incomplete=True, items=[])
 
     @command(ACCEPTED)
     async def accepted(self, argument: Argument) -> None:
@@ -56,6 +80,8 @@ class Completion(Feature):
             self.session.recorder.confirmed(uri, argument.get("id"), argument.get("version"))
 
     def document_changed(self, document: Document, delta: Delta) -> None:
+        self._next_change.set()
+        self._next_change = asyncio.Event()
         may_start = self._may_work_ahead() and not document.being_answered
         self.session.completer.changed(delta, may_start=may_start)
 
