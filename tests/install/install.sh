@@ -19,4 +19,4 @@ install() {
 }
 
 install oldest 3.11
-install newest 3.14
+install newest 3.15
