@@ -41,7 +41,7 @@ class LocalModel(Section):
     n_ctx: int | None = Field(default=None, ge=64, le=1 << 20)
     """One request's tokens, prompt and answer together. By default 4,096, or 10,240 on a GPU."""
     n_gpu_layers: int = Field(default=default_gpu_layers(), ge=-1, le=10_000)
-    """Layers to put on the GPU; -1 is all of them. On an Intel Mac the default is 0."""
+    """Layers on the GPU; -1 is all, unless the CPU is faster. On an Intel Mac the default is 0."""
     threads: int | None = Field(default=None, ge=1, le=512)
     """A fixed number of threads. By default, as many as were fastest here and are free."""
     flash_attention: bool | None = None

@@ -104,7 +104,7 @@ class Code:
         count, waiting = 0, [self.root] if self.root and self.root.has_error else []
         while waiting:
             node = waiting.pop()
-            faulty = [child for child in node.children if child.has_error]
+            faulty = trees.faulty_children(node)
             count += node.is_error or not faulty
             waiting += (n for n in faulty if n.start_byte <= span.end and span.start <= n.end_byte)
         return count

@@ -191,11 +191,20 @@ def count_errors(root: Node) -> int:
     count, waiting = 0, [root]
     while waiting:
         node = waiting.pop()
-        faulty = [child for child in node.children if child.has_error]
+        faulty = faulty_children(node)
         # A missing token that the grammar hides, such as a line end, shows only as its parent.
         count += node.is_error or (node.has_error and not faulty)
         waiting += faulty
     return count
+
+
+def faulty_children(node: Node) -> list[Node]:
+    """Without an error's own unexpected characters, which tree-sitter marks too from 0.27 on."""
+    return [
+        child
+        for child in node.children
+        if child.has_error and not (node.is_error and child.is_error and not child.child_count)
+    ]
 
 
 def embedded_language(node: Node) -> Language | None:

@@ -68,6 +68,8 @@ class RemoteEngine:
         self, request: Generation, on_text: Callable[[str], None] | None = None
     ) -> Generated:
         n_ctx = (await self.load()).n_ctx
+        if request.automatic:
+            await self._pace.turn()
         try:
             return await self._generate(request, n_ctx, on_text)
         except RequestError:
@@ -110,7 +112,7 @@ class RemoteEngine:
         query, start, dropped = await self._prepared(request, n_ctx, masks)
         is_short = query.messages and query.max_tokens < ROOM_TO_THINK and not request.max_tokens
         query = replace(query, hurried=bool(is_short) and self._connection.thinks)
-        self._connection.check_outage(automatic=False)
+        self._connection.check_outage(automatic=request.automatic)
         echo = prompts.Echo(start, after_preamble=not self._connection.service.continues_answers)
         stops, outcome = StopFilter(request.stop), Reception()
         texts: list[str] = []
