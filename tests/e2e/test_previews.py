@@ -301,6 +301,16 @@ def test_messages_get_the_project_on_request(session):
     assert session.asked() == [["user", messages[0]["content"]]]
 
 
+def test_a_chat_document_is_never_the_open_file(session):
+    session.open(session.root / "main.py", "print(1)\n")
+    chat = session.open(session.root / "a.chat.md", "## User\n\nHello.\n", "markdown")
+    session.will_say("It prints.")
+    asked = {"messages": [{"role": "user", "content": "What is this?"}], "origin": {"uri": chat}}
+    assert [each["label"] for each in session.command("lsp-llm.chat", asked)["given"]] == [
+        "main.py:1"
+    ]
+
+
 def test_an_at_sign_completes_files_and_symbols(session):
     def inserts(query):
         return [each["insert"] for each in session.command("lsp-llm.mentions", {"query": query})]
@@ -316,7 +326,7 @@ def test_an_at_sign_completes_files_and_symbols(session):
 def test_chats_are_saved_listed_and_read(session):
     first = [{"role": "user", "content": "```\ncode\n```\nWhat is  `__init__`?\n"}]
     uri = session.command("lsp-llm.saveChat", {"messages": first})["uri"]
-    messages = [*first, {"role": "assistant", "content": "## User\r\n```py\nx"}]
+    messages = [*first, {"role": "assistant", "content": "## User\r\n```py\nx", "unfinished": True}]
     assert session.command("lsp-llm.saveChat", {"uri": uri, "messages": messages}) == {"uri": uri}
     assert session.command("lsp-llm.readChat", {"uri": uri}) == {"messages": messages}
     [listed] = session.command("lsp-llm.chats")

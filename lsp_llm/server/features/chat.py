@@ -101,14 +101,15 @@ class Chats(Feature):
                 require_no_doubt(exclusions.doubt(paths.path_of(quoted)))
 
     def _origin(self, request: ChatRequest, chat: Document | None) -> Origin | None:
-        """The place that the request names, or else the one that the user left."""
-        if not request.origin:
-            left = self._left
-            return (left[0].snapshot, left[1]) if left and left[0] is not chat else None
-        if (document := self.session.find_open(request.origin.uri)) is None or document is chat:
-            return None
-        position = self.connection.protocol.structure(request.origin.position, lsp.Position)
-        return document.snapshot, document.offset(position)
+        """The place that the request names, unless that is in a chat, or else the one last left."""
+        place = self._left
+        if named := request.origin:
+            if (document := self.session.find_open(named.uri)) is None:
+                return None
+            if not is_chat(document.snapshot.uri, document.snapshot.text):
+                position = self.connection.protocol.structure(named.position, lsp.Position)
+                place = document, document.offset(position)
+        return (place[0].snapshot, place[1]) if place and place[0] is not chat else None
 
     @command("lsp-llm.stop")
     async def stop(self, _argument: Argument) -> dict[str, int]:

@@ -5,8 +5,9 @@ from pathlib import Path
 from typing import Any
 
 from lsp_llm.chat import storage
-from lsp_llm.chat.transcript import as_document, as_messages
+from lsp_llm.chat.transcript import UnfinishedAnswer, as_document, as_messages
 from lsp_llm.config.parameters import Parameters
+from lsp_llm.engine.protocol import Message
 from lsp_llm.errors import RequestError
 from lsp_llm.server.document import path_of
 from lsp_llm.server.feature import Argument, Feature, command
@@ -18,9 +19,17 @@ class _Read(Parameters):
     uri: str
 
 
+class _SavedMessage(GivenMessage):
+    unfinished: bool = False
+
+    def plain(self) -> Message:
+        message = super().plain()
+        return UnfinishedAnswer(message.role, message.content) if self.unfinished else message
+
+
 class _Save(Parameters):
     uri: str | None = None
-    messages: list[GivenMessage]
+    messages: list[_SavedMessage]
 
 
 class SavedChats(Feature):
@@ -43,7 +52,7 @@ class SavedChats(Feature):
         path, roots = _path(_Read.parse(argument).uri), list(self.session.roots)
         async with self._in_order:
             messages = await asyncio.to_thread(lambda: as_messages(storage.read_chat(path, roots)))
-        return {"messages": [{"role": each.role, "content": each.content} for each in messages]}
+        return {"messages": [_as_json(each) for each in messages]}
 
     @command("lsp-llm.saveChat")
     async def save(self, argument: Argument) -> dict[str, str]:
@@ -58,6 +67,11 @@ class SavedChats(Feature):
 
         async with self._in_order:
             return {"uri": (await asyncio.to_thread(write)).as_uri()}
+
+
+def _as_json(message: Message) -> dict[str, Any]:
+    mark = {"unfinished": True} if isinstance(message, UnfinishedAnswer) else {}
+    return {"role": message.role, "content": message.content, **mark}
 
 
 def _path(uri: str) -> Path:
