@@ -32,6 +32,10 @@ class Tasks:
         finally:
             self._stoppable.discard(task)
 
+    @property
+    def has_stoppable(self) -> bool:
+        return bool(self._stoppable)
+
     def stop(self) -> int:
         """Cancels the stoppable tasks, and returns their number."""
         return sum(task.cancel() for task in self._stoppable if not task.cancelling())

@@ -47,6 +47,23 @@ def test_an_outage_is_told_once_and_the_key_never(service, tmp_path):
     assert "very-secret" not in json.dumps(client.received) + Path(status["log_file"]).read_text()
 
 
+def test_a_failed_edit_is_told_by_its_reply_alone_and_logged_without_the_services_words(
+    service, tmp_path
+):
+    service.fault = (500, [{"error": {"message": "cannot read (def add)"}}])
+    with Client() as client:
+        client.initialize(root=tmp_path, options=team(service) | {"chat": {"model": "team"}})
+        uri = client.open(tmp_path / "a.py", CODE)
+        cursor = client.at(uri, 0)["position"]
+        edit = {"uri": uri, "range": {"start": cursor, "end": cursor}, "instruction": "Finish it."}
+        with pytest.raises(ResponseError, match=r"answered 500.*def add"):
+            client.command("lsp-llm.action", edit | {"preview": True})
+        log = Path(client.command("lsp-llm.status")["log_file"]).read_text()
+    assert client.shown() == []
+    assert "The model team failed" in log
+    assert "def add" not in log
+
+
 def test_chat_may_be_remote_while_completion_is_local(service, tmp_path):
     local = {"model": str(tiny_gguf(tmp_path / "tiny.gguf"))}
     with Client() as client:

@@ -1,6 +1,7 @@
 """Retraining, on request or in idle time, and undoing it."""
 
 import asyncio
+import contextlib
 import dataclasses
 import logging
 from collections.abc import Awaitable, Callable
@@ -76,8 +77,13 @@ class Learning(Feature):
         assert task
         self._trainings.add(task)
         task.add_done_callback(self._trainings.discard)
-        with self.session.tasks.stoppable():
-            outcome = await _retrain(self.session, parameters)
+        try:
+            with self.session.tasks.stoppable():
+                outcome = await _retrain(self.session, parameters)
+        except UserError as error:
+            log.warning("A retrain failed: %s", error)
+            raise
+        log.info("A retrain ended: %s", outcome.message)
         result = dataclasses.asdict(outcome)
         if self.session.editor.trained:
             self.connection.notify("lsp-llm/trained", result)
@@ -112,10 +118,8 @@ class IdleRetraining:
 
     async def _train_unasked(self) -> None:
         self._accepted_at_last_training = self._session.counters["accepted"]
-        try:
+        with contextlib.suppress(UserError):  # The log has it, and the user asked for nothing.
             await self._train()
-        except UserError as error:
-            log.warning("The automatic retrain failed: %s", error)
 
 
 async def _engine(session: Session, model: str | None) -> Trainable:

@@ -1,6 +1,9 @@
 """Tells the user what the models are doing, and pauses suggestions."""
 
 import dataclasses
+import logging
+import re
+from pathlib import Path
 from typing import Any
 
 from pydantic import ConfigDict
@@ -22,6 +25,10 @@ from lsp_llm.syntax.languages import language_of
 from lsp_llm.text.snapshot import Snapshot
 
 _BUSY = ("downloading", "converting", "loading")
+_DIGEST = re.compile(r"-[0-9a-f]{12}$")
+_SERVICES_WORDS = re.compile(r" \(.*\)", re.DOTALL)
+
+log = logging.getLogger(__name__)
 
 
 class _About(Parameters):
@@ -56,16 +63,22 @@ class StatusReports(Feature):
 
     def model_changed(self, name: str, news: Status | Notice) -> None:
         if isinstance(news, Notice):
+            log.warning("%s", news.message)
             self.connection.warn(news.message)
             return
         if news.state in _BUSY:
             if name not in self._bars:
+                log.info("%s", news.message)
                 self._bars[name] = ProgressBar(self.session, "lsp-llm")
             self._bars[name].report(news.message, news.fraction)
         elif bar := self._bars.pop(name, None):
             bar.end()
         if news.state == "error":
-            self.connection.show_error_once(news.message)
+            # A service's own words can quote the prompt.
+            log.error("The model %s failed: %s", name, _SERVICES_WORDS.sub("", news.message))
+            # A chat, an action or a training tells of its own failure.
+            if not self.session.tasks.has_stoppable:
+                self.connection.show_error_once(news.message)
         elif news.state == "ready":
             self.connection.forget_errors()
         self._announce()
@@ -116,6 +129,9 @@ def _status_of(session: Session, name: str, role: Role) -> Status:
             source.parse(model)
         except UserError as error:
             return Status("error", str(error))
+    if status.info and status.info.name == "auto":
+        chosen = _DIGEST.sub("", Path(status.info.location).stem)
+        return dataclasses.replace(status, info=dataclasses.replace(status.info, name=chosen))
     return status
 
 
