@@ -91,3 +91,18 @@ def test_neovim_refuses_an_edit_that_crossed_the_first_key(opened, server, path,
     editor.see("_old = 1")
     assert rewrite(change["textDocument"]["version"])["applied"] is True
     editor.see("newd = 1")
+
+
+@pytest.mark.parametrize("kind", [Neovim, OldNeovim])
+@pytest.mark.parametrize("keys", ["A", ":let x = ", "q:A"], ids=["Insert", "command", "history"])
+def test_no_notice_stops_neovim_in_any_mode(opened, server, kind, keys):
+    editor = opened(kind)
+    editor.type(f"{keys}23")
+    editor.see("23")
+    for state in ("downloading", "ready"):
+        server.notify("lsp-llm/status", {"state": state, "enabled": True})
+    server.notify("window/showMessage", {"type": 2, "message": LONG})
+    editor.until(lambda: server.request("workspace/configuration", {"items": []}) is not None)
+    editor.type("45")
+    editor.see(r"(?s)(?=.*Another one is used).*2345")
+    assert "ENTER" not in editor.screen()

@@ -109,3 +109,19 @@ def test_the_help_tags_are_current(tmp_path):
     shutil.copy(NEOVIM_PLUGIN / "doc/lsp-llm.txt", tmp_path)
     headless(f"helptags {tmp_path}")
     assert (tmp_path / "tags").read_text() == (NEOVIM_PLUGIN / "doc/tags").read_text()
+
+
+def test_a_search_fills_the_quickfix_list_and_why_answers(launch, service, project):
+    (project / "jar $1.py").write_text("import os\n\n\ndef verify_cookie_signature():\n    pass\n")
+    (project / "key.pem").write_text("1234\n")
+    editor = launch(Neovim, "key.pem", beside_pylsp=False)
+    editor.command("set filetype=text")
+    editor.wait_for_server()
+    editor.command("LspLlm why")
+    editor.see("lsp-llm: .*excluded")
+    editor.command("LspLlm search zebra stripes")
+    editor.see('No code was found for "zebra stripes"')
+    editor.command("LspLlm search where is a cookie's signature verified")
+    editor.see(r"jar \$1\.py\|4\| def verify_cookie_signature")
+    editor.press("Enter")
+    editor.see(r"jar \$1\.py +4,1")

@@ -174,3 +174,15 @@ def test_a_chosen_alternative_stays_while_it_is_typed_through(launch, server, pa
     editor.see(r"other \[2/2\]")
     server.request("workspace/workspaceFolders", None)  # Neovim has now read the answer.
     assert "other" in editor.screen()
+
+
+def test_the_newest_buffer_without_a_name_gets_suggestions_that_grow(launch, service, path):
+    service.pieces = BLOCK
+    editor = launch(Neovim, path.name, beside_pylsp=False)
+    for _ in range(2):
+        editor.command("hide enew | set filetype=python")
+        editor.wait_for_server()
+        editor.type("idef total(rows):\r")
+        editor.see("return result")
+    editor.command("lua print('has', vim.tbl_count(vim.lsp.get_clients()[1].attached_buffers))")
+    editor.see("has 2")

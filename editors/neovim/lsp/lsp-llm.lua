@@ -1,4 +1,5 @@
 local action = require('lsp-llm.action')
+local buffers = require('lsp-llm.buffers')
 local notices = require('lsp-llm.notices')
 local private = require('lsp-llm.private')
 
@@ -14,7 +15,7 @@ end
 local function apply_edit(err, params, context)
   for _, change in ipairs(params.edit.documentChanges or {}) do
     local version = vim.tbl_get(change, 'textDocument', 'version')
-    if type(version) == 'number' and version ~= private.version(vim.uri_to_bufnr(change.textDocument.uri)) then
+    if type(version) == 'number' and version ~= private.version(buffers.of(change.textDocument.uri)) then
       return { applied = false, failureReason = 'The document has changed.' }
     end
   end
@@ -27,6 +28,7 @@ return {
   cmd = { 'lsp-llm' },
   root_dir = function(buffer, on_dir)
     if vim.bo[buffer].buftype == '' then
+      buffers.make_room_for(buffer)
       on_dir(vim.fs.root(buffer, '.git'))
     end
   end,

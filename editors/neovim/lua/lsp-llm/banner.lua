@@ -47,6 +47,10 @@ local redraw = vim.schedule_wrap(function()
   if entries[1] then
     open()
   end
+  -- Neovim draws no window while a command is typed. A prompt's list of choices must stay, though.
+  if vim.fn.getcmdtype():find('[:/?]') then
+    vim.cmd.redraw()
+  end
 end)
 
 local function keep_only(is_kept)

@@ -70,6 +70,33 @@ function subcommands.preview(given)
   end)
 end
 
+function subcommands.search(given)
+  if given.text == '' then
+    return notices.complain('Add a question, such as `:LspLlm search where is the password checked`.')
+  end
+  execute(given.client, 'search', { query = given.text }, function(hits)
+    if not hits[1] then
+      return notices.tell(('No code was found for "%s".'):format(given.text))
+    end
+    local items = vim.tbl_map(function(hit)
+      return { filename = vim.uri_to_fname(hit.uri), lnum = hit.line, text = hit.text }
+    end, hits)
+    vim.fn.setqflist({}, ' ', { title = 'lsp-llm: ' .. given.text, items = items })
+    -- The first search waits for the index, and the user may be typing by now.
+    if vim.api.nvim_get_mode().mode == 'n' and vim.fn.getcmdwintype() == '' then
+      vim.cmd('botright copen')
+    else
+      notices.tell('The search is done. `:copen` lists what it found.')
+    end
+  end)
+end
+
+function subcommands.why(given)
+  execute(given.client, 'why', { uri = vim.uri_from_bufnr(0) }, function(result)
+    notices.tell(result.message)
+  end)
+end
+
 subcommands.answer = notices.answer
 
 function subcommands.messages()
@@ -92,10 +119,11 @@ local NAMES = vim.fn.sort(vim.tbl_keys(subcommands))
 
 local function run(command)
   local name, text = command.args:match('^(%S*)%s*(.*)')
+  local takes_text = name == 'edit' or name == 'search' or (name == 'preview' and command.range > 0)
   local subcommand, client = subcommands[name == '' and 'status' or name], server.client()
   if not subcommand then
     return notices.complain(('Use one of %s.'):format(table.concat(NAMES, ', ')))
-  elseif text ~= '' and name ~= 'edit' and not (name == 'preview' and command.range > 0) then
+  elseif text ~= '' and not takes_text then
     return notices.complain(('`:LspLlm %s` takes no text.'):format(name))
   elseif not client and name ~= 'messages' then
     return notices.complain('The server is not running. Open a file, or see `:checkhealth lsp-llm`.')
@@ -108,7 +136,7 @@ function M.create()
   vim.api.nvim_create_user_command('LspLlm', run, {
     nargs = '?',
     range = true,
-    desc = 'Edit, chat, retrain, pause or inspect lsp-llm',
+    desc = 'Edit, chat, search, retrain, pause or inspect lsp-llm',
     complete = function(lead)
       return vim.tbl_filter(function(name)
         return vim.startswith(name, lead)

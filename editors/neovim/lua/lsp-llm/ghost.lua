@@ -2,6 +2,7 @@
 local M = {}
 
 local Offer = require('lsp-llm.offer')
+local buffers = require('lsp-llm.buffers')
 local cursor = require('lsp-llm.cursor')
 local keys = require('lsp-llm.keys')
 local popup = require('lsp-llm.popup')
@@ -254,7 +255,7 @@ end
 function M.on_ready(_, params)
   if visit and cursor.is_at(visit.offer.place) then
     local here = cursor.params(visit.client)
-    local is_same_buffer = vim.uri_to_bufnr(params.textDocument.uri) == visit.offer.place.buffer
+    local is_same_buffer = buffers.of(params.textDocument.uri) == visit.offer.place.buffer
     local is_same_version = params.textDocument.version == here.textDocument.version
     if is_same_buffer and is_same_version and vim.deep_equal(params.position, here.position) then
       ask_automatically()

@@ -2,6 +2,7 @@
 --- The server makes the diff, and sends it again whenever the user types.
 local M = {}
 
+local buffers = require('lsp-llm.buffers')
 local cursor = require('lsp-llm.cursor')
 local keys = require('lsp-llm.keys')
 local notices = require('lsp-llm.notices')
@@ -194,7 +195,7 @@ local function finish(result)
     close('discarded')
     return notices.tell('The model proposes no change.')
   end
-  local buffer = vim.uri_to_bufnr(result.uri)
+  local buffer = buffers.of(result.uri)
   if buffer ~= action.buffer then
     hide()
     action.buffer = buffer

@@ -1,4 +1,5 @@
 --- One next edit from the server: where it is, whether it still fits, and how to apply it.
+local buffers = require('lsp-llm.buffers')
 local cursor = require('lsp-llm.cursor')
 local private = require('lsp-llm.private')
 local server = require('lsp-llm.server')
@@ -14,7 +15,7 @@ Proposal.__index = Proposal
 
 ---@param asked_at lsp-llm.Place
 function Proposal.new(client, edit, asked_at)
-  local buffer = vim.uri_to_bufnr(edit.textDocument.uri)
+  local buffer = buffers.of(edit.textDocument.uri)
   local versions = { [asked_at.buffer] = asked_at.version }
   if type(edit.textDocument.version) == 'number' then
     versions[buffer] = edit.textDocument.version

@@ -1,6 +1,7 @@
 --- Tells the server of other tools' diagnostics. Neovim sends a server only its own.
 local M = {}
 
+local buffers = require('lsp-llm.buffers')
 local positions = require('lsp-llm.relay.positions')
 local private = require('lsp-llm.private')
 local server = require('lsp-llm.server')
@@ -128,7 +129,7 @@ function M.add_to_code_actions(client)
   local request = client.request
   function client:request(method, params, ...)
     if method == 'textDocument/codeAction' then
-      local buffer, range = vim.uri_to_bufnr(params.textDocument.uri), params.range
+      local buffer, range = buffers.of(params.textDocument.uri), params.range
       local found = vim.tbl_filter(function(each)
         return each.lnum <= range['end'].line and range.start.line <= each.end_lnum
       end, vim.diagnostic.get(buffer))
