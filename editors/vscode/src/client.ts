@@ -1,13 +1,21 @@
 /** The language client, which brings code actions, progress and the syncing of text by itself. */
 
 import { homedir } from "node:os";
-import type { LogOutputChannel } from "vscode";
+import { languages, type LogOutputChannel, type TextDocument } from "vscode";
 import * as lsp from "vscode-languageclient/node";
 import { askUser, showMessage } from "./notifications";
 import { Relay } from "./relay/relay";
 import { serverSettings } from "./settings";
 
 export const DOCUMENTS = ["file", "untitled", "vscode-notebook-cell"].map((scheme) => ({ scheme }));
+
+/**
+ * In a remote window, VS Code's own settings are a file. It edits that to store a setting, which
+ * the server would take for typing, and so load the model that the setting is about to replace.
+ */
+function isSettingsFile(document: TextDocument): boolean {
+  return languages.match({ pattern: "**/{Machine,User}/settings.json" }, document) > 0;
+}
 
 /** What we support beyond LSP (docs/protocol.md). */
 const OWN_CAPABILITIES: lsp.StaticFeature = {
@@ -88,8 +96,18 @@ export function createClient(
             ? []
             : next(document, range, context, token),
         async didOpen(document, next) {
+          if (isSettingsFile(document)) return;
           await next(document);
           relay.opened(document.uri);
+        },
+        async didChange(change, next) {
+          if (!isSettingsFile(change.document)) await next(change);
+        },
+        async didSave(document, next) {
+          if (!isSettingsFile(document)) await next(document);
+        },
+        async didClose(document, next) {
+          if (!isSettingsFile(document)) await next(document);
         },
         executeCommand(name, args, next): unknown {
           const [argument] = args as (object | undefined)[];

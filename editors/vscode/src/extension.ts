@@ -11,17 +11,19 @@ import { chooseModel } from "./models";
 import { NextEdits } from "./nextEdit/nextEdits";
 import { showingErrors } from "./notifications";
 import { chooseProgram, keepProgram } from "./programSetting";
+import { searchCode } from "./search";
 import { previewHere } from "./sent";
 import { Server } from "./server";
 import { PROGRAM, SECTION, userValue } from "./settings";
 import { StatusBar } from "./statusBar";
 import { tellOfTraining } from "./training";
+import { tellWhy } from "./why";
 
 let current: Server | undefined;
 
 export function activate(context: vscode.ExtensionContext): void {
   const { extensionUri, subscriptions } = context;
-  const server: Server = new Server((action) =>
+  const server: Server = new Server(context.workspaceState, (action) =>
     showingErrors(() => edits.run(action as ActionRequest)),
   );
   current = server;
@@ -40,6 +42,7 @@ export function activate(context: vscode.ExtensionContext): void {
     menu: () => showMenu(server, statusBar.summary),
     toggle: () => server.command("toggle"),
     suggest: () => ghostText.invoke(),
+    why: () => tellWhy(server),
     dismissSuggestion: () => ghostText.dismiss(),
     acceptNextEdit: () => nextEdits.advance(),
     dismissNextEdit: () => nextEdits.dismiss(),
@@ -53,6 +56,7 @@ export function activate(context: vscode.ExtensionContext): void {
     newChat: () => chat.begin(),
     reopenChat: () => chat.reopen(),
     showChatDocument: () => chat.showDocument(),
+    search: () => searchCode(server),
     chooseModel: () => chooseModel(server.status),
     retrain: () => server.command("retrain"),
     rollback: () => server.command("rollback", {}),
@@ -95,7 +99,9 @@ async function showMenu({ status }: Server, summary: string): Promise<void> {
   const picked = await vscode.window.showQuickPick(
     [
       { label: `${toggle} Suggestions`, command: "toggle" },
+      { label: "$(question) Why Was Nothing Suggested?", command: "why" },
       { label: "$(comment-discussion) Open Chat", command: "openChat" },
+      { label: "$(search) Search the Code", command: "search" },
       { label: "$(package) Choose Model", command: "chooseModel" },
       { label: "$(mortar-board) Retrain on Accepted Suggestions", command: "retrain" },
       { label: "$(discard) Undo the Last Retrain", command: "rollback" },

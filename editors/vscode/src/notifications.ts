@@ -7,6 +7,11 @@ export function withoutLinks(message: string): string {
   return message.replaceAll("](", "] (");
 }
 
+/** In a quick pick's item, VS Code would draw `$(name)` as an icon. */
+export function withoutIcons(text: string): string {
+  return text.replace(/\$\([\w-]+(?:~\w+)?\)/g, "\\$&");
+}
+
 export function showMessage(params: lsp.ShowMessageParams): void {
   void askUser(params);
 }

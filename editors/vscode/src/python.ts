@@ -10,7 +10,8 @@ export type Command = [program: string, ...args: string[]];
 /** Not in the workspace, whose files could name another package index. */
 export const OUTSIDE = { cwd: homedir(), windowsHide: true };
 
-const NAMES = ["python3.14", "python3.13", "python3.12", "python3.11", "python3", "py", "python"];
+const VERSIONS = ["3.15", "3.14", "3.13", "3.12", "3.11"];
+const NAMES = [...VERSIONS.map((version) => `python${version}`), "python3", "py", "python"];
 const IS_NEW_ENOUGH = "import sys; sys.exit(sys.version_info < (3, 11))";
 const PROBE_MS = 15_000;
 /** Apple's is too old, and without its developer tools it opens a dialog that asks for them. */
@@ -25,5 +26,5 @@ export async function findPython(): Promise<Command | undefined> {
     if (await probe.then(Boolean, () => false)) return [python];
   }
   const uv = findProgram("uv");
-  return uv ? [uv, "run", "--no-project", "--python", ">=3.11", "python"] : undefined;
+  return uv ? [uv, "run", "--no-project", "--python", ">=3.11,<3.16", "python"] : undefined;
 }

@@ -23,6 +23,9 @@ export interface Status {
   log_file?: string;
 }
 
+/** The key under which the workspace remembers that suggestions are paused. */
+const PAUSED = "paused";
+
 export function isCancellation(error: unknown): boolean {
   return error instanceof lsp.ResponseError && error.code === lsp.LSPErrorCodes.RequestCancelled;
 }
@@ -46,10 +49,15 @@ export class Server {
   /** Ends the wait for a program that never answers, when another start is asked for. */
   private attempt?: AbortController;
   /** Whether suggestions are paused. A new server is told so before it is believed. */
-  private pause: "none" | "held" | "owed" = "none";
+  private pause: "none" | "held" | "owed";
 
   /** `onAction` takes the place of the command that the server's code actions carry. */
-  constructor(private readonly onAction: (argument: object) => Promise<void>) {}
+  constructor(
+    private readonly state: vscode.Memento,
+    private readonly onAction: (argument: object) => Promise<void>,
+  ) {
+    this.pause = state.get(PAUSED) ? "owed" : "none";
+  }
 
   /** Starts it, or starts it again. False if the program is not installed. */
   start(): Promise<boolean> {
@@ -185,7 +193,9 @@ export class Server {
     client.onNotification("lsp-llm/status", (status: Status) => {
       if (client !== this.client) return;
       if (this.pause !== "owed") this.pause = status.enabled === false ? "held" : "none";
-      this.report({ ...status, enabled: this.pause === "none" });
+      const paused = this.pause !== "none";
+      if (paused !== this.state.get(PAUSED, false)) void this.state.update(PAUSED, paused);
+      this.report({ ...status, enabled: !paused });
     });
     client.onNotification("lsp-llm/trained", (trained: Trained) => {
       this.trained.fire(trained);

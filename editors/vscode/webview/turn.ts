@@ -6,6 +6,7 @@ import type { CodeUse, Reference, Turn } from "../src/chat/messages";
 import { create, extension } from "./page";
 
 const COPIED_MS = 1500;
+const UNFINISHED = "This answer is unfinished.";
 /** VS Code's language ids that highlight.js knows by another name. */
 const LANGUAGES = new Map([
   ["typescriptreact", "tsx"],
@@ -21,21 +22,33 @@ const USES: [CodeUse, label: string, tooltip: string][] = [
 // A model's answer is not trusted: HTML stays text, and an image could call any server.
 const markdown = new MarkdownIt({ html: false, breaks: true, highlight }).disable("image");
 
-export function render({ role, content, given = [], caveats = [] }: Turn): HTMLElement {
+export function render(turn: Turn): HTMLElement {
+  const { role, content, given = [], unfinished, caveats = unfinished ? [UNFINISHED] : [] } = turn;
   const article = create("article", { className: role });
   if (role !== "assistant") {
     article.append(...asTyped(content));
     return article;
   }
   const answer = create("div", { className: "answer", innerHTML: markdown.render(content) });
-  for (const block of answer.querySelectorAll("pre")) {
-    block.after(buttonsFor(block.textContent.replace(/\n$/, "")));
+  const blocks = [...answer.querySelectorAll("pre")];
+  const halfWritten = endsWithinCode(turn) ? blocks.at(-1) : undefined;
+  for (const block of blocks) {
+    const uses = USES.filter(([use]) => block !== halfWritten || use === "copy");
+    block.after(buttonsFor(block.textContent.replace(/\n$/, ""), uses));
   }
   if (given.length > 0) {
     article.append(create("p", { className: "given" }, "Given to the model:", ...given.map(link)));
   }
   article.append(answer, ...caveats.map((text) => create("p", { className: "caveat" }, text)));
   return article;
+}
+
+/** Markdown closes a block that the text leaves open, and only its count of lines tells. */
+function endsWithinCode({ content, unfinished = false }: Turn): boolean {
+  const last = markdown.parse(`${content.trimEnd()}\n`, {}).findLast(({ nesting }) => !nesting);
+  if (last?.type !== "fence" || !last.map) return unfinished && last?.type === "code_block";
+  const [start, end] = last.map;
+  return end - start === last.content.split("\n").length;
 }
 
 /** The user's `__init__` and `*args` are not Markdown. Only their code blocks are drawn as such. */
@@ -65,8 +78,8 @@ function highlight(code: string, name: string): string {
   return hljs.getLanguage(language) ? hljs.highlight(code, { language }).value : "";
 }
 
-function buttonsFor(code: string): HTMLElement {
-  const buttons = USES.map(([use, label, title]) => {
+function buttonsFor(code: string, uses: typeof USES): HTMLElement {
+  const buttons = uses.map(([use, label, title]) => {
     const onclick = () => {
       extension.postMessage({ type: "code", use, code });
       if (use !== "copy") return;

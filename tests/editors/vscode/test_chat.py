@@ -1,5 +1,6 @@
 """The chat view, with the real server and a model that says what we like."""
 
+import textwrap
 import threading
 
 import pytest
@@ -8,6 +9,11 @@ from playwright.sync_api import expect
 from tests.editors.vscode.workbench import eventually, write
 
 ADD = "def add(a, b):\n    return a + b\n"
+LINES_OF_EACH = """(elements) => elements.map((element) => {
+  const range = document.createRange();
+  range.selectNodeContents(element);
+  return range.getClientRects().length;
+})"""
 
 
 @pytest.fixture
@@ -113,6 +119,41 @@ def test_stop_keeps_the_question_or_the_answer_so_far(editor, chat_model, box, m
     expect(editor.chat.locator("article")).to_contain_text(["Tell a story.", "Once upon a"])
 
 
+def test_a_stopped_answer_stays_unfinished_and_its_last_block_cannot_be_applied(
+    editor, chat_model, box
+):
+    chat_model.pieces, chat_model.fault = ["```\nwhole()\n```\nThen:\n```\nhalf(1, \n"], "stall"
+    editor.ask("Write two blocks.")
+    expect(editor.chat.locator(".answer")).to_contain_text("half(")
+    button(editor, "Stop").click()
+
+    def expect_unfinished():
+        expect(editor.chat.get_by_text("This answer is unfinished.")).to_be_visible()
+        buttons = editor.chat.locator(".uses button")
+        expect(buttons).to_have_text(["Apply", "Insert", "Copy", "Copy"])
+
+    expect_unfinished()
+    editor.new_chat()
+    editor.run("lsp-llm: Reopen a Chat")
+    editor.pick("Write two blocks.")
+    expect_unfinished()
+
+
+def test_no_word_of_a_table_or_a_button_is_broken(editor, chat_model, box):
+    head = "| Implementation | Characteristics | Recommendation |\n|---|---|---|\n"
+    ask(
+        editor,
+        chat_model,
+        "Compare.",
+        f"{head}| dictionary | amortized | everywhere |\n```\nx\n```",
+    )
+    editor.chat.locator("body").evaluate("body => body.style.width = '140px'")
+    cells = editor.chat.locator("th, td, .uses button")
+    assert cells.evaluate_all(LINES_OF_EACH) == [1] * 9
+    expect(cells.first).to_have_css("border-bottom-style", "solid")
+    editor.chat.locator("body").evaluate("body => body.style.width = ''")
+
+
 def test_a_selection_from_a_secret_file_is_neither_sent_nor_saved(editor, chat_model, box):
     editor.open(".env", "TOKEN=8675309\n")
     editor.keyboard.press("Control+A")
@@ -150,7 +191,7 @@ def test_mentions_complete_and_the_answer_links_to_what_was_given(editor, chat_m
 
 
 def test_ask_about_this_leaves_the_code_in_the_box(editor, chat_model, box):
-    editor.open("asked.py", ADD)
+    editor.open("asked.py", textwrap.indent(ADD, "    "))
     editor.code_action("lsp-llm: Ask about this")
     eventually(lambda: ADD in box.input_value())
     ask(editor, chat_model, box.input_value() + "Is it right?", "Yes.")
@@ -177,3 +218,42 @@ def test_a_conversation_outlasts_a_new_one_a_reload_and_edits(editor, chat_model
     expect(turns).to_contain_text(["Which fruit?", "Pears.", "How many?", "Twelve."])
     eventually(lambda: "Twelve." in file.read_text())
     assert "Pears." in file.read_text()
+
+
+def test_what_is_saved_in_the_document_shows_at_once(editor, chat_model, box):
+    turns = editor.chat.locator("article")
+    ask(editor, chat_model, "Which nut?", "Hazel.")
+    eventually(lambda: any("Hazel" in f.read_text() for f in editor.project.rglob("*.chat.md")))
+    editor.run("lsp-llm: Open Chat as a Document")
+    expect(editor.code).to_contain_text("Hazel.")
+    for key in ("Control+Home", *["ArrowDown"] * 4, "End"):
+        editor.keyboard.press(key)
+    editor.keyboard.insert_text(" Be brief.")
+    editor.keyboard.press("Control+S")
+    expect(turns).to_contain_text(["Which nut? Be brief.", "Hazel."])
+    ask(editor, chat_model, "Why this nut?", "It is sweet.")
+    assert "## Assistant" not in str(chat_model.last.body["messages"])
+
+
+def test_a_failed_edit_gives_one_notice(editor, chat_model):
+    chat_model.fault = 500
+    editor.open("failed.py", ADD)
+    editor.keyboard.press("Control+A")
+    editor.keyboard.press("Control+I")
+    editor.answer_prompt("Edit with lsp-llm", "Swap them.")
+    expect(editor.status).to_contain_text("chat failed")
+    expect(editor.lens("Stop")).to_be_hidden()
+    expect(editor.page.locator(".notification-toast", has_text="answered 500")).to_have_count(1)
+
+
+def test_a_search_lists_the_code_and_leads_there(editor, chat_service):
+    code = "import os\n\n\ndef verify_cookie_signature(cookie='$(bug)'):\n    return True\n"
+    editor.open("cookies.py", code)
+    editor.open("elsewhere.py", ADD)
+    editor.run("lsp-llm: Search the Code")
+    editor.answer_prompt("Search the code", "where is a cookie's signature verified")
+    best = editor.page.locator(".quick-input-list .monaco-list-row").first
+    expect(best).to_contain_text("def verify_cookie_signature(cookie='$(bug)'):cookies.py:4")
+    editor.keyboard.press("Enter")
+    expect(editor.page.locator(".tab.active")).to_have_text("cookies.py")
+    expect(editor.page.locator("[id='status.editor.selection']")).to_contain_text("Ln 4")

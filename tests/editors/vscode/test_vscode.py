@@ -110,13 +110,15 @@ def test_the_real_model_explains_in_the_chat_view_and_can_be_stopped(editor):
     expect(editor.chat.locator(".answer")).not_to_be_empty()
 
 
-def test_a_pause_from_the_status_bar_outlasts_a_restart(editor):
+def test_a_pause_from_the_status_bar_outlasts_a_restart_and_a_reload(editor):
     editor.status.click()
     editor.pick("Pause Suggestions")
     expect(editor.status).to_contain_text("paused")
     logs = set(editor.home.glob("**/lsp-llm/server-*.log"))
     editor.run("lsp-llm: Restart Server")
     eventually(lambda: set(editor.home.glob("**/lsp-llm/server-*.log")) - logs)
+    expect(editor.status).to_contain_text("paused")
+    editor.reload()
     expect(editor.status).to_contain_text("paused")
     editor.run("Notifications: Clear All Notifications")
     editor.status.click()
@@ -129,6 +131,10 @@ def test_the_status_bar_says_that_a_file_gets_no_suggestions(editor):
     editor.open("secret.pem", "1234")
     expect(editor.status).to_contain_text("off in this file")
     expect(editor.status).to_have_attribute("aria-label", re.compile("excluded"))
+    editor.keyboard.type("5")
+    editor.run("lsp-llm: Why Was Nothing Suggested?")
+    expect(editor.notification("excluded")).to_be_visible()
+    editor.keyboard.press("Control+S")
     editor.open("plain.txt", "Nothing to hide.")
     expect(editor.status).not_to_contain_text("off in this file")
 
@@ -144,11 +150,15 @@ def choose_model(editor, role, label):
 
 
 def test_a_wrong_model_is_reported_when_it_is_chosen(editor):
+    logs = set(editor.home.glob("**/lsp-llm/server-*.log"))
+    editor.run("lsp-llm: Restart Server")
+    [log] = eventually(lambda: set(editor.home.glob("**/lsp-llm/server-*.log")) - logs)
     assert choose_model(editor, "completion", "Other") == "Default"
     expect(editor.page.locator(".quick-input-message")).to_contain_text("Enter a path")
     editor.keyboard.type("/no/such.gguf\n")
     expect(editor.status).to_contain_text("error")
     expect(editor.status).to_have_attribute("aria-label", re.compile("such.gguf"))
+    assert "Loading" not in log.read_text(), "The model that was replaced began to load."
 
     assert choose_model(editor, "completion", "Default") == "/no/such.gguf"
     expect(editor.status).not_to_contain_text("error")

@@ -9,15 +9,23 @@ const SAVE_MS = 2000;
 
 interface Answer {
   text: string;
+  finish_reason: "stop" | "length" | "loop";
   given?: Reference[];
   caveats?: string[];
+}
+
+/** A question with its answer as it arrives, and whether the document has them yet. */
+interface Exchange {
+  turns: Turn[];
+  isSaved: boolean;
 }
 
 /** One conversation, and the chat document that keeps it from its first answer on. */
 export class Conversation {
   turns: Turn[] = [];
   private answering?: vscode.CancellationTokenSource;
-  private saving: Promise<unknown> = Promise.resolve();
+  private latest?: Exchange;
+  private queue: Promise<unknown> = Promise.resolve();
   /** The document then lacks turns, and must not be read over them. */
   private saveFailed = false;
 
@@ -32,27 +40,37 @@ export class Conversation {
     return this.answering !== undefined;
   }
 
-  /** Takes over what the document holds, which the user or another window may have edited. */
-  async read(): Promise<void> {
-    await this.saving;
-    if (!this.uri || this.saveFailed) return;
-    if (!(await exists(this.uri))) {
+  /**
+   * Takes over what the document holds, which the user or another window may have edited.
+   * An answer that is arriving stays, with its question.
+   */
+  read(): Promise<void> {
+    const { latest } = this;
+    return this.inOrder(() => this.readAround(latest));
+  }
+
+  private async readAround(latest: Exchange | undefined): Promise<void> {
+    const { uri } = this;
+    if (!uri || this.saveFailed) return;
+    if (!(await exists(uri))) {
       this.uri = undefined;
       return;
     }
-    const { uri } = this;
     const { messages } = await this.server.command<{ messages: Turn[] }>("readChat", { uri });
-    this.turns = this.notes.addTo(uri, messages).map((read, index) => {
+    const turns = this.notes.addTo(uri, messages).map((read, index) => {
       const known = this.turns[index];
       return known?.content.trim() === read.content.trim() ? known : read;
     });
+    if (latest?.isSaved) turns.splice(turns.findLastIndex(({ role }) => role === "user"));
+    this.turns = [...turns, ...this.turns.filter((turn) => latest?.turns.includes(turn))];
     this.onChange();
   }
 
   /** The argument of `lsp-llm.chat` for one more question. */
   async request(content: string, quotes: string | undefined): Promise<object> {
     await this.read();
-    return { messages: plain([...this.turns, { role: "user", content }]), quotes, ...origin() };
+    const earlier = this.turns.map(({ role, content }) => ({ role, content }));
+    return { messages: [...earlier, { role: "user", content }], quotes, ...origin() };
   }
 
   /**
@@ -61,7 +79,7 @@ export class Conversation {
    */
   async ask(content: string, quotes: string | undefined, onUnanswered: () => void): Promise<void> {
     const { token } = (this.answering = new vscode.CancellationTokenSource());
-    const answer: Turn = { role: "assistant", content: "" };
+    const answer: Turn = { role: "assistant", content: "", unfinished: true };
     const question: Turn = { role: "user", content };
     let savedAt = 0;
     const receive = ({ text = "", given }: Partial<Answer>) => {
@@ -75,15 +93,17 @@ export class Conversation {
     };
     try {
       const request = await this.request(content, quotes);
+      this.latest = { turns: [question, answer], isSaved: false };
       this.turns.push(question, answer);
       this.onChange();
-      const { text, given, caveats } = await this.server.stream<Answer>(
+      const { text, finish_reason, given, caveats } = await this.server.stream<Answer>(
         "chat",
         request,
         token,
         receive,
       );
       Object.assign(answer, { content: text, given, caveats });
+      answer.unfinished = finish_reason !== "stop";
       if (!text.trim())
         throw new Error(["The model gave no answer.", ...(caveats ?? [])].join(" "));
     } catch (error) {
@@ -91,7 +111,7 @@ export class Conversation {
     } finally {
       const answered = answer.content.trim() !== "";
       if (!answered) this.turns = this.turns.filter((turn) => turn !== question && turn !== answer);
-      this.answering = undefined;
+      this.answering = this.latest = undefined;
       this.onChange();
       if (answered) {
         await this.save();
@@ -104,24 +124,24 @@ export class Conversation {
     this.answering?.cancel();
   }
 
-  /** One at a time, since the first save makes the document. */
-  private async save(): Promise<void> {
-    const messages = plain(this.turns);
-    const saved = this.saving.then(async () => {
-      const request = { uri: this.uri, messages };
-      this.uri = (await this.server.command<{ uri: string }>("saveChat", request)).uri;
+  private save(): Promise<void> {
+    return this.inOrder(async () => {
+      const { uri, turns, latest } = this;
+      const messages = turns.map(({ role, content, unfinished }) => ({ role, content, unfinished }));
+      this.saveFailed = true;
+      this.uri = (await this.server.command<{ uri: string }>("saveChat", { uri, messages })).uri;
+      this.saveFailed = false;
+      if (latest) latest.isSaved = true;
       this.onChange();
     });
-    this.saving = saved.then(
-      () => (this.saveFailed = false),
-      () => (this.saveFailed = true),
-    );
-    await saved;
   }
-}
 
-function plain(turns: Turn[]): Turn[] {
-  return turns.map(({ role, content }) => ({ role, content }));
+  /** The first save makes the document, and no save may undo an edit that is being read. */
+  private inOrder(work: () => Promise<void>): Promise<void> {
+    const done = this.queue.then(work);
+    this.queue = done.catch(() => undefined);
+    return done;
+  }
 }
 
 async function exists(uri: string): Promise<boolean> {

@@ -6,6 +6,8 @@ import type * as lsp from "vscode-languageclient/node";
 import { DOCUMENTS } from "../client";
 import type { Reference } from "./messages";
 
+const CODE_BLOCK = /^(`{3,})[^`\n]*\n([^]*?)\n\1$/gm;
+
 /** The selected code. */
 export interface Quote {
   label: string;
@@ -35,9 +37,13 @@ export function fenced({ code, language }: Quote): string {
   return `${fence}${language}\n${code}\n${fence}`;
 }
 
-/** Whether a code block of the message ends with this code. */
+/** Whether a code block of the message holds this code. An action quotes whole lines, unindented. */
 export function isQuotedIn(message: string, { code }: Quote): boolean {
-  return message.includes(`${code.trimStart()}\n\`\`\``);
+  const unindented = (text: string) => text.replace(/^[ \t]+/gm, "").trim();
+  const wanted = unindented(code);
+  return [...message.matchAll(CODE_BLOCK)].some(([, , block = ""]) =>
+    wanted.includes("\n") ? unindented(block).includes(wanted) : unindented(block) === wanted,
+  );
 }
 
 /** Where the user is, as `lsp-llm.chat` takes it. */

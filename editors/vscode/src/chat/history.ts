@@ -1,6 +1,7 @@
 /** The list of earlier conversations. */
 
 import * as vscode from "vscode";
+import { withoutIcons } from "../notifications";
 import type { Server } from "../server";
 
 interface SavedChat {
@@ -20,8 +21,7 @@ export async function pickChat(server: Server, current?: string): Promise<string
   const style = { dateStyle: "medium", timeStyle: "short" } as const;
   const items = chats.map(({ uri, title, modified }) => {
     const time = new Date(modified * 1000).toLocaleString(vscode.env.language, style);
-    // `$(name)` in a label would be drawn as an icon.
-    const label = title.replaceAll("$(", "\\$(");
+    const label = withoutIcons(title);
     return { uri, label, description: uri === current ? `${time}, open now` : time };
   });
   return (await vscode.window.showQuickPick(items, { title: "Reopen a chat" }))?.uri;

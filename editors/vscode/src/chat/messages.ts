@@ -10,6 +10,8 @@ export interface Reference {
 export interface Turn {
   role: "system" | "user" | "assistant";
   content: string;
+  /** An answer that is still arriving, or was stopped, was cut off or failed. */
+  unfinished?: boolean;
   given?: Reference[];
   caveats?: string[];
 }

@@ -34,6 +34,7 @@ export class ChatView {
       }),
       vscode.window.onDidChangeTextEditorSelection(showSelection),
       vscode.window.onDidChangeActiveTextEditor(showSelection),
+      vscode.workspace.onDidSaveTextDocument(({ uri }) => this.readIfShown(uri)),
     );
   }
 
@@ -71,6 +72,13 @@ export class ChatView {
 
   dispose(): void {
     this.listeners.dispose();
+  }
+
+  private async readIfShown(saved: vscode.Uri): Promise<void> {
+    const { conversation } = this;
+    if (!conversation.uri || vscode.Uri.parse(conversation.uri).toString() !== saved.toString())
+      return;
+    await this.showingErrors(() => conversation.read());
   }
 
   private async receive(message: FromPage): Promise<void> {
