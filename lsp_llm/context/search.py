@@ -203,8 +203,10 @@ def _without_namesakes(hits: list[Hit]) -> list[Hit]:
 
 def _likeliest(search: Search, files: Files) -> Iterator[_File]:
     room = _MOST_CHARACTERS
+    untitled = (each for each in files.open_documents if each.uri.startswith("untitled:"))
+    unsaved = {each.uri: each for each in untitled if files.may_quote(each)}
     for source in search.files(_MOST_FILES):
-        found = files.readable(source.key) if room > 0 else None
+        found = (unsaved.get(source.key) or files.readable(source.key)) if room > 0 else None
         if found and not is_chat(found.uri, found.text):
             room -= len(found.text)
             yield _File(replace(found, text=unix_lines(found.text)), source.path)

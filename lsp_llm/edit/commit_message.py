@@ -9,6 +9,7 @@ from lsp_llm.engine.protocol import Conversation, Engine, Generation, Message
 from lsp_llm.engine.reasoning import without_thinking
 from lsp_llm.errors import ModelError, OnlyThoughtError, RequestError
 from lsp_llm.files import find_program
+from lsp_llm.files.git import OFFLINE
 from lsp_llm.files.paths import path_of
 from lsp_llm.files.reading import is_skipped_file
 from lsp_llm.secrets.credentials import find_credentials
@@ -106,7 +107,7 @@ def _from_git(folder: Path) -> str:
         done = subprocess.run(
             [git, *_GIT_DIFF],
             cwd=folder,
-            env=environment | {"GIT_NO_LAZY_FETCH": "1"},
+            env=environment | OFFLINE,
             stdin=subprocess.DEVNULL,
             capture_output=True,
             timeout=_SECONDS_FOR_GIT,

@@ -9,7 +9,7 @@ from lsp_llm.files import find_program
 
 # A partial clone would fetch what it lacks, by a command that its settings name. The first
 # variable is unknown to older versions of Git, and the second leaves those no way to connect.
-_OFFLINE = {"GIT_NO_LAZY_FETCH": "1", "GIT_ALLOW_PROTOCOL": ""}
+OFFLINE = {"GIT_NO_LAZY_FETCH": "1", "GIT_ALLOW_PROTOCOL": ""}
 
 
 def run_git(folder: Path, *arguments: str, given: bytes = b"") -> bytes:
@@ -22,7 +22,7 @@ def run_git(folder: Path, *arguments: str, given: bytes = b"") -> bytes:
     environment = {name: value for name, value in os.environ.items() if name[:4] != "GIT_"}
     done = subprocess.run(
         [git, "-C", folder, "-c", "core.fsmonitor=false", *arguments],
-        env=environment | _OFFLINE,
+        env=environment | OFFLINE,
         input=given,
         capture_output=True,
     )

@@ -1,6 +1,7 @@
 """A file as the stretches that make sense on their own: its functions, and what is between."""
 
 import re
+from bisect import bisect_right
 from collections.abc import Iterator
 from itertools import pairwise
 from typing import NamedTuple
@@ -39,17 +40,19 @@ def sections(structure: Outline, text: str) -> list[Section]:
         return start
 
     starts = {start_of(each): each for each in outside_functions(structure.definitions)}
+    imports = sorted(structure.imports)
     found: list[Section] = []
     for start, following in pairwise([*sorted({0, *starts}), len(text)]):
         if definition := starts.get(start):
             end = min(definition.span.end, following)
             found.append(Section(whole_lines(text, Span(start, end)), definition))
             start = found[-1].span.end
-        found += _paragraphs(text, Span(start, following), structure.imports)
+        found += _paragraphs(text, Span(start, following), imports)
     return found
 
 
 def _paragraphs(text: str, span: Span, imports: list[Span]) -> Iterator[Section]:
     for found in _PARAGRAPH.finditer(text, *span):
-        if not any(each.start <= found.start() < each.end for each in imports):
+        above = bisect_right(imports, found.start(), key=lambda each: each.start)
+        if not above or imports[above - 1].end <= found.start():
             yield Section(whole_lines(text, Span(*found.span())))

@@ -4,6 +4,10 @@ import re
 from functools import lru_cache
 
 _PART = re.compile(r"[A-Z]{2,}s?(?![a-z])|[A-Z]?[^\W\dA-Z_]{2,}")
+_NUMBERED = re.compile(r"(?:[A-Z]+|[A-Z]?[a-z]+)\d+")
+_WITHOUT_CASE = re.compile(r"[\u3040-\u30ff\u3400-\u9fff\uac00-\ud7af]")
+_UNSPACED = re.compile(f"(?=({_WITHOUT_CASE.pattern}{{2}}))")
+"""Chinese, Japanese and Korean, whose words run together, are compared two letters at a time."""
 _BRITISH = re.compile(r"(?<=\w{3})o(u)r(?=(?:s|ed|ing|ful)?$)|(?<=\w{3})i(s)(?=e[sd]?$|ing$|ation)")
 _LISTED_STOP_WORDS = """
     about actually after again also am an and another any anyone anything are as at be because
@@ -40,8 +44,22 @@ _SYNONYMS = [group.split() for group in _LISTED_SYNONYMS.split(",")]
 
 
 def parts_of(word: str) -> list[str]:
-    """`parseHTTPHeader_2` has parse, http and header."""
-    return [part.lower() for part in _PART.findall(word)]
+    """`parseHTTPHeader_2` has parse, http and header, and `toUtf8` has to, utf and utf8."""
+    pairs = []
+    if not word.isascii():
+        pairs, word = _UNSPACED.findall(word), _split_at_capitals(_WITHOUT_CASE.sub(" ", word))
+    return [part.lower() for part in (*_PART.findall(word), *_NUMBERED.findall(word), *pairs)]
+
+
+def _split_at_capitals(word: str) -> str:
+    """In any alphabet, which `re` cannot do."""
+    padded = f" {word} "
+    return "".join(
+        f" {letter}"
+        if letter.isupper() and (before.islower() or (after.islower() and after != "s"))
+        else letter
+        for before, letter, after in zip(padded, word, padded[2:], strict=False)
+    ).lower()
 
 
 @lru_cache(maxsize=8192)

@@ -104,7 +104,7 @@ class Search:
         return nlargest(limit, best, key=score)
 
     def _term(self, word: str, share: float) -> Term:
-        if not word.islower() or "_" in word:
+        if is_code_like(word):
             holding = self._index.holding(word, _POSTINGS_PER_TERM)
             weight = share * self._rarity(len(holding))
             return Term(word, weight, {}, dict.fromkeys(holding, 1), is_name=True)
@@ -153,7 +153,8 @@ def words_sought(question: str) -> Sequence[str]:
         part
         for word in words
         for part in parts_of(word)
-        if part not in STOP_WORDS or f"`{word}" in text or f"{word}(" in text
+        if part not in STOP_WORDS
+        or any(each in text for each in (f"`{word}", f".{word}", f"{word}("))
     )
     return list(dict.fromkeys([*names, *parts]))
 

@@ -3,6 +3,7 @@
 import asyncio
 import json
 import subprocess
+from contextlib import closing
 
 import pytest
 
@@ -171,3 +172,34 @@ def test_the_command_and_the_server_list_the_same_hits(root):
 def test_a_search_that_finds_nothing_says_why(root, question, below, message):
     done = search(question, root / below)
     assert (done.returncode, done.stdout, message in done.stderr) == (1, "", True)
+
+
+@pytest.mark.parametrize(
+    ("question", "line"),
+    [
+        ("utf16", "def to_utf16(): ..."),
+        ("where is S3 used", "def upload_s3(): ..."),
+        ("Übertrag", "def berechneÜbertrag(): ..."),
+        ("заказ", "def получитьЗаказ(): ..."),
+        ("哪里计算总价格", "def total(): ..."),
+        ("what does Change.after do", "    def after(self): ..."),
+        ("koala count", "def count_koalas(): ..."),
+        ("salary", None),
+    ],
+)
+def test_digits_other_alphabets_and_documents_that_are_not_on_disk(tmp_path, question, line):
+    names = "to_utf8", "to_utf16", "upload_s3", "berechneÜbertrag", "получитьЗаказ", "changed"
+    code = "".join(f"def {name}(): ...\n" for name in names)
+    code += "# 计算订单的总价格\ndef total(): ...\nclass Change:\n    def after(self): ...\n"
+    (tmp_path / "a.py").write_text(code, "utf-8")
+    (tmp_path / "b.py").write_text("".join(f"def filler{n}(): ...\n" for n in range(600)))
+    documents = [
+        Snapshot("untitled:private.py", "def salary(): ...", language="python"),
+        Snapshot("untitled:Untitled-1", "def count_koalas(): ...", language="python"),
+    ]
+    with closing(Workspace([tmp_path], ContextSettings(exclude=["private.*"]))) as workspace:
+        for each in documents:
+            workspace.update(each)
+        workspace.wait_until_indexed()
+        hits = find(question, Files([tmp_path], documents, workspace, remote=False))
+    assert (hits[0].heading().text if hits else None) == line
