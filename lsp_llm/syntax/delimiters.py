@@ -109,7 +109,8 @@ def string_closer(text: str, opener: Delimiter, start: int, end: int) -> Delimit
 
 def implied_end(text: str, opener: Delimiter) -> Delimiter:
     """Where a string ends that was never closed: with its line, unless it is made for several."""
-    end = text.find("\n", opener.end) if opener.closer in ('"', "'") else -1
+    is_verbatim = "@" in text[opener.start : opener.end]
+    end = text.find("\n", opener.end) if opener.closer in ('"', "'") and not is_verbatim else -1
     end = len(text) if end < 0 else end
     return Delimiter(end, end, "string", opener.closer, opens=False)
 

@@ -1,5 +1,6 @@
 """Tokens and delimiters as Pygments sees them, for the languages that have no grammar here."""
 
+import re
 from collections.abc import Iterable, Iterator
 from functools import cache
 from itertools import groupby
@@ -17,6 +18,7 @@ Role = Literal["code", "string", "comment", "atom", "tag", "keyword", "function"
 
 _SECONDS_PER_CHARACTER = 30e-6
 _PIECES_BETWEEN_CHECKS = 8
+_PERL_HEREDOC = re.compile(r"""(?<=[ (])<<~?["']?([A-Za-z_]\w*)""")
 
 # The first that a token's type starts with counts.
 _ROLES: dict[str, Role] = {
@@ -105,9 +107,19 @@ def delimiters_of(language: Language, text: str, tokens: Iterable[Token]) -> lis
             add(opener, opener and delimiters.implied_end(text, opener))
         elif role == "tag":
             add(*_tags(text, start, end))
+        elif role == "code" and (heredoc := _unended_heredoc(language, text, start, end)):
+            add(*delimiters.brackets_in(text, start, heredoc.start))
+            add(heredoc, delimiters.implied_end(text, heredoc))
         elif role != "atom":
             add(*delimiters.brackets_in(text, start, end))
     return found
+
+
+def _unended_heredoc(language: Language, text: str, start: int, end: int) -> Delimiter | None:
+    """Perl's lexer reads one as code until its last line is there."""
+    at = text.find("<<", start, end) if language.name == "perl" else -1
+    found = _PERL_HEREDOC.match(text, at) if at >= 0 else None
+    return Delimiter(*found.span(), "string", found[1], opens=True) if found else None
 
 
 def _comments(text: str, start: int, end: int) -> tuple[Delimiter, Delimiter]:

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterator
+from itertools import chain
 
 from tree_sitter import Node
 
@@ -18,7 +19,8 @@ STRINGS = frozenset(
         *("string_array", "symbol_array", "quoted_attribute_value", "system_lib_string"),
     )
 )
-_QUOTE_TOKEN = re.compile(r"""\w{0,2}(?:"+|'|`)|(?:raw_)?string_start|interpolation_quote""")
+_QUOTE_TOKEN = re.compile(r"""[\w@$]{0,2}(?:"+|'|`)|(?:raw_)?string_start|interpolation_quote""")
+_RAW_STRING_START = re.compile(r'\b[bc]?r#*"')
 _HEREDOC_STARTS = ("heredoc_start", "heredoc_beginning")
 _TAGS = ("start_tag", "end_tag", "erroneous_end_tag", "jsx_opening_element", "jsx_closing_element")
 _ANGLED = frozenset(
@@ -45,7 +47,11 @@ def delimiters_of(root: Node, text: str, focus: Span) -> list[Delimiter]:
         start, end = node.start_byte, node.end_byte
         if end <= unread_until or start == end:
             continue
-        if stray := _stray_quote(node, parent, text):
+        if node.is_error and (raw := _unended_raw_string(node, text)):
+            earlier = [(child, "ERROR") for child in node.children if child.end_byte <= raw.start]
+            implied = raw._replace(start=len(text), end=len(text), opens=False)
+            waiting = [implied, raw, *reversed(earlier)]
+        elif stray := _stray_quote(node, parent, text):
             found += stray, (implied := delimiters.implied_end(text, stray))
             unread_until = implied.end
         elif not node.child_count or node.type in trees.COMMENTS:
@@ -106,6 +112,15 @@ def _string_ends(node: Node, text: str) -> tuple[Delimiter, ...]:
         return ()
     closer = delimiters.string_closer(text, opener, start, end)
     return opener, closer or delimiters.implied_end(text, opener)
+
+
+def _unended_raw_string(error: Node, text: str) -> Delimiter | None:
+    """Rust's grammar has no node for the start of one, so that lies between an error's children."""
+    edges = [error.start_byte, *chain(*map(trees.span_of, error.children)), error.end_byte]
+    for start, end in zip(edges[::2], edges[1::2], strict=True):
+        if found := _RAW_STRING_START.search(text, start, end):
+            return delimiters.string_opener(text, *found.span())
+    return None
 
 
 def _stray_quote(node: Node, parent: str, text: str) -> Delimiter | None:
