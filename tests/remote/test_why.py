@@ -29,6 +29,8 @@ def test_it_quotes_the_model_and_names_what_withheld_the_text(service, tmp_path)
         ("x = 1\n$0\ny = 2\n", ["total = = rows\n"], "That adds a syntax error."),
         ("x = $0", ["<|endoftext|>"], "That is a model's own mark."),
         ("x = $0", ["max(rows,"], "leaves something open"),
+        ("x = $0count", ["len(rows)"], "That runs into the word after the cursor."),
+        ("x = a$0 + b", [".first_row\n"], "That does not join the rest of the line."),
         ("x = $0", [], "The model wrote nothing there."),
         ("# The $0", ["total"], "in a comment, and completion.prose is off."),
         ('password = "$0"', ["hunter2-xyz-91"], '"***" was suggested.'),

@@ -165,6 +165,69 @@ def test_each_kind_of_fault_in_other_languages(file, document, raw, text):
     assert clean(document, raw, file, finished=True).text == (closed if text is None else text)
 
 
+RUST = "fn q() -> String {\n    $0\n}\n"
+MEMBER = "class A {\n  void f() {\n    $0\n  }\n}\n"
+
+
+@pytest.mark.parametrize(
+    ("file", "document", "raw"),
+    [
+        ("a.rs", RUST, 'let a = br##"\nSELECT "a"\n"##;'),
+        ("a.rs", RUST, 'r"\nSELECT 1\n".into()'),
+        ("a.cpp", "void f() {\n  $0\n}\n", 'auto a = R"sql(\nSELECT 1\n)sql";'),
+        ("a.cs", MEMBER, 'var a = @"\nSELECT 1\n";'),
+        ("a.cs", MEMBER, 'var a = $@"\nSELECT 1\n";'),
+        ("a.java", MEMBER, 'String a = """\nSELECT 1\n""";'),
+        ("a.lua", "function f()\n  $0\nend\n", "return [==[\nSELECT 1\n]==]"),
+        ("a.pl", "sub f {\n  $0\n}\n", "print <<A;\nSELECT 1\nA"),
+        ("a.pl", "sub f {\n  $0\n}\n", 'print <<"A";\nSELECT 1\nA'),
+    ],
+)
+def test_a_string_of_several_lines_is_not_cut_while_it_is_written(file, document, raw):
+    assert not any(clean(document, raw[:end], file).complete for end in range(len(raw)))
+    assert clean(document, raw, file, finished=True).text == raw
+
+
+@pytest.mark.parametrize(
+    ("file", "document", "raw", "text"),
+    [
+        # A stray space goes, and one that lines something up stays.
+        ("a.py", "def f():\n    a()\n    $0", " if b:\n         c()", "if b:\n        c()"),
+        ("a.py", "def f():\n    a()\n    $0", " if b:\n        c()", "if b:\n        c()"),
+        ("a.py", "a = 1\n$0", " b = 2", "b = 2"),
+        ("a.go", "func f() {\n\ta()\n\t$0\n}", " b()", "b()"),
+        ("a.py", "if a:\n    f(b,\n     $0", " c)", " c)"),
+        ("a.c", "/*\n$0\n */", " * Note.", " * Note."),
+        # A model's tags and marks go, and the document's stay.
+        ("a.go", "var a = $0", "<code>\nf(b)\n</code>", "f(b)"),
+        ("a.py", "a = $0", "f(b)</COMPLETION>", "f(b)"),
+        ("a.py", "a = $0", "<ANSWER>```py\nf(b)\n```</ANSWER>", "f(b)"),
+        ("a.html", "<p>$0</p>", "<completion><b>a</b></completion>", "<b>a</b>"),
+        ("a.html", "<p>$0</p>", "<code>a</code>", "<code>a</code>"),
+        ("a.jsx", "let a = $0", "<output>b</output>", "<output>b</output>"),
+        ("a.xml", "<a>$0</a>", "<result>b</result>", "<result>b</result>"),
+        ("a.py", "a = $0", '"<code>b</code>"', '"<code>b</code>"'),
+        ("a.cpp", "std::vector$0", "<result> a;", "<result> a;"),
+        ("a.py", "a = $0", "1<[fim-suffix]>", "1"),
+        ("a.py", "a = $0", "1<|plamo:fim_middle|>", "1"),
+        ("a.py", "a = $0", "1\n=======\nb = 2", "1"),
+        ("a.py", "a = $0", "1\n<<<<<<< CURRENT", "1"),
+        ("a.rst", "$0", "Install\n=======", "Install\n======="),
+        # Nothing runs into the next word, unless the two make one that is known.
+        ("a.py", "total = $0count", "price", ""),
+        ("a.py", "total = $0count", '"a"', ""),
+        ("a.rs", "fn f() { let a = $0rows.len(); }", "b[0]", ""),
+        ("a.py", "total = $0count", "self.", "self."),
+        ("a.py", "row_count = 1\ntotal = $0count", "row_", "row_"),
+        ("a.py", "def f():\n    ret$0rn 1", "u", "u"),
+        ("a.py", 'a = f"$0px"', "{width}", "{width}"),
+        ("a.md", "你好$0世界", "美丽的", "美丽的"),
+    ],
+)
+def test_stray_spaces_marks_and_glued_words(file, document, raw, text):
+    assert clean(document, raw, file, finished=True).text == text
+
+
 def test_line_limit_completes_the_suggestion():
     cleaned = clean("$0", "a = 1\nb = 2\nc", max_lines=2)
     assert (cleaned.text, cleaned.complete) == ("a = 1\nb = 2", True)

@@ -130,6 +130,49 @@ def test_what_is_shown_stands_while_it_is_typed_through():
     run(scenario)
 
 
+def edited(completer, snapshot, start, end, new):
+    edit = Edit(start, snapshot.text[start:end], new)
+    after = Snapshot(snapshot.uri, edit.applied_to(snapshot.text), 2, snapshot.language)
+    completer.changed(Delta(snapshot, after, (edit.narrowed(),), edit.new_end), may_start=False)
+    return after
+
+
+BACKSPACES = [(END + at, END + at + 1, "") for at in reversed(range(len(REST)))]
+
+
+@pytest.mark.parametrize(
+    ("edits", "said", "shown"),
+    [
+        (BACKSPACES, REST, []),
+        ([(END, END + 1, "")] * len(REST), f"{REST} + tax", []),
+        ([(END, END + len(REST), "s"), (END + 1, END + 1, "u")], REST[2:], []),
+        (BACKSPACES, "sum(weights)", ["sum(weights)"]),
+        ([*BACKSPACES, (END, END, "abs(")], f"{REST})", [f"{REST})"]),
+        ([*BACKSPACES, (END, END, "0\n"), (END + 2, END + 2, "x = ")], REST, [REST]),
+    ],
+    ids=["backspace", "delete", "overtype", "other-text", "wrapped", "other-line"],
+)
+def test_what_was_just_deleted_is_not_suggested(edits, said, shown):
+    async def scenario(completer, engine):
+        snapshot = typed(CODE, REST).after
+        for edit in edits:
+            snapshot = edited(completer, snapshot, *edit)
+        engine.say(said)
+        assert texts(await completer.suggest(snapshot, len(snapshot.text))) == shown
+
+    run(scenario)
+
+
+def test_a_request_gets_the_next_likeliest_text_in_place_of_what_was_deleted():
+    async def scenario(completer, engine):
+        snapshot = edited(completer, typed(CODE, REST).after, END, END + len(REST), "")
+        engine.guesses.put_nowait(Guess(REST, 1.0))
+        engine.say("max(prices)")
+        assert texts(await completer.on_request(snapshot, END)) == ["max(prices)"]
+
+    run(scenario)
+
+
 @both_kinds
 def test_a_failure_reaches_the_request_and_is_not_remembered(kind):
     async def scenario(completer, engine):

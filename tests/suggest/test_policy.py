@@ -77,6 +77,69 @@ def test_while_typing(file, document, guesses, text):
     assert shown(document, guesses, file=file) == text
 
 
+@pytest.mark.parametrize("moment", [Moment.TYPING, Moment.PAUSE])
+@pytest.mark.parametrize(
+    ("document", "guesses", "text"),
+    [
+        # Where something is missing, it is as in a hole.
+        ("f($0, b)", [("first_row", 0.6), (".x", DOUBT), ","], "first_row"),
+        ("x = $0 + 1", [("first_row", 0.6), (".x", DOUBT), ""], "first_row"),
+        ("x = a.$0(b)", [("first_row", 0.6), ""], "first_row"),
+        ('f("$0", b)', [("first_row", 0.6), '"'], "first_row"),
+        ("f(g(a$0));", [(", first_row", 0.6), ")"], ", first_row"),
+        ("x = a$0  # Why.", [(".first_row", 0.6), "\n"], ".first_row"),
+        ("f($0, b)", [("first_row", 0.2), ","], ""),
+        # Where the line is whole, the model must be sure, also that the line goes on as it does.
+        ("f(a$0, b)", [".first_row", ", b)", "\n"], ".first_row"),
+        ("f($0b)", ["first_row", ", ", ""], "first_row, "),
+        ("f(a$0, b)", [(".first_row", 0.6), ""], ""),
+        ("f(a$0, b)", [".first_row", ("", 0.3)], ""),
+        ("f(a$0, b)", [".first_row", ", c)", "\n"], ""),
+        ("x = a$0 + b", [".first_row", "\n"], ""),
+        ("x = round($0a * b", ["first_row", ") * ", ("c", DOUBT), "\n"], ""),
+        # The word that is being typed may be finished.
+        ("f(fi$0, b)", ["rst_row", (".x", DOUBT)], "rst_row"),
+        ("f(fi$0b)", ["rst_row", (".x", DOUBT)], ""),
+    ],
+)
+def test_amid_text(document, guesses, text, moment):
+    assert shown(document, guesses, moment) == text
+
+
+@pytest.mark.parametrize(
+    ("document", "guesses", "text"),
+    [
+        ("if n$0", ["ot", " self", (".ready", DOUBT), ":\n"], ""),
+        ("def f():\n    ret$0", ["urn", " config", (".ready", DOUBT), "\n"], ""),
+        ("if n$0", ["ot", " self", ".ready", (" and", DOUBT)], "ot self.ready"),
+        ("reg$0", ["istry", (".add", DOUBT)], "istry"),
+    ],
+)
+def test_no_scraps(document, guesses, text):
+    assert shown(document, guesses) == text
+
+
+HEADER = "for item in items:"
+
+
+@pytest.mark.parametrize(
+    ("document", "guesses", "text"),
+    [
+        ("$0\nz()\n", [HEADER, "\n", ("    a()", 0.1), "\n", ("b()", 0.1), "\n"], "{}\n    a()"),
+        ("$0\nz()\n", ["a()\n", HEADER, "\n", ("    b()", 0.1), "\n"], "a()"),
+        ("$0", ["a()\n", HEADER, "  # All.", "\n", "    # Each.", ""], "a()"),
+        ("$0\n    z()\n", ["a()\n", HEADER, ""], "a()\n{}"),
+        ("$0", ["a()\n", "# As follows:", ""], "a()\n# As follows:"),
+    ],
+)
+def test_a_request_does_not_end_on_a_header_without_its_body(document, guesses, text):
+    read = hypothesis(document, [])
+    for guess in guesses:
+        if not read.is_enough_for_request:
+            read.add(Guess(guess, 1.0) if isinstance(guess, str) else Guess(*guess))
+    assert read.on_request() == text.format(HEADER)
+
+
 LINE = ["total_price", ("(rows", 0.2), ")\n", ("print", 0.5), "(x)\n"]
 
 

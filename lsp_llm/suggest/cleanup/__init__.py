@@ -38,8 +38,9 @@ def clean_up(raw: str, place: Surroundings, *, max_lines: int, finished: bool = 
     `finished` is false for text that was cut short rather than ended by the model.
     """
     text = artifacts.without_thinking(unix_lines(raw), place)
-    text = artifacts.without_opening_fence(text, place)
-    written = text = artifacts.without_echo(artifacts.in_own_indentation(text, place), place)
+    text = artifacts.without_opening_fence(artifacts.without_wrapper(text, place), place)
+    text = artifacts.without_echo(artifacts.in_own_indentation(text, place), place)
+    written = text = artifacts.without_stray_space(text, place)
     insertion = Insertion(text, place)
     complete, last = False, None
     for rule in _rules(insertion, max_lines, finished=finished):
@@ -47,7 +48,12 @@ def clean_up(raw: str, place: Surroundings, *, max_lines: int, finished: bool = 
             text, complete, last = text[: cut.at], complete or cut.final, rule
     if last and last.breaks_off and insertion.open_at(len(text)):
         text = structure.with_closers(text, insertion, max_lines)
-    return Cleaned(_trimmed(text, place), complete, written, insertion, last.reason if last else "")
+    text, reason = _trimmed(text, place), last.reason if last else ""
+    if cut := repeats.deleted_text(text, place, finished=finished or complete):
+        text, complete, reason = "", complete or cut.final, "is what you have just deleted there"
+    elif structure.is_glued_to_word(text, insertion):
+        text, reason = "", "runs into the word after the cursor"
+    return Cleaned(text, complete, written, insertion, reason)
 
 
 def _rules(insertion: Insertion, max_lines: int, *, finished: bool) -> tuple[_Rule, ...]:
@@ -56,6 +62,7 @@ def _rules(insertion: Insertion, max_lines: int, *, finished: bool) -> tuple[_Ru
     doubled = "closes a bracket, quote or tag that the document closes already"
     return (
         _Rule("is a model's own mark", lambda text: artifacts.special_token(text, place)),
+        _Rule("is a model's own mark", lambda text: artifacts.closing_mark(text, insertion)),
         _Rule("is a code fence", lambda text: artifacts.closing_fence(text, insertion)),
         _Rule(
             f"does not fit in {room}",

@@ -8,11 +8,18 @@ from lsp_llm.suggest.cleanup.surroundings import Surroundings
 from lsp_llm.text.lines import indentation
 
 _SPECIAL = re.compile(
-    r"<\|[\w.-]{1,40}\|>|<｜[^｜\n]{1,40}｜>|</?s>|<(?:fim[_-]\w+|file_sep|repo_name|eos|bos"
-    r"|(?:end|start)_of_turn|endoftext|EOT|PRE|SUF|MID)>|\[(?:/?INST|PREFIX|SUFFIX|MIDDLE)\]"
-    r"|[\x00-\x08\x0e-\x1f\x7f\ufffd]"
+    r"<\|[\w.:/-]{1,40}\|>|<｜[^｜\n]{1,40}｜>|<\[(?:fim-\w+|\w*▁[\w▁]*)\]>|</?s>"
+    r"|<(?:fim[_-]\w+|file_sep(?:arator)?|repo_?name|(?:seed:)?[eb]os|(?:end|start)_of_t(?:urn|ext)"
+    r"|endoftext|EOT|PRE|SUF|MID|PAD|REPO|CURSOR|FILL_ME)>"
+    r"|\[(?:/?INST|PREFIX|SUFFIX|MIDDLE|BOS|EOS|PAD)\]|[\x00-\x08\x0e-\x1f\x7f\ufffd]"
+    r"|(?:<{7}|>{7})(?= \w)"
 )
-_HALF_SPECIAL = re.compile(r"<(?:[|｜][\w.▁|｜-]{0,40}|fim[_-]\w*)\Z")
+_HALF_SPECIAL = re.compile(
+    r"(?:<(?:[|｜][\w.:▁|｜-]{0,40}|\[?fim[_-]\w*|\[\w*▁[\w▁]*)|[<>]{7} ?)\Z"
+)
+_SEPARATOR = re.compile(r"^={7}$", re.MULTILINE)
+_WRAPPERS = "answer|code|completion|fill|insert|middle|output|response|result|suggestion"
+_WRAPPER = re.compile(rf"<(/?)({_WRAPPERS}|{_WRAPPERS.upper()})>")
 _OPENING_FENCE = re.compile(r"\s*```[\w+#-]*[ \t]*(?:\n|\Z)")
 _FENCE = re.compile(r"```|^[ \t]*``\Z", re.MULTILINE)
 _TOKEN_REACH = 20_000
@@ -27,6 +34,20 @@ def special_token(text: str, place: Surroundings) -> Cut | None:
             )
             if not is_markup and not _is_spelled_nearby(match[0], place):
                 return Cut(match.start(), final=pattern is _SPECIAL and match[0] != "<s>")
+    return None
+
+
+def closing_mark(text: str, insertion: Insertion) -> Cut | None:
+    """Where a chat model ends its answer with a tag, or an edit model with a conflict marker."""
+    place = insertion.place
+    for tag in _WRAPPER.finditer(text):
+        is_unopened = tag[1] and f"<{tag[2]}" not in text
+        is_quoted = not place.inside and insertion.is_in_text(tag.start())
+        if is_unopened and not is_quoted and _is_wrapper(tag, place):
+            return Cut(tag.start())
+    for line in () if place.language.prose else _SEPARATOR.finditer(text, 1):
+        if not insertion.is_in_text(line.start()):
+            return Cut(line.start(), final=line.end() < len(text))
     return None
 
 
@@ -46,6 +67,14 @@ def without_thinking(text: str, place: Surroundings) -> str:
         if text.lstrip().startswith(opener) and not _is_spelled_nearby(opener, place):
             return text.partition(closer)[2].lstrip("\n")
     return text
+
+
+def without_wrapper(text: str, place: Surroundings) -> str:
+    """Drops the tag with which a chat model starts its answer. `closing_mark` finds its end."""
+    tag = _WRAPPER.match(text, len(text) - len(text.lstrip()))
+    if not tag or tag[1] or not _is_wrapper(tag, place):
+        return text
+    return text[tag.end() :].removeprefix("\n")
 
 
 def without_opening_fence(text: str, place: Surroundings) -> str:
@@ -77,6 +106,28 @@ def without_echo(text: str, place: Surroundings) -> str:
     return text
 
 
+def without_stray_space(text: str, place: Surroundings) -> str:
+    """Drops spaces that would start the line between two levels of indentation."""
+    stray = indentation(text)
+    if place.head.strip() or not stray or place.inside or place.language.prose:
+        return text
+    unit, margin = place.indent_unit, place.head + stray
+    is_aligned = any(each.opener.closer in ")]" for each in place.enclosures[-1:])
+    in_use = {indentation(line) for line in (*place.above, *place.below) if line.strip()}
+    is_a_level = (
+        not margin.replace(unit, "") if unit else place.language.opens_block(place.previous_line)
+    )
+    is_short = not stray.strip(" ") and len(stray) < max(len(unit), 2)
+    if not is_short or is_aligned or is_a_level or margin in in_use:
+        return text
+    # The model's further lines may line up with its first, or with the document.
+    shifted = re.compile(rf"\n{margin}(?=(?:{unit or '  '})*\S)")
+    insertion = Insertion(text, place)
+    return shifted.sub(
+        lambda line: line[0] if insertion.is_in_text(line.end()) else "\n" + place.head, text
+    ).removeprefix(stray)
+
+
 def in_own_indentation(text: str, place: Surroundings) -> str:
     """Turns tabs into spaces or the reverse, where the document uses only one of them."""
     may_be_indented = "\t" in text or "  " in text
@@ -104,6 +155,19 @@ def _is_spelled_nearby(token: str, place: Surroundings) -> bool:
     """A token that the document itself spells out is ordinary text."""
     start, end = max(place.offset - _TOKEN_REACH, 0), place.offset + _TOKEN_REACH
     return place.snapshot.text.find(token, start, end) >= 0
+
+
+def _is_wrapper(tag: re.Match[str], place: Surroundings) -> bool:
+    """Not if it may be an element of the document, a type's argument or a word in a string."""
+    name = tag[2]
+    if _is_spelled_nearby(f"<{name}", place):
+        return False
+    if name.lower() == "completion":
+        return True
+    if place.language.prose or place.inside or (not tag[1] and re.search(r"[\w:]\Z", place.head)):
+        return False
+    read = place.vicinity.read(f"<{name}></{name}>").delimiters
+    return name.isupper() or not any(each.kind == "tag" and each.start == 0 for each in read)
 
 
 def _is_indented_twice(text: str, place: Surroundings) -> bool:

@@ -1,4 +1,4 @@
-"""Finds where a suggestion repeats what follows it, what precedes it, or itself."""
+"""Finds where a suggestion repeats what follows it, what precedes it or was deleted, or itself."""
 
 import re
 from itertools import accumulate
@@ -26,6 +26,17 @@ def rest_of_line(text: str, insertion: Insertion) -> Cut | None:
         by_chance = overlap.isalnum() and overlap != rest and _splits_word(line, start)
         if (passed or reached) and not by_chance and not insertion.open_at(start):
             return Cut(start, final=passed and not reached)
+    return None
+
+
+def deleted_text(text: str, place: Surroundings, *, finished: bool) -> Cut | None:
+    """At its start, if it brings back what the user has just deleted, or the start of that."""
+    line = text.strip().partition("\n")[0].rstrip()
+    for deleted in place.deleted if line else ():
+        if line.startswith(deleted) and not _splits_word(line, len(deleted)):
+            return Cut(0, final=text.strip() != deleted or not deleted[-1].isalnum())
+        if deleted.startswith(line) and not (finished and _splits_word(deleted, len(line))):
+            return Cut(0, final=False)
     return None
 
 

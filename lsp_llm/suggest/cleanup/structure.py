@@ -1,14 +1,18 @@
 """Keeps a suggestion within its brackets, its string and its block."""
 
 import re
+from dataclasses import replace
 
 from lsp_llm.suggest.cleanup.insertion import Cut, Insertion
 from lsp_llm.suggest.cleanup.surroundings import Surroundings
 from lsp_llm.syntax.delimiters import CLOSER_OF, CLOSING_BRACKETS
 from lsp_llm.text.lines import indentation, line_before
+from lsp_llm.text.words import words_of
 
 _OPENER_OF = {closer: opener for opener, closer in CLOSER_OF.items()}
 _ONLY_CLOSERS = re.compile(r"[)\]}\s]+[;,]?\s*")
+_SPACED_WORD = re.compile(r"[^\W\u0e00-\U0010ffff]+")
+"""A word in a script that puts spaces between its words."""
 
 
 def line_limit(text: str, insertion: Insertion, most_lines: int) -> Cut | None:
@@ -74,6 +78,26 @@ def doubled_closer_in_text(text: str, place: Surroundings) -> Cut | None:
         if depth < 0:
             return Cut(match.start())
     return None
+
+
+def is_glued_to_word(text: str, insertion: Insertion) -> bool:
+    """Whether it runs into the word after the cursor and makes no known word with it."""
+    place = insertion.place
+    if not (text and (following := _SPACED_WORD.match(place.rest))):
+        return False
+    if _SPACED_WORD.match(text[-1]):
+        word = re.split(r"\W", place.head + text)[-1] + following[0]
+        known = words_of(
+            *place.above, place.head, place.rest, *place.below, *place.language.builtins
+        )
+        if word in known:
+            return False
+        # A reading keeps an insertion apart from what follows it, so the word goes in whole.
+        beyond = replace(place.vicinity, after=place.vicinity.after[following.end() :])
+        return not beyond.read(text + following[0]).is_keyword(len(text))
+    ends = [end for opener, end in insertion.pairs if opener.kind == "string"]
+    is_closed = len(text) in ends or text.endswith(CLOSING_BRACKETS)
+    return is_closed and not (place.language.prose or insertion.is_in_text(len(text)))
 
 
 def block_end(text: str, insertion: Insertion) -> Cut | None:

@@ -14,6 +14,13 @@ from lsp_llm.text.snapshot import Snapshot
 from lsp_llm.text.strings import unix_lines
 
 _BEFORE, _AFTER = 3000, 1500
+_CLOSERS = re.compile(r"""(?:</[\w.:-]*>|\*/|-->|[/=]>|\b(?:then|do)\b|[\s)\]}>"'`$;,:{])*+""")
+_GAPS = (
+    (re.compile(r"""[^\w)\]}"'`]"""), re.compile(r"\s*[)\]},;]")),
+    (re.compile(r"[\s(\[]"), re.compile(r"\s")),
+    (re.compile(r"[.<]"), re.compile(r"[\s(\[.>]")),
+)
+"""The character before the cursor and the text after it, where an operand or a name is missing."""
 
 
 class Enclosure(NamedTuple):
@@ -39,6 +46,8 @@ class Surroundings:
     """The lines that follow, without blank ones or trailing spaces."""
     enclosures: list[Enclosure]
     """The outermost first."""
+    deleted: tuple[str, ...] = ()
+    """Texts that would bring back what the user has just deleted here."""
 
     @cached_property
     def indent_unit(self) -> str:
@@ -52,6 +61,24 @@ class Surroundings:
     @property
     def mid_line(self) -> bool:
         return bool(self.rest.strip())
+
+    @cached_property
+    def is_amid_text(self) -> bool:
+        """Whether the line goes on with more than closers, and perhaps a comment."""
+        closers = _CLOSERS.match(self.rest)
+        beyond, marker = self.rest[closers.end() if closers else 0 :], self.language.comment[:2]
+        is_comment = bool(marker) and beyond.startswith(marker.strip()) and beyond != self.rest
+        return bool(beyond) and not is_comment
+
+    @cached_property
+    def is_gap(self) -> bool:
+        """Whether the line plainly lacks something here, as in `f(|, b)` and `x = | + 1`."""
+        if not self.is_amid_text:
+            return True
+        if inside := self.inside:
+            is_after_gap = inside.opener.end == 0 or self.head[-1:].isspace()
+            return is_after_gap and self.rest.startswith((" ", inside.opener.closer))
+        return any(left.match(self.head[-1:]) and right.match(self.rest) for left, right in _GAPS)
 
     @property
     def inside(self) -> Enclosure | None:
@@ -93,7 +120,7 @@ class Surroundings:
         return next((line for line in reversed(self.above) if line.strip()), "")
 
 
-def surroundings_at(snapshot: Snapshot, offset: int) -> Surroundings:
+def surroundings_at(snapshot: Snapshot, offset: int, deleted: tuple[str, ...] = ()) -> Surroundings:
     before = snapshot.text[max(offset - _BEFORE, 0) : offset]
     after = snapshot.text[offset : offset + _AFTER]
     *above, head = unix_lines(before).split("\n")
@@ -108,6 +135,7 @@ def surroundings_at(snapshot: Snapshot, offset: int) -> Surroundings:
         rest=rest,
         below=[line.rstrip() for line in below if line.strip()],
         enclosures=_enclosures(vicinity),
+        deleted=deleted,
     )
 
 

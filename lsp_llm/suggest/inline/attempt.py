@@ -36,7 +36,13 @@ class Attempt:
     runs only proposes text and moves the phase on.
     """
 
-    def __init__(self, snapshot: Snapshot, offset: int, shown: Suggestion | None = None) -> None:
+    def __init__(
+        self,
+        snapshot: Snapshot,
+        offset: int,
+        deleted: tuple[str, ...] = (),
+        shown: Suggestion | None = None,
+    ) -> None:
         """`shown` is the rest of an earlier suggestion, which is still on the screen."""
         self.snapshot = snapshot
         self.offset = offset
@@ -50,6 +56,7 @@ class Attempt:
         """The last text that was read far enough, and when. A request has no moment."""
         self.is_wanted = asyncio.Event()
         self.runs = 0
+        self._deleted = deleted
         self._shown = shown
         self._waiters = 0
         self._advanced = asyncio.Event()
@@ -57,7 +64,7 @@ class Attempt:
 
     @cached_property
     def place(self) -> Surroundings:
-        return surroundings_at(self.snapshot, self.offset)
+        return surroundings_at(self.snapshot, self.offset, self._deleted)
 
     @property
     def text(self) -> str:

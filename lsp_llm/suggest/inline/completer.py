@@ -15,6 +15,7 @@ from lsp_llm.semantics.facts import Facts
 from lsp_llm.suggest.cleanup.surroundings import surroundings_at
 from lsp_llm.suggest.inline.attempt import Attempt, Phase
 from lsp_llm.suggest.inline.decoder import Decoder
+from lsp_llm.suggest.inline.deletions import Deletions
 from lsp_llm.suggest.inline.suggester import Suggester
 from lsp_llm.suggest.inline.type_through import TypeThrough
 from lsp_llm.suggest.inline.work_ahead import Power, WorkAhead
@@ -58,6 +59,7 @@ class Completer:
         self._asked: Attempt | None = None
         self._requested: dict[str, Attempt] = {}
         self._type_through = TypeThrough()
+        self._deletions = Deletions()
         self._power = Power()
         self._announced: list[Suggestion] = []
         self._apply(settings)
@@ -95,7 +97,7 @@ class Completer:
         attempt = self._asked
         if not (attempt and self._is_usable(attempt, snapshot, offset)):
             self._stop()
-            attempt = self._asked = Attempt(snapshot, offset)
+            attempt = self._asked = Attempt(snapshot, offset, self._deletions.at(snapshot, offset))
             attempt.start(partial(self._run, Suggester.on_request))
         elif alternatives and attempt.answered is not None and attempt.runs == 1:
             attempt.start(partial(self._run, Suggester.alternatives))
@@ -110,6 +112,7 @@ class Completer:
     def changed(self, delta: Delta, *, may_start: bool) -> None:
         """Carries what is shown over a change, and starts on the next suggestion at its end."""
         self._type_through.follow(delta)
+        self._deletions.follow(delta)
         self._stop()
         if delta.cursor is None or not may_start or self._work_ahead < WorkAhead.REDUCED:
             return
@@ -129,6 +132,7 @@ class Completer:
 
     def closed(self, uri: str) -> None:
         self._requested.pop(uri, None)
+        self._deletions.forget(uri)
         if any(each and each.snapshot.uri == uri for each in (self._unasked, self._asked)):
             self._stop()
         if self._suggester:
@@ -205,7 +209,8 @@ class Completer:
         asked = self._asked if self._asked and self._asked.is_at(snapshot, offset) else None
         self._asked = None if asked else self._asked
         self._stop()
-        attempt = Attempt(snapshot, offset, self._type_through.at(snapshot, offset))
+        deleted = self._deletions.at(snapshot, offset)
+        attempt = Attempt(snapshot, offset, deleted, self._type_through.at(snapshot, offset))
         self._unasked, self._asked = attempt, asked
         accepted = self._type_through.was_accepted(snapshot, offset)
         attempt.start(partial(self._run, partial(Suggester.unasked, accepted=accepted)))

@@ -25,7 +25,7 @@ def _cause(attempt: Attempt, model: Status, shown: str) -> str:
         hypothesis, moment = attempt.judged
         wrote, text = _quoted(hypothesis.raw, attempt), unix_lines(attempt.text)
         if not hypothesis.cleaned.text.startswith(text):
-            return "It is the rest of an earlier suggestion."
+            return f"It stays, though the model has since written {wrote}."
         if objection := hypothesis.objection(moment, len(text)):
             return f"The model wrote {wrote}. {'The rest' if shown else 'That'} {objection}."
     if shown:
@@ -61,4 +61,4 @@ def _quoted(text: str, attempt: Attempt) -> str:
     )
     text = masked(text, spans, lambda _: "***")
     short = text[:_LONGEST_QUOTE] + "…" * (len(text) > _LONGEST_QUOTE)
-    return json.dumps(short, ensure_ascii=False).replace('\\"', '"')
+    return json.dumps(short, ensure_ascii=False)

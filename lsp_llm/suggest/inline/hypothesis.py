@@ -7,6 +7,7 @@ from lsp_llm.suggest.cleanup import Cleaned, clean_up
 from lsp_llm.suggest.policy.choice import Moment
 from lsp_llm.suggest.policy.display import ADDS_ERROR, UNLISTED_MEMBER, Decision, DisplayPolicy
 from lsp_llm.suggest.policy.endings import Ending, endings
+from lsp_llm.text.lines import indentation
 
 GOES_ON_FROM = 0.3
 """Amid code, a request gets more than a line only while all the further ones are this likely."""
@@ -83,7 +84,7 @@ class Hypothesis:
         """Whether reading on could no longer change what is shown at that moment."""
         if self.is_complete:
             return True
-        confidence = self.policy.settings.confidence
+        confidence, moment = self.policy.settings.confidence, self.policy.moment_for(moment)
         if moment is Moment.BLOCK and self.has_a_line:
             return self.decision(moment) is None
         bar = Moment.TYPING if self.has_a_line else moment
@@ -120,7 +121,9 @@ class Hypothesis:
                 each for each in lines if each.probability >= GOES_ON_FROM * lines[0].probability
             ]
         # Only the model's own end may leave something open, such as a header that is rewritten.
-        is_kept_whole = lines[-1] is self._lines[-1] and self.is_complete
+        is_kept_whole = (
+            lines[-1] is self._lines[-1] and self.is_complete and not self._lacks_body(text)
+        )
         texts = [text] * is_kept_whole + [each.text for each in reversed(lines)]
         return next((each for each in texts if not self.policy.adds_errors(each)), texts[0])
 
@@ -137,20 +140,39 @@ class Hypothesis:
         if moment is None:
             if not shown:
                 return UNLISTED_MEMBER
+            if self._lacks_body(cleaned.text):
+                return "ends with a block's header, and no body"
             return ADDS_ERROR if self.policy.adds_errors(cleaned.text) else "is too unlikely"
         if objection := self.policy.objection(self.endings, cleaned, moment, shown):
             return objection
         confidence = self.policy.settings.confidence
-        if self.probability < moment.bar(confidence):
+        if self.probability < self.policy.moment_for(moment).bar(confidence):
             return (
                 f"has a probability of only {self.probability:.2f} "
                 f"(completion.confidence is {confidence:g})"
             )
+        if not self.policy.place.is_gap:
+            return "does not join the rest of the line"
         return "ends no expression or line, or leaves something open"
 
     @property
     def _lines(self) -> list[Ending]:
-        return [ending for ending in self.endings if ending.finishes_line]
+        """The endings of whole lines at which a request may stop."""
+        return [
+            each for each in self.endings if each.finishes_line and not self._lacks_body(each.text)
+        ]
+
+    def _lacks_body(self, text: str) -> bool:
+        """Whether the text ends with a block's header, and the lines below are not its body."""
+        place, code = self.policy.place, text.rstrip()
+        for opener, end in reversed(self.cleaned.insertion.pairs):
+            if opener.kind == "comment" and opener.start < len(code) <= (end or len(code)):
+                code = code[: opener.start].rstrip()
+        if place.mid_line or not code or self.cleaned.insertion.is_in_text(len(code)):
+            return False
+        line = (place.head + code).rpartition("\n")[2]
+        depth_below = len(indentation("".join(place.below[:1])))
+        return place.language.opens_block(line) and depth_below <= len(indentation(line))
 
     @property
     def _is_amid_code(self) -> bool:

@@ -74,7 +74,10 @@ class Suggester:
         await asyncio.to_thread(self._decoder.workspace.wait_until_indexed, INDEX_WAIT_SECONDS)
         await facts.wait(PROMPT_SECONDS, for_notes=True)
         self._decoder.keep_notes(attempt, facts.known_notes)
-        attempt.propose(await self._whole_text(attempt, branch=0))
+        text = await self._whole_text(attempt, branch=0)
+        if not text and attempt.place.deleted:
+            text = await self._whole_text(attempt, branch=1)
+        attempt.propose(text)
 
     async def alternatives(self, attempt: Attempt) -> None:
         for branch in range(1, MOST_BRANCHES + 1):
@@ -165,6 +168,8 @@ class Suggester:
             notes = self._decoder.facts_at(attempt).known_notes
         if furthest is Moment.TYPING and self.work_ahead is WorkAhead.ON_REQUEST:
             furthest = Moment.PAUSE
+        if attempt.place.is_amid_text:
+            furthest = Moment.TYPING
         sparing = self.work_ahead is WorkAhead.REDUCED
         least = least_probability(furthest, self._settings.confidence, sparing=sparing)
         least = 0 if furthest is Moment.BLOCK else least
@@ -202,7 +207,7 @@ class Suggester:
             async for hypothesis in run:
                 if hypothesis.is_enough_for_request:
                     break
-        if hypothesis and not branch:
+        if hypothesis and not attempt.suggestions:
             attempt.judged = hypothesis, None
         return hypothesis.on_request() if hypothesis else ""
 

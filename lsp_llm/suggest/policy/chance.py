@@ -20,6 +20,8 @@ WEIGHTS = {
     "go": -0.07,
     "rust": -0.02,
 }
+WITHOUT_A_GAP = -1.5
+"""Added where the line is whole as it is: models were trained on places that lack something."""
 _SUREST = 0.999
 
 
@@ -38,7 +40,7 @@ def features(ending: Ending, place: Surroundings) -> dict[str, float]:
 def chance_of(ending: Ending, place: Surroundings) -> float:
     """The chance that an ending is taken, by a user who takes whatever is right."""
     score = sum(WEIGHTS.get(name, 0) * value for name, value in features(ending, place).items())
-    return biased(0.5, score)
+    return biased(0.5, score + (0 if place.is_gap else WITHOUT_A_GAP))
 
 
 def biased(chance: float, bias: float) -> float:

@@ -55,6 +55,7 @@ class DisplayPolicy:
         self, endings: Sequence[Ending], cleaned: Cleaned, moment: Moment
     ) -> Decision | None:
         """What to show unasked, if anything."""
+        moment = self.moment_for(moment)
         options = self._options(endings, min(self._limits(cleaned, moment)))
         best = ranked(options, moment, self.settings.confidence)
         # If the best is wrong, only lines before the faulty one are worth anything.
@@ -70,6 +71,7 @@ class DisplayPolicy:
         self, endings: Sequence[Ending], cleaned: Cleaned, moment: Moment, shown: int
     ) -> str:
         """Why the decision has only `shown` characters, as the end of a sentence about the rest."""
+        moment = self.moment_for(moment)
         limit, confidence = min(self._limits(cleaned, moment)), self.settings.confidence
         options = self._options(endings, limit)
         longer = [
@@ -92,6 +94,10 @@ class DisplayPolicy:
             f"has a chance of {chance:.2f}{learned} and needs {bar:.2f} "
             f"(completion.confidence is {confidence:g})"
         )
+
+    def moment_for(self, moment: Moment) -> Moment:
+        """Amid text a pause says nothing: the user may be done here, and looking further on."""
+        return Moment.TYPING if self.place.is_amid_text else moment
 
     def adds_errors(self, text: str) -> bool:
         if text not in self._breaks:

@@ -2,6 +2,7 @@
 
 A suggestion ends with an expression, or else with a whole line. It leaves nothing open, since
 editors close only what is typed, and it never stops at an operator, a keyword or half of a name.
+Where the line is whole without it, it finishes the word at the cursor or joins the line's rest.
 """
 
 import re
@@ -16,8 +17,14 @@ from lsp_llm.learning.acceptance import Kind
 from lsp_llm.suggest.cleanup import Cleaned
 from lsp_llm.suggest.cleanup.insertion import Insertion
 from lsp_llm.suggest.cleanup.structure import whole_until
+from lsp_llm.suggest.cleanup.surroundings import Surroundings
 from lsp_llm.text.lines import keys_to_type
+from lsp_llm.text.words import WORD
 
+SHORTEST_FRAGMENT = 8
+"""Of text that starts inside a word, goes past it, and stops before the line's end."""
+
+_LONE_NAME = re.compile(r"\s[&*!$]?\w+\Z")
 _PIECE = re.compile(r"\w+|[^\w\s]")
 _WORD = re.compile(r"\w+|[^\w\s]+")
 _ENDS_AN_EXPRESSION = ")]}\"'`;"
@@ -47,7 +54,7 @@ def endings(guesses: Sequence[Guess], cleaned: Cleaned, *, finished: bool) -> It
     `finished` says that nothing follows the guesses.
     """
     text, written, insertion = cleaned.text, cleaned.written, cleaned.insertion
-    is_final = finished or cleaned.complete
+    place, is_final = insertion.place, finished or cleaned.complete
     starts = list(accumulate((len(guess.text) for guess in guesses), initial=0))
     running = list(accumulate((guess.probability for guess in guesses), mul, initial=1.0))
     kind = _kind(cleaned)
@@ -63,8 +70,14 @@ def endings(guesses: Sequence[Guess], cleaned: Cleaned, *, finished: bool) -> It
             finishes_line or (is_first_line and _ends_a_thought(piece, following, insertion))
         ):
             continue
-        probability = running[min(bisect_left(starts, end + dropped), len(guesses))]
-        cut = text if is_last else text[:end]
+        cut, judged = text if is_last else text[:end], end
+        if not place.is_gap and not _finishes_word(cut, place):
+            if not (is_last and _joins(following, place)):
+                continue
+            judged = len(text) + 1  # That it stops here must be likely too.
+        elif not finishes_line and _is_scrap(cut, following, place):
+            continue
+        probability = running[min(bisect_left(starts, judged + dropped), len(guesses))]
         yield Ending(cut, probability, finishes_line, kind)
 
 
@@ -81,6 +94,27 @@ def _ends_a_thought(piece: re.Match[str], following: str, insertion: Insertion) 
         or mark in _ENDS_AN_EXPRESSION
         or (insertion.is_in_text(end) and following[:1].isspace())
     )
+
+
+def _finishes_word(text: str, place: Surroundings) -> bool:
+    return bool(
+        WORD.fullmatch(place.head[-1:] + text) and place.head and not WORD.match(place.rest)
+    )
+
+
+def _joins(following: str, place: Surroundings) -> bool:
+    """Whether the model stopped, or went on as the line does."""
+    line, line_end, _ = following.partition("\n")
+    written, rest = line.strip(), place.rest.strip()
+    return written.startswith(rest) or (rest.startswith(written) and not line_end)
+
+
+def _is_scrap(text: str, following: str, place: Surroundings) -> bool:
+    """The end of one word and a little more, such as `ot self` on the way to `not self.ready`."""
+    if not WORD.fullmatch(place.head[-1:] + text[0]) or not place.head or WORD.fullmatch(text):
+        return False
+    is_receiver = _LONE_NAME.search(text) and following.startswith((".", "->", "::"))
+    return len(text) < SHORTEST_FRAGMENT or bool(is_receiver)
 
 
 def _kind(cleaned: Cleaned) -> Kind:
