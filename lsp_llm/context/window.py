@@ -5,7 +5,6 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 from lsp_llm.engine.protocol import Anchor, Prediction
-from lsp_llm.text.lines import indentation
 from lsp_llm.text.snapshot import Snapshot
 from lsp_llm.text.strings import LINE_END, shared_length, unix_lines
 from lsp_llm.workspace.workspace import Stamp
@@ -84,13 +83,17 @@ class Window:
         return Prediction(self.anchor, self.typed, max_tokens, min_probability, references)
 
     def with_notes(self, notes: Sequence[str], comment: str) -> "Window":
-        """With lines of comment just above the cursor's line, where they are cheapest to read."""
-        above, line_end, line = self.typed.rpartition("\n")
-        if not (notes and comment and (line_end or self.anchor.prefix[-1:] in ("", "\n"))):
+        """With lines of comment a few lines above the cursor, where they are cheap to read.
+
+        Right above its line, they keep a model from going on with the code before them.
+        """
+        at = anchor_offset(self.typed, self.typed.rfind("\n") + 1)
+        before = self.anchor.prefix + self.typed[:at]
+        if not (notes and comment and before[-1:] in ("", "\n")):
             return self
         opener, _, closer = comment.partition(" ")
-        lines = (f"{indentation(line)}{opener} {each} {closer}".rstrip() for each in notes)
-        return replace(self, typed=above + line_end + "".join(f"{e}\n" for e in lines) + line)
+        lines = "".join(f"{opener} {each} {closer}".rstrip() + "\n" for each in notes)
+        return replace(self, typed=self.typed[:at] + lines + self.typed[at:])
 
     def follow(self, snapshot: Snapshot, offset: int) -> "Window | None":
         """This window with the cursor at `offset`, or None if too much would have to be read."""

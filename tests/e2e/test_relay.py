@@ -244,7 +244,7 @@ def test_the_type_and_the_signature_are_in_the_prompt_unless_their_file_is_exclu
         definition=[{"uri": (tmp_path / home).as_uri(), "range": {"start": start, "end": start}}],
     )
     editor.inline(editor.open(tmp_path / "a.py", "def f(cart):\n    charge(cart."))
-    notes = "    # cart: Basket['']\n    # charge(amount: Money) -> None\n    charge("
+    notes = "# cart: Basket['']\n# charge(amount: Money) -> None\ndef f(cart):\n    charge("
     prompt = service.last.body["prompt"]
     assert (notes in prompt, "Basket" in prompt, "Money" in prompt) == (is_sent,) * 3
 
