@@ -56,7 +56,7 @@ def test_a_failed_edit_is_told_by_its_reply_alone_and_logged_without_the_service
         uri = client.open(tmp_path / "a.py", CODE)
         cursor = client.at(uri, 0)["position"]
         edit = {"uri": uri, "range": {"start": cursor, "end": cursor}, "instruction": "Finish it."}
-        with pytest.raises(ResponseError, match=r"answered 500.*def add"):
+        with pytest.raises(ResponseError, match=r"answered 500.*def add.*Try again"):
             client.command("lsp-llm.action", edit | {"preview": True})
         log = Path(client.command("lsp-llm.status")["log_file"]).read_text()
     assert client.shown() == []

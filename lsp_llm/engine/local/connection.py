@@ -207,6 +207,8 @@ class ProcessConnection:
         if self.failure:
             return
         self.failure, self.failed_at_work = error, self.busy
+        if self.failed_at_work:
+            log.warning("%s", error)
         for job, (_, replies) in self._jobs.items():
             replies.put_nowait(Failed(job, copy.copy(error)))
         if asyncio.current_task() is not self._supervisor:

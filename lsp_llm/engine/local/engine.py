@@ -59,6 +59,7 @@ class LocalEngine:
         learning: Callable[[], LearningSettings] = LearningSettings,
     ) -> None:
         self._name = name
+        self._label = f"the {role} model" if name == "auto" else name
         self._settings = settings
         self._role = role
         self._host = host
@@ -164,7 +165,7 @@ class LocalEngine:
     async def _try_to_load(self) -> _Loaded | UserError:
         try:
             self._refuse_a_crash_loop()
-            self._report(Status("loading", f"Loading {self._name}"))
+            self._report(Status("loading", f"Loading {self._label}"))
             self._loaded = await self._load(await self._fetch())
         except UserError as error:
             self._retry_at = time.monotonic() + self._retry_delay
@@ -183,7 +184,7 @@ class LocalEngine:
         self._loaded = None
         if len(self._crashes) >= CRASH_LOOP_COUNT:
             raise ModelError(
-                f"The engine keeps crashing with {self._name}, so it rests for a minute. "
+                f"The engine keeps crashing with {self._label}, so it rests for a minute. "
                 "Run `lsp-llm doctor`, or choose a smaller model."
             )
 
@@ -201,7 +202,7 @@ class LocalEngine:
             await fetcher.close()
 
     async def _load(self, path: Path) -> _Loaded:
-        self._report(Status("loading", f"Loading {self._name}"))
+        self._report(Status("loading", f"Loading {self._label}"))
         adapter_home = await asyncio.to_thread(home_of, path)
         connection, request = self._host.connection(), Load(self._name, path, self._settings)
         try:

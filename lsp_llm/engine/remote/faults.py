@@ -9,7 +9,7 @@ from lsp_llm.text.retry_after import retry_after
 
 LONGEST_RETRY_AFTER = 600.0
 _LONGEST_QUOTE = 200
-_RESUMES = "Requests resume by themselves."
+_TRY_AGAIN = "Try again in a moment."
 _CONTEXT_LENGTH = re.compile(r"(?:maximum context length is|context length is only) (\d{2,8}) ")
 
 
@@ -53,23 +53,23 @@ def http_fault(place: str, status: int, headers: Mapping[str, str], said: str) -
         case 404:
             advice = f"no such address or model{quote}. Check endpoint and model."
         case 429:
-            advice = f"too many requests{quote}. {_RESUMES}"
+            advice = f"too many requests{quote}. {_TRY_AGAIN}"
         case 503 | 529:
-            advice = f"it is loading or overloaded{quote}. {_RESUMES}"
+            advice = f"it is loading or overloaded{quote}. {_TRY_AGAIN}"
         case _ if status < 400:
             advice = "a redirect, which is not followed. Set endpoint to the final address."
         case _ if status < 500:
             advice = f"it refused the request{quote}. Check the model's settings."
         case _:
-            advice = f"it failed{quote}. {_RESUMES}"
+            advice = f"it failed{quote}. {_TRY_AGAIN}"
     wait = min(retry_after(headers), LONGEST_RETRY_AFTER)
     return ServiceError(f"{place} answered {status}: {advice}", status, wait, said)
 
 
 def broken_stream(place: str, said: str | None = None) -> ServiceError:
     if said is None:
-        return ServiceError(f"The answer from {place} was cut short. {_RESUMES}", "cut")
-    return ServiceError(f"{place} failed in mid-answer ({said}). {_RESUMES}", "stream")
+        return ServiceError(f"The answer from {place} was cut short. {_TRY_AGAIN}", "cut")
+    return ServiceError(f"{place} failed in mid-answer ({said}). {_TRY_AGAIN}", "stream")
 
 
 def strange_answer(place: str) -> ServiceError:

@@ -48,7 +48,7 @@ class StatusReports(Feature):
     async def status(self, argument: Argument) -> dict[str, Any]:
         uri = _About.parse(argument).uri
         await self.session.current_settings()
-        silence = {} if uri is None else {"silent": _why_silent(self.session, uri)}
+        silence = {} if uri is None else {"silent": why_silent(self.session, uri)}
         return _status(self.session) | silence
 
     @command("lsp-llm.toggle")
@@ -135,7 +135,7 @@ def _status_of(session: Session, name: str, role: Role) -> Status:
     return status
 
 
-def _why_silent(session: Session, uri: str) -> str | None:
+def why_silent(session: Session, uri: str) -> str | None:
     """Why a file gets no suggestions, if it gets none."""
     if uri in session.too_large:
         return "This file is too large."

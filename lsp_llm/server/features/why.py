@@ -8,7 +8,7 @@ from pydantic import ConfigDict
 from lsp_llm.config.parameters import Parameters
 from lsp_llm.server.document import Document
 from lsp_llm.server.feature import Argument, Feature, command
-from lsp_llm.server.features.status import _why_silent
+from lsp_llm.server.features.status import why_silent
 from lsp_llm.server.session import Session
 from lsp_llm.suggest.cleanup.surroundings import surroundings_at
 from lsp_llm.suggest.inline.explanation import explain, model_not_ready
@@ -79,7 +79,7 @@ class Why(Feature):
 
     def _about(self, uri: str) -> str:
         session = self.session
-        if silence := _why_silent(session, uri) or (_PAUSED if session.paused else None):
+        if silence := why_silent(session, uri) or (_PAUSED if session.paused else None):
             return silence
         snapshot = session.require_open(uri).snapshot
         if request := self._requests.get(snapshot.uri):
