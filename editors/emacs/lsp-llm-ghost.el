@@ -140,11 +140,10 @@ it is set to suggest only on request."
 
 (defun lsp-llm-ghost--ask (offer trigger on-items)
   "Ask with TRIGGER, and call ON-ITEMS with the answer if OFFER is still at point."
-  (lsp-llm-screen-request
-   :textDocument/inlineCompletion `(:context (:triggerKind ,trigger))
-   (lambda (items)
-     (when (eq offer (lsp-llm-ghost--here))
-       (funcall on-items (append items nil))))))
+  (lsp-llm-screen-request :textDocument/inlineCompletion `(:context (:triggerKind ,trigger))
+                          (lambda (items)
+                            (when (eq offer (lsp-llm-ghost--here))
+                              (funcall on-items (append items nil))))))
 
 (defun lsp-llm-ghost--ask-automatically ()
   "Ask for the offer at point, unless that would drop a request of the user's."

@@ -113,12 +113,11 @@
 ;;;; Replies
 
 (defun lsp-llm-screen-update (function)
-  "Call FUNCTION in the user's buffer and show the result, once no key is waiting.
+  "Call FUNCTION and show the result, once no key is waiting.
 Such a key was pressed for what is on the screen now."
   (if (input-pending-p)
       (run-with-timer lsp-llm-screen--retry-seconds nil #'lsp-llm-screen-update function)
-    (with-current-buffer (window-buffer)
-      (funcall function))
+    (funcall function)
     (lsp-llm-screen-redraw)
     (redisplay)))
 
@@ -132,8 +131,13 @@ Such a key was pressed for what is on the screen now."
 
 (defun lsp-llm-screen-request (method params on-result)
   "Ask the server for METHOD at point, with further PARAMS.
-ON-RESULT gets the result, or nil after an error, in `lsp-llm-screen-update'."
-  (let ((update (lambda (result) (lsp-llm-screen-update (lambda () (funcall on-result result))))))
+ON-RESULT gets the result, or nil after an error, in this buffer."
+  (let* ((buffer (current-buffer))
+         (update (lambda (result)
+                   (lsp-llm-screen-update (lambda ()
+                                            (when (buffer-live-p buffer)
+                                              (with-current-buffer buffer
+                                                (funcall on-result result))))))))
     (lsp-llm-eglot-send-changes)
     (lsp-llm-eglot-start-request (eglot-current-server) method (append (lsp-llm-eglot-position) params)
                                  update (lambda (_) (funcall update nil)))))

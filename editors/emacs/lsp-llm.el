@@ -52,7 +52,7 @@ On Windows it gives no path at all for those, nor for a file that is new."
 
 (defun lsp-llm--attach ()
   "Set the current buffer up as Eglot begins or ends managing it."
-  (let ((server (and (eglot-managed-p) (eglot-current-server))))
+  (let ((server (and (bound-and-true-p lsp-llm-mode) (eglot-managed-p) (eglot-current-server))))
     (when (lsp-llm--ours-p server)
       ;; rass calls the merged list of completions complete if the other server's part is.
       (setq-local eglot-cache-session-completions nil))
@@ -105,6 +105,9 @@ not yet forgotten would be sent again, and would garble the server's text."
          (advice-add 'eglot-uri-to-path :around #'lsp-llm--uri-to-path))
         (t
          (remove-hook 'eglot-managed-mode-hook #'lsp-llm--attach)
+         (dolist (buffer (match-buffers (lambda (each) (buffer-local-value 'lsp-llm-screen-mode each))))
+           (with-current-buffer buffer
+             (lsp-llm--attach)))
          (advice-remove lsp-llm-eglot-guess-function #'lsp-llm--guess-contact)
          (advice-remove lsp-llm-eglot-request-function #'lsp-llm--skip-resolve)
          (advice-remove lsp-llm-eglot-changes-function #'lsp-llm--send-once)

@@ -200,7 +200,7 @@ class Helix(Terminal):
 class Emacs(Terminal):
     def __init__(self, project, file, environment, config=""):
         self._project = project
-        config += "(setq flymake-autoresize-margins nil)"
+        config += "(setq flymake-autoresize-margins nil split-width-threshold nil)"
         init = write_config("emacs/init.el", lsp_llm("setup", "emacs") + config)
         command = [program("emacs", "emacs"), "-nw", "-Q", "-l", init, file]
         super().__init__(command, project, environment)

@@ -79,7 +79,12 @@ def test_asking_alternatives_and_dismissing(suggesting, server, path):
     editor = suggesting(lambda _, is_asked: answers if is_asked and is_done.wait(60) else [])
     editor.press("C-c", "s")
     editor.see(r"\[working…\]")
+    editor.press("M-x")
+    editor.see("M-x")
     is_done.set()
+    editor.until(lambda: "'triggerKind': 1" in str(server.received(INLINE)))
+    server.request("workspace/workspaceFolders", None)  # Emacs has now read the answer.
+    editor.type("ignore\r")
     editor.see(r"\[no suggestion\]")
     assert editor.cursor() == "4,2\n"
 
@@ -141,6 +146,11 @@ def test_an_open_popup_has_the_screen_and_tab(suggesting, path, popup):
     editor.see("rowsghost")
     editor.press("Tab")
     assert "\n    rowsghost\n" in saved(editor, path, lambda text: "ghost" in text)
+
+    editor.type("\rrow")
+    editor.see(r"rowsum_two +Variable", lambda: editor.press("BSpace", "w"))
+    editor.press("Tab")
+    editor.see(r"rowsghost\n    rowsum_")
 
 
 def test_it_takes_the_place_of_the_completion_preview(suggesting, path):
