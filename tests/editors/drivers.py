@@ -202,7 +202,9 @@ class Emacs(Terminal):
         self._project = project
         config += "(setq flymake-autoresize-margins nil split-width-threshold nil)"
         init = write_config("emacs/init.el", lsp_llm("setup", "emacs") + config)
-        command = [program("emacs", "emacs"), "-nw", "-Q", "-l", init, file]
+        # The compilers that Emacs starts in the background would outlive it.
+        no_jit = ["--eval", "(setq native-comp-jit-compilation nil)"]
+        command = [program("emacs", "emacs"), "-nw", "-Q", *no_jit, "-l", init, file]
         super().__init__(command, project, environment)
         self.see(rf"{Path(file).name} .*\[eglot:")
 
