@@ -54,11 +54,12 @@ def test_each_shape_is_drawn_taken_and_undone(proposing, server, path):
         editor.see(f"(?m){drawn}")
         assert [each.strip("😀 \t") for each in editor.struck_out()] == struck
         editor.press("Tab")
+        editor.until(lambda: not server.edits)  # Or the news would remove the next shape.
         expected = TEXT.replace(old, new) if old else TEXT + new if start[0] else new + TEXT
         assert saved(editor, path, lambda text: "!" in text and text != TEXT) == expected
         editor.press("C-_")
         saved(editor, path, lambda text: text == TEXT)
-    assert server.commands() == [("lsp-llm.accepted", "0")] * len(SHAPES)
+    editor.until(lambda: server.commands() == [("lsp-llm.accepted", "0")] * len(SHAPES))
 
 
 def test_tab_goes_to_an_edit_out_of_view_and_there_is_a_way_back(proposing, server, path):
