@@ -23,7 +23,10 @@ from benchmarks.machine import ProcessTree, hardware
 from benchmarks.markdown import table, verdict
 from benchmarks.projects import SETS, holes_in, sources
 from benchmarks.scenarios import KEY_SECONDS, PATIENCE_SECONDS
+from benchmarks.search.__main__ import labelled
 from lsp_llm.config.settings import ContextSettings
+from lsp_llm.context.files import Files
+from lsp_llm.context.search import find
 from lsp_llm.errors import UserError
 from lsp_llm.learning.examples import MAX_EXAMPLES
 from lsp_llm.server.buffer import Buffer
@@ -185,6 +188,12 @@ def large_workspace() -> Iterator[Row]:
                 search(Snapshot("untitled:a.py", text), len(text) // 2, limit=24)
                 times.append(1000 * (time.monotonic() - began))
             yield f"finding similar {title}", f"{median(times):.1f} ms, at most {max(times):.1f}"
+        files, times = Files([root], (), workspace), []
+        for case in labelled(PROJECT) * 3:
+            began = time.monotonic()
+            find(case.question, files)
+            times.append(1000 * (time.monotonic() - began))
+        yield "a search for a question", f"{median(times):.0f} ms, at most {max(times):.0f}"
         workspace.close()
 
 
