@@ -16,7 +16,7 @@ from pathlib import Path
 from statistics import median
 
 from benchmarks import product
-from benchmarks.client import Client, wait_until
+from benchmarks.client import AUTOMATIC, Client, wait_until
 from benchmarks.machine import ProcessTree, hardware
 from benchmarks.markdown import table
 from benchmarks.peer import Peer
@@ -73,8 +73,8 @@ def in_an_editor(command: Sequence[str], model: Path, file: Path, line: int) -> 
     with Client(command) as client:
         client.initialize(root=file.parents[1], options=options)
         scratch = client.open("untitled:1", "")
-        client.edit(scratch, 0, 0, "x")
-        client.wait_for_state("ready")
+        client.send_inline(scratch, kind=AUTOMATIC)
+        wait_until(lambda: client.command("lsp-llm.status")["state"] == "ready")
         yield "a new editor, until its model is ready", time.monotonic() - began
 
         def settle() -> None:

@@ -11,6 +11,7 @@ from typing import TYPE_CHECKING
 from lsp_llm.config.settings import LocalModel
 from lsp_llm.errors import ModelError
 from lsp_llm.files import file_stamp
+from lsp_llm.models.gguf_file import require_whole
 from lsp_llm.models.progress import Notice
 
 if TYPE_CHECKING:
@@ -102,7 +103,7 @@ def _open(path: Path, settings: LocalModel) -> "Opened":
     require_llama()
     from lsp_llm.daemon.llama.opening import open_model
 
-    return open_model(path, settings)
+    return open_model(require_whole(path), settings)
 
 
 def _close(opening: "Future[Opened]") -> None:

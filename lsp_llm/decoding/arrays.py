@@ -9,8 +9,6 @@ Tokens = tuple[int, ...]
 TokenArray = NDArray[np.int32]
 Scores = NDArray[np.float32]
 """One number for each token of the vocabulary: logits or probabilities."""
-COMMON_TOKENS = 8192
-"""Vocabularies begin with their most frequent tokens."""
 
 
 def softmax(logits: Scores) -> Scores:
@@ -22,14 +20,19 @@ def softmax(logits: Scores) -> Scores:
 def top_tokens(logits: Scores, count: int) -> NDArray[np.intp]:
     """The `count` tokens with the largest logits, in no order.
 
-    Only those are ranked that reach the top of the common ones, which saves most of the time.
+    Laid out as a table, they all lie in the `count` columns with the highest peaks. Peaks are many
+    times quicker to find than ranks.
     """
     if count >= len(logits):
         return np.arange(len(logits))
-    common = max(count, min(math.isqrt(count * len(logits)), COMMON_TOKENS))
-    least = np.partition(logits[:common], -count)[-count]
-    contenders = np.flatnonzero(logits >= least)
-    return contenders[np.argpartition(logits[contenders], -count)[-count:]]
+    rows = math.isqrt(len(logits) // count)
+    width = len(logits) // rows
+    peaks = logits[: rows * width].reshape(rows, width).max(axis=0)
+    columns = peaks.argpartition(-count)[-count:]
+    in_columns = np.add.outer(np.arange(0, rows * width, width), columns).ravel()
+    contenders = np.concatenate([in_columns, np.arange(rows * width, len(logits))])
+    top: NDArray[np.intp] = contenders[logits.take(contenders).argpartition(-count)[-count:]]
+    return top
 
 
 def likeliest(weights: NDArray[np.floating], count: int) -> list[int]:

@@ -18,19 +18,19 @@ def resolve(model: LocalModel, role: Role, report: Report, *, choose_again: bool
     Unless `choose_again` is set, `auto` keeps its earlier choice, and a preset its earlier file.
     """
     with _disk_errors(model):
-        if model.source != "auto":
-            return (None if choose_again else cached(model)) or _resolve_named(model, report)
-        earlier = None if choose_again else _earlier_choice(role, report)
-        return earlier or _choose(role, report)
+        found = None if choose_again else on_disk(model, role, report)
+        if found and store.is_whole(found):
+            return found
+        return _choose(role, report) if model.source == "auto" else _resolve_named(model, report)
 
 
 def on_disk(model: LocalModel, role: Role, report: Report) -> Path | None:
-    """What `resolve` gives, if it would download, convert and measure nothing."""
+    """What `resolve` gives if that file is whole. Checking that is left to who loads it."""
     with _disk_errors(model):
         if model.source == "auto":
             return _earlier_choice(role, report)
         source = parse(model)
-        return gguf_file.require_whole(source) if isinstance(source, Path) else cached(model)
+        return gguf_file.parts(source)[0] if isinstance(source, Path) else cached(model)
 
 
 @contextmanager
@@ -73,7 +73,7 @@ def _resolve_named(model: LocalModel, report: Report) -> Path:
         return gguf_file.require_whole(source)
     if isinstance(source, Folder):
         return _resolve_folder(source, report)
-    if path := _fetched(model):
+    if (path := _fetched(model)) and store.is_whole(path):
         return path
     from lsp_llm.models.fetch import fetch
 

@@ -67,7 +67,7 @@ def is_whole(path: Path) -> bool:
 
 def find(source: str, revision: str | None) -> StoredModel | None:
     entry = read_record(_entry_file(source, revision), StoredModel)
-    return entry if entry and is_whole(entry.path) else None
+    return entry if entry and entry.path.exists() else None
 
 
 def entries() -> list[StoredModel]:

@@ -3,7 +3,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from lsp_llm.decoding.arrays import COMMON_TOKENS, softmax, top_tokens
+from lsp_llm.decoding.arrays import softmax, top_tokens
 from lsp_llm.decoding.distribution import Distribution
 from lsp_llm.decoding.healing import Healing, PieceIndex
 from lsp_llm.decoding.ngram import Corpus
@@ -47,7 +47,7 @@ def test_a_seed_keeps_its_choices(top_k, released):
     assert [sample(logits, ()) for logits in (unsure, sure, unsure, unsure)] == released
 
 
-@pytest.mark.parametrize("count", [1, 40, COMMON_TOKENS + 1, 20_000, 20_001])
+@pytest.mark.parametrize("count", [1, 40, 8193, 20_000, 20_001])
 @pytest.mark.parametrize("slope", [-1, 0, 1], ids=["common first", "anywhere", "rare first"])
 def test_the_top_tokens_are_found_wherever_they_are(count, slope):
     logits = np.random.default_rng(0).normal(size=20_000) + slope * np.arange(20_000)

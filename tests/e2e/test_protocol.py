@@ -152,10 +152,13 @@ def test_a_signal_ends_the_server_in_order():
         assert client.process.wait(PATIENCE) == 1
 
 
-def test_nothing_heavy_is_imported_to_start():
+def test_nothing_heavy_is_imported_to_start_or_to_find_a_model(model_path):
     started = "lsp_llm.cli.main, lsp_llm.server.main"
-    script = f"import sys, {started}; print(*sys.modules)"
-    imported = subprocess.check_output([sys.executable, "-c", script], text=True).split()
+    find = "r.on_disk(r.LocalModel(source=sys.argv[1]), 'chat', print)"
+    script = f"import sys, {started}, lsp_llm.models.resolve as r; {find}; print(*sys.modules)"
+    imported = subprocess.check_output(
+        [sys.executable, "-c", script, model_path], text=True
+    ).split()
     assert not {"numpy", "huggingface_hub", "gguf", "jinja2", "llama_cpp", "rich"} & set(imported)
 
 

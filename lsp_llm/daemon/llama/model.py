@@ -1,6 +1,7 @@
 """A loaded model, with everything that requests to it share."""
 
 import copy
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack, suppress
 from functools import partial
 from pathlib import Path
@@ -42,10 +43,12 @@ class Model:
             flash_attention = on_gpu or speed.flash_attention
         with ExitStack() as resources:
             resources.callback(self.weights.close)
-            self.vocabulary = Vocabulary(self.weights)
+            with ThreadPoolExecutor(1) as beside:  # One is Python's work, and the other is C's.
+                vocabulary = beside.submit(Vocabulary, self.weights)
+                self.n_ctx, self._context = self._new_context(settings.n_ctx, flash_attention)
+                resources.callback(self._context.close)
+            self.vocabulary = vocabulary.result()
             self._follow(settings)
-            self.n_ctx, self._context = self._new_context(flash_attention=flash_attention)
-            resources.callback(self._context.close)
             if on_gpu:
                 self.batch_costs = warm_up(self._context, WARM_UP_TOKENS).costs
                 self.seconds_between_pieces = GPU_SECONDS_BETWEEN_PIECES
@@ -62,15 +65,14 @@ class Model:
         view._follow(settings)
         return view
 
-    def _new_context(self, *, flash_attention: bool) -> tuple[int, Context]:
+    def _new_context(self, n_ctx: int | None, flash_attention: bool) -> tuple[int, Context]:
         """Unless its size is set, a GPU gets a larger one, if it has the room."""
         new = partial(Context, self.weights, flash_attention=flash_attention)
         large = min(GPU_N_CTX, self.weights.trained_tokens)
-        if not (self.settings.n_ctx or self.weights.on_cpu) and large > N_CTX:
+        if not (n_ctx or self.weights.on_cpu) and large > N_CTX:
             with suppress(ModelError):
                 return large, new(large)
-        n_ctx = self.settings.n_ctx or N_CTX
-        return n_ctx, new(n_ctx)
+        return n_ctx or N_CTX, new(n_ctx or N_CTX)
 
     def _follow(self, settings: LocalModel) -> None:
         self.settings = settings

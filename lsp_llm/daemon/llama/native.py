@@ -191,7 +191,19 @@ class Context:
         can_move = weights.on_cpu and weights.can_drop_tail and not weights.window
         self._room = _padded(n_ctx // 2 if can_move else n_ctx)
         self._handle = self._allocate(self._room)
-        self._batch = _c.llama_batch_init(MAX_BATCH, 0, 1)
+        self._tokens, self._positions = np.zeros((2, MAX_BATCH), np.int32)
+        self._wants_logits, self._slot = np.zeros(MAX_BATCH, np.int8), ctypes.c_int32()
+        # Each token belongs to one sequence, and all to the same.
+        slots = (ctypes.POINTER(ctypes.c_int32) * MAX_BATCH)(
+            *[ctypes.pointer(self._slot)] * MAX_BATCH
+        )
+        self._batch = _c.llama_batch(
+            token=np.ctypeslib.as_ctypes(self._tokens),
+            pos=np.ctypeslib.as_ctypes(self._positions),
+            n_seq_id=(ctypes.c_int32 * MAX_BATCH)(*[1] * MAX_BATCH),
+            seq_id=slots,
+            logits=np.ctypeslib.as_ctypes(self._wants_logits),
+        )
 
     def use_threads(self, count: int) -> None:
         _c.llama_set_n_threads(self._handle, count, count)
@@ -209,12 +221,11 @@ class Context:
         if position + count > self._room:
             self._grow()
         batch.n_tokens = count
-        for index, token in enumerate(tokens):
-            batch.token[index] = token
-            batch.pos[index] = position + index
-            batch.n_seq_id[index] = 1
-            batch.seq_id[index][0] = slot
-            batch.logits[index] = index >= count - outputs
+        self._tokens[:count] = tokens
+        self._positions[:count] = np.arange(position, position + count)
+        self._wants_logits[: count - outputs] = False
+        self._wants_logits[count - outputs : count] = True
+        self._slot.value = slot
         if abort is not None:
             _c.llama_set_abort_callback(self._handle, _ABORT_IF_SET, abort.text)
         failures = _metal_failures
@@ -250,7 +261,6 @@ class Context:
         return bool(_c.llama_state_seq_set_data(self._handle, _address(state), len(state), slot))
 
     def close(self) -> None:
-        _c.llama_batch_free(self._batch)
         _c.llama_free(self._handle)
 
     @property

@@ -30,6 +30,7 @@ from lsp_llm.learning.adapter_home import home_of
 from lsp_llm.learning.training import Learned, Trained, Training
 from lsp_llm.models.progress import Notice, Progress
 from lsp_llm.models.resolve import on_disk
+from lsp_llm.models.store import is_whole
 
 FIRST_RETRY_SECONDS = 2.0
 LAST_RETRY_SECONDS = 60.0
@@ -166,7 +167,7 @@ class LocalEngine:
         try:
             self._refuse_a_crash_loop()
             self._report(Status("loading", f"Loading {self._label}"))
-            self._loaded = await self._load(await self._fetch())
+            self._loaded = await self._find_and_load()
         except UserError as error:
             self._retry_at = time.monotonic() + self._retry_delay
             self._retry_delay = min(2 * self._retry_delay, LAST_RETRY_SECONDS)
@@ -188,12 +189,20 @@ class LocalEngine:
                 "Run `lsp-llm doctor`, or choose a smaller model."
             )
 
-    async def _fetch(self) -> Path:
+    async def _find_and_load(self) -> _Loaded:
+        """A fetcher takes half a second to start, so it runs only for a missing or damaged file."""
         news: list[Progress | Notice] = []
         if found := await asyncio.to_thread(on_disk, self._settings, self._role, news.append):
             for each in news:
                 self._relay(each)
-            return found.absolute()
+            try:
+                return await self._load(found.absolute())
+            except ModelError:
+                if await asyncio.to_thread(is_whole, found):
+                    raise
+        return await self._load(await self._fetch())
+
+    async def _fetch(self) -> Path:
         fetcher = ProcessConnection(own_child("lsp_llm.engine.local.fetcher"))
         try:
             path: Path = await fetcher.call(Fetch(self._settings, self._role), on_event=self._relay)
