@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from itertools import islice
 from pathlib import Path, PurePosixPath
 
-from lsp_llm.evaluation.git_history import Revision, files_before, revisions, texts_of
+from lsp_llm.evaluation.git_history import GitRevision, files_before, revisions, texts_of
 from lsp_llm.evaluation.places import changes
 from lsp_llm.text.strings import squeezed
 
@@ -37,7 +37,7 @@ def cases(repository: Path, count: int, *, several_files: bool) -> list[Case]:
     return list(islice(filter(None, _tried(repository, commits, several_files)), count))
 
 
-def _tried(repository: Path, commits: list[Revision], several: bool) -> Iterator[Case | None]:
+def _tried(repository: Path, commits: list[GitRevision], several: bool) -> Iterator[Case | None]:
     for commit in commits:
         paths = list(filter(_is_source, commit.before))
         if not several:
@@ -46,7 +46,7 @@ def _tried(repository: Path, commits: list[Revision], several: bool) -> Iterator
             yield _case(repository, commit, paths)
 
 
-def _case(repository: Path, commit: Revision, paths: list[str]) -> Case | None:
+def _case(repository: Path, commit: GitRevision, paths: list[str]) -> Case | None:
     before, after = (
         texts_of(repository, {path: ids[path] for path in paths})
         for ids in (commit.before, commit.after)

@@ -8,7 +8,8 @@ from dataclasses import dataclass, replace
 from lsp_llm.chat.mentions import mentioned
 from lsp_llm.context.definitions import referred_to
 from lsp_llm.context.files import SECONDS_TO_INDEX, Files, Reference
-from lsp_llm.context.search import NOTHING_FOUND, Hit, find, passages
+from lsp_llm.context.hit import Hit
+from lsp_llm.context.search import NOTHING_FOUND, find, passages
 from lsp_llm.engine.protocol import Message
 from lsp_llm.semantics.checker import Location
 from lsp_llm.semantics.facts import Facts

@@ -7,7 +7,7 @@ from itertools import islice
 from pathlib import Path
 
 from lsp_llm.errors import UserError
-from lsp_llm.evaluation.git_history import Revision, files_before, revisions, texts_of
+from lsp_llm.evaluation.git_history import GitRevision, files_before, revisions, texts_of
 from lsp_llm.evaluation.places import changes, keys_by_hand, places
 from lsp_llm.evaluation.project import MOST_FILES, EvaluatedProject
 from lsp_llm.text.strings import squeezed
@@ -60,8 +60,8 @@ def project_before(project: EvaluatedProject, commit: Commit) -> dict[str, str]:
     } | commit.before
 
 
-def _usable(project: EvaluatedProject, history: list[Revision]) -> Iterator[Commit]:
-    set_aside: list[tuple[Revision, list[str]]] = []
+def _usable(project: EvaluatedProject, history: list[GitRevision]) -> Iterator[Commit]:
+    set_aside: list[tuple[GitRevision, list[str]]] = []
     for revision in history:
         modified = _from_root(project, revision.before)
         paths = [path for path in modified if project.language_id(path) and project.lists(path)]
@@ -73,7 +73,7 @@ def _usable(project: EvaluatedProject, history: list[Revision]) -> Iterator[Comm
     yield from filter(None, (_commit(project, *each) for each in set_aside))
 
 
-def _commit(project: EvaluatedProject, revision: Revision, paths: list[str]) -> Commit | None:
+def _commit(project: EvaluatedProject, revision: GitRevision, paths: list[str]) -> Commit | None:
     """As many of the files as fit."""
     before, after, room = {}, {}, MOST_KEYS
     for path, old, new in _versions(project, revision, paths):
@@ -88,7 +88,7 @@ def _commit(project: EvaluatedProject, revision: Revision, paths: list[str]) -> 
 
 
 def _versions(
-    project: EvaluatedProject, revision: Revision, paths: list[str]
+    project: EvaluatedProject, revision: GitRevision, paths: list[str]
 ) -> Iterator[tuple[str, str, str]]:
     old, new = (
         texts_of(project.folder, {path: ids[path] for path in paths})

@@ -19,7 +19,7 @@ _PLAIN_FILE = b"100"
 _LEAVES_ITS_FOLDER = re.compile(rb"(?:^|/)\.{0,2}(?:/|$)|[\\:]")
 
 
-class Revision(NamedTuple):
+class GitRevision(NamedTuple):
     """A commit, with the ids that the files it modifies have before and after it."""
 
     id: str
@@ -27,16 +27,16 @@ class Revision(NamedTuple):
     after: dict[str, str]
 
 
-def revisions(folder: Path, most: int | None = None) -> list[Revision]:
+def revisions(folder: Path, most: int | None = None) -> list[GitRevision]:
     """The newest first, without merges. Paths count from the folder, and lie within it."""
     options = "--no-merges", "--full-history", "--ignore-missing", f"--max-count={most or -1}"
     ids = run_git(folder, "rev-list", *options, "HEAD", "--", ".")
     options = "-r", "-z", "--no-renames", "--relative"
     listing = run_git(folder, "diff-tree", "--stdin", *options, given=ids)
-    found: list[Revision] = []
+    found: list[GitRevision] = []
     for commit, mode, old, new, status, path in _ID_OR_CHANGE.findall(listing):
         if commit:
-            found.append(Revision(commit.decode(), {}, {}))
+            found.append(GitRevision(commit.decode(), {}, {}))
         elif status == b"M" and _is_plain_file(mode, path):
             name = os.fsdecode(path)
             found[-1].before[name], found[-1].after[name] = old.decode(), new.decode()

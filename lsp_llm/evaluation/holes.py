@@ -40,7 +40,7 @@ class Hole:
 
 def places_in(path: str, source: str, kind: Kind) -> list[range]:
     """The lines, counted from 0, of every hole of this kind that a file offers."""
-    file = _File(path, source)
+    file = _Outlined(path, source)
     candidates = file.runs() if kind == "lines" else file.bodies()
     return [lines for lines in candidates if file.unfit.isdisjoint(lines)]
 
@@ -64,7 +64,7 @@ def cut(source: str, lines: range) -> tuple[str, str, str]:
     return source[: hole.start], hole.of(source), source[hole.end :]
 
 
-class _File:
+class _Outlined:
     """A file's outline, seen line by line."""
 
     def __init__(self, path: str, source: str) -> None:

@@ -137,7 +137,9 @@ def start_answer(
             )
             _warn(session, briefing.warnings)
             links = [each.link() for each in briefing.given]
-            await _Stream(session, document, opening.with_links(links), place).run(engine, request)
+            await _AnswerWriter(session, document, opening.with_links(links), place).run(
+                engine, request
+            )
 
     def ended(_task: object) -> None:
         document.being_answered = False
@@ -172,7 +174,7 @@ def _warn(session: Session, warnings: Iterable[str]) -> None:
         session.connection.warn(warning)
 
 
-class _Stream:
+class _AnswerWriter:
     """Writes an answer into a document, one edit at a time, with all the text since the last."""
 
     def __init__(self, session: Session, document: Document, opening: Opening, place: Tracked):

@@ -14,14 +14,14 @@ from lsp_llm.text.snapshot import Span
 _PARAGRAPH = re.compile(r"\S(?:.|\n(?![ \t]*\n)){0,1500}.*")
 
 
-class Section(NamedTuple):
+class FileSection(NamedTuple):
     """Whole lines: a definition with the comments above it, or a paragraph of other text."""
 
     span: Span
     definition: Definition | None = None
 
 
-def sections(structure: Outline, text: str) -> list[Section]:
+def sections(structure: Outline, text: str) -> list[FileSection]:
     """In order, without the imports. A type's section ends where its first method starts.
 
     The text has `\\n` line ends.
@@ -41,18 +41,18 @@ def sections(structure: Outline, text: str) -> list[Section]:
 
     starts = {start_of(each): each for each in outside_functions(structure.definitions)}
     imports = sorted(structure.imports)
-    found: list[Section] = []
+    found: list[FileSection] = []
     for start, following in pairwise([*sorted({0, *starts}), len(text)]):
         if definition := starts.get(start):
             end = min(definition.span.end, following)
-            found.append(Section(whole_lines(text, Span(start, end)), definition))
+            found.append(FileSection(whole_lines(text, Span(start, end)), definition))
             start = found[-1].span.end
         found += _paragraphs(text, Span(start, following), imports)
     return found
 
 
-def _paragraphs(text: str, span: Span, imports: list[Span]) -> Iterator[Section]:
+def _paragraphs(text: str, span: Span, imports: list[Span]) -> Iterator[FileSection]:
     for found in _PARAGRAPH.finditer(text, *span):
         above = bisect_right(imports, found.start(), key=lambda each: each.start)
         if not above or imports[above - 1].end <= found.start():
-            yield Section(whole_lines(text, Span(*found.span())))
+            yield FileSection(whole_lines(text, Span(*found.span())))

@@ -13,7 +13,7 @@ from lsp_llm.workspace.documents import OpenDocuments, key_of
 from lsp_llm.workspace.index import Index, Source
 from lsp_llm.workspace.indexer import source_of
 from lsp_llm.workspace.privacy import Privacy
-from lsp_llm.workspace.questions import Search
+from lsp_llm.workspace.questions import SearchQuery
 from lsp_llm.workspace.quotes import Quotes
 from lsp_llm.workspace.search import Chunk
 
@@ -56,9 +56,9 @@ class ProjectSearch:
             self._last_lines = question, lines
         return lines
 
-    def about(self, question: str, subject: str = "") -> Search:
+    def about(self, question: str, subject: str = "") -> SearchQuery:
         """Ask `Privacy.may_quote` before a model reads one of the files that it finds."""
-        return Search(self._index, question, subject)
+        return SearchQuery(self._index, question, subject)
 
     def lacks_member(self, snapshot: Snapshot, kind: str, member: str) -> bool:
         """Whether the workspace defines a type, and that type surely has no such member."""

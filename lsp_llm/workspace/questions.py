@@ -44,7 +44,7 @@ class Term:
         return max((self.parts.get(part, 0) for part in parts_of(word)), default=0)
 
 
-class Search:
+class SearchQuery:
     """The work for a question is bounded, whatever the size of the index."""
 
     def __init__(self, index: Index, question: str, subject: str = "") -> None:

@@ -33,6 +33,7 @@ PROJECT = {
     ),
     "web/retry.ts": "export function retryDelay(n: number) {\n  return 2 ** n;\n}\n",
     "tests/test_orders.py": "def test_shipping_cost():\n    assert Order().shipping_cost() == 0\n",
+    "keys.py": 'API_KEYS = [\n    "one-hunter2",\n\n    "two-hunter2",  # For the warehouse\n]\n',
     "private.py": "def shipping_cost_of_rivals():\n    return 1\n",
     "notes.chat.md": "## User\n\nHow is the shipping cost worked out? Where is parse_header?\n",
     ".lsp-llm.toml": "context.exclude = ['private.py']\n",
@@ -86,6 +87,11 @@ def test_the_best_hit(files, question, best):
 def test_excluded_files_and_chats_are_never_hits(files):
     paths = {hit.heading().path for hit in find("shipping cost of rivals", files)}
     assert paths == {"shop/orders.py", "tests/test_orders.py"}
+
+
+def test_a_secret_is_left_out_even_where_its_name_is_not_in_the_passage(files):
+    [given] = brief(files, "the warehouse").given
+    assert (given.line, given.text) == (4, '    "",  # For the warehouse\n]')
 
 
 def test_chat_gets_the_best_hit_and_what_it_calls(files):

@@ -23,7 +23,7 @@ from lsp_llm.models.speed import GpuSpeed, Speed
 
 
 @dataclass(frozen=True)
-class Shape:
+class BlankSize:
     """The size of a blank model."""
 
     layers: int
@@ -33,9 +33,9 @@ class Shape:
     feed_forward: int
 
 
-CPU_SHAPE = Shape(layers=8, width=1024, heads=16, key_heads=4, feed_forward=2048)
+CPU_SHAPE = BlankSize(layers=8, width=1024, heads=16, key_heads=4, feed_forward=2048)
 """Large enough that the weights do not fit most processors' caches."""
-GPU_SHAPE = Shape(layers=4, width=4096, heads=32, key_heads=8, feed_forward=11_008)
+GPU_SHAPE = BlankSize(layers=4, width=4096, heads=32, key_heads=8, feed_forward=11_008)
 """A 7B model's layers, since small ones time only how fast a GPU is handed its work."""
 VOCABULARY_PER_LAYER = 3072
 """So that the output projection has its usual share of a small model."""
@@ -122,7 +122,7 @@ def _typing_seconds(model: Blank, threads: int, *, flash_attention: bool) -> flo
 
 
 @contextmanager
-def _blank(shape: Shape, n_gpu_layers: int = 0) -> Iterator[Blank]:
+def _blank(shape: BlankSize, n_gpu_layers: int = 0) -> Iterator[Blank]:
     with tempfile.TemporaryDirectory(prefix="lsp-llm-") as folder:
         path = Path(folder, "blank.gguf")
         parameters = _write_blank(path, shape)
@@ -130,7 +130,7 @@ def _blank(shape: Shape, n_gpu_layers: int = 0) -> Iterator[Blank]:
             yield Blank(weights, parameters, path.stat().st_size)
 
 
-def _write_blank(path: Path, shape: Shape) -> int:
+def _write_blank(path: Path, shape: BlankSize) -> int:
     """Writes a model that is quantized as Q4_0 files are, and gives its layers' parameters."""
     layers, width, feed_forward = shape.layers, shape.width, shape.feed_forward
     vocabulary, keys = layers * VOCABULARY_PER_LAYER, width * shape.key_heads // shape.heads

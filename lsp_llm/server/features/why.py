@@ -19,14 +19,14 @@ _NOT_AUTOMATIC = "completion.automatic is off, so you have to ask for a suggesti
 _NO_REQUEST = "The editor has not asked for a suggestion"
 
 
-class _About(Parameters):
+class _WhyParameters(Parameters):
     model_config = ConfigDict(extra="ignore")
 
     uri: str | None = None
 
 
 @dataclass(frozen=True)
-class _Request:
+class _LastRequest:
     snapshot: Snapshot
     offset: int
     line: int
@@ -38,13 +38,13 @@ class _Request:
 class Why(Feature):
     def __init__(self, session: Session) -> None:
         super().__init__(session)
-        self._requests: dict[str, _Request] = {}
+        self._requests: dict[str, _LastRequest] = {}
         """The last in each document, the newest last."""
 
     @command("lsp-llm.why")
     async def why(self, argument: Argument) -> dict[str, str]:
         await self.session.current_settings()
-        given = _About.parse(argument).uri
+        given = _WhyParameters.parse(argument).uri
         uri = given or next(reversed(self._requests or list(self.session.documents)), None)
         message = self._about(uri) if uri else "The editor has sent no file to lsp-llm."
         if not given:
@@ -75,7 +75,7 @@ class Why(Feature):
             refusal = "A chat's answer was being written."
         offset, line = document.offset(params.position), params.position.line + 1
         self._requests.pop(snapshot.uri, None)
-        self._requests[snapshot.uri] = _Request(snapshot, offset, line, in_popup, refusal)
+        self._requests[snapshot.uri] = _LastRequest(snapshot, offset, line, in_popup, refusal)
 
     def _about(self, uri: str) -> str:
         session = self.session
@@ -91,7 +91,7 @@ class Why(Feature):
         is_usable = model.state in ("idle", "ready")
         return f"{_NO_REQUEST} in this file. {'' if is_usable else model_not_ready(model)}".rstrip()
 
-    def _outcome(self, request: _Request) -> str:
+    def _outcome(self, request: _LastRequest) -> str:
         session, snapshot = self.session, request.snapshot
         attempt = session.completer.last_requested(snapshot.uri)
         # With an item selected in the editor's popup, the attempt's text and offset are others.
@@ -108,7 +108,7 @@ class Why(Feature):
             return f"{account} A popup waits {deadline} ms (completion.popup_deadline_ms)."
         return account
 
-    def _unserved(self, request: _Request) -> str:
+    def _unserved(self, request: _LastRequest) -> str:
         """Why a request was not put to the model."""
         settings = self.session.settings.completion
         if not settings.prose and surroundings_at(request.snapshot, request.offset).in_prose:
