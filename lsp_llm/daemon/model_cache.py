@@ -103,7 +103,9 @@ def _open(path: Path, settings: LocalModel) -> "Opened":
     require_llama()
     from lsp_llm.daemon.llama.opening import open_model
 
-    return open_model(require_whole(path), settings)
+    if path.is_file():  # llama.cpp itself says what is wrong with anything else.
+        require_whole(path)
+    return open_model(path, settings)
 
 
 def _close(opening: "Future[Opened]") -> None:
