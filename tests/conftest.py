@@ -1,16 +1,16 @@
 import gc
 import os
 import subprocess
-import sys
 from pathlib import Path
 
 import pytest
 from hypothesis import settings
 
+from harness import COMMAND
+
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None, max_examples=60)
 settings.load_profile("seeded")
 
-COMMAND = str(Path(sys.executable).with_name("lsp-llm"))
 TEST_MODEL = "HuggingFaceTB/SmolLM2-135M-Instruct:Q8_0"
 
 

@@ -1,11 +1,11 @@
 import json
 import subprocess
 
+from harness import COMMAND
 from harness.tiny_models import tiny_gguf
 from lsp_llm.cli.checkup import build_advice
 from lsp_llm.engine.local.wire import Build
 from lsp_llm.models.hardware import Gpu
-from tests.conftest import COMMAND
 
 
 def doctor(*arguments):

@@ -5,9 +5,9 @@ from pathlib import Path
 
 import pytest
 
+from harness import COMMAND
 from lsp_llm.cli.setup import EditorName, configuration
 from lsp_llm.errors import UserError
-from tests.conftest import COMMAND
 
 EDITORS = Path(__file__).parents[2] / "editors"
 

@@ -5,9 +5,9 @@ import subprocess
 
 import pytest
 
+from harness.service import CountingService, serving, without_proxies
 from lsp_llm.config import paths
 from tests.support.client import COMMAND, Client, ResponseError, frame
-from tests.support.service import CountingService, serving, without_proxies
 
 ASK = "window/showMessageRequest"
 

@@ -5,9 +5,9 @@ from pathlib import Path
 
 import pytest
 
+from harness.service import Service, serving, without_proxies
 from tests.e2e.test_next_edit import NO_MODEL, PLUGIN, ask, hints, retype, take
 from tests.support.client import PATIENCE, Client
-from tests.support.service import Service, serving, without_proxies
 
 SOURCE = """\
 def total(rows):

@@ -5,9 +5,9 @@ import subprocess
 
 import pytest
 
+from harness.service import Service, serving, without_proxies
 from tests.support import notebooks
 from tests.support.client import AUTOMATIC, COMMAND, Client
-from tests.support.service import Service, serving, without_proxies
 
 READY = "lsp-llm/suggestionReady"
 WANTS_TO_BE_TOLD = {"experimental": {"lsp-llm": {"suggestionReady": True}}}

@@ -4,8 +4,8 @@ import subprocess
 
 import pytest
 
+from harness.service import Service, serving, without_proxies
 from tests.support.client import COMMAND, Client, offset_of
-from tests.support.service import Service, serving, without_proxies
 
 SHAPES = """\
 def area(width, height):

@@ -9,9 +9,9 @@ import threading
 
 import pytest
 
+from harness.service import Service, serving, without_proxies
 from tests.e2e.test_next_edit import NO_MODEL, ask, retype, take
 from tests.support.client import AUTOMATIC, Client, frame, offset_of
-from tests.support.service import Service, serving, without_proxies
 
 CAPABILITIES = {"experimental": {"lsp-llm": {"nextEdit": True, "relay": True}}}
 STORE = """\

@@ -7,9 +7,9 @@ from contextlib import contextmanager
 import psutil
 import pytest
 
+from harness.service import Service, serving
 from tests.conftest import TEST_MODEL
 from tests.support.client import Client
-from tests.support.service import Service, serving
 
 CODE = "".join(f"print({number}, alphabet_soup)\n" for number in range(3)) + "print(3, alpha"
 SETTINGS = f"""

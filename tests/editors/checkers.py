@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import NamedTuple
 from urllib.parse import unquote
 
-from tests.editors.drivers import Emacs, lsp_llm
+from harness.editors.drivers import Emacs, lsp_llm
 from tests.editors.scripted_server import span
 
 PROGRAMS = Path(__file__).parents[2] / ".cache/checkers/node_modules/.bin"

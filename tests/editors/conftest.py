@@ -7,9 +7,9 @@ from pathlib import Path
 
 import pytest
 
-from tests.editors.drivers import write_config
+from harness.editors.drivers import write_config
+from harness.service import Service, serving, without_proxies
 from tests.editors.scripted_server import ScriptedServer
-from tests.support.service import Service, serving, without_proxies
 
 # With no confidence asked for, the length of a suggestion does not hang on the thresholds.
 PATIENT_SETTINGS = """

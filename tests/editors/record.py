@@ -12,8 +12,8 @@ import tempfile
 import time
 from pathlib import Path
 
+from harness.editors.drivers import Neovim, lsp_llm, write_config
 from tests.editors.animation import Frame, animation
-from tests.editors.drivers import Neovim, lsp_llm, write_config
 
 OUTPUT = Path(__file__).parents[2] / "docs/images/neovim.svg"
 MODEL = "granite-4.0-350m"

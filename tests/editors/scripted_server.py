@@ -9,7 +9,7 @@ import sys
 import threading
 from concurrent.futures import Future
 
-from tests.editors.terminal import PATIENCE
+from harness.editors.terminal import PATIENCE
 
 CAPABILITIES = {
     "positionEncoding": "utf-16",

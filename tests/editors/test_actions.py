@@ -4,7 +4,7 @@ import re
 
 import pytest
 
-from tests.editors.drivers import Emacs, Helix, Neovim, OldNeovim
+from harness.editors.drivers import Emacs, Helix, Neovim, OldNeovim
 from tests.editors.scripted_server import span
 from tests.editors.steps import saved
 

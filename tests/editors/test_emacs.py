@@ -7,10 +7,10 @@ from pathlib import Path
 
 import pytest
 
-from tests.conftest import COMMAND
-from tests.editors.drivers import Emacs
+from harness import COMMAND
+from harness.editors.drivers import Emacs
+from harness.editors.terminal import program
 from tests.editors.steps import CALLS, load_model, saved
-from tests.editors.terminal import program
 
 PACKAGE = Path(__file__).parents[2] / "editors/emacs"
 BOTH = '("env" "--log-level" "warn" "--" "cat" "-u" "--" "true"'

@@ -2,7 +2,7 @@
 
 import pytest
 
-from tests.editors.drivers import Emacs
+from harness.editors.drivers import Emacs
 from tests.editors.scripted_server import span
 from tests.editors.steps import saved
 

@@ -4,10 +4,10 @@ import threading
 
 import pytest
 
-from tests.editors.drivers import Emacs
+from harness.editors.drivers import Emacs
+from harness.editors.terminal import INSTALLED
 from tests.editors.scripted_server import SILENCE
 from tests.editors.steps import saved
-from tests.editors.terminal import INSTALLED
 
 START = "def total(rows):\n"
 BLOCK = "result = 0\n    for row in rows:\n        result += row\n    return result"

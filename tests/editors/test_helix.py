@@ -6,11 +6,11 @@ import tomllib
 
 import pytest
 
+from harness.editors.drivers import Helix, lsp_llm, write_config
+from harness.editors.terminal import program
 from tests.editors.conftest import SCRIPTED_SETTINGS
-from tests.editors.drivers import Helix, lsp_llm, write_config
 from tests.editors.scripted_server import ScriptedServer
 from tests.editors.steps import saved
-from tests.editors.terminal import program
 
 START = "def total(rows):\n"
 THEIRS = [{"label": f"result_{n}", "kind": 6} for n in range(200)]

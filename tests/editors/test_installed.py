@@ -11,7 +11,7 @@ from pathlib import Path
 import pytest
 from hatchling.builders.wheel import WheelBuilder
 
-from tests.editors.terminal import program
+from harness.editors.terminal import program
 
 
 @pytest.fixture(scope="module")

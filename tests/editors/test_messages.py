@@ -2,10 +2,10 @@
 
 import pytest
 
-from tests.editors.drivers import Emacs, Neovim, OldNeovim
+from harness.editors.drivers import Emacs, Neovim, OldNeovim
+from harness.editors.terminal import PATIENCE
 from tests.editors.scripted_server import span
 from tests.editors.steps import saved
-from tests.editors.terminal import PATIENCE
 
 LONG = "lsp-llm: " + "The model could not be fetched. " * 12 + "\nAnother one is used."
 QUESTION = {

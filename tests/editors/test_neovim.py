@@ -4,10 +4,10 @@ import json
 import shutil
 import subprocess
 
-from tests.conftest import COMMAND
-from tests.editors.drivers import NEOVIM_PLUGIN, Neovim
+from harness import COMMAND
+from harness.editors.drivers import NEOVIM_PLUGIN, Neovim
+from harness.editors.terminal import program
 from tests.editors.steps import CALLS, load_model, saved, type_until_shown
-from tests.editors.terminal import program
 
 
 def headless(*commands):

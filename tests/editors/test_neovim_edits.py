@@ -4,7 +4,7 @@ import re
 
 import pytest
 
-from tests.editors.drivers import Neovim, OldNeovim, neovim_config
+from harness.editors.drivers import Neovim, OldNeovim, neovim_config
 from tests.editors.scripted_server import span
 from tests.editors.steps import saved
 

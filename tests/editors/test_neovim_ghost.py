@@ -5,7 +5,7 @@ import time
 
 import pytest
 
-from tests.editors.drivers import Neovim, lsp_llm, neovim_config
+from harness.editors.drivers import Neovim, lsp_llm, neovim_config
 from tests.editors.steps import CALLS, saved
 
 START = "def total(rows):\n    \n"

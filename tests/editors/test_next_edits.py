@@ -2,7 +2,7 @@
 
 import pytest
 
-from tests.editors.drivers import Emacs, Helix, Neovim
+from harness.editors.drivers import Emacs, Helix, Neovim
 from tests.editors.steps import saved
 
 SHOP = (

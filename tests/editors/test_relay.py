@@ -4,6 +4,8 @@ import contextlib
 
 import pytest
 
+from harness.editors.drivers import Emacs, Neovim, OldNeovim
+from harness.editors.terminal import PATIENCE
 from tests.editors.checkers import (
     PROGRAMS,
     PYTHON,
@@ -13,10 +15,8 @@ from tests.editors.checkers import (
     check_facts,
     launch_beside,
 )
-from tests.editors.drivers import Emacs, Neovim, OldNeovim
 from tests.editors.scripted_server import SILENCE, ScriptedServer, span
 from tests.editors.steps import saved
-from tests.editors.terminal import PATIENCE
 
 
 def asker_for(kind, server):

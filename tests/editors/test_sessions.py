@@ -7,7 +7,7 @@ from pathlib import Path
 
 import pytest
 
-from tests.editors.drivers import Emacs, Helix, Neovim, OldNeovim, lsp_llm
+from harness.editors.drivers import Emacs, Helix, Neovim, OldNeovim, lsp_llm
 from tests.editors.steps import CALLS, MORE_LINES, TASKS, load_model, saved, type_until_shown
 
 

@@ -8,10 +8,10 @@ from pathlib import Path
 
 import pytest
 
+from harness import COMMAND
+from harness.editors.drivers import Emacs, Helix, write_config
+from harness.service import CountingService, serving
 from lsp_llm.config import answers
-from tests.conftest import COMMAND
-from tests.editors.drivers import Emacs, Helix, write_config
-from tests.support.service import CountingService, serving
 
 # Emacs runs us behind rass. In Helix, another server's progress would clear our message.
 FILES = {Emacs: "a.py", Helix: "a.sql"}

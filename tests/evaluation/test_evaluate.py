@@ -5,11 +5,11 @@ from pathlib import Path
 
 import pytest
 
+from harness.service import Service, serving, without_proxies
 from lsp_llm.config.settings import Settings
 from lsp_llm.evaluation.project import EvaluatedProject
 from lsp_llm.evaluation.sample import sampled
 from tests.support.client import COMMAND
-from tests.support.service import Service, serving, without_proxies
 
 # Blank lines leave one place for a hole: the last five lines.
 CODE = "".join(f"print(alphabet, {n})\n\n" for n in range(3)) + "".join(

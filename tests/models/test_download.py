@@ -12,12 +12,12 @@ import trustme
 from huggingface_hub import constants
 from huggingface_hub.utils._shared_blobs import publish_blob_to_shared_store
 
+from harness import COMMAND
 from harness.tiny_models import tiny_gguf
 from lsp_llm.config.settings import LocalModel
 from lsp_llm.errors import ModelError
 from lsp_llm.models import fetch, inventory, store
 from lsp_llm.models import hub as hub_client
-from tests.conftest import COMMAND
 from tests.models.checkpoints import write_checkpoint
 from tests.models.mock_hub import Hub, serving
 

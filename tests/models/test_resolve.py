@@ -4,13 +4,13 @@ from itertools import product
 
 import pytest
 
+from harness import COMMAND
 from harness.tiny_models import tiny_gguf
 from lsp_llm.config.settings import LocalModel
 from lsp_llm.errors import ModelError
 from lsp_llm.models import hardware, inventory, measurement, presets, store
 from lsp_llm.models.progress import Notice
 from lsp_llm.models.speed import GpuSpeed, Speed
-from tests.conftest import COMMAND
 from tests.models.checkpoints import write_checkpoint
 
 GB = 10**9

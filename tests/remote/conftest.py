@@ -1,6 +1,6 @@
 import pytest
 
-from tests.support.service import Service, serving, without_proxies
+from harness.service import Service, serving, without_proxies
 
 
 @pytest.fixture(autouse=True)

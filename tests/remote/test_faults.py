@@ -6,11 +6,11 @@ import ssl
 import pytest
 import trustme
 
+from harness.service import PATIENCE, Service, serving
 from lsp_llm.config.layers import merge
 from lsp_llm.config.sources import Layer
 from lsp_llm.errors import ModelError, RequestError
 from tests.support.remote_model import prediction, remote_model
-from tests.support.service import PATIENCE, Service, serving
 
 
 @pytest.mark.parametrize("provider", ["openai", "ollama", "anthropic", "llama-server"])

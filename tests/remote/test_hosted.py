@@ -6,13 +6,13 @@ from math import log
 
 import pytest
 
+from harness.service import PATIENCE
 from lsp_llm.config.layers import merge
 from lsp_llm.config.sources import Layer
 from lsp_llm.edit.commit_message import write_message
 from lsp_llm.engine.protocol import Guess, Sampling
 from lsp_llm.errors import ModelError, RequestError, UserError
 from tests.support.remote_model import prediction, remote_model
-from tests.support.service import PATIENCE
 
 HEAD, TAIL = "def add(a, b):\n    return ", "\n\nprint(1)\n"
 HI = ("user", "Hi")

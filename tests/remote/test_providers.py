@@ -4,13 +4,13 @@ import asyncio
 
 import pytest
 
+from harness.service import Handler
 from lsp_llm.config.settings import RemoteModel, Settings
 from lsp_llm.engine.pool import Engines
 from lsp_llm.engine.protocol import Generation, Guess, Priority, Sampling, Usage
 from lsp_llm.engine.remote.healing import last_word, past
 from lsp_llm.engine.remote.service import Piece
 from tests.support.remote_model import remote_model
-from tests.support.service import Handler
 
 PROVIDERS = ("llama-server", "ollama", "openai", "anthropic", "mistral")
 HEAD, TAIL = "def add(a, b):\n", "\n\nprint(1)\n"

@@ -4,7 +4,7 @@ import sys
 
 import pytest
 
-from tests.support.service import Service, serving, without_proxies
+from harness.service import Service, serving, without_proxies
 
 assert sys.platform == "win32", "Run these with `make test-windows`."
 

@@ -4,11 +4,11 @@ import json
 import pytest
 from playwright.sync_api import expect
 
-from tests.conftest import COMMAND
+from harness import COMMAND
+from harness.editors.workbench import workbench, write
+from harness.service import Service, serving
 from tests.editors.scripted_server import ScriptedServer
 from tests.editors.vscode.wire import served_by
-from tests.editors.vscode.workbench import workbench, write
-from tests.support.service import Service, serving
 
 SETTINGS = """
 [completion]

@@ -7,8 +7,8 @@ from pathlib import Path
 
 from playwright.sync_api import expect
 
-from tests.conftest import COMMAND
-from tests.editors.vscode.workbench import ROOT, workbench, write
+from harness import COMMAND
+from harness.editors.workbench import ROOT, workbench, write
 
 MODEL = "smollm2-360m"
 PICTURE = ROOT / "docs/images/vscode.png"

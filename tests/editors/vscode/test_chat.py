@@ -6,7 +6,7 @@ import threading
 import pytest
 from playwright.sync_api import expect
 
-from tests.editors.vscode.workbench import eventually, write
+from harness.editors.workbench import eventually, write
 
 ADD = "def add(a, b):\n    return a + b\n"
 LINES_OF_EACH = """(elements) => elements.map((element) => {

@@ -2,7 +2,7 @@
 
 from playwright.sync_api import expect
 
-from tests.editors.vscode.workbench import eventually, write
+from harness.editors.workbench import eventually, write
 
 CODE = """\
 import math

@@ -10,8 +10,8 @@ import psutil
 import pytest
 from playwright.sync_api import expect
 
-from tests.conftest import COMMAND
-from tests.editors.vscode.workbench import PATIENCE_SECONDS, eventually, write
+from harness import COMMAND
+from harness.editors.workbench import PATIENCE_SECONDS, eventually, write
 from tests.install.engine_index import EngineIndex, engine_wheel
 
 # What pip needs to reach this machine's package index, for lsp-llm's other dependencies.

@@ -3,8 +3,8 @@
 import pytest
 from playwright.sync_api import expect
 
+from harness.editors.workbench import eventually, write
 from tests.editors.checkers import TYPESCRIPT, Asker, check_facts
-from tests.editors.vscode.workbench import eventually, write
 
 
 @pytest.fixture

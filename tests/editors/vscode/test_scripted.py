@@ -2,8 +2,8 @@
 
 from playwright.sync_api import expect
 
+from harness.editors.workbench import PATIENCE_SECONDS, eventually
 from tests.editors.scripted_server import span
-from tests.editors.vscode.workbench import PATIENCE_SECONDS, eventually
 
 
 def test_a_question_takes_no_keys_and_has_no_links(editor, server):

@@ -6,8 +6,8 @@ import psutil
 import pytest
 from playwright.sync_api import expect
 
-from tests.conftest import COMMAND
-from tests.editors.vscode.workbench import eventually, write
+from harness import COMMAND
+from harness.editors.workbench import eventually, write
 
 
 @pytest.fixture

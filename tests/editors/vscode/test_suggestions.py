@@ -7,11 +7,11 @@ import threading
 import pytest
 from playwright.sync_api import expect
 
-from tests.conftest import COMMAND
+from harness import COMMAND
+from harness.editors.workbench import eventually, write
+from harness.service import Service, serving
 from tests.editors.checkers import RETYPED
 from tests.editors.vscode.wire import served_by
-from tests.editors.vscode.workbench import eventually, write
-from tests.support.service import Service, serving
 
 SETTINGS = """
 [completion]

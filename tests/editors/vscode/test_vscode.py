@@ -6,8 +6,8 @@ import subprocess
 
 from playwright.sync_api import expect
 
-from tests.conftest import COMMAND
-from tests.editors.vscode.workbench import environment, eventually, write
+from harness import COMMAND
+from harness.editors.workbench import environment, eventually, write
 
 DAYS = 'const days = ["Monday", "Tuesday", "Wednesday", '
 

@@ -7,7 +7,7 @@ from contextlib import contextmanager
 
 from playwright.sync_api import expect
 
-from tests.editors.vscode.workbench import eventually, write
+from harness.editors.workbench import eventually, write
 
 
 class Wire:

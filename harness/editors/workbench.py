@@ -14,7 +14,7 @@ import psutil
 from playwright.sync_api import TimeoutError as BrowserTimeoutError
 from playwright.sync_api import expect, sync_playwright
 
-ROOT = Path(__file__).parents[3]
+ROOT = Path(__file__).parents[2]
 EXTENSION = ROOT / "editors/vscode"
 CODE_SERVER = ROOT / ".cache/code-server/bin/code-server"
 PATIENCE_SECONDS = 120

@@ -6,7 +6,7 @@ import tempfile
 import time
 from pathlib import Path
 
-from tests.editors.styles import styled_rows
+from harness.editors.styles import styled_rows
 
 INSTALLED = Path(__file__).parents[2] / ".cache/editors"
 PATIENCE = 120

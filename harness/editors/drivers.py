@@ -6,8 +6,8 @@ import re
 import subprocess
 from pathlib import Path
 
-from tests.conftest import COMMAND
-from tests.editors.terminal import Terminal, program
+from harness import COMMAND
+from harness.editors.terminal import Terminal, program
 
 NEOVIM_PLUGIN = Path(__file__).parents[2] / "editors/neovim"
 

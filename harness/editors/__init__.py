@@ -1,0 +1,1 @@
+"""Real editors, driven by keys and read from the screen."""
