@@ -2,24 +2,49 @@
 
 import textwrap
 from bisect import bisect_left
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Sequence
+from typing import NamedTuple
 
 from lsp_llm.syntax.definitions import Definition, outside_functions
-from lsp_llm.syntax.outline import Outline
+from lsp_llm.syntax.languages import Language
+from lsp_llm.syntax.outline import Outline, outline_of
 from lsp_llm.text.lines import line_before
 from lsp_llm.text.snapshot import Span
 
 LONGEST = 480
 
 
-def summaries(
-    outline: Outline, text: str, pause: Callable[[], None]
-) -> Iterator[tuple[Definition, str]]:
-    """Each definition that is not local to a function, with its summary in whole lines."""
-    omitted = _omitted(outline, text)
-    for definition in outside_functions(outline.definitions):
-        yield definition, _summary(text, definition.span, omitted)
-        pause()
+class Declaration(NamedTuple):
+    """A definition that is not local to a function."""
+
+    name: Span
+    span: Span
+    is_type: bool
+    inherits: bool
+
+
+class Skeleton(NamedTuple):
+    """What an index needs of a text's outline, as offsets alone."""
+
+    starts: Sequence[int] = ()
+    """Of every definition, the local ones too."""
+    declarations: Sequence[Declaration] = ()
+    omitted: Sequence[Span] = ()
+
+    def summary_of(self, declaration: Declaration, text: str) -> str:
+        """In whole lines."""
+        return _summary(text, declaration.span, self.omitted)
+
+
+def skeleton_of(language: Language, text: str, pause: Callable[[], None]) -> Skeleton:
+    outline = outline_of(language, text, pause)
+    declarations = []
+    for each in outside_functions(outline.definitions):
+        start = text.index(each.name, each.span.start)
+        name = Span(start, start + len(each.name))
+        declarations.append(Declaration(name, each.span, each.kind == "class", each.inherits))
+    starts = [each.span.start for each in outline.definitions]
+    return Skeleton(starts, declarations, _omitted(outline, text))
 
 
 def summary_of(definition: Definition, outline: Outline, text: str) -> str:
@@ -36,7 +61,7 @@ def _stands_alone(span: Span, text: str) -> bool:
     return text[span.end : span.end + 1] == "\n" and text.startswith(('"""', "'''"), span.start)
 
 
-def _summary(text: str, span: Span, omitted: list[Span]) -> str:
+def _summary(text: str, span: Span, omitted: Sequence[Span]) -> str:
     margin = line_before(text[max(span.start - LONGEST, 0) : span.start], LONGEST)
     kept, position = "" if margin.strip() else margin, span.start
     index = bisect_left(omitted, (span.start, 0))

@@ -12,10 +12,8 @@ from collections.abc import Callable, Iterator, Sequence
 from itertools import count
 from typing import NamedTuple
 
-from lsp_llm.syntax.definitions import Definition
-from lsp_llm.syntax.languages import language_of
-from lsp_llm.syntax.outline import outline_of
-from lsp_llm.syntax.summaries import summaries
+from lsp_llm.syntax.languages import Language, language_of
+from lsp_llm.syntax.summaries import Skeleton, skeleton_of
 from lsp_llm.text.strings import unix_lines
 from lsp_llm.text.terms import parts_of
 
@@ -26,6 +24,8 @@ _MOST_NAMESAKES = 16
 # What CPython spends on each, with its share of the tables that hold it.
 _FILE_BYTES, _PASSAGE_BYTES, _WORD_BYTES, _POSTING_BYTES = 900, 180, 260, 5
 _SYMBOL_BYTES = 300
+
+Parse = Callable[[Language, str, Callable[[], None]], Skeleton]
 
 
 class Source(NamedTuple):
@@ -115,18 +115,20 @@ class Index:
         """Whether a file holds a word."""
         return not set(self._files.get(source.key, ())).isdisjoint(self._postings.get(word, ())[:])
 
-    def put(self, source: Source, text: str, pause: Callable[[], None]) -> None:
+    def put(
+        self, source: Source, text: str, pause: Callable[[], None], parse: Parse = skeleton_of
+    ) -> None:
         """Replaces a file's passages. Those that did not change cost no work."""
         old = {self.passages[id_]: id_ for id_ in self._files.get(source.key, ())}
-        ids = []
+        ids, symbols = [], []
         text, language = unix_lines(text), language_of(source.path)
         # A lexer is too slow for a whole workspace, so only a grammar's definitions count.
-        structure = outline_of(language, text, pause) if language.grammar and text else None
-        symbols = [
-            Symbol(source, each.name, summary, each.kind == "class", each.inherits)
-            for each, summary in (summaries(structure, text, pause) if structure else ())
-        ]
-        for piece in dict.fromkeys(_split(text, structure.definitions if structure else ())):
+        skeleton = parse(language, text, pause) if language.grammar and text else Skeleton()
+        for each in skeleton.declarations:
+            summary = skeleton.summary_of(each, text)
+            symbols.append(Symbol(source, each.name.of(text), summary, each.is_type, each.inherits))
+            pause()
+        for piece in dict.fromkeys(_split(text, skeleton.starts)):
             passage = Passage(source, piece)
             ids.append(old.pop(passage) if passage in old else self._add(passage))
             pause()
@@ -200,9 +202,9 @@ def _symbol_cost(symbol: Symbol) -> int:
     return _SYMBOL_BYTES + len(symbol.summary)
 
 
-def _split(text: str, definitions: Sequence[Definition]) -> Iterator[str]:
+def _split(text: str, definitions: Sequence[int]) -> Iterator[str]:
     """Breaks before a definition if it can, or else at a blank line, so that breaks are stable."""
-    starts = {text.rfind("\n", 0, each.span.start) + 1 for each in definitions}
+    starts = {text.rfind("\n", 0, each) + 1 for each in definitions}
     lines: list[str] = []
     offset = 0
     for line in text.split("\n"):

@@ -23,6 +23,7 @@ from lsp_llm.syntax.languages import language_of
 from lsp_llm.text.snapshot import Snapshot
 from lsp_llm.workspace.documents import key_of
 from lsp_llm.workspace.index import Index, Source
+from lsp_llm.workspace.skeleton_cache import SkeletonCache
 from lsp_llm.workspace.walking import FolderContents, is_former_name, list_folder, may_enter
 from lsp_llm.workspace.watching import watch_for
 
@@ -81,6 +82,7 @@ class Indexer:
         # A method would make a cycle, which keeps a closed index until a rare full collection.
         self._watch = watch_for(roots, partial(_post, self._wake, self._changes))
         self._slice_start = 0.0
+        self._cache = SkeletonCache()
 
     def start(self) -> None:
         self._thread.start()
@@ -118,7 +120,8 @@ class Indexer:
     def _run(self) -> None:
         try:
             self._index_edits()
-            self._survey(self._roots)
+            with self._cache.opened():
+                self._survey(self._roots)
             self.has_scanned = True
             while True:
                 self._apply(self._wait_for_work())
@@ -291,7 +294,8 @@ class Indexer:
     def _put(self, source: Source, path: PurePath, text: str) -> None:
         fit = not reading.is_skipped_file(path.name) and reading.looks_authored(text)
         kept = text if fit and not self._exclusions.excludes(path, text) else ""
-        self.index.put(source, without_secrets(kept, path, self._exclusions), self._pause)
+        kept = without_secrets(kept, path, self._exclusions)
+        self.index.put(source, kept, self._pause, self._cache.skeleton_of)
 
 
 def _post(wake: threading.Condition, changes: set[str], paths: set[str]) -> None:

@@ -16,7 +16,7 @@ from lsp_llm.syntax import lexed, limits, trees
 from lsp_llm.syntax.code import Code
 from lsp_llm.syntax.languages import language_of
 from lsp_llm.syntax.outline import outline, outline_of
-from lsp_llm.syntax.summaries import summaries
+from lsp_llm.syntax.summaries import LONGEST, skeleton_of
 from lsp_llm.syntax.vicinity import vicinity_of
 from lsp_llm.text.snapshot import Snapshot
 
@@ -60,7 +60,11 @@ PIECES = (
 def read_in_every_way(name, text):
     snapshot, middle = Snapshot(name, text), len(text) // 2
     found = outline_of(language_of(name), text, lambda: None)
-    list(summaries(found, text, lambda: None))
+    if (language := language_of(name)).grammar:
+        skeleton = skeleton_of(language, text, lambda: None)
+        assert all(
+            len(skeleton.summary_of(each, text)) <= LONGEST for each in skeleton.declarations
+        )
     assert found.errors >= 0
     assert all(span.start <= middle <= span.end for span in found.statements_at(middle))
     clean_up("f(x)", surroundings_at(snapshot, middle), max_lines=2)

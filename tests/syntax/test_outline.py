@@ -9,7 +9,7 @@ import pytest
 from lsp_llm.syntax import trees
 from lsp_llm.syntax.languages import language_of
 from lsp_llm.syntax.outline import adds_errors, outline
-from lsp_llm.syntax.summaries import summaries
+from lsp_llm.syntax.summaries import skeleton_of
 from lsp_llm.syntax.vicinity import vicinity_of
 from lsp_llm.text.snapshot import Snapshot
 
@@ -55,8 +55,8 @@ def test_a_change_that_adds_an_error(file):
 
 def test_a_summary_has_headers_and_fields_but_no_bodies():
     text = 'class Cart:\n    """Doc."""\n    size: int  # c\n\n    def total(self):\n        go()\n'
-    found = summaries(outline(Snapshot("file:///a.py", text)), text, lambda: None)
-    assert {each.name: summary for each, summary in found} == {
+    found = skeleton_of(language_of("a.py"), text, lambda: None)
+    assert {each.name.of(text): found.summary_of(each, text) for each in found.declarations} == {
         "Cart": "class Cart:\n    size: int\n    def total(self):\n",
         "total": "def total(self):\n",
     }
