@@ -39,7 +39,7 @@ return {
   -- The server starts on a suggestion as soon as it hears of a key.
   flags = { debounce_text_changes = 0 },
   commands = { ['lsp-llm.action'] = action.run },
-  on_exit = require('lsp-llm.banner').unpin_all,
+  on_exit = notices.on_exit,
   on_init = require('lsp-llm.relay.diagnostics').add_to_code_actions,
   handlers = {
     ['$/progress'] = on_progress,

@@ -98,6 +98,7 @@ function subcommands.why(given)
 end
 
 subcommands.answer = notices.answer
+subcommands.restart = server.restart
 
 function subcommands.messages()
   show(table.concat(notices.history, '\n'))
@@ -125,8 +126,8 @@ local function run(command)
     return notices.complain(('Use one of %s.'):format(table.concat(NAMES, ', ')))
   elseif text ~= '' and not takes_text then
     return notices.complain(('`:LspLlm %s` takes no text.'):format(name))
-  elseif not client and name ~= 'messages' then
-    return notices.complain('The server is not running. Open a file, or see `:checkhealth lsp-llm`.')
+  elseif not client and name ~= 'messages' and name ~= 'restart' then
+    return notices.complain('The server is not running. Open a file, or try `:LspLlm restart`.')
   end
   local first = command.range > 0 and command.line1 or nil
   subcommand({ client = client, first = first, last = command.line2, text = text })
@@ -137,9 +138,10 @@ function M.create()
     nargs = '?',
     range = true,
     desc = 'Edit, chat, search, retrain, pause or inspect lsp-llm',
-    complete = function(lead)
+    complete = function(lead, line, column)
+      local is_in_text = line:sub(1, column):find('Lsp%a*%s+%S+%s') ~= nil
       return vim.tbl_filter(function(name)
-        return vim.startswith(name, lead)
+        return vim.startswith(name, lead) and not is_in_text
       end, NAMES)
     end,
   })

@@ -57,16 +57,19 @@ function M.move_past(text, row, column)
   vim.api.nvim_win_set_cursor(0, { last_row, (#lines == 1 and column or 0) + #lines[#lines] })
 end
 
+---@param position lsp.Position
+---@param bytes_back? integer
+function M.move_to(position, encoding, bytes_back)
+  local column = vim.str_byteindex(vim.fn.getline(position.line + 1), encoding, position.character, false)
+  vim.fn.cursor(position.line + 1, math.max(column + 1 - (bytes_back or 0), 1))
+end
+
 --- Selects `range`, so that typing replaces it. From Normal mode.
 ---@param range lsp.Range Not empty.
 function M.select(range, encoding)
-  local function move_to(position, bytes_back)
-    local column = vim.str_byteindex(vim.fn.getline(position.line + 1), encoding, position.character, false)
-    vim.fn.cursor(position.line + 1, math.max(column + 1 - bytes_back, 1))
-  end
-  move_to(range.start, 0)
+  M.move_to(range.start, encoding)
   vim.cmd('normal! v')
-  move_to(range['end'], vim.o.selection == 'exclusive' and 0 or 1)
+  M.move_to(range['end'], encoding, vim.o.selection == 'exclusive' and 0 or 1)
   vim.cmd('normal! ' .. vim.keycode('<C-g>'))
 end
 

@@ -109,11 +109,11 @@ end
 ---@return boolean # Whether the cursor is somewhere new.
 local function arrive()
   local client = cursor.is_inserting() and not popup.is_at_mention() and server.client(0)
-  if not (client and private.take_over_requests(client, vim.api.nvim_get_current_buf())) then
+  if not (client and private.take_over_ghost_text(client, vim.api.nvim_get_current_buf())) then
     leave()
     return false
   end
-  if visit and cursor.is_at(visit.offer.place) then
+  if visit and visit.client == client and cursor.is_at(visit.offer.place) then
     return false
   end
   local offer = visit and visit.offer:followed() or Offer.new()
@@ -143,12 +143,13 @@ local function take(portion)
   if not visit.offer:shown() then
     return false
   end
-  keys.before_next_key(function()
+  keys.after_completion(function()
     follow() -- Neovim may look at the key before it has inserted the characters that came with it.
     local client, suggestion = visit and visit.client, visit and visit.offer:shown()
     if suggestion then
       local text = portion(suggestion.text)
-      visit.offer:insert(text)
+      private.set_ghost_text(client.id, visit.offer.place.buffer, nil) -- Pasting redraws the screen.
+      vim.api.nvim_paste(text, false, -1) -- Unlike a change of the buffer, this is repeated by `.`.
       if text == suggestion.text and suggestion.command then
         server.credit(client, suggestion.command)
       end
@@ -271,6 +272,7 @@ function M.attach(_, buffer, group)
     callback = follow,
   })
   vim.api.nvim_create_autocmd('BufLeave', { group = group, buffer = buffer, callback = leave })
+  vim.api.nvim_create_autocmd('LspDetach', { group = group, buffer = buffer, callback = vim.schedule_wrap(follow) })
   vim.schedule(follow) -- The user may have typed while the server started.
 end
 

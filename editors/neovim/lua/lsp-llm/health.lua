@@ -39,7 +39,7 @@ function M.check()
   elseif client then
     check_server(client)
   else
-    health.warn('The server is not running.', 'Open a file. If one is open, see `:checkhealth vim.lsp`.')
+    health.warn('The server is not running.', 'Open a file. If one is open, try `:LspLlm restart`.')
   end
 end
 

@@ -54,7 +54,7 @@ end
 
 ---@class lsp-llm.Options
 ---@field cmd? string[] The server's command line.
----@field filetypes? string[] Where to attach; by default everywhere.
+---@field filetypes? string[] Where to attach; by default in every buffer that has one.
 ---@field settings? table The server's settings, shaped like its config.toml.
 ---@field keys? table<string, string> A key for each action. See `:help lsp-llm-keys`.
 

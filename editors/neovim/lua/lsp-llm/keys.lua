@@ -17,15 +17,48 @@ function M.name(key)
   return key:match('^<([^<>]+)>$') or key
 end
 
---- Moves the key's present mapping to a <Plug> name.
+--- Moves the key's global mapping, if it has one, to a <Plug> name.
 local function set_aside(key, plug)
-  local mapping = vim.fn.maparg(key, 'i', false, true)
-  if vim.tbl_isempty(mapping) or mapping.buffer == 1 then
-    vim.keymap.set('i', plug, key)
-  elseif not vim.startswith(mapping.desc or '', 'lsp-llm: ') then
+  local mapping = vim.iter(vim.api.nvim_get_keymap('i')):find(function(each)
+    return vim.keycode(each.lhs) == vim.keycode(key)
+  end)
+  if mapping and not vim.startswith(mapping.desc or '', 'lsp-llm: ') then
     mapping.lhs, mapping.lhsraw, mapping.lhsrawalt = plug, vim.keycode(plug), nil
     vim.fn.mapset('i', false, mapping)
   end
+end
+
+--- What a mapping must give for the key to act as if it had none. See |i_ALT|. A key that begins
+--- its own mapping is not mapped again, and unlike one of `noremap` it ends an abbreviation.
+local function unmapped(key)
+  local with_alt = key:match('^<[MmAa]%-(.+)>$')
+  if not with_alt then
+    return key
+  end
+  return '<Esc>' .. (vim.fn.strchars(with_alt) > 1 and ('<%s>'):format(with_alt) or with_alt:gsub('<', '<lt>'))
+end
+
+--- Whether a key was passed to its earlier mapping, which has not yet given Neovim any key.
+local is_passed_on = false
+
+--- An earlier mapping may begin with its own key, which then must not lead to it again.
+---@param action fun(): boolean
+local function keys_for(action, key, plug)
+  if is_passed_on then
+    return key
+  elseif action() then
+    return '<Ignore>'
+  elseif vim.fn.maparg(plug, 'i') == '' then
+    return unmapped(key)
+  end
+  local listener
+  local function reset()
+    is_passed_on = false
+    vim.on_key(nil, listener)
+  end
+  is_passed_on, listener = true, vim.on_key(reset, vim.api.nvim_create_namespace('lsp-llm.keys'))
+  vim.schedule(reset) -- It may give none.
+  return plug
 end
 
 --- Binds Insert mode keys for good.
@@ -37,8 +70,8 @@ function M.bind(keys, actions)
       local otherwise = ('<Plug>(lsp-llm-instead-of-%s)'):format(name)
       set_aside(key, otherwise)
       vim.keymap.set('i', key, function()
-        return actions[name]() and '<Ignore>' or otherwise
-      end, { expr = true, desc = 'lsp-llm: ' .. name })
+        return keys_for(actions[name], key, otherwise)
+      end, { expr = true, remap = true, desc = 'lsp-llm: ' .. name })
     elseif not vim.list_contains(EDIT_ACTIONS, name) then
       local known = table.concat(ACTIONS, ', ') .. ', ' .. table.concat(EDIT_ACTIONS, ', ')
       error(('lsp-llm: keys.%s is unknown. Use %s.'):format(name, known), 0)
@@ -86,6 +119,18 @@ function M.before_next_key(work)
   table.insert(postponed, work)
   local command = "<Cmd>lua require('lsp-llm.keys').run_postponed()<CR>"
   vim.api.nvim_feedkeys(vim.keycode(command), 'in', false)
+end
+
+--- The same, once Insert mode completion has ended. Its next key would put back the text that it
+--- began with, over any that was added meanwhile.
+function M.after_completion(work)
+  M.before_next_key(function()
+    if vim.api.nvim_get_mode().mode == 'i' then
+      return work()
+    end
+    M.before_next_key(work)
+    vim.api.nvim_feedkeys(vim.keycode('<C-x><C-z>'), 'in', false)
+  end)
 end
 
 --- The same, after leaving the present mode.

@@ -8,8 +8,9 @@ local levels = vim.log.levels
 local LEVEL_OF_MESSAGE_TYPE = { levels.ERROR, levels.WARN, levels.INFO }
 local HIGHLIGHT_OF_LEVEL = { [levels.ERROR] = 'ErrorMsg', [levels.WARN] = 'LspLlmWarning' }
 local MOST_REMEMBERED = 50
+local AT_START = { state = 'idle', enabled = true }
 
-local status = { state = 'idle', enabled = true }
+local status = AT_START
 local fetched = false
 ---@type { client: vim.lsp.Client, params: lsp.ShowMessageRequestParams, handler: thread }[]
 local questions = {}
@@ -94,8 +95,14 @@ function M.on_status(_, new)
     M.tell('ready.')
   end
   vim.api.nvim_exec_autocmds('User', { pattern = 'LspLlmStatus', data = new, modeline = false })
-  vim.cmd.redrawstatus()
+  vim.cmd.redrawstatus({ bang = true })
 end
+
+--- The next server starts afresh, and sends its status only once that changes.
+M.on_exit = vim.schedule_wrap(function()
+  banner.unpin_all()
+  M.on_status(nil, AT_START)
+end)
 
 ---@return string # Such as "lsp-llm: ready".
 function M.statusline()

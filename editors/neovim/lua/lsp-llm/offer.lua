@@ -93,11 +93,4 @@ function Offer:select(index)
   self.index = (index - 1) % math.max(#self.suggestions, 1) + 1
 end
 
---- Inserts the start of the suggestion on show.
-function Offer:insert(text)
-  local row, column = self.place.row, self.place.column
-  vim.api.nvim_buf_set_text(0, row, column, row, column, vim.split(text, '\n'))
-  cursor.move_past(text, row, column)
-end
-
 return Offer

@@ -1,6 +1,7 @@
 --- The completion popup: for `@` in a chat, and for suggestions on 0.11, which has no ghost text.
 local M = {}
 
+local keys = require('lsp-llm.keys')
 local server = require('lsp-llm.server')
 local windows = require('lsp-llm.windows')
 
@@ -35,10 +36,9 @@ local function our_item()
   end
 end
 
---- Scheduled, so that it works from an <expr> mapping.
 ---@param index integer The item to insert, or -1 for none.
 local function close_popup(index)
-  vim.schedule(function()
+  keys.before_next_key(function()
     vim.api.nvim_select_popupmenu_item(index, true, true, {})
   end)
 end
@@ -99,6 +99,16 @@ local function open_after(pattern, client, buffer, group)
     callback = function()
       if (before_cursor() .. vim.v.char):find(pattern) and (vim.fn.pumvisible() == 0 or our_item()) then
         M.suggest()
+      end
+    end,
+  })
+  -- 0.11 would go on asking a client that has ended, and open no popup without its answer.
+  vim.api.nvim_create_autocmd('LspDetach', {
+    buffer = buffer,
+    callback = function(event)
+      if event.data.client_id == client.id then
+        vim.lsp.completion.enable(false, client.id, buffer)
+        return true
       end
     end,
   })

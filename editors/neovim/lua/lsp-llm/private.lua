@@ -24,9 +24,23 @@ function M.has_own_notify()
   return debug.getinfo(vim.notify, 'S').source:find('vim/[_%w/]*editor') ~= nil
 end
 
+--- Neovim leaves out the start of an item where the text after the cursor begins alike, though
+--- ours are inserted whole.
+local function draw_whole(buffer, item)
+  local namespace = vim.api.nvim_create_namespace('nvim.lsp.inline_completion')
+  local lines = vim.tbl_map(function(line)
+    return { { line, 'ComplHint' } }
+  end, vim.split(item.insert_text, '\n'))
+  local look = { virt_text = lines[1], virt_lines = vim.list_slice(lines, 2), virt_text_pos = 'inline' }
+  local row, column = item.range:to_extmark()
+  look.hl_mode = 'combine'
+  vim.api.nvim_buf_clear_namespace(buffer, namespace, 0, -1)
+  vim.api.nvim_buf_set_extmark(buffer, namespace, row, column, look)
+end
+
 --- Keeps Neovim from asking this client for ghost text, since it shows answers however late.
 ---@return boolean # Whether the asking is now up to the caller.
-function M.take_over_requests(client, buffer)
+function M.take_over_ghost_text(client, buffer)
   local state = completor(buffer)
   if not (state and state.client_state[client.id]) then
     return false
@@ -36,6 +50,12 @@ function M.take_over_requests(client, buffer)
     self.client_state[client.id] = nil
     getmetatable(self).request(self, kind)
     self.client_state[client.id] = ours
+  end
+  function state:show(hint)
+    getmetatable(self).show(self, hint)
+    if self.current and self.current.client_id == client.id then
+      draw_whole(buffer, self.current)
+    end
   end
   return true
 end

@@ -4,11 +4,17 @@ local M = {}
 local notices = require('lsp-llm.notices')
 
 local REST_MS = 300
+local SIGTERM = 15
+
+---@type string[]? The command line that `spawn` runs.
+local command_line
 
 ---@param buffer? integer Only if it is attached to this buffer.
 ---@return vim.lsp.Client?
 function M.client(buffer)
-  return vim.lsp.get_clients({ name = 'lsp-llm', bufnr = buffer })[1]
+  return vim.iter(vim.lsp.get_clients({ name = 'lsp-llm', bufnr = buffer })):find(function(client)
+    return not client:is_stopped() -- Neovim lists it until its process has ended.
+  end)
 end
 
 ---@param client? vim.lsp.Client
@@ -45,9 +51,27 @@ function M.credit(client, command)
   client:exec_cmd(command, nil, function() end)
 end
 
+--- Starts the process as Neovim would, but tells of a crash in its place: Neovim's message stops at
+--- "Press ENTER", and it gives one for any exit status but 0.
+---@param dispatchers vim.lsp.rpc.Dispatchers
+local function spawn(dispatchers)
+  local function on_exit(code, signal)
+    dispatchers.on_exit(0, 0)
+    if code ~= 0 or (signal ~= 0 and signal ~= SIGTERM) then
+      local cause = signal ~= 0 and 'signal ' .. signal or 'status ' .. code
+      local advice = '`:LspLlm restart` starts it again, and `lsp-llm doctor` looks for faults.'
+      vim.schedule_wrap(notices.complain)(('The server has ended with %s. %s'):format(cause, advice))
+    end
+  end
+  local config = vim.lsp.config['lsp-llm']
+  local process = { cwd = config.cmd_cwd, env = config.cmd_env, detached = config.detached }
+  return vim.lsp.rpc.start(command_line, vim.tbl_extend('force', dispatchers, { on_exit = on_exit }), process)
+end
+
 ---@return string? problem
 function M.missing_program()
   local cmd = vim.lsp.config['lsp-llm'].cmd
+  cmd = cmd == spawn and command_line or cmd
   if type(cmd) == 'table' and vim.fn.executable(cmd[1]) == 0 then
     return ('Cannot find %s. `lsp-llm setup neovim` prints the `cmd` to use.'):format(cmd[1])
   end
@@ -81,12 +105,28 @@ local function restart_rest_timer()
   rest_timer:start(REST_MS, 0, vim.schedule_wrap(send_cursor))
 end
 
----@param on_attach fun(client: vim.lsp.Client, buffer: integer, group: integer)
-function M.start(on_attach)
-  local problem = M.missing_program()
+--- Has the server start for the open buffers, and for those to come.
+local function enable()
+  local problem, cmd = M.missing_program(), vim.lsp.config['lsp-llm'].cmd
   if problem then
     return notices.tell(problem, vim.log.levels.WARN)
+  elseif type(cmd) == 'table' then
+    command_line = cmd
+    vim.lsp.config('lsp-llm', { cmd = spawn })
   end
+  vim.lsp.enable('lsp-llm')
+end
+
+function M.restart()
+  local client = M.client()
+  if client then
+    client:stop()
+  end
+  enable()
+end
+
+---@param on_attach fun(client: vim.lsp.Client, buffer: integer, group: integer)
+function M.start(on_attach)
   local group = vim.api.nvim_create_augroup('lsp-llm', {})
   vim.api.nvim_create_autocmd({ 'CursorMoved', 'CursorMovedI', 'BufEnter' }, {
     group = group,
@@ -103,7 +143,7 @@ function M.start(on_attach)
       end
     end,
   })
-  vim.lsp.enable('lsp-llm')
+  enable()
 end
 
 return M

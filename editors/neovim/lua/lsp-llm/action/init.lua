@@ -13,6 +13,7 @@ local windows = require('lsp-llm.windows')
 
 local ANSWERED_IN_A_CHAT = { 'explain', 'ask' }
 local TOKEN_PREFIX = 'lsp-llm-action-'
+local NO_VERSION = -1
 
 ---@class lsp-llm.Diff
 ---@field version? integer Of the buffer; none for a file that the server does not have open.
@@ -134,8 +135,7 @@ local function is_in_view()
 end
 
 local function go_there()
-  windows.show(action.buffer, true)
-  if not is_in_view() then
+  if windows.show(action.buffer, true) and not is_in_view() then
     vim.cmd(('normal! %dGzvzz'):format(view.heading_line(action.buffer)))
   end
   draw()
@@ -145,6 +145,8 @@ end
 local function apply()
   if action.request or not (M.is_shown() and is_current(action.proposal) and action.proposal.hunks[1]) then
     return
+  elseif not vim.bo.modifiable then
+    return notices.complain("The diff cannot be kept while 'modifiable' is off.")
   end
   local is_empty = vim.fn.line('$') == 1 and vim.fn.getline(1) == ''
   cursor.end_undo_step()
@@ -155,7 +157,10 @@ local function apply()
   local is_new = action.buffer ~= action.source and not vim.uv.fs_stat(vim.api.nvim_buf_get_name(0))
   close('kept')
   if is_new then
-    vim.cmd('write ++p') -- New tests may need their folder.
+    local is_written, problem = pcall(vim.cmd, 'write ++p') -- New tests may need their folder.
+    if not is_written then
+      notices.complain(problem:match('E%d+:.*') or problem)
+    end
   end
 end
 
@@ -313,6 +318,15 @@ function M.start(options)
     callback = function()
       if M.is_shown() then
         draw()
+      end
+    end,
+  })
+  -- A file that is reloaded keeps its version, so the diff must wait for the server's next.
+  vim.api.nvim_create_autocmd('BufReadPre', {
+    group = group,
+    callback = function(event)
+      if action and action.proposal and event.buf == action.buffer and server.client(event.buf) then
+        action.proposal.version = NO_VERSION
       end
     end,
   })

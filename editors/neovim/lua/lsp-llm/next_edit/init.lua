@@ -147,7 +147,7 @@ function M.accept()
   if not is_on_offer() then
     return false
   end
-  local run = cursor.is_inserting() and keys.before_next_key or keys.in_normal_mode
+  local run = cursor.is_inserting() and keys.after_completion or keys.in_normal_mode
   run(go_or_take)
   return true
 end
@@ -194,8 +194,12 @@ function M.start(options, at_cursor)
   on({ 'TextChanged', 'TextChangedI', 'TextChangedP' }, on_change)
   on('InsertLeave', on_leaving_insert_mode)
   on({ 'CursorMoved', 'CursorMovedI', 'WinScrolled', 'ModeChanged', 'BufEnter' }, M.refresh)
-  on({ 'CompleteChanged', 'CompleteDone' }, function()
-    vim.schedule(M.refresh)
+  on({ 'CompleteChanged', 'CompleteDone', 'LspDetach' }, vim.schedule_wrap(M.refresh))
+  on('BufReadPre', function(event)
+    if server.client(event.buf) then -- A reload, after which the text has its old version.
+      pending, last_request = nil, nil
+      vim.schedule(M.refresh)
+    end
   end)
 end
 

@@ -3,6 +3,7 @@ local buffers = require('lsp-llm.buffers')
 local cursor = require('lsp-llm.cursor')
 local private = require('lsp-llm.private')
 local server = require('lsp-llm.server')
+local windows = require('lsp-llm.windows')
 
 ---@class lsp-llm.Proposal
 ---@field client vim.lsp.Client
@@ -78,20 +79,20 @@ end
 --- Takes the cursor to the edit, so that CTRL-O leads back.
 function Proposal:go_there()
   cursor.end_undo_step()
-  vim.fn.setpos("''", vim.fn.getpos('.'))
+  vim.cmd("normal! m'")
   if self.buffer ~= vim.api.nvim_get_current_buf() then
-    local window = vim.fn.bufwinid(self.buffer)
-    if window == -1 then
+    if vim.fn.bufwinid(self.buffer) == -1 and not vim.wo.winfixbuf then
       vim.cmd('hide buffer ' .. self.buffer)
       vim.bo.buflisted = true
     else
-      vim.api.nvim_set_current_win(window)
+      windows.show(self.buffer, true)
     end
     -- Opening the file gave it a version.
     self.versions[self.buffer] = self.versions[self.buffer] or private.version(self.buffer)
   end
+  cursor.move_past('', self.row, 0)
+  vim.cmd('normal! zvzz') -- This would take the cursor off the end of a line.
   cursor.move_past('', self.row, #self:surroundings())
-  vim.cmd('normal! zvzz')
 end
 
 --- Makes the edit in the current buffer as one undo step.
