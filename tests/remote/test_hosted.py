@@ -1,8 +1,7 @@
-"""OpenAI's reasoning models, Gemini, vLLM and Mistral, each with its own words and framing."""
+"""OpenAI's reasoning models, Gemini and Mistral, each with its own words and framing."""
 
 import asyncio
 import tomllib
-from math import log
 
 import pytest
 
@@ -10,7 +9,7 @@ from harness.service import PATIENCE
 from lsp_llm.config.layers import merge
 from lsp_llm.config.sources import Layer
 from lsp_llm.edit.commit_message import write_message
-from lsp_llm.engine.protocol import Guess, Sampling
+from lsp_llm.engine.protocol import Sampling
 from lsp_llm.errors import ModelError, RequestError, UserError
 from tests.support.remote_model import prediction, remote_model
 
@@ -209,56 +208,6 @@ def test_refused_modes_are_remembered_though_the_next_key_cancels_the_answer(ser
         service.requests.clear()
         assert remote.complete(HEAD, suffix=TAIL) == remote.generate("Once").text == "a + b"
     assert [seen.path for seen in service.requests] == 2 * ["/v1/chat/completions"]
-
-
-def test_vllm_is_not_taken_to_have_fim_because_the_first_suffix_was_empty(service):
-    no_suffix = refusal("suffix is not currently supported")
-    service.refuses = lambda seen: no_suffix if "suffix" in seen.body else None
-    with remote_model("openai", service.url) as remote:
-        assert [remote.complete(HEAD, suffix=each) for each in ("", TAIL)] == 2 * ["a + b"]
-
-
-def test_vllms_probabilities_stay_with_the_text_that_it_holds_back(service):
-    def event(text, token, chance, reason=None):
-        logprobs = {"tokens": [token], "token_logprobs": [log(chance)]}
-        return {"choices": [{"text": text, "logprobs": logprobs, "finish_reason": reason}]}
-
-    service.events = lambda _: [
-        event("", "total", 0.5),
-        event("to", " +", 0.9),
-        event("tal ", " b", 0.8),
-        event("+ b", "<|file_sep|>", 0.7, "stop"),
-        "[DONE]",
-    ]
-    with remote_model("openai", service.url, fim="qwen") as remote:
-        guesses = remote.predict(HEAD, suffix=TAIL)
-    expected = [("total", 0.5), (" +", 0.9), (" b", 0.8), ("", 1)]
-    assert guesses == [Guess(text, pytest.approx(chance)) for text, chance in expected]
-    assert service.last.body["repetition_penalty"] == 1
-
-
-def test_an_answer_that_vllm_aborts_is_not_whole(service):
-    service.events = lambda _: [{"choices": [{"text": "a", "finish_reason": "abort"}]}, "[DONE]"]
-    with remote_model("openai", service.url) as remote, pytest.raises(ModelError, match="cut"):
-        remote.generate("x")
-
-
-@pytest.mark.parametrize(
-    "words",
-    [
-        "This model's maximum context length is 512 tokens. However, you requested 900 tokens.",
-        "You passed 772 input tokens and requested 128 output tokens. However, the model's "
-        "context length is only 512 tokens, resulting in a maximum input length of 384 tokens.",
-    ],
-)
-def test_vllms_context_length_is_learned_from_its_refusal(service, words):
-    service.refuses = lambda seen: refusal(words) if "old" in str(seen.body) else None
-    with remote_model("openai", service.url) as remote:
-        answer = remote.chat(("user", "old " * 800), ("assistant", "A"), HI)
-        assert (answer.dropped_messages, remote.engine.status.info.n_ctx) == (2, 512)
-        with pytest.raises(ModelError, match="512"):
-            remote.predict("old", suffix=TAIL)
-    assert len(service.requests) == 3  # A prompt that is too long is no reason to try other modes.
 
 
 def test_mistral_continues_an_answer_that_is_marked_as_a_prefix(service):

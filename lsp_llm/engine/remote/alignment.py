@@ -29,7 +29,12 @@ class Alignment:
             else:  # Half a character, say, is not spelled as in the text.
                 break
         if self._text:
-            pieces.append(Piece(self._text, math.prod(each.probability for each in self._tokens)))
+            pieces.append(Piece(self._text, self.unsaid))
             self._tokens.clear()
             self._text = ""
         return pieces
+
+    @property
+    def unsaid(self) -> float:
+        """The probability of the tokens whose text has not arrived."""
+        return math.prod(each.probability for each in self._tokens)

@@ -193,14 +193,17 @@ class ServiceConnection:
                         yield event
                 return
             except ServiceError as fault:
-                self._note_context_length(fault)
+                await self._note_context_length(fault)
                 if not dialect.learn(fault, body):
                     raise
 
-    def _note_context_length(self, fault: ServiceError) -> None:
-        if self._profile and fault.context_length and not self._settings.n_ctx:
+    async def _note_context_length(self, fault: ServiceError) -> None:
+        """The refusal's own number comes second: vLLM 0.11 takes `max_tokens` off it."""
+        if not (self._profile and fault.is_too_long) or self._settings.n_ctx:
+            return
+        if length := await self.service.context_length(self._endpoint) or fault.context_length:
             info = self._profile.info
-            self._profile.info = replace(info, n_ctx=min(info.n_ctx, fault.context_length))
+            self._profile.info = replace(info, n_ctx=min(info.n_ctx, length))
 
     async def _probe(self) -> ServiceProfile:
         with self.watched():

@@ -9,8 +9,12 @@ from lsp_llm.text.retry_after import retry_after
 
 LONGEST_RETRY_AFTER = 600.0
 _LONGEST_QUOTE = 200
+_SHORTEST_CONTEXT = 64
 _TRY_AGAIN = "Try again in a moment."
-_CONTEXT_LENGTH = re.compile(r"(?:maximum context length is|context length is only) (\d{2,8}) ")
+_CONTEXT_LENGTH = re.compile(
+    r"(?:maximum context length is |context length is only |greater than max_model_len=)"
+    r"(-?\d{1,8})\b"
+)
 
 
 class ServiceError(ModelError):
@@ -31,7 +35,16 @@ class ServiceError(ModelError):
     @property
     def is_refusal(self) -> bool:
         """The service is up, but does not take a request of this form."""
-        return self.kind in (400, 404, 405, 422, 501) and not self.context_length
+        return self.kind in (400, 404, 405, 422, 501) and not self.is_too_long
+
+    @property
+    def is_passing(self) -> bool:
+        """The same request may well be answered later."""
+        return self.kind in ("connection", "time-out", "cut", 429, 502, 503, 504)
+
+    @property
+    def is_too_long(self) -> bool:
+        return bool(_CONTEXT_LENGTH.search(self.said))
 
     @property
     def wraps_prompts(self) -> bool:
@@ -42,7 +55,7 @@ class ServiceError(ModelError):
     def context_length(self) -> int | None:
         """The model's, if the request was too long and the service says for what."""
         found = _CONTEXT_LENGTH.search(self.said)
-        return int(found[1]) if found else None
+        return int(found[1]) if found and int(found[1]) >= _SHORTEST_CONTEXT else None
 
 
 def http_fault(place: str, status: int, headers: Mapping[str, str], said: str) -> ServiceError:

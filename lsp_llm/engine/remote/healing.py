@@ -3,6 +3,7 @@
 import re
 
 from lsp_llm.engine.protocol import Guess
+from lsp_llm.engine.remote.prompts import is_control
 from lsp_llm.engine.remote.service import Piece
 
 LONGEST = 24
@@ -35,3 +36,16 @@ def past(owed: str, piece: Piece) -> tuple[str, Guess | None] | None:
     elif piece.rivals:
         share = UNRANKED
     return "", Guess(piece.text.removeprefix(owed), min(share, 1))
+
+
+def from_rivals(owed: str, piece: Piece) -> Guess | None:
+    """After a piece that disagrees: what the likeliest rival that agrees adds to the typed text."""
+    agreeing = {
+        text: chance
+        for text, chance in piece.rivals.items()
+        if text.startswith(owed) and "\ufffd" not in text and not is_control(text)
+    }
+    best = max(agreeing, key=agreeing.__getitem__, default=owed)
+    if best == owed:
+        return None
+    return Guess(best.removeprefix(owed), agreeing[best] / (sum(agreeing.values()) or 1))

@@ -1,12 +1,15 @@
 """OpenAI's API, which vLLM and Gemini speak too, and Mistral's variant of it."""
 
+from dataclasses import replace
 from functools import partial
 from itertools import repeat
 from urllib.parse import urlsplit
 
 from lsp_llm.engine.remote.alignment import Alignment
-from lsp_llm.engine.remote.http import END, Json
+from lsp_llm.engine.remote.faults import ServiceError
+from lsp_llm.engine.remote.http import END, Endpoint, Json
 from lsp_llm.engine.remote.service import (
+    Abilities,
     Piece,
     Query,
     Reader,
@@ -20,6 +23,9 @@ from lsp_llm.engine.remote.service import (
     unless,
 )
 
+RIVALS = 20
+"""The most that vLLM reports, unless it is started with another `--max-logprobs`."""
+
 
 class OpenAi(Service):
     modes = ("suffix", "raw", "chat")
@@ -29,6 +35,20 @@ class OpenAi(Service):
         {"chat_template_kwargs": {"enable_thinking": False}},  # vLLM's
     )
     advice_to_think_less = 'set extra_body = { reasoning_effort = "low" }'
+
+    def must_probe(self) -> bool:
+        """A layout is named for an open model, so the service may be vLLM."""
+        return self.settings.fim not in ("auto", "suffix", "chat")
+
+    async def probe(self, endpoint: Endpoint) -> Abilities:
+        card = await self._model_card(endpoint)
+        abilities = self.assumed()
+        if card.get("owned_by") == "vllm":
+            abilities = replace(abilities, healing="checked", streams_controls=True)
+        return replace(abilities, n_ctx=_context_length(card) or abilities.n_ctx)
+
+    async def context_length(self, endpoint: Endpoint) -> int | None:
+        return _context_length(await self._model_card(endpoint))
 
     def call(self, query: Query) -> ServiceCall:
         sampling = query.sampling
@@ -47,8 +67,30 @@ class OpenAi(Service):
                 body["max_completion_tokens"] = body.pop("max_tokens")
             body["messages"] = as_json(query.messages)
             return ServiceCall("/chat/completions", body, reader())
-        body |= given(suffix=query.suffix, logprobs=1 if query.probabilities else None)
+        if query.probabilities:
+            body["logprobs"] = RIVALS if query.start else 1
+        body |= given(suffix=query.suffix)
         return ServiceCall("/completions", body | {"prompt": query.prompt}, reader())
+
+    async def _model_card(self, endpoint: Endpoint) -> Json:
+        """The model's entry in the service's list. Many gateways and keys give no such list."""
+        if self.settings.completions_endpoint or self.settings.chat_endpoint:
+            return {}
+        try:
+            listed = (await endpoint.fetch("/models")).get("data")
+        except ServiceError as fault:
+            if fault.is_passing:
+                raise
+            return {}
+        entries = listed if isinstance(listed, list) else []
+        cards = {str(each.get("id")): each for each in entries if isinstance(each, dict)}
+        card = cards.get(self.settings.model or next(iter(cards), ""), {})
+        return cards.get(str(card.get("parent")), card)  # An adapter's has no length.
+
+
+def _context_length(card: Json) -> int | None:
+    length = card.get("max_model_len")
+    return length if isinstance(length, int) and length > 0 else None
 
 
 class Mistral(Service):
@@ -108,5 +150,10 @@ def _read(alignment: Alignment, event: Json, outcome: Reception) -> list[Piece]:
     if logprobs.get("content"):
         return [scored(text, logprobs["content"])] if text else []
     chances = map(probability, logprobs.get("token_logprobs") or ())
-    tokens = map(Piece, logprobs.get("tokens") or repeat(""), chances)
-    return alignment.feed(text, tokens, is_last=outcome.complete)
+    tops = logprobs.get("top_logprobs") or repeat(None)
+    rivals = ({token: probability(each) for token, each in (top or {}).items()} for top in tops)
+    tokens = map(Piece, logprobs.get("tokens") or repeat(""), chances, rivals)
+    pieces = alignment.feed(text, tokens, is_last=outcome.complete)
+    if reason == "stop":
+        outcome.end_probability = alignment.unsaid
+    return pieces

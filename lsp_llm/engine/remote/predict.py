@@ -4,13 +4,14 @@ from collections.abc import AsyncGenerator
 from contextlib import aclosing
 from dataclasses import replace
 
+from lsp_llm.decoding.text import StopFilter
 from lsp_llm.engine.fim import commented
 from lsp_llm.engine.protocol import Guess, Prediction, Sampling
 from lsp_llm.engine.reasoning import without_thinking
 from lsp_llm.engine.remote import faults, healing, prompts
 from lsp_llm.engine.remote.connection import ServiceConnection, ServiceProfile
 from lsp_llm.engine.remote.faults import ServiceError
-from lsp_llm.engine.remote.service import MOST_STOPS, Mode, Query, Reception
+from lsp_llm.engine.remote.service import MOST_STOPS, Mode, Piece, Query, Reception
 
 BRANCH_TEMPERATURE = 0.8
 _THINKING_REMEDY = (
@@ -77,34 +78,64 @@ def _query(profile: ServiceProfile, request: Prediction, mode: Mode) -> Query:
         return replace(query, prompt=prompt, suffix=suffix or "\n")
     prompt = prompts.spelled(profile.layout.arrange(anchor, typed))
     controls = profile.layout.controls
-    # llama-server holds back what could begin a stop string, and reports control tokens itself.
-    stop = () if profile.abilities.healing == "forced" else controls[-MOST_STOPS:]
+    # A stop string makes a service hold text back: vLLM, as much as the longest one has.
+    abilities = profile.abilities
+    reports_controls = abilities.streams_controls or abilities.healing == "forced"
+    stop = () if reports_controls else controls[-MOST_STOPS:]
     return replace(query, prompt=prompt or "\n", stop=stop, has_controls=bool(controls))
 
 
 async def _streamed(
     connection: ServiceConnection, profile: ServiceProfile, request: Prediction, mode: Mode
 ) -> AsyncGenerator[Guess, None]:
-    """A service that cannot be forced to agree with the last word gets a second, plain request."""
+    """A service that does not agree with the last word gets a second request, which has it."""
     query = _query(profile, request, mode)
     word = _word_to_heal(profile, request, query) if mode == "raw" else ""
     for owed in dict.fromkeys((word, "")):
-        asked, outcome = replace(query, prompt=query.prompt.removesuffix(owed)), Reception()
-        if profile.abilities.healing == "forced":
-            asked = replace(asked, start=owed)
-        async with aclosing(connection.pieces(asked, outcome)) as pieces:
+        asked = replace(query, prompt=query.prompt.removesuffix(owed), start=owed)
+        outcome = Reception()
+        stream = connection.pieces(asked, outcome)
+        if profile.abilities.streams_controls:
+            stream = _until_a_control(stream, profile.layout.controls)
+        async with aclosing(stream) as pieces:
             async for piece in pieces:
                 guess: Guess | None = Guess(piece.text, piece.probability)
                 if owed:
                     if (step := healing.past(owed, piece)) is None:
+                        if rival := healing.from_rivals(owed, piece):
+                            query = replace(query, prompt=query.prompt + rival.text)
+                            yield rival
                         break
                     owed, guess = step
                 if guess and guess.text != prompts.BREAK:
                     yield replace(guess, text=guess.text.replace(prompts.BREAK, ""))
         if not owed:
             if not outcome.hit_limit:
-                yield Guess("", 1.0)
+                yield Guess("", outcome.end_probability)
             return
+
+
+async def _until_a_control(
+    stream: AsyncGenerator[Piece, None], controls: tuple[str, ...]
+) -> AsyncGenerator[Piece, None]:
+    """Any control token ends a prediction, as it does locally. It becomes a piece with no text.
+
+    A model that lacks the layout's tokens spells them out in several pieces.
+    """
+    stops, unsaid = StopFilter(controls), 1.0
+    async with aclosing(stream) as pieces:
+        async for piece in pieces:
+            is_end = piece.text in controls or prompts.is_control(piece.text)
+            if not is_end:
+                unsaid *= piece.probability
+            if text := stops.flush() if is_end else stops.feed(piece.text):
+                yield piece if text == piece.text else Piece(text, unsaid)
+                unsaid = 1.0
+            if is_end or stops.stopped:
+                yield replace(piece, text="")
+                return
+    if text := stops.flush():
+        yield Piece(text, unsaid)
 
 
 def _word_to_heal(profile: ServiceProfile, request: Prediction, query: Query) -> str:

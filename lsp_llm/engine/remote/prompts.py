@@ -30,6 +30,11 @@ def defused(text: str) -> str:
     return _CONTROL_START.sub(rf"\g<0>{BREAK}", text)
 
 
+def is_control(token: str) -> bool:
+    """Whether a token that a service has written is spelled as control tokens are."""
+    return bool(_CONTROL_START.match(token)) and token.endswith((">", "]"))
+
+
 def spelled(prompt: Prompt) -> str:
     """The prompt as one string, in which only its own control tokens are spelled whole."""
     own = {part.spelling for part in prompt if isinstance(part, Control)}

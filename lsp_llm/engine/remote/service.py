@@ -28,7 +28,7 @@ class Query:
     min_tokens: int = 0
     probabilities: bool = False
     start: str = ""
-    """What the answer must begin with, for a service that can be held to it."""
+    """What the answer should begin with. A service is held to it, or reports rival tokens."""
     has_controls: bool = False
     hurried: bool = False
     """Whether a model that thinks should be asked not to."""
@@ -51,6 +51,8 @@ class Reception:
     complete: bool = False
     hit_limit: bool = False
     failed: bool = False
+    end_probability: float = 1.0
+    """That of the token which ended the answer, if the service reports it."""
     prompt_tokens: int = 0
     cached_tokens: int = 0
     completion_tokens: int = 0
@@ -84,6 +86,8 @@ class Abilities:
     """Whether the vocabulary has tokens such as `.append`."""
     model_name: str = ""
     """What the service calls the model or its file."""
+    streams_controls: bool = False
+    """Whether control tokens arrive as text, so that no stop string is needed for them."""
 
 
 class Service:
@@ -113,6 +117,10 @@ class Service:
 
     async def probe(self, endpoint: Endpoint) -> Abilities:
         return self.assumed()
+
+    async def context_length(self, endpoint: Endpoint) -> int | None:
+        """The model's, if the service can be asked for it."""
+        return None
 
     def call(self, query: Query) -> ServiceCall:
         raise NotImplementedError
