@@ -148,7 +148,7 @@ A proposal for an older text is not drawn, since its successor is on its way."
   (if (lsp-llm-edit--action-proposal action) (lsp-llm-edit--draw action) (lsp-llm-edit--close)))
 
 (defun lsp-llm-edit--ask (action argument)
-  "Have the model work on ACTION, as ARGUMENT says."
+  "Have the model work on ACTION, with the command's ARGUMENT."
   (setf (lsp-llm-edit--action-request action)
         (lsp-llm-edit--send
          action lsp-llm-edit--command `(:preview t ,@argument)
@@ -194,7 +194,7 @@ A proposal for an older text is not drawn, since its successor is on its way."
        server (string-remove-prefix "lsp-llm: " (or (plist-get command :title) "Edit")) argument))))
 
 (defun lsp-llm-edit-argument (start end instruction)
-  "Return the request to change the code from START to END as INSTRUCTION says."
+  "Return the request to change the code from START to END by INSTRUCTION."
   `(,@(lsp-llm-eglot-document)
     :range (:start ,(lsp-llm-eglot-lsp-position start) :end ,(lsp-llm-eglot-lsp-position end))
     :instruction ,instruction))
@@ -208,7 +208,7 @@ A proposal for an older text is not drawn, since its successor is on its way."
 
 ;;;###autoload
 (defun lsp-llm-edit (start end instruction)
-  "Have the model change the code from START to END as INSTRUCTION says.
+  "Have the model change the code from START to END by INSTRUCTION.
 That is the region, or else the function at point.  You get a diff to keep."
   (interactive
    (if (and (eglot-managed-p)
@@ -216,7 +216,7 @@ That is the region, or else the function at point.  You get a diff to keep."
                             lsp-llm-edit--command))
        (list (or (use-region-beginning) (point)) (or (use-region-end) (point))
              (lsp-llm-edit-read "Edit: "))
-     (user-error "lsp-llm is not running in this buffer.  Run M-x eglot")))
+     (user-error "This buffer has no lsp-llm server.  Run M-x eglot")))
   (lsp-llm-edit--begin (eglot-current-server) "Edit" (lsp-llm-edit-argument start end instruction)))
 
 (defun lsp-llm-edit--current ()
@@ -262,7 +262,7 @@ The server needs no model for that, so it is soon there."
     (pop-to-buffer buffer)))
 
 (defun lsp-llm-edit-refine (instruction)
-  "Have the model change its proposal as INSTRUCTION says."
+  "Have the model change its proposal by INSTRUCTION."
   (interactive (and (lsp-llm-edit--current) (list (lsp-llm-edit-read "Refine: "))))
   (let* ((action (lsp-llm-edit--current))
          (id (plist-get (lsp-llm-edit--newest action) :id)))

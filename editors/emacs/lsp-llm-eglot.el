@@ -10,6 +10,7 @@
 ;;; Code:
 
 (require 'eglot)
+(require 'track-changes)
 
 (defconst lsp-llm-eglot-guess-function 'eglot--guess-contact
   "The function that picks the server to start.
@@ -30,8 +31,10 @@ It returns a list: the modes, the project, the class, the contact and more.")
   (process-command (jsonrpc--process server)))
 
 (defun lsp-llm-eglot-send-changes ()
-  "Tell the current buffer's server of the changes that Eglot still holds."
-  (funcall lsp-llm-eglot-changes-function))
+  "Tell the current buffer's server of the edits that are still unsent.
+As in Eglot, they wait while an input method is half-way through a character."
+  (unless (track-changes-inconsistent-state-p)
+    (funcall lsp-llm-eglot-changes-function)))
 
 (defun lsp-llm-eglot-document ()
   "Return the current buffer as an LSP TextDocumentIdentifier."
@@ -50,7 +53,7 @@ It returns a list: the modes, the project, the class, the contact and more.")
   (eglot--lsp-position-to-point position))
 
 (defun lsp-llm-eglot-version ()
-  "Return the version of the current buffer's text, after sending its changes."
+  "Return the version of the current buffer's text, after sending its edits."
   (when (eglot-managed-p)
     (lsp-llm-eglot-send-changes)
     (plist-get (eglot--VersionedTextDocumentIdentifier) :version)))

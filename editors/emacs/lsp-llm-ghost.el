@@ -264,7 +264,7 @@ it is set to suggest only on request."
 Asked again, show an alternative."
   (interactive "*")
   (unless lsp-llm-ghost-mode
-    (user-error "lsp-llm draws no suggestions in this buffer.  Run M-x eglot"))
+    (user-error "No suggestions are drawn in this buffer.  Run M-x eglot"))
   (completion-in-region-mode -1)
   (let ((offer (setq lsp-llm-ghost--offer (or (lsp-llm-ghost--here) (make-lsp-llm-ghost--offer)))))
     (if (and (lsp-llm-ghost--shown offer) (> (lsp-llm-ghost--invocations offer) 0))

@@ -69,7 +69,7 @@ Set it before Eglot starts."
     (or (get-file-buffer file) (find-buffer-visiting file))))
 
 (defun lsp-llm-next-edit--jump-p (proposal)
-  "Return non-nil if PROPOSAL changes nothing, and only leads to a place."
+  "Return non-nil if PROPOSAL only leads to a place, with no change."
   (pcase-let (((map :old :text) (lsp-llm-next-edit--edit proposal)))
     (equal old text)))
 
@@ -115,7 +115,7 @@ Set it before Eglot starts."
                 (pos-visible-in-window-p end)))))
 
 (defun lsp-llm-next-edit--draw-lines (start end text)
-  "Strike out the lines that TEXT changes from START to END, and draw the new."
+  "Strike out the lines from START to END that differ in TEXT, and draw the new."
   (let* ((from (save-excursion (goto-char start) (pos-bol)))
          (to (save-excursion (goto-char end) (pos-eol)))
          (old (split-string (buffer-substring-no-properties from to) "\n"))

@@ -38,7 +38,7 @@
 ;;;; Places
 
 (defun lsp-llm-screen-place ()
-  "Return a value that stays `equal' until point moves or the text changes."
+  "Return a value that stays `equal' while point and the text stay as they are."
   (list (current-buffer) (buffer-chars-modified-tick) (point)))
 
 (defun lsp-llm-screen-at-p (place)

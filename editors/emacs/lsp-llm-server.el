@@ -95,7 +95,7 @@
 (defun lsp-llm--server ()
   "Return the current buffer's server if it includes lsp-llm, else any that does."
   (or (cl-find-if #'lsp-llm--ours-p (cons (eglot-current-server) (lsp-llm-eglot-servers)))
-      (user-error "lsp-llm is not running.  Open a file and run M-x eglot")))
+      (user-error "No lsp-llm server is running.  Open a file and run M-x eglot")))
 
 (defun lsp-llm--reachable-p (server)
   "Return non-nil if any request to SERVER that is meant for lsp-llm gets there.

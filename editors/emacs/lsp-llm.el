@@ -40,7 +40,7 @@ On Windows it gives no path at all for those, nor for a file that is new."
     (decode-coding-string (encode-coding-string path 'utf-8-unix) 'utf-8-unix)))
 
 (cl-defmethod eglot-client-capabilities :around ((server eglot-lsp-server))
-  "Tell SERVER, if it is ours, what this package shows."
+  "Tell SERVER, if it is ours, what this package can show."
   (let ((capabilities (cl-call-next-method)))
     (cl-flet ((drawn (option) (if (and option (lsp-llm--reachable-p server)) t :json-false)))
       (if (lsp-llm--ours-p server)
@@ -169,7 +169,7 @@ With a region, show what `lsp-llm-edit' would send."
   "Say why the last request for a suggestion in this buffer showed what it did."
   (interactive)
   (unless (and (eglot-managed-p) (lsp-llm--ours-p (eglot-current-server)))
-    (user-error "lsp-llm is not running in this buffer.  Run M-x eglot"))
+    (user-error "This buffer has no lsp-llm server.  Run M-x eglot"))
   (lsp-llm--execute
    "lsp-llm.why" (lsp-llm-eglot-document)
    (lambda (result)

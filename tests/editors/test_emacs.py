@@ -68,6 +68,11 @@ def test_it_compiles_without_warnings(tmp_path):
     assert batch("-L", tmp_path, "-f", "batch-byte-compile", *copies).stderr == ""
 
 
+def test_checkdoc_finds_nothing():
+    script = "(mapc #'checkdoc-file (cl-shiftf command-line-args-left nil))"
+    assert batch("-l", "cl-lib", "--eval", script, *PACKAGE.glob("lsp-llm*.el")).stderr == ""
+
+
 def test_a_language_with_no_other_server(start, project):
     path = project / "calls.lisp"
     path.write_bytes(CALLS.encode())

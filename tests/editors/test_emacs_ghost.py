@@ -173,3 +173,20 @@ def test_a_search_lists_its_hits_in_xref(launch, service, path):
     editor.see(r"till\.py\n *4: *def apply_discount")
     editor.press("n", "Enter")
     editor.see(r"till\.py .* L4 ")
+
+
+def test_half_a_character_of_an_input_method_is_not_sent(suggesting, server):
+    """Eglot holds its changes meanwhile, since the text is not what the change hooks said."""
+    editor = suggesting(lambda *_: [])
+    editor.command("set-input-method\rlatin-1-postfix")
+    editor.type("1e")
+    at_rest = {"line": 1, "character": 6}
+    editor.until(lambda: at_rest in [p["position"] for p in server.received("lsp-llm/cursor")])
+    editor.type("'2")
+
+    def changes():
+        sent = server.received("textDocument/didChange")
+        return [change for each in sent for change in each["contentChanges"]]
+
+    editor.until(lambda: "2" in changes()[-1]["text"])
+    assert all("range" in change and "e" not in change["text"] for change in changes()), changes()
