@@ -41,7 +41,7 @@ def test_keys_and_commands(start, project):
     editor.command("LspLlm status")
     editor.see(r"paused, small, \d+ of \d+ accepted")
     editor.command("checkhealth lsp-llm")
-    editor.see("OK Server")
+    editor.see(r"(?s)Command: .*lsp-llm.*OK Server")
 
 
 def test_only_the_users_settings_and_the_resting_cursor_are_sent(start, project, tmp_path):

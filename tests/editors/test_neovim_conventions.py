@@ -226,12 +226,13 @@ def propose_diff(server, path):
     server.answers["workspace/executeCommand"] = lambda params: (
         result if params["command"] == "lsp-llm.action" else SILENCE
     )
+    return result
 
 
 @BOTH
-def test_a_diff_is_not_kept_in_a_file_that_was_reloaded(opened, server, path, kind):
+def test_a_diff_waits_for_the_server_after_a_reload(opened, server, path, kind):
     """Neovim gives the reloaded text the version of the old one."""
-    propose_diff(server, path)
+    proposal = propose_diff(server, path)
     editor = opened(kind)
     editor.instruct("Spell it out")
     editor.see("Tab: keep")
@@ -241,6 +242,22 @@ def test_a_diff_is_not_kept_in_a_file_that_was_reloaded(opened, server, path, ki
     editor.command("LspLlm keep")
     editor.type("ggA!")
     becomes(editor, path, "zero!\none\ntwo\n")
+
+    [change] = editor.until(lambda: server.received("textDocument/didChange"))
+    version = change["textDocument"]["version"]
+    hunks = [{"line": 2, "removed": 1, "added": ["2nd"]}]
+    server.notify("lsp-llm/proposal", proposal | {"version": version, "hunks": hunks})
+    editor.see("2nd")
+    editor.keep()
+    becomes(editor, path, "zero!\none\n2nd\n")
+
+
+def test_only_the_subcommand_is_completed(opened):
+    editor = opened()
+    editor.command(
+        "echo getcompletion('LspLlm s', 'cmdline') getcompletion('LspLlm edit s', 'cmdline')"
+    )
+    editor.see(r"\['search', 'status', 'stop'\] \[\]")
 
 
 def test_a_diff_waits_for_a_buffer_that_may_not_be_changed(opened, server, path):
@@ -253,3 +270,16 @@ def test_a_diff_waits_for_a_buffer_that_may_not_be_changed(opened, server, path)
     editor.command("setlocal modifiable")
     editor.keep()
     becomes(editor, path, "one\nsecond\n")
+
+
+@BOTH
+def test_a_running_server_is_restarted(launch, service, path, kind):
+    service.pieces = ["_again"]
+    editor = launch(kind, path.name, beside_pylsp=False)
+    editor.wait_for_server()
+    editor.command("LspLlm toggle")
+    editor.see("paused")
+    editor.command("LspLlm restart")
+    editor.type("A")
+    editor.see("_again", lambda: editor.type("s"))
+    assert "has ended" not in editor.screen()

@@ -32,6 +32,7 @@ function M.check()
 
   local server = require('lsp-llm.server')
   local problem, client = server.missing_program(), server.client()
+  health.info('Command: ' .. vim.inspect(server.cmd()))
   if vim.fn.exists(':LspLlm') ~= 2 then
     health.error('The plugin is not set up.', "Call require('lsp-llm').setup().")
   elseif problem then

@@ -22,7 +22,9 @@ local function set_aside(key, plug)
   local mapping = vim.iter(vim.api.nvim_get_keymap('i')):find(function(each)
     return vim.keycode(each.lhs) == vim.keycode(key)
   end)
-  if mapping and not vim.startswith(mapping.desc or '', 'lsp-llm: ') then
+  if not mapping then
+    pcall(vim.keymap.del, 'i', plug) -- An earlier `setup` may have named another key.
+  elseif not vim.startswith(mapping.desc or '', 'lsp-llm: ') then
     mapping.lhs, mapping.lhsraw, mapping.lhsrawalt = plug, vim.keycode(plug), nil
     vim.fn.mapset('i', false, mapping)
   end
@@ -38,13 +40,13 @@ local function unmapped(key)
   return '<Esc>' .. (vim.fn.strchars(with_alt) > 1 and ('<%s>'):format(with_alt) or with_alt:gsub('<', '<lt>'))
 end
 
---- Whether a key was passed to its earlier mapping, which has not yet given Neovim any key.
-local is_passed_on = false
+---@type string? The key that was passed to its earlier mapping, until Neovim gets a key from that.
+local passed_on
 
 --- An earlier mapping may begin with its own key, which then must not lead to it again.
 ---@param action fun(): boolean
 local function keys_for(action, key, plug)
-  if is_passed_on then
+  if passed_on == key then
     return key
   elseif action() then
     return '<Ignore>'
@@ -53,10 +55,10 @@ local function keys_for(action, key, plug)
   end
   local listener
   local function reset()
-    is_passed_on = false
+    passed_on = nil
     vim.on_key(nil, listener)
   end
-  is_passed_on, listener = true, vim.on_key(reset, vim.api.nvim_create_namespace('lsp-llm.keys'))
+  passed_on, listener = key, vim.on_key(reset, vim.api.nvim_create_namespace('lsp-llm.keys'))
   vim.schedule(reset) -- It may give none.
   return plug
 end

@@ -68,10 +68,15 @@ local function spawn(dispatchers)
   return vim.lsp.rpc.start(command_line, vim.tbl_extend('force', dispatchers, { on_exit = on_exit }), process)
 end
 
+---@return string[]|function
+function M.cmd()
+  local cmd = vim.lsp.config['lsp-llm'].cmd
+  return cmd == spawn and command_line or cmd
+end
+
 ---@return string? problem
 function M.missing_program()
-  local cmd = vim.lsp.config['lsp-llm'].cmd
-  cmd = cmd == spawn and command_line or cmd
+  local cmd = M.cmd()
   if type(cmd) == 'table' and vim.fn.executable(cmd[1]) == 0 then
     return ('Cannot find %s. `lsp-llm setup neovim` prints the `cmd` to use.'):format(cmd[1])
   end
@@ -107,7 +112,7 @@ end
 
 --- Has the server start for the open buffers, and for those to come.
 local function enable()
-  local problem, cmd = M.missing_program(), vim.lsp.config['lsp-llm'].cmd
+  local problem, cmd = M.missing_program(), M.cmd()
   if problem then
     return notices.tell(problem, vim.log.levels.WARN)
   elseif type(cmd) == 'table' then

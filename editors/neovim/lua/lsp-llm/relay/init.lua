@@ -50,7 +50,7 @@ end
 local function is_empty(result)
   local body = type(result) == 'table' and (result.items or result.signatures or result.contents or result)
   body = type(body) == 'table' and body.value or body
-  return not body or body == '' or (type(body) == 'table' and next(body) == nil)
+  return not body or body == vim.NIL or body == '' or (type(body) == 'table' and next(body) == nil)
 end
 
 --- Suspends the handler, and not Neovim, until one of the clients has something to say.
