@@ -28,6 +28,7 @@ from lsp_llm.engine.remote.service import (
     Service,
     ServiceCall,
 )
+from lsp_llm.engine.remote.slots import OwnSlot
 from lsp_llm.errors import ModelError
 
 SERVICES: dict[Provider, type[Service]] = {
@@ -77,6 +78,7 @@ class ServiceConnection:
         self._endpoint = Endpoint(settings)
         self._outage: Outage | None = None
         self._probing: asyncio.Task[ServiceProfile] | None = None
+        self._slot = OwnSlot()
         self.service = SERVICES[settings.provider](settings)
         self.thinks = False
         """Whether a short answer's tokens have all gone on thinking."""
@@ -150,6 +152,23 @@ class ServiceConnection:
         if outcome.failed or not outcome.complete:
             raise faults.broken_stream(place)
 
+    async def pieces_in_own_slot(
+        self, query: Query, outcome: Reception
+    ) -> AsyncGenerator[Piece, None]:
+        """For requests that follow one another closely, and are often closed early."""
+        if (await self.profile()).abilities.slots > 1:
+            query = replace(query, slot=await self._slot.get(lambda: self._find_slot(query)))
+
+        def note_answer() -> None:
+            if query.slot is not None:
+                self._slot.note_answer(was_empty=not outcome.cached_tokens)
+
+        async with aclosing(self.pieces(query, outcome)) as pieces:
+            async for piece in pieces:
+                note_answer()
+                yield piece
+        note_answer()
+
     async def pieces_or_chat(self, query: Query, outcome: Reception) -> AsyncGenerator[Piece, None]:
         """A model that takes no raw prompt is asked in a chat to continue it."""
         profile = await self.profile()
@@ -176,7 +195,16 @@ class ServiceConnection:
     async def close(self) -> None:
         if self._probing:
             self._probing.cancel()
+        self._slot.close()
         await self._endpoint.close()
+
+    async def _find_slot(self, query: Query) -> int | None:
+        """Has the prompt read wherever the service sees fit."""
+        outcome = Reception()
+        async for _ in self.pieces(query.only_reading(), outcome):
+            pass
+        self._slot.note_answer()
+        return outcome.slot
 
     async def _events(self, query: Query, call: ServiceCall) -> AsyncGenerator[Json, None]:
         """Sends the call again for as long as its refusals say what to change."""

@@ -55,6 +55,7 @@ class LlamaServer(Service):
             healing="forced",
             joins_punctuation=_JOINED in pieces,
             model_name=PureWindowsPath(props.get("model_path") or "").name or model or "",
+            slots=int(props.get("total_slots") or 1),
         )
 
     def call(self, query: Query) -> ServiceCall:
@@ -78,6 +79,8 @@ class LlamaServer(Service):
             body["stream_options"] = {"include_usage": True}
             return ServiceCall("/v1/chat/completions", body, openai.reader())
         body["n_predict"] = query.max_tokens
+        if query.slot is not None:
+            body |= {"id_slot": query.slot, "timings_per_token": True}
         if query.probabilities:
             body["n_probs"] = RIVALS if query.start else 1
         if query.start:
@@ -92,11 +95,13 @@ class LlamaServer(Service):
 def _read(event: Json, outcome: Reception) -> list[Piece]:
     """A control token has a probability but no text."""
     text, tokens = event.get("content") or "", event.get("completion_probabilities")
+    if timings := event.get("timings"):
+        outcome.cached_tokens = max(timings.get("cache_n") or 0, 0)
     if event.get("stop"):
         outcome.complete = True
         outcome.hit_limit = event.get("stop_type") == "limit"
+        outcome.slot = event.get("id_slot")
         outcome.prompt_tokens = event.get("tokens_evaluated") or 0
         outcome.completion_tokens = event.get("tokens_predicted") or 0
-        outcome.cached_tokens = max((event.get("timings") or {}).get("cache_n") or 0, 0)
         return [Piece(text)] if text else []
     return [scored(text, tokens)] if text or tokens else []

@@ -57,9 +57,9 @@ async def read_ahead(
 ) -> None:
     """Fills the service's prompt cache."""
     if profile.modes == ("raw",):
-        query = replace(_query(profile, request, "raw"), max_tokens=0, probabilities=False)
+        query = _query(profile, request, "raw").only_reading()
         with connection.watched():
-            async for _ in connection.pieces(query, Reception()):
+            async for _ in connection.pieces_in_own_slot(query, Reception()):
                 pass
 
 
@@ -94,7 +94,7 @@ async def _streamed(
     for owed in dict.fromkeys((word, "")):
         asked = replace(query, prompt=query.prompt.removesuffix(owed), start=owed)
         outcome = Reception()
-        stream = connection.pieces(asked, outcome)
+        stream = connection.pieces_in_own_slot(asked, outcome)
         if profile.abilities.streams_controls:
             stream = _until_a_control(stream, profile.layout.controls)
         async with aclosing(stream) as pieces:

@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any, Literal
 
 from lsp_llm.config.settings import RemoteModel
@@ -32,6 +32,10 @@ class Query:
     has_controls: bool = False
     hurried: bool = False
     """Whether a model that thinks should be asked not to."""
+    slot: int | None = None
+
+    def only_reading(self) -> "Query":
+        return replace(self, max_tokens=0, probabilities=False, start="")
 
 
 @dataclass(frozen=True)
@@ -56,6 +60,7 @@ class Reception:
     prompt_tokens: int = 0
     cached_tokens: int = 0
     completion_tokens: int = 0
+    slot: int | None = None
 
     def usage(self, pieces: int) -> Usage:
         return Usage(self.prompt_tokens, self.cached_tokens, self.completion_tokens or pieces)
@@ -88,6 +93,8 @@ class Abilities:
     """What the service calls the model or its file."""
     streams_controls: bool = False
     """Whether control tokens arrive as text, so that no stop string is needed for them."""
+    slots: int = 1
+    """How many prompts it caches apart, if a request can choose among them."""
 
 
 class Service:

@@ -57,7 +57,12 @@ def granite_server(granite_path, tmp_path_factory):
     yield from serve_llama(granite_path, tmp_path_factory)
 
 
-def serve_llama(model_path, tmp_path_factory):
+@pytest.fixture
+def team_server(model_path, tmp_path_factory, request):
+    yield from serve_llama(model_path, tmp_path_factory, *request.param, slots=3)
+
+
+def serve_llama(model_path, tmp_path_factory, *flags, slots=1):
     port = free_port()
     url = f"http://127.0.0.1:{port}"
     command = [
@@ -69,8 +74,8 @@ def serve_llama(model_path, tmp_path_factory):
         "--port",
         port,
     ]
-    command += ["--ctx-size", 1024, "--parallel", 1, "--threads", 1, "--api-key", KEY]
-    with running(command, f"{url}/health", tmp_path_factory.mktemp("llama") / "log"):
+    command += ["--ctx-size", 1024 * slots, "--parallel", slots, "--threads", 1, "--api-key", KEY]
+    with running([*command, *flags], f"{url}/health", tmp_path_factory.mktemp("llama") / "log"):
         yield url
 
 

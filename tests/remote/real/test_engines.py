@@ -1,7 +1,12 @@
+import json
+import re
+from urllib.request import ProxyHandler, Request, build_opener
+
 import pytest
 
 from lsp_llm.engine.protocol import Priority
 from lsp_llm.errors import ModelError, RequestError
+from tests.remote.real.conftest import KEY
 from tests.support.client import Client
 from tests.support.holes import NAMES, fill
 from tests.support.remote_model import remote_model
@@ -60,6 +65,45 @@ def test_llama_server_keeps_what_it_has_read(remote):
     assert second.finish_reason == "length"
     with pytest.raises(RequestError, match="context"):
         remote.generate("a " * 2000)
+
+
+def get(url):
+    asked = Request(url, headers={"Authorization": f"Bearer {KEY}"})
+    with build_opener(ProxyHandler({})).open(asked) as reply:
+        return reply.read().decode()
+
+
+@pytest.mark.parametrize("team_server", [(), ("--kv-unified",)], indirect=True)
+def test_a_typist_keeps_to_one_slot_though_requests_are_closed_early(team_server):
+    with remote_model("llama-server", team_server, api_key_env="TEAM_KEY") as remote:
+        for typed in ("    r", "    re", "    return ", "    return a"):
+            assert len(remote.predict(HEAD, typed, max_tokens=60, min_probability=1)) == 1
+            remote.predict(HEAD, typed + "x", max_tokens=0, priority=Priority.BACKGROUND)
+    were_used = ("id_task" in slot for slot in json.loads(get(f"{team_server}/slots")))
+    assert sorted(were_used) == [False, False, True]
+
+
+@pytest.mark.parametrize(
+    "team_server", [("--metrics",), ("--metrics", "--kv-unified")], indirect=True
+)
+def test_typists_who_take_turns_have_no_prompt_read_again(team_server):
+    def tokens_read():
+        return int(re.search(r"(?m)^llamacpp:prompt_tokens_total (\d+)", get(metrics))[1])
+
+    def take_turns(*keys):
+        for typed in keys:
+            for remote, head in ((one, HEAD * 4), (other, "import os\n" * 30)):
+                assert remote.predict(head, typed, max_tokens=2)
+
+    metrics = f"{team_server}/metrics"
+    with (
+        remote_model("llama-server", team_server, api_key_env="TEAM_KEY") as one,
+        remote_model("llama-server", team_server, api_key_env="TEAM_KEY") as other,
+    ):
+        take_turns("a ", "a = ")
+        before = tokens_read()
+        take_turns("a = b ", "a = b + ")
+        assert 0 < tokens_read() - before < 30
 
 
 def test_a_wrong_key(llama_server):
