@@ -40,7 +40,7 @@ class Prefetcher:
     def quickest(self, snapshot: Snapshot, offset: int) -> Window:
         """The window to answer a keystroke from."""
         if self.model.remote:
-            return self._fullest(snapshot, offset)
+            return self.for_request(snapshot, offset)
         if window := self._recall(snapshot, offset):
             return window
         if (window := self._full(snapshot, offset)).size > SHORT_CHARACTERS:
@@ -53,15 +53,8 @@ class Prefetcher:
         if known and self._is_best(known, snapshot, offset):
             return known
         is_near = earlier and abs(offset - earlier.origin) <= NEAR_CHARACTERS
-        if not (earlier and is_near and self._is_fresh(earlier, snapshot)) or self.model.remote:
-            return self._fullest(snapshot, offset)
-        return self._remember(self._short(snapshot, offset, ASKED_CHARACTERS))
-
-    def _fullest(self, snapshot: Snapshot, offset: int) -> Window:
-        """The window with the full context, however long it takes to read."""
-        window = self._recall(snapshot, offset)
-        if window and self._is_best(window, snapshot, offset):
-            return window
+        if earlier and is_near and self._is_fresh(earlier, snapshot) and not self.model.remote:
+            return self._remember(self._short(snapshot, offset, ASKED_CHARACTERS))
         return self._remember(self._full(snapshot, offset))
 
     def prefetch(self, snapshot: Snapshot, offset: int) -> None:

@@ -151,9 +151,9 @@ def _opened(cached: CachedModel) -> Steps["Opened"]:
 
 def _describe_build() -> wire.Build:
     require_llama()
-    from lsp_llm.daemon.llama import native
+    from lsp_llm.daemon.llama import gpus, native
 
-    return wire.Build(native.build_features(), tuple(gpu.name for gpu in native.gpus()))
+    return wire.Build(native.build_features(), tuple(gpu.name for gpu in gpus.usable()))
 
 
 @cache

@@ -10,7 +10,7 @@ from harness.tiny_models import tiny_gguf
 from lsp_llm.config.settings import LocalModel
 from lsp_llm.daemon.dispatch import Dispatch
 from lsp_llm.daemon.job import Job
-from lsp_llm.daemon.llama import native
+from lsp_llm.daemon.llama import gpus, native
 from lsp_llm.daemon.llama.opening import open_model
 from lsp_llm.engine.local.wire import Load, Submit, Unload
 from lsp_llm.engine.protocol import Generation
@@ -31,8 +31,8 @@ def path(tmp_path):
 @pytest.mark.parametrize("kind", ["_DISCRETE_GPU", "_INTEGRATED_GPU"])
 def test_ggml_describes_the_devices_of_the_pinned_build(monkeypatch, kind):
     monkeypatch.setattr(native.llama_cpp, "llama_supports_gpu_offload", lambda: True)
-    monkeypatch.setattr(native, kind, 0)
-    [processor] = native.gpus()
+    monkeypatch.setattr(gpus, kind, 0)
+    [processor] = gpus.usable()
     assert processor.name.strip() and processor.is_integrated == (kind == "_INTEGRATED_GPU")
     assert 0 < processor.free_memory <= processor.memory
 
@@ -56,7 +56,7 @@ def test_the_faster_device_is_used_unless_layers_are_counted_out(
     speed = times_the_cpu and GpuSpeed(
         reading=times_the_cpu * cpu.reading, writing=times_the_cpu * cpu.writing, **sizes
     )
-    monkeypatch.setattr(native, "gpus", lambda: [native.Device("GPU", is_integrated, 1, 1)])
+    monkeypatch.setattr(gpus, "usable", lambda: [gpus.Device("GPU", is_integrated, 1, 1)])
     monkeypatch.setattr(measurement, "WORTH_MEASURING_BYTES", 0)
     monkeypatch.setattr(measurement, "machine_speed", lambda: cpu)
     monkeypatch.setattr(measurement, "gpu_speed", lambda _: speed)
@@ -89,7 +89,7 @@ def metal(monkeypatch):
                 return 0
         return llama_decode(handle, batch)
 
-    monkeypatch.setattr(native, "gpus", lambda: [native.Device("Metal", False, 1, 1)])
+    monkeypatch.setattr(gpus, "usable", lambda: [gpus.Device("Metal", False, 1, 1)])
     monkeypatch.setattr(native.Context, "decode", on_metal)
     monkeypatch.setattr(native.llama_cpp, "llama_decode", evaluate)
     return metal

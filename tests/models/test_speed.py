@@ -10,7 +10,7 @@ import pytest
 from harness.local_model import finish, local_model
 from harness.tiny_models import tiny_gguf
 from lsp_llm.daemon.job import Job
-from lsp_llm.daemon.llama import model, native, trial
+from lsp_llm.daemon.llama import gpus, model, trial
 from lsp_llm.models import hardware, measurement
 from lsp_llm.models.measurement import gpu_speed, machine_speed, measurement_file
 from lsp_llm.models.speed import GpuSpeed, Speed
@@ -143,7 +143,7 @@ def test_the_real_trial_of_a_gpu_with_the_cpu_in_its_place(
 ):
     monkeypatch.setattr(trial, "GPU_SHAPE", ONE_LAYER)
     monkeypatch.setattr(trial, "sys", SimpleNamespace(platform="linux", stdout=trial.sys.stdout))
-    monkeypatch.setattr(native, "gpus", lambda: 2 * [native.Device("Ré", is_integrated, 4, 3)])
+    monkeypatch.setattr(gpus, "usable", lambda: 2 * [gpus.Device("Ré", is_integrated, 4, 3)])
     monkeypatch.setattr(hardware, "available_memory", lambda: 5)
     trial.main("GPU")
     speed = GpuSpeed.model_validate_json(capsys.readouterr().out)

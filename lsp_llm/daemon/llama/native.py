@@ -5,8 +5,6 @@ import mmap
 import os
 import re
 from collections import deque
-from collections.abc import Sequence
-from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
@@ -14,7 +12,6 @@ import llama_cpp
 import numpy as np
 
 from lsp_llm.daemon.flag import IS_SET, Flag
-from lsp_llm.daemon.llama.llama_private import ggml_function
 from lsp_llm.decoding.arrays import Scores, Tokens
 from lsp_llm.errors import GpuError, ModelError
 
@@ -27,7 +24,6 @@ SLOTS = 2
 _c: Any = llama_cpp
 _ABORTED = 2
 _LOG_ERROR = 4
-_DISCRETE_GPU, _INTEGRATED_GPU = 1, 2
 _FAILED_ON_METAL = re.compile(rb"command buffer \d+ failed")
 _NO_ABORT = _c.ggml_abort_callback()
 _ABORT_IF_SET = ctypes.cast(IS_SET, _c.ggml_abort_callback)
@@ -58,39 +54,8 @@ def build_features() -> str:
     return str(_c.llama_print_system_info().decode())
 
 
-@dataclass(frozen=True)
-class Device:
-    """A GPU as ggml describes it, with its memory in bytes."""
-
-    name: str
-    is_integrated: bool
-    memory: int
-    free_memory: int
-
-
-def gpus() -> list[Device]:
-    """Those that llama.cpp would put a model on: integrated ones only if there is no other."""
-    if not _c.llama_supports_gpu_offload():
-        return []
-    count = ggml_function("ggml", "ggml_backend_dev_count", ctypes.c_size_t)
-    get = ggml_function("ggml", "ggml_backend_dev_get", ctypes.c_void_p)
-    kind = ggml_function("ggml-base", "ggml_backend_dev_type", ctypes.c_int)
-    handles = [ctypes.c_void_p(get(ctypes.c_size_t(index))) for index in range(count())]
-    discrete = [_device(each, False) for each in handles if kind(each) == _DISCRETE_GPU]
-    return discrete or [_device(each, True) for each in handles if kind(each) == _INTEGRATED_GPU]
-
-
-def name_of(devices: Sequence[Device]) -> str:
-    return ", ".join(device.name for device in devices)
-
-
-def _device(handle: ctypes.c_void_p, is_integrated: bool) -> Device:
-    description = ggml_function("ggml-base", "ggml_backend_dev_description", ctypes.c_char_p)
-    read_memory = ggml_function("ggml-base", "ggml_backend_dev_memory", None)
-    free, total = ctypes.c_size_t(), ctypes.c_size_t()
-    read_memory(handle, ctypes.byref(free), ctypes.byref(total))
-    name = description(handle).decode(errors="replace")
-    return Device(name, is_integrated, total.value, free.value)
+def can_offload() -> bool:
+    return bool(_c.llama_supports_gpu_offload())
 
 
 class Weights:

@@ -14,7 +14,7 @@ from pathlib import Path
 import gguf
 import numpy as np
 
-from lsp_llm.daemon.llama import native
+from lsp_llm.daemon.llama import gpus
 from lsp_llm.daemon.llama.native import Context, Weights
 from lsp_llm.daemon.llama.pace import ATTENTION_TILE
 from lsp_llm.daemon.llama.timing import REPEATS, BatchSeconds, seconds_for, warm_up
@@ -78,7 +78,7 @@ def measure() -> Speed:
     )
 
 
-def measure_gpu(devices: list[native.Device]) -> GpuSpeed:
+def measure_gpu(devices: list[gpus.Device]) -> GpuSpeed:
     memory = sum(device.memory for device in devices)
     free = sum(device.free_memory for device in devices)
     if sys.platform == "darwin" or devices[0].is_integrated:  # The memory is the system's own.
@@ -90,7 +90,7 @@ def measure_gpu(devices: list[native.Device]) -> GpuSpeed:
         single = warm_up(context, ATTENTION_TILE).single
         reading = ATTENTION_TILE / seconds_for(context, 0, ATTENTION_TILE, outputs=1)
     return GpuSpeed(
-        name=native.name_of(devices),
+        name=gpus.name_of(devices),
         memory=memory,
         free_memory=free,
         reading=model.layer_parameters * reading,
@@ -178,7 +178,7 @@ def _write_blank(path: Path, shape: BlankSize) -> int:
 def main(device: str) -> None:
     speed: Speed | GpuSpeed
     if device == "GPU":
-        if not (devices := native.gpus()):
+        if not (devices := gpus.usable()):
             sys.exit("The engine finds no GPU.")
         speed = measure_gpu(devices)
     else:
