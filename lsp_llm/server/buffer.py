@@ -11,6 +11,7 @@ _CODECS = {"utf-8": ("utf-8", 1), "utf-16": ("utf-16-le", 2), "utf-32": ("utf-32
 _PIECE_CHARACTERS = 1024
 """Longer pieces slow each edit, and shorter ones a jump. `benchmarks.sizes` times both."""
 _LINE_END = re.compile(r"[\r\n]")
+_LONE_CR = re.compile(r"\r(?!\n)")
 
 
 class Point(NamedTuple):
@@ -28,8 +29,9 @@ class Buffer:
     No piece ends between a carriage return and its line feed.
     """
 
-    def __init__(self, text: str, encoding: str) -> None:
+    def __init__(self, text: str, encoding: str, *, cr_ends_line: bool = True) -> None:
         self._codec, self._unit = _CODECS[encoding]
+        self._cr_ends_line = cr_ends_line
         self._pieces = list(_cut(text))
         self._extents: list[Point | None] = [None] * len(self._pieces)
         self._offsets = [0]
@@ -55,7 +57,7 @@ class Buffer:
         while self._points[-1] <= point and self._locate_next_piece():
             pass
         index = bisect_right(self._points, point) - 1
-        piece, (line, column) = self._pieces[index], self._points[index]
+        piece, (line, column) = self._counted(index), self._points[index]
         start, units = 0, point.column - column
         if point.line > line:
             start, units = _after_lines(piece, point.line - line), point.column
@@ -67,8 +69,13 @@ class Buffer:
 
     def point(self, offset: int) -> Point:
         index = self._piece_at(offset)
-        head = self._pieces[index][: offset - self._offsets[index]]
+        head = self._counted(index)[: offset - self._offsets[index]]
         return _advanced(self._points[index], self._extent(head))
+
+    def _counted(self, index: int) -> str:
+        """A piece in which each carriage return is part of a line end."""
+        piece = self._pieces[index]
+        return piece if self._cr_ends_line else _LONE_CR.sub(" ", piece)
 
     def _piece_at(self, offset: int) -> int:
         while self._offsets[-1] <= offset and self._locate_next_piece():
@@ -80,7 +87,7 @@ class Buffer:
         index = len(self._offsets) - 1
         if index + 1 == len(self._pieces):
             return False
-        piece = self._pieces[index]
+        piece = self._counted(index)
         extent = self._extents[index] = self._extents[index] or self._extent(piece)
         self._offsets.append(self._offsets[index] + len(piece))
         self._points.append(_advanced(self._points[index], extent))

@@ -2,12 +2,10 @@
 
 import asyncio
 from collections.abc import Iterable, Sequence
-from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
 
 from lsprotocol import types as lsp
-from pygls.exceptions import JsonRpcException
 
 from lsp_llm.chat import document as chat_document
 from lsp_llm.chat.briefing import Briefing, Origin, briefed
@@ -23,6 +21,8 @@ from lsp_llm.server import edits
 from lsp_llm.server.document import Document
 from lsp_llm.server.progress import ProgressBar
 from lsp_llm.server.session import Session
+from lsp_llm.text.change import FileChange
+from lsp_llm.text.edit import Edit
 from lsp_llm.text.snapshot import Snapshot, Span
 from lsp_llm.text.strings import with_line_ends
 from lsp_llm.text.tracked import Tracked
@@ -40,19 +40,10 @@ async def create_chat(session: Session, text: str, beside: Path | None = None) -
 
 
 async def show(session: Session, path: Path, line: int, subject: str) -> None:
-    """Opens a file in any editor that will, or else says where the subject is.
-
-    Every editor is asked, since Helix does not advertise that it can.
-    """
+    """Opens a file in any editor that will, or else says where the subject is."""
     cursor = lsp.Position(line, 0)
-    params = lsp.ShowDocumentParams(
-        path.as_uri(), take_focus=True, selection=lsp.Range(cursor, cursor)
-    )
-    with suppress(JsonRpcException):
-        reply: object = await session.connection.window_show_document_async(params)
-        if isinstance(reply, dict) and reply.get("success"):
-            return
-    session.connection.show(f"{subject} in {path}.")
+    if not await session.connection.show_document(path.as_uri(), lsp.Range(cursor, cursor)):
+        session.connection.show(f"{subject} in {path}.")
 
 
 async def opened(session: Session, path: Path) -> Document | None:
@@ -75,20 +66,25 @@ async def ask_in_new_chat(
     session: Session, question: str, engine: Engine, beside: Path | None
 ) -> None:
     text = chat_document.new_document(question)
-    path = await create_chat(session, text, beside)
-    if document := await opened(session, path):
+    path = await create_chat(session, text, beside) if session.editor.applies_edits else None
+    if path and (document := await opened(session, path)):
         start_answer(session, document, engine, mentions_only=True)
         return
-    # The editor does not send us Markdown. We cannot follow its edits, so we make just one.
     request, briefing = await first_request(session, question, engine)
     _warn(session, briefing.warnings)
-    answer = await answer_without_loop(engine, request)
+    chat = Snapshot(path.as_uri() if path else "", text, path=path or beside)
     opening = chat_document.opening(text, chat_document.turns(text)[-1])
-    new = opening.markdown(answer.text, whole=True) + opening.after
-    unseen = Document(Snapshot(path.as_uri(), text), session.editor.encoding)
-    if not await edits.send_edit(session, unseen, Span(opening.offset, opening.offset), new, None):
-        whole = text[: opening.offset] + new + text[opening.offset :]
-        await create_chat(session, whole, beside)
+    await _deliver_whole(session, chat, opening, await answer_without_loop(engine, request))
+
+
+async def _deliver_whole(
+    session: Session, chat: Snapshot, opening: Opening, answer: Answer
+) -> None:
+    """For an editor that does not send us Markdown, or takes no edits: one edit, or a new file."""
+    new = with_line_ends(opening.markdown(answer.text, whole=True) + opening.after, chat.text)
+    change = FileChange(chat, (Edit(opening.offset, "", new),))
+    if not await edits.send(session, session.editor.document(chat), change.edits):
+        await create_chat(session, change.result, chat.path)
     _warn(session, caveats(answer))
 
 
@@ -125,7 +121,8 @@ def start_answer(
     The model is told of the project and of `origin`, unless it is to get the mentions only.
     """
     turns = turns_to_answer(session, document)
-    opening = chat_document.opening(document.snapshot.text, turns[-1])
+    asked = document.snapshot
+    opening = chat_document.opening(asked.text, turns[-1])
     # From this moment, since the user may type before the task starts.
     place = document.track(Span(opening.offset, opening.offset))
 
@@ -136,10 +133,12 @@ def start_answer(
                 session, spoken, engine, parameters, origin, mentions_only=mentions_only
             )
             _warn(session, briefing.warnings)
-            links = [each.link() for each in briefing.given]
-            await _AnswerWriter(session, document, opening.with_links(links), place).run(
-                engine, request
-            )
+            linked = opening.with_links([each.link() for each in briefing.given])
+            if session.editor.applies_edits:
+                await _AnswerWriter(session, document, linked, place).run(engine, request)
+            else:
+                whole = await answer_without_loop(engine, request)
+                await _deliver_whole(session, asked, linked, whole)
 
     def ended(_task: object) -> None:
         document.being_answered = False

@@ -1,5 +1,6 @@
 """Our copy of an open document, and the translation between LSP positions and offsets."""
 
+import re
 from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
@@ -15,6 +16,7 @@ from lsp_llm.text.edit import Edit
 from lsp_llm.text.snapshot import Snapshot, Span
 from lsp_llm.text.tracked import Tracked
 
+_LOCALHOST = re.compile(r"^file://localhost/", re.IGNORECASE)
 _LONGEST_SINGLE_EDIT = 200
 """A replacement of more characters, or of several lines, is searched for what it leaves alone."""
 
@@ -22,7 +24,8 @@ _LONGEST_SINGLE_EDIT = 200
 def path_of(uri: str) -> Path | None:
     """The file's path, or None for a URI such as `untitled:`."""
     try:
-        path = to_fs_path(uri.replace(";", "%3B"))  # It would cut the name there.
+        # It would cut the name at a semicolon, and take this machine for a network share.
+        path = to_fs_path(_LOCALHOST.sub("file:///", uri).replace(";", "%3B"))
     except ValueError:
         return None
     return Path(path) if path and "\0" not in path else None
@@ -31,11 +34,11 @@ def path_of(uri: str) -> Path | None:
 class Document:
     """An open document: its current snapshot, and the spans that follow its changes."""
 
-    def __init__(self, snapshot: Snapshot, encoding: str) -> None:
+    def __init__(self, snapshot: Snapshot, encoding: str, *, cr_ends_line: bool = True) -> None:
         self.snapshot = snapshot
         self.being_answered = False
         """Whether a chat's answer is being written into it."""
-        self._buffer = Buffer(snapshot.text, encoding)
+        self._buffer = Buffer(snapshot.text, encoding, cr_ends_line=cr_ends_line)
         self._tracked: WeakSet[Tracked] = WeakSet()
 
     def track(self, span: Span) -> Tracked:

@@ -1,7 +1,7 @@
 """Changes that we make to the user's documents, never at the cost of what the user typed."""
 
 import asyncio
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from contextlib import suppress
 
 from lsprotocol import types as lsp
@@ -10,6 +10,7 @@ from pygls.exceptions import JsonRpcException
 from lsp_llm.server.document import Document
 from lsp_llm.server.session import Session
 from lsp_llm.text.change import FileChange
+from lsp_llm.text.edit import Edit
 from lsp_llm.text.snapshot import Span
 from lsp_llm.text.tracked import Tracked
 
@@ -60,8 +61,7 @@ async def make(session: Session, document: Document, change: FileChange, span: S
             return Span(start, start + len(text))
         return None
 
-    parts = [(edit.span, edit.new) for edit in change.edits]
-    if not await _send(session, document, parts, before.version):
+    if not await send(session, document, change.edits):
         await wait_until(changed, SECONDS_TO_SETTLE)
         return None
     await wait_until(changed, SECONDS_TO_REPORT)
@@ -69,26 +69,36 @@ async def make(session: Session, document: Document, change: FileChange, span: S
     return written()
 
 
-async def send_edit(
-    session: Session, document: Document, span: Span, text: str, version: int | None
-) -> bool:
-    """Asks the editor for one edit, and returns whether it says that it applied it."""
-    return await _send(session, document, [(span, text)], version)
-
-
-async def _send(
-    session: Session, document: Document, parts: list[tuple[Span, str]], version: int | None
-) -> bool:
-    edits = [lsp.TextEdit(document.range(span), text) for span, text in parts]
-    name = lsp.OptionalVersionedTextDocumentIdentifier(document.snapshot.uri, version)
-    change = lsp.WorkspaceEdit(document_changes=[lsp.TextDocumentEdit(name, edits)])
+async def send(session: Session, document: Document, edits: Iterable[Edit]) -> bool:
+    """Asks the editor to make the edits, and returns whether it says that it did."""
+    if not session.editor.applies_edits:
+        return False
+    params = lsp.ApplyWorkspaceEditParams(workspace_edit(session, document, edits), label="lsp-llm")
     with suppress(JsonRpcException, TimeoutError):
         async with asyncio.timeout(SECONDS_TO_REPORT):
-            reply: object = await session.connection.workspace_apply_edit_async(
-                lsp.ApplyWorkspaceEditParams(change, label="lsp-llm")
-            )
+            reply: object = await session.connection.workspace_apply_edit_async(params)
         return isinstance(reply, dict) and reply.get("applied") is True
     return False
+
+
+def workspace_edit(
+    session: Session, document: Document, edits: Iterable[Edit]
+) -> lsp.WorkspaceEdit:
+    """Edits to the document as it is now, with its version if the editor can check that."""
+    snapshot = document.snapshot
+    parts = [lsp.TextEdit(document.range(edit.span), edit.new) for edit in edits]
+    if not session.editor.versioned_edits:
+        return lsp.WorkspaceEdit(changes={snapshot.uri: parts})
+    version = snapshot.version if session.is_open(document) else None
+    name = lsp.OptionalVersionedTextDocumentIdentifier(snapshot.uri, version)
+    return lsp.WorkspaceEdit(document_changes=[lsp.TextDocumentEdit(name, parts)])
+
+
+def why_not_made(session: Session, changed: str) -> str:
+    """`changed` names what the user may have done to keep an edit from being made."""
+    if not session.editor.applies_edits:
+        return "this editor takes no edits from a language server"
+    return f"{changed}, or the editor refused the edit"
 
 
 async def wait_until(condition: Callable[[], bool], seconds: float) -> bool:

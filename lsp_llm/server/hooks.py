@@ -11,6 +11,9 @@ from lsp_llm.text.delta import Delta
 class Hooks:
     """Each is called in the order of the features, once the session itself is up to date."""
 
+    def editor_known(self) -> None:
+        """The editor has said what it can do, and has not yet been told what we can."""
+
     def document_opened(self, document: Document) -> None:
         """The editor opened a file or a notebook's cell."""
 

@@ -5,6 +5,7 @@ import re
 from lsprotocol import types as lsp
 
 from lsp_llm.server.document import Document
+from lsp_llm.server.editor import Editor
 from lsp_llm.suggest.suggestion import Suggestion
 from lsp_llm.text.snapshot import Span
 from lsp_llm.text.strings import line_start, unix_lines
@@ -33,7 +34,7 @@ def extending_item(
     )
 
 
-def popup_item(document: Document, suggestion: Suggestion, snippets: bool) -> lsp.CompletionItem:
+def popup_item(document: Document, suggestion: Suggestion, editor: Editor) -> lsp.CompletionItem:
     """A popup item. It starts at column 0, so no editor filters it out or indents its lines."""
     source, offset, text = document.snapshot.text, suggestion.offset, suggestion.text
     start, word = line_start(source, offset), _word_before(source, offset)
@@ -41,7 +42,7 @@ def popup_item(document: Document, suggestion: Suggestion, snippets: bool) -> ls
         start = offset - len(word)
     typed = source[start:offset]
     new_text = typed + text
-    if snippets:  # Neovim inserts only the first line of a plain edit.
+    if editor.snippets:  # Neovim inserts only the first line of a plain edit.
         new_text = re.sub(r"[\\$}]", r"\\\g<0>", unix_lines(new_text))
     return lsp.CompletionItem(
         label=_label(word, text),
@@ -49,9 +50,9 @@ def popup_item(document: Document, suggestion: Suggestion, snippets: bool) -> ls
         detail="lsp-llm",
         filter_text=typed,
         insert_text_format=lsp.InsertTextFormat.Snippet
-        if snippets
+        if editor.snippets
         else lsp.InsertTextFormat.PlainText,
-        insert_text_mode=lsp.InsertTextMode.AsIs,
+        insert_text_mode=lsp.InsertTextMode.AsIs if editor.text_as_is else None,
         text_edit=lsp.TextEdit(
             lsp.Range(document.position(start), document.position(offset)), new_text
         ),
@@ -71,7 +72,7 @@ def helix_item(document: Document, suggestion: Suggestion) -> lsp.CompletionItem
         label=f"{label} · lsp-llm",  # A row shows no `detail`.
         detail="lsp-llm",
         filter_text=label,  # The row stays while the user types through it.
-        preselect=True,  # Helix only sorts by it.
+        preselect=True,  # Helix does not declare it, but sorts by it.
         insert_text_format=lsp.InsertTextFormat.PlainText,
         text_edit=lsp.TextEdit(document.range(Span(offset - len(word), offset)), word + text),
     )

@@ -73,7 +73,7 @@ class LiveProposal:
     def preview(self) -> dict[str, Any]:
         """All that a client needs to show it, and to make it."""
         current, opened, proposal = self.current(), self.document, self.latest
-        document = opened or Document(proposal.file.base, self._session.editor.encoding)
+        document = opened or self._session.editor.document(proposal.file.base)
         span = proposal.span
         if opened and not current:
             span = self.run.selection.span if self.is_for_source else Span(0, 0)

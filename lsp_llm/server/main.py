@@ -29,7 +29,7 @@ from lsp_llm.server.rpc.dispatcher import dispatch
 from lsp_llm.server.rpc.transport import (
     MAX_MESSAGE_BYTES,
     Outbox,
-    Oversized,
+    Skipped,
     claim_stdio,
     read_messages,
 )
@@ -83,28 +83,32 @@ async def _serve(configuration: Configuration, incoming: BinaryIO, outgoing: Bin
     os._exit(0 if session.connection.protocol.shut_down else 1)
 
 
-async def _receive(session: Session, message: bytes | Oversized) -> None:
+async def _receive(session: Session, message: bytes | Skipped) -> None:
     try:
-        if isinstance(message, Oversized):
-            _refuse_oversized(session, message)
+        if isinstance(message, Skipped):
+            _refuse_skipped(session, message)
         else:
             dispatch(session.connection, message)
     except Exception as error:
         session.connection.report_server_error(error)
 
 
-def _refuse_oversized(session: Session, message: Oversized) -> None:
+def _refuse_skipped(session: Session, message: Skipped) -> None:
     found = {
         name: json.loads(value.decode(errors="replace"), strict=False)
         for name, value in _ID_OR_URI.findall(message.ends)
     }
     reason = f"A message from the editor is over the limit of {MAX_MESSAGE_BYTES >> 20} MiB."
-    if b"id" in found:
-        session.connection.protocol.refuse(
-            found[b"id"], JsonRpcInvalidRequest(f"{reason} Send less.")
-        )
+    remedy, for_document = "Send less.", "Open its document again once it is shorter."
+    if message.charset:
+        reason = f"A message from the editor is in {message.charset}."
+        remedy = for_document = "LSP allows only UTF-8."
+    protocol = session.connection.protocol
+    if b"id" in found or not protocol.is_initialized:
+        protocol.refuse(found.get(b"id"), JsonRpcInvalidRequest(f"{reason} {remedy}"))
         return
     # Having missed a change, we no longer know the document's text.
     session.close_document(uri := found.get(b"uri", ""))
-    session.too_large.add(uri)
-    session.connection.show_error_once(f"{reason} Open its document again once it is shorter.")
+    if not message.charset:
+        session.too_large.add(uri)
+    session.connection.show_error_once(f"{reason} {for_document}")

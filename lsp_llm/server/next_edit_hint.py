@@ -2,6 +2,7 @@
 
 from lsprotocol import types as lsp
 
+from lsp_llm.server import edits
 from lsp_llm.server.document import Document
 from lsp_llm.server.documents import identity
 from lsp_llm.server.session import Session
@@ -19,7 +20,7 @@ class Hint:
     def __init__(
         self, session: Session, document: Document, cursor: int, proposal: NextEdit
     ) -> None:
-        self._connection = session.connection
+        self._session = session
         self._document = document
         span, message = proposal.edit.span, _described(proposal)
         if proposal.is_jump:  # The error has a mark of its own.
@@ -33,10 +34,12 @@ class Hint:
         )
 
     def show(self) -> None:
-        self._publish([self.diagnostic])
+        is_checked = self._session.editor.diagnostic_versions
+        self._publish([self.diagnostic], self._document.snapshot.version if is_checked else None)
 
     def withdraw(self) -> None:
-        self._publish([])
+        """For any version: Helix would drop it, and keep the hint, if the user has typed on."""
+        self._publish([], None)
 
     def is_at(self, uri: str, lines: lsp.Range) -> bool:
         own = self.diagnostic.range
@@ -48,14 +51,11 @@ class Hint:
         snapshot = self._document.snapshot
         if proposal.snapshot is not snapshot or proposal.is_jump or proposal.placeholder:
             return None
-        name = lsp.OptionalVersionedTextDocumentIdentifier(snapshot.uri, snapshot.version)
-        edit = lsp.TextEdit(self._document.range(proposal.edit.span), proposal.edit.new)
-        return lsp.WorkspaceEdit(document_changes=[lsp.TextDocumentEdit(name, [edit])])
+        return edits.workspace_edit(self._session, self._document, [proposal.edit])
 
-    def _publish(self, hints: list[lsp.Diagnostic]) -> None:
-        snapshot = self._document.snapshot
-        self._connection.text_document_publish_diagnostics(
-            lsp.PublishDiagnosticsParams(snapshot.uri, hints, snapshot.version)
+    def _publish(self, hints: list[lsp.Diagnostic], version: int | None) -> None:
+        self._session.connection.text_document_publish_diagnostics(
+            lsp.PublishDiagnosticsParams(self._document.snapshot.uri, hints, version)
         )
 
 

@@ -3,9 +3,6 @@
 import asyncio
 from contextlib import suppress
 
-from lsprotocol import types as lsp
-from pygls.exceptions import JsonRpcException
-
 from lsp_llm.server import edits
 from lsp_llm.server.document import Document
 from lsp_llm.server.session import Session
@@ -19,18 +16,18 @@ async def make(session: Session, found: NextEdit, current: Document | None) -> N
     """`current` is the document that the user is in. Text that has changed is left alone."""
     snapshot, edit = found.snapshot, found.edit
     document = session.find_open(snapshot.uri)
-    if found.is_jump or not document or document is not current:
-        await _show(session, snapshot, edit.span)
     if found.is_jump:
+        if not await _show(session, snapshot, edit.span):
+            line = session.editor.document(snapshot).position(edit.start).line + 1
+            path = session.workspace.locate(snapshot)[1]
+            session.connection.show(f"The error is in {path}, line {line}.")
         return
+    if not document or document is not current:
+        await _show(session, snapshot, edit.span)
     document = await session.relay.document(snapshot.uri)
-    version = document.snapshot.version if session.is_open(document) else None
-    if document.snapshot.text != snapshot.text or not await edits.send_edit(
-        session, document, edit.span, edit.new, version
-    ):
-        session.connection.warn(
-            "Not applied: the text has changed, or the editor refused the edit."
-        )
+    if document.snapshot.text != snapshot.text or not await edits.send(session, document, [edit]):
+        reason = edits.why_not_made(session, "the text has changed")
+        session.connection.warn(f"Not applied: {reason}.")
     elif selection := selection_of(found):
         await _show(session, *selection)
 
@@ -43,11 +40,12 @@ def selection_of(found: NextEdit) -> tuple[Snapshot, Span] | None:
     return after, Span(*(found.edit.start + at for at in found.placeholder))
 
 
-async def _show(session: Session, snapshot: Snapshot, span: Span) -> None:
-    """Returns once the editor has opened the file."""
-    place = Document(snapshot, session.editor.encoding).range(span)
-    params = lsp.ShowDocumentParams(snapshot.uri, take_focus=True, selection=place)
-    with suppress(JsonRpcException, TimeoutError):
+async def _show(session: Session, snapshot: Snapshot, span: Span) -> bool:
+    """Returns once the editor has opened the file. False if it will not."""
+    place = session.editor.document(snapshot).range(span)
+    with suppress(TimeoutError):
         async with asyncio.timeout(_SECONDS_TO_OPEN):
-            await session.connection.window_show_document_async(params)
+            if not await session.connection.show_document(snapshot.uri, place):
+                return False
             await edits.wait_until(lambda: bool(session.find_open(snapshot.uri)), _SECONDS_TO_OPEN)
+    return True

@@ -24,7 +24,6 @@ from lsp_llm.text.snapshot import Span
 _log = logging.getLogger(__name__)
 
 MOST_FOLLOWED = 4
-_NOT_MADE = f"{CHANGED}, or the editor refused the edit"
 
 
 class Proposals:
@@ -76,7 +75,7 @@ class Proposals:
             yield None
             return
         session, connection = self._session, self._session.connection
-        at_first = Document(run.target.snapshot, session.editor.encoding)
+        at_first = session.editor.document(run.target.snapshot)
         shown: list[LiveProposal] = []
 
         def show(so_far: Proposal, text: str) -> None:
@@ -109,7 +108,7 @@ class Proposals:
             return
         self.add(live, notify=False)
         if objection or not await self._apply(live):
-            await self._show(live, objection or _NOT_MADE)
+            await self._show(live, objection or edits.why_not_made(self._session, CHANGED))
 
     def waiting_at(self, document: Document, selected: Span) -> list[LiveProposal]:
         """The doubted edits that this document shows, or that would change the selected lines."""
@@ -120,11 +119,19 @@ class Proposals:
             return live.diff_path == document.snapshot.path
 
         shown = ((live, live.current()) for live in self._undecided.values() if live.diff_path)
-        return [live for live, now in shown if now and is_here(live, now)]
+        return [
+            live for live, now in shown if now and is_here(live, now) and self._can_be_kept(live)
+        ]
 
     async def keep_anyway(self, live: LiveProposal) -> None:
         if not await self._apply(live, reveal=True):
-            self._session.connection.warn(f"Not applied: {_NOT_MADE}.")
+            reason = edits.why_not_made(self._session, CHANGED)
+            self._session.connection.warn(f"Not applied: {reason}.")
+
+    def _can_be_kept(self, live: LiveProposal) -> bool:
+        """An editor that takes no edits from us may still make the one in a code action."""
+        editor = self._session.editor
+        return editor.applies_edits or (editor.action_literals and live.document is not None)
 
     async def _apply(self, live: LiveProposal, *, reveal: bool = False) -> bool:
         session, file = self._session, live.latest.file
@@ -151,7 +158,8 @@ class Proposals:
         if live.latest.change.is_empty:
             session.connection.warn(f"Not applied: {objection}.")
             return
-        offer = " To apply it, choose the code action Keep anyway." if live.current() else ""
+        can_keep = live.current() and self._can_be_kept(live)
+        offer = " To apply it, choose the code action Keep anyway." if can_keep else ""
         session.connection.warn(verdict := f"Not applied: {objection}.{offer}")
         path = session.workspace.locate(base)[1]
         diff = fenced(await asyncio.to_thread(live.latest.diff, path), "diff")

@@ -82,7 +82,8 @@ class Relay(Checker):
 
     async def signature(self, at: Location) -> str:
         def label(found: Any) -> str:
-            return str.strip(found["signatures"][found.get("activeSignature") or 0]["label"])
+            signatures, active = found["signatures"], found.get("activeSignature") or 0
+            return str.strip(signatures[active if 0 <= active < len(signatures) else 0]["label"])
 
         return _read(await self._ask_at("signatureHelp", at), label, "")
 
@@ -103,7 +104,7 @@ class Relay(Checker):
         found, fixes = await self._ask("textDocument/codeAction", params), []
         for action in found[:_MOST_FIXES] if isinstance(found, list) else ():
             with suppress(*_MALFORMED):
-                if str(action.get("kind", "quickfix")).startswith("quickfix"):
+                if _is_quick_fix(action):
                     whole = action if action.get("edit") else await self._resolved(action)
                     edits = tuple(sorted(self._edits(whole["edit"], document), key=_start))
                     change = Change((FileChange(snapshot, edits),))
@@ -119,7 +120,7 @@ class Relay(Checker):
         is_local = path is not None and not path.drive.startswith("\\")
         text = await asyncio.to_thread(read_text, path) if path and is_local else None
         snapshot = Snapshot(path.as_uri() if path else uri, text or "", path=path)
-        return self._find_open(uri) or Document(snapshot, self._connection.editor.encoding)
+        return self._find_open(uri) or self._connection.editor.document(snapshot)
 
     def errors_in(self, document: Document, diagnostics: object) -> Iterator[Diagnostic]:
         """The errors among the diagnostics of `lsp-llm/diagnostics`."""
@@ -138,11 +139,11 @@ class Relay(Checker):
         """None if the editor has another version by now."""
         if opened := self._find_open(snapshot.uri):
             return opened if opened.snapshot == snapshot else None
-        return Document(snapshot, self._connection.editor.encoding)
+        return self._connection.editor.document(snapshot)
 
     async def _ask_at(self, name: str, at: Location, **extra: object) -> Any:
         opened = self._find_open(at.snapshot.uri)
-        document = opened or Document(at.snapshot, self._connection.editor.encoding)
+        document = opened or self._connection.editor.document(at.snapshot)
         # The user may have typed on behind the place.
         if not document.snapshot.text.startswith(at.snapshot.text[: at.span.end]):
             return None
@@ -184,6 +185,12 @@ class Relay(Checker):
                 span = document.span(self._range(each["range"]))
                 new = with_line_ends(each["newText"].replace("\r\n", "\n"), text)
                 yield Edit(span.start, span.of(text), new)
+
+
+def _is_quick_fix(action: Any) -> bool:
+    """A bare command has no edit and cannot be resolved, and a disabled action must not be used."""
+    is_usable = not isinstance(action.get("command"), str) and not action.get("disabled")
+    return is_usable and str(action.get("kind", "quickfix")).startswith("quickfix")
 
 
 def _start(edit: Edit) -> int:

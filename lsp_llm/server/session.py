@@ -90,7 +90,7 @@ class Session:
         snapshot = Snapshot(item.uri, item.text, item.version, language, path_of(item.uri))
         if not self._publish(snapshot):
             return
-        document = self.documents[item.uri] = Document(snapshot, self.editor.encoding)
+        document = self.documents[item.uri] = self.editor.document(snapshot)
         self.facts.errors.opened(snapshot)
         for feature in self.features:
             feature.document_opened(document)

@@ -13,6 +13,8 @@ class Tasks:
         self._on_failure = on_failure
         self._spawned: set[asyncio.Task[Any]] = set()
         self._stoppable: set[asyncio.Task[Any]] = set()
+        self.by_progress_token: dict[int | str, asyncio.Task[Any]] = {}
+        """The work that each progress bar in the editor stands for, if the user may cancel it."""
 
     def spawn(self, work: Coroutine[Any, Any, Any]) -> asyncio.Task[Any]:
         """Runs work that no request waits for. A failure is reported."""

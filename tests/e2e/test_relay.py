@@ -164,6 +164,8 @@ def test_an_error_comes_with_the_quick_fix_that_repairs_it(editor, tmp_path):
         line = {"line": 1, "character": 0}
         return [
             fix("Ignore", {"start": line, "end": line}, "// @ts-ignore\n"),
+            fix("Not now", editor.range_of(uri, "size"), "push") | {"disabled": {"reason": "No"}},
+            {"title": "Restart", "command": "restart"},
             fix("Change spelling", editor.range_of(uri, "size"), "length"),
         ]
 
@@ -174,6 +176,7 @@ def test_an_error_comes_with_the_quick_fix_that_repairs_it(editor, tmp_path):
     editor.report(uri, ("size", "No member size"))
     [edit] = ask(editor, uri)
     assert (edit["old"], edit["text"], edit["message"]) == ("size", "length", "No member size")
+    assert "codeAction/resolve" not in [e["method"] for e in editor.params_of("lsp-llm/relay")]
 
 
 def test_a_new_argument_that_nothing_gives_is_a_selected_placeholder(editor, tmp_path):

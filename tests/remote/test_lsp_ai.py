@@ -120,7 +120,18 @@ def test_templates_and_an_action(service, tmp_path):
         service.pieces = ["No code."]
         with pytest.raises(ResponseError, match="nothing was changed"):
             resolved(client, uri, action)
-    assert client.shown() == []
+    [refusal] = client.shown()  # Helix says nothing of an action that it could not resolve.
+    assert "nothing was changed" in refusal
+
+
+def test_an_action_is_a_command_for_an_editor_that_cannot_resolve_it(service, tmp_path):
+    with Client() as client:
+        client.initialize(options=api(service), capabilities={"workspace": {"applyEdit": True}})
+        uri = client.open(tmp_path / "a.py", CODE)
+        service.pieces = ["<code>sum</code>"]
+        action = actions(client, uri, 4, 7)["Simplify"]
+        client.command(action["command"], *action["arguments"])
+        client.wait_until(lambda: client.texts[uri] == CODE.replace("add", "sum"))
 
 
 def test_a_chat_in_a_file(service, tmp_path):

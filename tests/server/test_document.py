@@ -71,6 +71,16 @@ def test_a_span_survives_a_replacement_that_changes_both_of_its_sides(span):
     assert (function.touched, last.touched) == (False, True)
 
 
+@given(text=TEXT, probe=PLACE, piece=st.sampled_from([1, 2, 1024]))
+def test_where_a_lone_carriage_return_ends_no_line_it_counts_as_a_character(text, probe, piece):
+    counted = re.sub("\r(?!\n)", "?", text)
+    with patch.object(buffer, "_PIECE_CHARACTERS", piece):
+        document = Document(Snapshot("untitled:1", text), "utf-8", cr_ends_line=False)
+    offset = reference_offset(counted, probe, "utf-8")
+    assert document.offset(probe) == offset
+    assert document.position(offset) == lsp.Position(**position(counted, offset, "utf-8"))
+
+
 def test_long_jumps_in_both_directions():
     document = Document(Snapshot("untitled:1", "abc\r\n" * 5000), "utf-16")
     lines = [4999, 3, 4000, 3500, 0]
@@ -84,6 +94,7 @@ def test_long_jumps_in_both_directions():
         ("file:///c%3A/Users/me/a.py", Path("c:/Users/me/a.py")),
         ("file:///C:/Users/me/a.py", Path("c:/Users/me/a.py")),
         ("file://host/share/a.py", Path("//host/share/a.py")),
+        ("file://localhost/src/a.py", Path("/src/a.py")),
         ("file:///src/a;b.py", Path("/src/a;b.py")),
         ("untitled:Untitled-1", None),
         ("file://[", None),

@@ -13,6 +13,7 @@ from concurrent.futures import Future
 from pathlib import Path
 
 from harness import HANDSHAKES
+from tests.support.conformance import Conformance
 
 COMMAND = str(Path(sys.executable).with_name("lsp-llm"))
 EDITORS = ("neovim", "helix", "emacs", "vscode")
@@ -76,6 +77,7 @@ class Client:
         self.reading.set()
         self._ids = itertools.count(1)
         self._pending = {}
+        self._conformance = Conformance()
         self._fault = None
         self._arrived = threading.Condition()
         self._writing = threading.Lock()
@@ -141,6 +143,7 @@ class Client:
         future = Future()
         future.id = next(self._ids)
         self._pending[future.id] = future
+        self._conformance.asked(future.id, method, params)
         self.write(frame({"jsonrpc": "2.0", "id": future.id, "method": method, "params": params}))
         return future
 
@@ -176,7 +179,11 @@ class Client:
     def apply_edit(self, params):
         """As Helix does it: an edit for an outdated version is refused."""
         with self.editing:
-            for change in params["edit"]["documentChanges"]:
+            plain = [
+                {"textDocument": {"uri": uri, "version": None}, "edits": edits}
+                for uri, edits in params["edit"].get("changes", {}).items()
+            ]
+            for change in plain or params["edit"]["documentChanges"]:
                 uri, version = change["textDocument"]["uri"], change["textDocument"]["version"]
                 if uri not in self.texts or version not in (None, self.versions[uri]):
                     return {"applied": False}
@@ -264,6 +271,7 @@ class Client:
         return json.loads(body)
 
     def _dispatch(self, message):
+        self._conformance.received(message)
         if "method" in message and "id" in message:
             self._answer(message)
         with self._arrived:

@@ -19,7 +19,9 @@ PAUSE = "⏸"
 class Session(Client):
     """An editor that opens what it is shown."""
 
-    def __init__(self, root, editor="neovim", *, options=None, script=None, declares=None):
+    def __init__(
+        self, root, editor="neovim", *, options=None, script=None, declares=None, capabilities=None
+    ):
         self.root, self._script = root, script
         scripted = (sys.executable, "-m", __name__, str(script))
         super().__init__(
@@ -28,9 +30,9 @@ class Session(Client):
         self.chats = []
         self._sent = 0
         self.answers["window/showDocument"] = self._show
-        capabilities = json.loads((HANDSHAKES / f"{editor}.json").read_text("utf-8"))[
-            "capabilities"
-        ]
+        if capabilities is None:
+            handshake = json.loads((HANDSHAKES / f"{editor}.json").read_text("utf-8"))
+            capabilities = handshake["capabilities"]
         capabilities |= {"experimental": {"lsp-llm": declares}} if declares else {}
         self.initialize(editor, root=root, options=options, capabilities=capabilities)
 
@@ -54,7 +56,8 @@ class Session(Client):
 
     def start(self, title, uri, start=0, end=None, **context):
         offered = self.code_actions(uri, start, start if end is None else end, **context)
-        [command] = [each["command"] for each in offered if each["title"] == f"lsp-llm: {title}"]
+        [action] = [each for each in offered if each["title"] == f"lsp-llm: {title}"]
+        command = action if "arguments" in action else action["command"]
         self._sent += title == "Send"
         self.command(command["command"], *command["arguments"])
 

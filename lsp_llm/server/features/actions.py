@@ -19,7 +19,7 @@ from lsp_llm.engine.pool import is_remote
 from lsp_llm.errors import RequestError
 from lsp_llm.semantics.checker import Location
 from lsp_llm.semantics.errors import Error
-from lsp_llm.server import chats, kept_edits
+from lsp_llm.server import chats, edits, kept_edits
 from lsp_llm.server.document import Document
 from lsp_llm.server.feature import Argument, Feature, command
 from lsp_llm.server.features.code_actions import command_action
@@ -85,11 +85,8 @@ class Actions(Feature):
             return []
         snapshot, selected = document.snapshot, document.span(params.range)
         unasked = params.context.trigger_kind == lsp.CodeActionTriggerKind.Automatic
-        # As a quick fix it comes first in Helix, above the Send of the chat that shows the diff.
         waiting = [
-            command_action(
-                "Keep anyway", PROPOSAL_COMMAND, {"id": each.id, "apply": True}, "quickfix"
-            )
+            self._keep_anyway(each)
             for each in ([] if unasked else self._proposals.waiting_at(document, selected)[-1:])
         ]
         if is_chat(snapshot.uri, snapshot.text) or session.workspace.privacy.is_excluded(snapshot):
@@ -139,6 +136,17 @@ class Actions(Feature):
             return live.preview()
         self.session.tasks.spawn(self._proposals.keep_anyway(live))
         return None
+
+    def _keep_anyway(self, live: LiveProposal) -> lsp.CodeAction:
+        """As a quick fix it comes first in Helix, above the Send of the chat with the diff."""
+        session, document = self.session, live.document
+        edit, argument = None, {"id": live.id, "apply": True}
+        if document and not session.editor.applies_edits:
+            edit = edits.workspace_edit(session, document, live.latest.file.edits)
+            argument = {"id": live.id, "outcome": "kept"}
+        action = command_action("Keep anyway", PROPOSAL_COMMAND, argument, "quickfix")
+        action.edit = edit
+        return action
 
     def _review(self, kept: LiveProposal) -> None:
         if self.session.facts.has_checker and kept.is_for_source:

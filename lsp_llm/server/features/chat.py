@@ -17,7 +17,7 @@ from lsp_llm.files import paths
 from lsp_llm.secrets.gate import require_no_doubt
 from lsp_llm.server import chats
 from lsp_llm.server.document import Document, path_of
-from lsp_llm.server.feature import Argument, Feature, command
+from lsp_llm.server.feature import Argument, Feature, command, handles
 from lsp_llm.server.features.code_actions import command_action
 from lsp_llm.server.features.generate import GenerateRequest, engine_for, respond, stream
 from lsp_llm.server.session import Session
@@ -114,6 +114,12 @@ class Chats(Feature):
     @command("lsp-llm.stop")
     async def stop(self, _argument: Argument) -> dict[str, int]:
         return {"stopped": self.session.tasks.stop()}
+
+    @handles(lsp.WINDOW_WORK_DONE_PROGRESS_CANCEL)
+    def cancel_progress(self, params: lsp.WorkDoneProgressCancelParams) -> None:
+        work = self.session.tasks.by_progress_token.get(params.token)
+        if work and not work.cancelling():
+            work.cancel()
 
     async def code_actions(self, params: lsp.CodeActionParams) -> list[lsp.CodeAction]:
         uri = params.text_document.uri

@@ -6,21 +6,28 @@ from lsp_llm.server.feature import Feature, handles
 
 
 class CodeActionMenu(Feature):
+    def editor_known(self) -> None:
+        if not self.session.editor.action_literals:  # Only with those may it get options.
+            self.connection.protocol.fm.feature_options.pop(lsp.TEXT_DOCUMENT_CODE_ACTION, None)
+
     @handles(lsp.TEXT_DOCUMENT_CODE_ACTION, lsp.CodeActionOptions(resolve_provider=True))
-    async def offer(self, params: lsp.CodeActionParams) -> list[lsp.CodeAction]:
+    async def offer(self, params: lsp.CodeActionParams) -> list[lsp.CodeAction | lsp.Command]:
         wanted = params.context.only or [""]
-        return [
+        actions = [
             action
             for feature in self.session.features
             for action in await feature.code_actions(params)
             if any(_is_a(action.kind or "", kind) for kind in wanted)
         ]
+        if self.session.editor.action_literals:
+            return [*actions]
+        return [action.command for action in actions if action.command]
 
 
 def command_action(
     title: str, command: str, argument: dict[str, object], kind: str | None = None
 ) -> lsp.CodeAction:
-    """An action that runs a command. It needs no resolving, which would block Helix and eglot."""
+    """An action that runs a command. Helix and eglot would block while a model resolves one."""
     title = f"lsp-llm: {title}"
     return lsp.CodeAction(
         title, kind=kind, command=lsp.Command(title, command, arguments=[argument])

@@ -15,6 +15,7 @@ from lsp_llm.server.feature import Argument, Feature, command
 from lsp_llm.server.features.code_actions import command_action
 from lsp_llm.server.progress import ProgressBar
 from lsp_llm.text.snapshot import Span
+from lsp_llm.text.strings import with_line_ends
 
 COMMAND = "lsp-llm.commitMessage"
 _TITLE = "Draft the commit message"
@@ -55,7 +56,11 @@ class CommitMessages(Feature):
             return None
         place = lsp.Range(params.position, params.position)
         items = [
-            lsp.CompletionItem(text, detail="lsp-llm", text_edit=lsp.TextEdit(place, text))
+            lsp.CompletionItem(
+                text.strip(),
+                detail="lsp-llm",
+                text_edit=lsp.TextEdit(place, with_line_ends(text, document.snapshot.text)),
+            )
             for text in await self._offer(document)
         ]
         return lsp.CompletionList(is_incomplete=True, items=items)
@@ -99,4 +104,5 @@ class CommitMessages(Feature):
             awaits_message(document.snapshot)
             and await edits.replace(self.session, document, start, message)
         ):
-            self.connection.show(f"The commit message changed meanwhile. The draft was: {message}")
+            reason = edits.why_not_made(self.session, "the commit message changed meanwhile")
+            self.connection.show(f"Not written: {reason}. The draft was: {message.strip()}")

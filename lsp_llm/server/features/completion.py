@@ -54,7 +54,7 @@ class Completion(Feature):
                     if session.editor.is_helix:
                         return await self._helix_popup(document, params)
                     found = await _suggest(session, document, params, invoked=False)
-                    items = [popup_item(document, each, session.editor.snippets) for each in found]
+                    items = [popup_item(document, each, session.editor) for each in found]
         return lsp.CompletionList(is_incomplete=True, items=items)
 
     async def _helix_popup(

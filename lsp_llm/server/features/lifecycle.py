@@ -8,10 +8,12 @@ from pathlib import Path
 import psutil
 from lsprotocol import types as lsp
 from pygls.exceptions import JsonRpcException
+from pygls.uris import from_fs_path
 
 from lsp_llm.config.editors import Sender
 from lsp_llm.config.paths import APP
 from lsp_llm.config.settings import Settings
+from lsp_llm.config.sources import Layer
 from lsp_llm.server.document import path_of
 from lsp_llm.server.feature import Feature, Json, handles
 from lsp_llm.server.session import Session
@@ -28,7 +30,8 @@ class Lifecycle(Feature):
     @handles(lsp.INITIALIZE)
     def initialize(self, params: lsp.InitializeParams) -> None:
         folders = [folder.uri for folder in params.workspace_folders or ()]
-        self.session.roots = _roots(folders or [params.root_uri or ""])
+        root = params.root_uri or (params.root_path and from_fs_path(params.root_path))
+        self.session.roots = _roots(folders or [root or ""])
         configuration = self.session.configuration
         configuration.sender = Sender.of(self.session.editor.name, params.capabilities.experimental)
         configuration.initialization_options = configuration.sender.layer(
@@ -38,10 +41,16 @@ class Lifecycle(Feature):
         asyncio.get_running_loop().call_later(_SECONDS_FOR_SETTINGS, self._stop_waiting)
         if editor := _process(params.process_id):
             self.session.tasks.spawn(self._end_after(editor))
+        for feature in self.session.features:
+            feature.editor_known()
 
     @handles(lsp.INITIALIZED)
     def initialized(self, _params: lsp.InitializedParams) -> None:
         self._receive_settings(None)
+        if self.session.editor.configuration and self.session.editor.settings_registration:
+            # With no section. Given one, VS Code would push it with a workspace's values mixed in.
+            changes = lsp.Registration(APP, lsp.WORKSPACE_DID_CHANGE_CONFIGURATION)
+            self.connection.client_register_capability(lsp.RegistrationParams([changes]))
 
     @handles(lsp.WORKSPACE_DID_CHANGE_CONFIGURATION)
     def did_change_configuration(self, params: lsp.DidChangeConfigurationParams) -> None:
@@ -75,20 +84,27 @@ class Lifecycle(Feature):
             self._use_section(None)
 
     async def _ask_for_section(self) -> None:
-        section = None
-        with contextlib.suppress(JsonRpcException):
-            params = lsp.ConfigurationParams([lsp.ConfigurationItem(section=APP)])
+        params = lsp.ConfigurationParams([lsp.ConfigurationItem(section=APP)])
+        try:
             answer = await self.connection.workspace_configuration_async(params)
-            section = answer[0] if answer and isinstance(answer, list) else None
-        self._use_section(section)
+        except JsonRpcException:  # What it said last still holds, such as its exclusions.
+            self._stop_waiting()
+            return
+        section = answer[0] if answer and isinstance(answer, list) else None
+        # An editor tells of a change to any of its settings.
+        is_same = self._layer(section) == self.session.configuration.editor_section
+        if not (is_same and self.session.settings_known.is_set()):
+            self._use_section(section)
 
     def _stop_waiting(self) -> None:
         if not self.session.settings_known.is_set():
             self._use_section(None)
 
+    def _layer(self, section: object) -> Layer:
+        return self.session.configuration.sender.layer("editor settings", section)
+
     def _use_section(self, section: object) -> None:
-        configuration = self.session.configuration
-        configuration.editor_section = configuration.sender.layer("editor settings", section)
+        self.session.configuration.editor_section = self._layer(section)
         self.session.settings_known.set()
         self.session.apply_settings()
 

@@ -12,12 +12,15 @@ from lsp_llm.compat.lsp_ai.translation import Translation
 from lsp_llm.engine.protocol import Anchor, Excerpt
 from lsp_llm.engine.remote.pacing import Pace
 from lsp_llm.errors import RequestError, UserError
+from lsp_llm.server import edits
 from lsp_llm.server.document import Document
-from lsp_llm.server.feature import Feature, Json, handles
+from lsp_llm.server.feature import Argument, Feature, Json, command, handles
 from lsp_llm.server.session import Session
+from lsp_llm.text.edit import Edit
 from lsp_llm.text.snapshot import Snapshot, Span
 from lsp_llm.text.strings import line_start, unix_lines, with_line_ends
 
+_ACTION = "lsp-llm.lspAiAction"
 _EXCERPTS = 3
 
 
@@ -57,9 +60,13 @@ class LspAi(Feature):
         document = self.session.documents.get(params.text_document.uri)
         if not translation or not document:
             return []
-        data = {"text_document": params.text_document, "range": params.range}
+        data: dict[str, object] = {"text_document": params.text_document, "range": params.range}
         return [
             lsp.CodeAction(title, data=data)
+            if self.session.editor.resolves_edits
+            else lsp.CodeAction(
+                title, command=lsp.Command(title, _ACTION, arguments=[data | {"title": title}])
+            )
             for title, task in translation.menu.items()
             if getattr(task.use, "trigger", "") in document.snapshot.text
         ]
@@ -68,16 +75,25 @@ class LspAi(Feature):
     async def resolve(self, action: lsp.CodeAction) -> lsp.CodeAction:
         """Only lsp-ai's actions have anything to resolve."""
         translation = await self._current_translation()
-        if not translation or not (task := translation.menu.get(action.title)):
+        if action.command or not translation or not (task := translation.menu.get(action.title)):
             return action
-        data = action.data if isinstance(action.data, dict) else {}
-        structure = self.connection.protocol.structure
-        name = structure(data.get("text_document"), lsp.TextDocumentIdentifier)
-        selected = structure(data.get("range"), lsp.Range)
-        with self.session.tasks.stoppable():
-            edit = await self._edit(task, self.session.require_open(name.uri), selected)
-        action.edit = lsp.WorkspaceEdit(changes={name.uri: [edit]})
+        with self.connection.showing_refusals():
+            document, span = self._place_in(action.data if isinstance(action.data, dict) else {})
+            edit = await self._edit(task, document, span)
+        change = lsp.TextEdit(document.range(edit.span), edit.new)
+        action.edit = lsp.WorkspaceEdit(changes={document.snapshot.uri: [change]})
         return action
+
+    @command(_ACTION)
+    async def run_action(self, argument: Argument) -> None:
+        """One of lsp-ai's actions, for an editor that cannot resolve it."""
+        if not argument:
+            self.connection.show("Choose one of lsp-ai's actions among the code actions.")
+            return
+        translation = await self._current_translation()
+        if not translation or not (task := translation.menu.get(str(argument.get("title")))):
+            raise RequestError("lsp-ai's options have no such action.")
+        self.session.tasks.spawn(self._carry_out(task, *self._place_in(argument)))
 
     async def own_popup(self, params: lsp.CompletionParams) -> lsp.CompletionList | None:
         """lsp-ai's popup, which waits for the whole answer: its users' editors expect that."""
@@ -135,21 +151,34 @@ class LspAi(Feature):
         )
         return [item] if text else []
 
-    async def _edit(self, task: Task, document: Document, selected: lsp.Range) -> lsp.TextEdit:
-        snapshot, span = document.snapshot, document.span(selected)
+    def _place_in(self, data: dict[str, object]) -> tuple[Document, Span]:
+        structure = self.connection.protocol.structure
+        name = structure(data.get("text_document"), lsp.TextDocumentIdentifier)
+        document = self.session.require_open(name.uri)
+        return document, document.span(structure(data.get("range"), lsp.Range))
+
+    async def _carry_out(self, task: Task, document: Document, span: Span) -> None:
+        edit = await self._edit(task, document, span)
+        if not (
+            self.session.is_open(document) and await edits.send(self.session, document, [edit])
+        ):
+            reason = edits.why_not_made(self.session, "the text has changed")
+            self.connection.warn(f"Not applied: {reason}.")
+
+    async def _edit(self, task: Task, document: Document, span: Span) -> Edit:
+        snapshot, selection = document.snapshot, document.track(span)
         self.session.require_readable(snapshot)
-        if isinstance(task.use, shape.ChatUse):
-            turns = prompts.turns_after(task.use.trigger, snapshot.text)
-            text = await self._answer(task, snapshot, span, turns)
-            end = len(document.snapshot.text)
-            return lsp.TextEdit(document.range(Span(end, end)), text)
-        selection = document.track(span)
-        text = await self._answer(task, snapshot, span)
+        with self.session.tasks.stoppable():
+            if isinstance(task.use, shape.ChatUse):
+                turns = prompts.turns_after(task.use.trigger, snapshot.text)
+                text = await self._answer(task, snapshot, span, turns)
+                return Edit(len(document.snapshot.text), "", text)
+            text = await self._answer(task, snapshot, span)
         if selection.touched:
             raise RequestError("The selection changed while the model was answering. Try again.")
         if not text:
             raise UserError("The answer was empty, so nothing was changed. Check the extractor.")
-        return lsp.TextEdit(document.range(selection.span), text)
+        return Edit(selection.span.start, span.of(snapshot.text), text)
 
     async def _answer(
         self,

@@ -106,8 +106,9 @@ class NextEdits(Feature):
         choice: dict[str, object] = {"id": proposal.change.id}
         title = str(hint.diagnostic.message)
         take = command_action(title, APPLY, choice, lsp.CodeActionKind.QuickFix)
-        take.diagnostics, take.is_preferred = [hint.diagnostic], True
-        if edit := hint.edit_for(proposal):
+        editor = self.session.editor
+        take.diagnostics, take.is_preferred = [hint.diagnostic], editor.preferred_actions or None
+        if editor.action_literals and (edit := hint.edit_for(proposal)):
             take.edit, take.command = edit, None
         return [take, command_action("Dismiss this edit", DISMISS, choice)]
 
@@ -211,8 +212,8 @@ class NextEdits(Feature):
 
     def _inline_edit_of(self, proposal: NextEdit) -> dict[str, Any]:
         edit, opened = proposal.edit, self.session.find_open(proposal.snapshot.uri)
-        encoding, id_ = self.session.editor.encoding, {"id": proposal.change.id}
-        document = opened or Document(proposal.snapshot, encoding)
+        editor, id_ = self.session.editor, {"id": proposal.change.id}
+        document = opened or editor.document(proposal.snapshot)
         name = {"uri": document.snapshot.uri, "version": opened and opened.snapshot.version}
         taken = (JUMPED, [id_]) if proposal.is_jump else (ACCEPTED, [name | id_])
         item = id_ | {
@@ -225,7 +226,7 @@ class NextEdits(Feature):
         if proposal.message:
             item["message"] = proposal.message
         if selection := selection_of(proposal):
-            item["selection"] = Document(selection[0], encoding).range(selection[1])
+            item["selection"] = editor.document(selection[0]).range(selection[1])
         return item
 
     def _hint_soon(self) -> None:

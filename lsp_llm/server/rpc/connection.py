@@ -1,8 +1,11 @@
 """Our end of the conversation with one editor."""
 
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
 from typing import Any
 
 from lsprotocol import types as lsp
+from pygls.exceptions import JsonRpcException
 from pygls.lsp.server import LanguageServer
 
 from lsp_llm import __version__
@@ -50,6 +53,16 @@ class Connection(LanguageServer):
         picked: object = await self.window_show_message_request_async(params)
         return str(picked.get("title")) if isinstance(picked, dict) else None
 
+    async def show_document(self, uri: str, selection: lsp.Range) -> bool:
+        """Takes the user to a place, and returns whether the editor did."""
+        if not self.editor.shows_documents:
+            return False
+        params = lsp.ShowDocumentParams(uri, take_focus=True, selection=selection)
+        with suppress(JsonRpcException):
+            reply: object = await self.window_show_document_async(params)
+            return isinstance(reply, dict) and bool(reply.get("success"))
+        return False
+
     def show_error_once(self, message: str) -> None:
         """Shows a fault that every key would otherwise report again."""
         if message not in self._errors_shown:
@@ -64,13 +77,19 @@ class Connection(LanguageServer):
         """Shows a failure that no request waits for."""
         self.show_error_once(explain(error))
 
-    async def _run_command(self, params: lsp.ExecuteCommandParams) -> Any:
+    @contextmanager
+    def showing_refusals(self) -> Iterator[None]:
+        """For a request that the user made, who must learn why it failed."""
         try:
-            return await self._result_of(params)
+            yield
         except UserError as refusal:
             if self.editor.hides_refusals:
                 self.show(str(refusal), lsp.MessageType.Error)
             raise
+
+    async def _run_command(self, params: lsp.ExecuteCommandParams) -> Any:
+        with self.showing_refusals():
+            return await self._result_of(params)
 
     async def _result_of(self, params: lsp.ExecuteCommandParams) -> Any:
         commands = self.protocol.fm.commands

@@ -24,7 +24,7 @@ from lsp_llm.server.rpc.pygls_private import MessageId, Protocol
 _STRAY_BYTE = re.compile("[\udc80-\udcff]")
 _SURROGATE = re.compile("[\ud800-\udfff]")
 _ESCAPED_SURROGATE = re.compile(r"\\u[dD][89a-fA-F]")
-_READ_AT_START = ("processId", "rootUri", "workspaceFolders", "initializationOptions")
+_READ_AT_START = ("processId", "rootUri", "rootPath", "workspaceFolders", "initializationOptions")
 
 log = logging.getLogger(__name__)
 
@@ -67,7 +67,7 @@ def _call(connection: Connection, message_id: MessageId | None, message: dict[st
 def _require_servable(protocol: Protocol, method: str) -> None:
     if method == lsp.EXIT:
         return
-    initialized = hasattr(protocol, "server_capabilities")
+    initialized = protocol.is_initialized
     if protocol.shut_down:
         raise JsonRpcInvalidRequest("The server has shut down.")
     if not initialized and method != lsp.INITIALIZE:

@@ -1,6 +1,7 @@
 """All that touches private members of pygls. Check it when pygls is upgraded."""
 
 from concurrent.futures import Future
+from enum import EnumType
 from typing import Any, TypeVar
 
 from lsprotocol import types as lsp
@@ -16,6 +17,16 @@ T = TypeVar("T")
 
 class Protocol(LanguageServerProtocol):
     """pygls's protocol, changed so that every request gets exactly one reply, in our words."""
+
+    def __init__(self, *args: Any) -> None:
+        super().__init__(*args)
+        for kind in vars(lsp).values():
+            if isinstance(kind, EnumType):
+                self._converter.register_structure_hook(kind, _member)
+
+    @property
+    def is_initialized(self) -> bool:
+        return hasattr(self, "server_capabilities")
 
     @property
     def shut_down(self) -> bool:
@@ -66,3 +77,18 @@ class Protocol(LanguageServerProtocol):
 
     def _reply(self, message_id: MessageId | None, **outcome: object) -> None:
         self._send_data({"jsonrpc": self.VERSION, "id": message_id, **outcome})
+
+
+def _member(value: object, kind: Any) -> Any:
+    """LSP's enumerations grow, so a value that we do not know is kept, and equals no other."""
+    try:
+        return kind(value)
+    except ValueError:
+        if isinstance(value, int) and issubclass(kind, int):
+            unknown: Any = int.__new__(kind, value)
+        elif isinstance(value, str) and issubclass(kind, str):
+            unknown = str.__new__(kind, value)
+        else:
+            raise
+        unknown._name_, unknown._value_ = "Unknown", value
+        return unknown

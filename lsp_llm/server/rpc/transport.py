@@ -17,15 +17,18 @@ _BEHIND_BYTES = 64 << 10
 _CHUNK = 64 << 10
 # Not anchored to the line's start, so that we find the next message after one with a wrong length.
 _CONTENT_LENGTH = re.compile(rb"content-length:[ \t]*(\d{1,18})\s*$", re.IGNORECASE)
+_CHARSET = re.compile(rb'^content-type:.*;[ \t]*charset="?([\w.:-]{1,40})', re.IGNORECASE)
 
 log = logging.getLogger(__name__)
 
 
 @dataclass(frozen=True)
-class Oversized:
-    """A message that was skipped. Its two ends usually say which request or document it was."""
+class Skipped:
+    """A message that was not read. Its two ends usually say which request or document it was."""
 
     ends: bytes
+    charset: str | None = None
+    """What it is in, if that is not UTF-8. Otherwise it was too large."""
 
 
 def claim_stdio() -> tuple[BinaryIO, BinaryIO]:
@@ -37,32 +40,34 @@ def claim_stdio() -> tuple[BinaryIO, BinaryIO]:
     return incoming, outgoing
 
 
-def read_messages(stream: BinaryIO) -> Iterator[bytes | Oversized]:
+def read_messages(stream: BinaryIO) -> Iterator[bytes | Skipped]:
     """Yields each body until the stream ends. Headers without a length yield an empty one."""
-    length = None
+    length = charset = None
     in_headers = False
     while line := stream.readline(_CHUNK):
         if found := _CONTENT_LENGTH.search(line):
             length = int(found[1])
+        elif (found := _CHARSET.match(line)) and found[1].lower() not in (b"utf-8", b"utf8"):
+            charset = found[1].decode()
         if line.strip():
             in_headers = True
         elif in_headers:
             if length is None:
                 yield b""
-            elif length > MAX_MESSAGE_BYTES:
-                yield _skip(stream, length)
+            elif charset or length > MAX_MESSAGE_BYTES:
+                yield Skipped(_skip(stream, length), charset)
             elif len(body := stream.read(length)) == length:
                 yield body
-            length, in_headers = None, False
+            length, charset, in_headers = None, None, False
 
 
-def _skip(stream: BinaryIO, length: int) -> Oversized:
-    head, tail = stream.read(_CHUNK), b""
+def _skip(stream: BinaryIO, length: int) -> bytes:
+    head, tail = stream.read(min(length, _CHUNK)), b""
     length -= len(head)
     while length and (chunk := stream.read(min(length, _CHUNK))):
         length -= len(chunk)
         tail = (tail + chunk)[-_CHUNK:]
-    return Oversized(head + tail)
+    return head + tail
 
 
 class Outbox:
