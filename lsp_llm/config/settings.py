@@ -171,8 +171,10 @@ class Settings(Section):
     context: ContextSettings = ContextSettings()
     learning: LearningSettings = LearningSettings()
     actions: tuple[Action, ...] = ()
+    """Code actions of your own."""
     engine: EngineSettings = EngineSettings()
     models: dict[str, Model] = Field(default_factory=dict)
+    """Local and remote models with their options, by the names that other settings use."""
 
     def model_named(self, name: str) -> LocalModel:
         """The entry under [models], or else the name taken as a source. It must be local."""

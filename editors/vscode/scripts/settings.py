@@ -38,16 +38,24 @@ def _properties() -> dict[str, Schema]:
             settings[name,] = entry
     settings["completion", "popup"]["default"] = False  # As the extension starts the server.
     return {"lsp-llm.server.path": _PROGRAM} | {
-        ".".join(("lsp-llm", *key)): {**entry, "scope": _scope(key)}
+        ".".join(("lsp-llm", *key)): {**_with_markdown(entry), "scope": _scope(key)}
         for key, entry in settings.items()
     }
 
 
+def _with_markdown(entry: Schema) -> Schema:
+    """The settings page shows the backticks of a plain `description`."""
+    if "`" not in entry["description"]:
+        return entry
+    return {"markdownDescription" if k == "description" else k: v for k, v in entry.items()}
+
+
 def _scope(key: Key) -> str:
-    """A workspace can set only "window". A model or a folder differs from machine to machine."""
+    """A workspace can set only "window" and "resource", and one of its folders only "resource"."""
     if key in WORKSPACE_KEYS:
-        return "window"
-    return "machine" if key[-1].endswith(("model", "models", "_dir")) else "application"
+        return "resource" if key == ("context", "exclude") else "window"
+    names_a_path = key[-1] in ("model", "models") or key[-1].endswith("_dir")
+    return "machine" if names_a_path else "application"
 
 
 def _inlined(node: Any, definitions: Schema) -> Any:

@@ -18,12 +18,22 @@ export function serverSettings(): Tree {
     const path = key.split(".").slice(1);
     put(user, path, set?.globalValue);
     if (scope === "window") put(workspace, path, set?.workspaceValue);
+    else if (scope === "resource") put(workspace, path, listOfAllFolders(key));
   }
   return Object.keys(workspace).length > 0 ? { ...user, workspace } : user;
 }
 
 export function userValue(key: string): unknown {
   return vscode.workspace.getConfiguration().inspect(key)?.globalValue;
+}
+
+/** In a multi-root workspace, each folder's list adds to that of the workspace's own file. */
+function listOfAllFolders(key: string): unknown[] | undefined {
+  const items = [undefined, ...(vscode.workspace.workspaceFolders ?? [])].flatMap((folder) => {
+    const set = vscode.workspace.getConfiguration(undefined, folder).inspect(key);
+    return (folder ? set?.workspaceFolderValue : set?.workspaceValue) ?? [];
+  });
+  return items.length > 0 ? [...new Set(items)] : undefined;
 }
 
 function put(tree: Tree, [name, ...rest]: string[], value: unknown): void {

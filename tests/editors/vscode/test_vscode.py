@@ -3,11 +3,12 @@
 import json
 import re
 import subprocess
+from urllib.parse import urljoin
 
 from playwright.sync_api import expect
 
 from harness import COMMAND
-from harness.editors.workbench import environment, eventually, write
+from harness.editors.workbench import PATIENCE_SECONDS, Workbench, environment, eventually, write
 
 DAYS = 'const days = ["Monday", "Tuesday", "Wednesday", '
 
@@ -216,3 +217,20 @@ def test_a_repository_cannot_put_a_link_in_a_message(editor):
     expect(message).to_contain_text("command:lspLlm.toggle")
     expect(message.locator(".notification-list-item-message a")).to_have_count(0)
     settings.unlink()
+
+
+def test_each_folder_of_a_multi_root_workspace_adds_its_exclusions(session):
+    def excluding(pattern):
+        return {"lsp-llm.context.exclude": [pattern]}
+
+    write(session.home / "b/.vscode/settings.json", json.dumps(excluding("own.txt")))
+    both = {"folders": [{"path": "project"}, {"path": "b"}], "settings": excluding("all.txt")}
+    workspace = write(session.home / "both.code-workspace", json.dumps(both))
+    with session.page.context.browser.new_page() as page:
+        page.set_default_timeout(PATIENCE_SECONDS * 1000)
+        page.goto(urljoin(session.page.url, f"?workspace={workspace}"))
+        window = Workbench(page, session.home)
+        expect(window.status).to_have_text("lsp-llm")
+        for name, sign in (("own", "off in"), ("plain", "lsp-llm$"), ("all", "off in")):
+            window.show(write(session.home / f"b/{name}.txt", "text"))
+            expect(window.status).to_have_text(re.compile(sign))
