@@ -7,9 +7,9 @@ export function withoutLinks(message: string): string {
   return message.replaceAll("](", "] (");
 }
 
-/** In a quick pick's item, VS Code would draw `$(name)` as an icon. */
+/** In a quick pick's item or a code lens, VS Code would draw `$(name)` as an icon. */
 export function withoutIcons(text: string): string {
-  return text.replace(/\$\([\w-]+(?:~\w+)?\)/g, "\\$&");
+  return text.replace(/\$\([a-z\d-]+(?:~[a-z]+)?\)/gi, "\\$&");
 }
 
 export function showMessage(params: lsp.ShowMessageParams): void {

@@ -21,6 +21,13 @@ const USES: [CodeUse, label: string, tooltip: string][] = [
 
 // A model's answer is not trusted: HTML stays text, and an image could call any server.
 const markdown = new MarkdownIt({ html: false, breaks: true, highlight }).disable("image");
+// A table's cells are aligned by a `style`, which the page's content security policy forbids.
+markdown.core.ruler.push("align", ({ tokens }) => {
+  for (const token of tokens) {
+    const side = /^text-align:(\w+)$/.exec(String(token.attrGet("style")))?.[1];
+    if (side) token.attrs = [["align", side]];
+  }
+});
 
 export function render(turn: Turn): HTMLElement {
   const { role, content, given = [], unfinished, caveats = unfinished ? [UNFINISHED] : [] } = turn;

@@ -1,5 +1,6 @@
 """The chat view, with the real server and a model that says what we like."""
 
+import re
 import textwrap
 import threading
 
@@ -140,7 +141,7 @@ def test_a_stopped_answer_stays_unfinished_and_its_last_block_cannot_be_applied(
 
 
 def test_no_word_of_a_table_or_a_button_is_broken(editor, chat_model, box):
-    head = "| Implementation | Characteristics | Recommendation |\n|---|---|---|\n"
+    head = "| Implementation | Characteristics | Recommendation |\n|---|:-:|--:|\n"
     ask(
         editor,
         chat_model,
@@ -151,6 +152,8 @@ def test_no_word_of_a_table_or_a_button_is_broken(editor, chat_model, box):
     cells = editor.chat.locator("th, td, .uses button")
     assert cells.evaluate_all(LINES_OF_EACH) == [1] * 9
     expect(cells.first).to_have_css("border-bottom-style", "solid")
+    for index, side in enumerate(("left", "center", "right")):
+        expect(cells.nth(index)).to_have_css("text-align", re.compile(side))
     editor.chat.locator("body").evaluate("body => body.style.width = ''")
 
 
@@ -247,13 +250,13 @@ def test_a_failed_edit_gives_one_notice(editor, chat_model):
 
 
 def test_a_search_lists_the_code_and_leads_there(editor, chat_service):
-    code = "import os\n\n\ndef verify_cookie_signature(cookie='$(bug)'):\n    return True\n"
+    code = "import os\n\n\ndef verify_cookie_signature(cookie='$(bug)$(A_B)'):\n    return True\n"
     editor.open("cookies.py", code)
     editor.open("elsewhere.py", ADD)
     editor.run("lsp-llm: Search the Code")
     editor.answer_prompt("Search the code", "where is a cookie's signature verified")
     best = editor.page.locator(".quick-input-list .monaco-list-row").first
-    expect(best).to_contain_text("def verify_cookie_signature(cookie='$(bug)'):cookies.py:4")
+    expect(best).to_contain_text("def verify_cookie_signature(cookie='$(bug)$(A_B)'):cookies.py:4")
     editor.keyboard.press("Enter")
     expect(editor.page.locator(".tab.active")).to_have_text("cookies.py")
     expect(editor.page.locator("[id='status.editor.selection']")).to_contain_text("Ln 4")
