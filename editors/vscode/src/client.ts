@@ -3,7 +3,7 @@
 import { homedir } from "node:os";
 import { languages, type LogOutputChannel, type TextDocument } from "vscode";
 import * as lsp from "vscode-languageclient/node";
-import { askUser, showMessage } from "./notifications";
+import { askUser, messageOf, showMessage, withoutLinks } from "./notifications";
 import { Relay } from "./relay/relay";
 import { serverSettings } from "./settings";
 
@@ -17,8 +17,16 @@ function isSettingsFile(document: TextDocument): boolean {
   return languages.match({ pattern: "**/{Machine,User}/settings.json" }, document) > 0;
 }
 
+const NO_FEATURE: lsp.StaticFeature = {
+  fillClientCapabilities: () => undefined,
+  getState: () => ({ kind: "static" }),
+  initialize: () => undefined,
+  clear: () => undefined,
+};
+
 /** What we support beyond LSP (docs/protocol.md). */
 const OWN_CAPABILITIES: lsp.StaticFeature = {
+  ...NO_FEATURE,
   fillClientCapabilities(capabilities) {
     capabilities.experimental = {
       "lsp-llm": {
@@ -31,9 +39,6 @@ const OWN_CAPABILITIES: lsp.StaticFeature = {
       },
     };
   },
-  getState: () => ({ kind: "static" }),
-  initialize: () => undefined,
-  clear: () => undefined,
 };
 
 /**
@@ -43,10 +48,20 @@ const OWN_CAPABILITIES: lsp.StaticFeature = {
 class Client extends lsp.LanguageClient {
   private stage: "new" | "serving" | "dropped" = "new";
 
+  /**
+   * Fails the start of a dropped client before it registers the server's commands. The library may
+   * never remove them, and then no later server can start in this window.
+   */
+  readonly lateStartGuard: lsp.StaticFeature = {
+    ...NO_FEATURE,
+    preInitialize: () => {
+      if (this.stage === "dropped") throw new Error("Another server has replaced this one.");
+    },
+  };
+
   override async start(): Promise<void> {
     await super.start();
-    if (this.stage === "dropped") await this.stop();
-    else this.stage = "serving";
+    if (this.stage === "new") this.stage = "serving";
   }
 
   override dispose(): Promise<void> {
@@ -55,7 +70,8 @@ class Client extends lsp.LanguageClient {
   }
 
   override error(message: string, data?: unknown, show: boolean | "force" = true): void {
-    if (this.stage === "serving") super.error(message, data, show);
+    const detail = show && data ? withoutLinks(messageOf(data)) : data;
+    if (this.stage === "serving") super.error(message, detail, show);
     // The library's other complaints would scroll what the program said out of view.
     else if (message.startsWith("Server process exited")) super.error(message, data, false);
   }
@@ -117,7 +133,7 @@ export function createClient(
     },
   );
   const relay: Relay = new Relay(client);
-  client.registerFeatures([OWN_CAPABILITIES, relay]);
+  client.registerFeatures([client.lateStartGuard, OWN_CAPABILITIES, relay]);
   client.onNotification(lsp.ShowMessageNotification.type, showMessage);
   client.onRequest(lsp.ShowMessageRequest.type, askUser);
   return client;

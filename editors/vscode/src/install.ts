@@ -16,6 +16,7 @@ const OFFER = "It can be installed for you, under .local in your home folder.";
 const GET_PYTHON =
   "Install [Python](https://www.python.org/downloads/) 3.11 or newer and restart VS Code, " +
   "and it can be installed for you.";
+const INSTALLING = "Installing lsp-llm ([details](command:lspLlm.showLog))";
 const CANCELLED = 'The installation was cancelled. "lsp-llm: Restart Server" offers it again.';
 
 /** The offer to install, and the installer while it runs. It ends with the window. */
@@ -54,7 +55,7 @@ export class Installation {
     let installed;
     try {
       installed = await vscode.window.withProgress(
-        { location, title: "Installing lsp-llm", cancellable: true },
+        { location, title: INSTALLING, cancellable: true },
         (progress, token) => this.run(python, progress, token),
       );
     } catch (error) {

@@ -4,6 +4,7 @@ import { posix } from "node:path";
 import * as vscode from "vscode";
 import type * as lsp from "vscode-languageclient/node";
 import { DOCUMENTS } from "../client";
+import { editIn } from "../editing";
 import type { Reference } from "./messages";
 
 const CODE_BLOCK = /^(`{3,})[^`\n]*\n([^]*?)\n\1$/gm;
@@ -58,13 +59,14 @@ export function origin(): { origin: { uri: string; position: lsp.Position } } | 
 export async function insert(code: string): Promise<void> {
   const editor = vscode.window.activeTextEditor;
   if (!editor) throw new Error("Open a file to insert the code into.");
+  if (!code) return;
   const { document, selection } = editor;
   const first = document.lineAt(selection.start);
   const last = selection.isEmpty ? first : document.lineAt(lastLineOf(selection));
   const indent = first.text.slice(0, first.firstNonWhitespaceCharacterIndex);
   const lines = code.split("\n").map((line) => (line && !/^\s/.test(code) ? indent + line : line));
   const fills = selection.isEmpty && first.isEmptyOrWhitespace;
-  const inserted = await editor.edit((edit) => {
+  const inserted = await editIn(editor, (edit) => {
     if (fills) edit.replace(first.range, lines.join("\n"));
     else edit.insert(last.range.end, `\n${lines.join("\n")}`);
   });

@@ -2,20 +2,17 @@ import * as vscode from "vscode";
 import { type Difference, differenceInLine, differenceOf } from "./difference";
 import type { LineChange } from "./lines";
 
-const REMOVED = new vscode.ThemeColor("diffEditor.removedTextBackground");
-const ADDED = new vscode.ThemeColor("diffEditor.insertedTextBackground");
+const REMOVED = highlight("diffEditor.removedText");
+const ADDED = highlight("diffEditor.insertedText");
 const GAP_COLUMNS = 2;
 /** About what a laptop shows. VS Code does not tell how wide an editor is. */
 const VISIBLE_COLUMNS = 120;
 
 const STYLES = {
-  struck: { textDecoration: "line-through", backgroundColor: REMOVED },
-  struckBlank: { backgroundColor: REMOVED, isWholeLine: true },
-  added: { after: { backgroundColor: ADDED, color: new vscode.ThemeColor("editor.foreground") } },
-  waiting: {
-    backgroundColor: new vscode.ThemeColor("editor.rangeHighlightBackground"),
-    isWholeLine: true,
-  },
+  struck: { textDecoration: "line-through", backgroundColor: REMOVED.backgroundColor },
+  struckBlank: { ...REMOVED, isWholeLine: true },
+  added: { after: { ...ADDED, color: new vscode.ThemeColor("editor.foreground") } },
+  waiting: { ...highlight("editor.rangeHighlight"), isWholeLine: true },
   ruleAbove: rule("1px 0 0 0"),
   ruleBelow: rule("0 0 1px 0"),
   hint: {
@@ -113,8 +110,8 @@ function apart(changes: LineChange[], document: vscode.TextDocument): Hunk[] {
 
 function hasRoom(editor: vscode.TextEditor, { start: top, removed, added }: Hunk): boolean {
   const { document } = editor;
+  if (Math.max(removed.length, added.length) > linesFrom(editor, top)) return false;
   if (added.length === 0) return true;
-  if (top + added.length > document.lineCount) return false;
   const width = (text: string) => printable(text, editor).length;
   if (removed.length === added.length) {
     return removed.every(
@@ -125,6 +122,12 @@ function hasRoom(editor: vscode.TextEditor, { start: top, removed, added }: Hunk
   const beside = added.map((_, index) => document.lineAt(top + index).text);
   const rows = dedented(added, document.lineAt(top).text);
   return Math.max(...beside.map(width)) + Math.max(...rows.map(width)) <= VISIBLE_COLUMNS;
+}
+
+/** How many lines there are from `top` on, up to a fold on the screen or the end of the file. */
+function linesFrom({ document, visibleRanges }: vscode.TextEditor, top: number): number {
+  const aboveFold = visibleRanges.find((_, i) => top < (visibleRanges[i + 1]?.start.line ?? 0));
+  return Math.max(0, (aboveFold ? aboveFold.end.line + 1 : document.lineCount) - top);
 }
 
 /** Where each line stays a line, the new words follow the struck ones. */
@@ -175,10 +178,10 @@ function dedented(lines: string[], neighbour: string): string[] {
   return lines.map((line) => line.slice(shared));
 }
 
-/** One row beside each line from `top` on. The last line of the file takes all that are left. */
+/** One row beside each line from `top` on. The last that can be seen takes all that are left. */
 function column(editor: vscode.TextEditor, top: number, texts: string[]): Mark[] {
   const rows = texts.map((text) => printable(`+ ${text} `, editor));
-  const room = editor.document.lineCount - top;
+  const room = Math.max(1, linesFrom(editor, top));
   if (rows.length > room) rows.push(rows.splice(room - 1).join("⏎\u00a0"));
   const cells = rows.map((row, index) => {
     const line = editor.document.lineAt(top + index);
@@ -205,6 +208,15 @@ function printable(text: string, { options }: vscode.TextEditor): string {
     .replaceAll("\t", " ".repeat(Number(options.tabSize)))
     .replaceAll(" ", "\u00a0")
     .replace(/[\p{Cc}\p{Zl}\p{Zp}\p{Bidi_Control}]/gu, "\ufffd");
+}
+
+/** High contrast themes have none of these backgrounds, and only they have the borders. */
+function highlight(colour: string) {
+  return {
+    backgroundColor: new vscode.ThemeColor(`${colour}Background`),
+    border: "1px dashed",
+    borderColor: new vscode.ThemeColor(`${colour}Border`),
+  };
 }
 
 /** Marks the gap between two lines where new ones go. */

@@ -3,10 +3,13 @@ import type * as lsp from "vscode-languageclient/node";
 import { DOCUMENTS } from "../client";
 import { ContextKey } from "../contextKey";
 import { DiffMarks } from "../diff/marks";
+import { withoutIcons } from "../notifications";
 import { COMPARISON, Comparison } from "./comparison";
 import type { Proposal } from "./proposal";
 
-const CONTROL = process.platform === "darwin" && !vscode.env.remoteName ? "Cmd" : "Ctrl";
+const LOCAL_CONTROL = process.platform === "darwin" ? "Cmd" : "Ctrl";
+/** A remote extension is not told which system the keyboard is on. */
+const CONTROL = [undefined, "wsl"].includes(vscode.env.remoteName) ? LOCAL_CONTROL : "Ctrl/Cmd";
 const STOP = { title: "Stop (Esc)", command: "lspLlm.discardEdit" };
 const KEEP = { title: `$(check) Keep (${CONTROL}+Enter)`, command: "lspLlm.keepEdit" };
 const KEEP_ANYWAY = { ...KEEP, title: `Keep anyway (${CONTROL}+Enter)` };
@@ -132,7 +135,7 @@ function buttonsOf(proposal: Proposal): vscode.Command[] {
   const { state, place } = proposal;
   if (state === "working") return [{ title: NEWS.working, command: "" }, STOP];
   const warning = warningOf(proposal);
-  const notes = warning ? [{ title: `$(warning) ${warning}`, command: "" }] : [];
+  const notes = warning ? [{ title: `$(warning) ${withoutIcons(warning)}`, command: "" }] : [];
   if (state === "refused") return [DISCARD, REFINE, ...notes];
   const far = place.far.map((line) => line + 1).join(", ");
   const compare = far ? { ...COMPARE, title: `Open Diff (also changes line ${far})` } : COMPARE;

@@ -1,6 +1,7 @@
 import * as vscode from "vscode";
 import type * as lsp from "vscode-languageclient/node";
 import { type LineChange, survey } from "../diff/lines";
+import { editIn } from "../editing";
 import { rangeFrom } from "../place";
 import { isCancellation, type Server } from "../server";
 
@@ -140,10 +141,9 @@ export class Proposal {
       return;
     }
     const { top } = survey(newest.hunks, this.place.top);
-    // VS Code refuses the edit if a key that we have not yet heard of has changed the text.
     const applied =
       (version === null ? !editor.document.isDirty : version === editor.document.version) &&
-      (await editor.edit((builder) => {
+      (await editIn(editor, (builder) => {
         for (const { range, newText } of edits) builder.replace(rangeFrom(range), newText);
       }));
     if (!applied) throw new Error("Not applied: the code changed meanwhile.");

@@ -2,6 +2,7 @@ import * as vscode from "vscode";
 import { DOCUMENTS } from "../client";
 import { ContextKey } from "../contextKey";
 import { DiffMarks } from "../diff/marks";
+import { editIn } from "../editing";
 import type { GhostText } from "../ghostText/ghostText";
 import { Place, rangeFrom } from "../place";
 import type { Server } from "../server";
@@ -123,10 +124,9 @@ export class NextEdits {
     const { document } = editor;
     const range = rangeOf(edit);
     const charactersAfter = lengthOf(document) - document.offsetAt(range.end);
-    // VS Code refuses the edit if a key that we have not yet heard of has changed the text.
     const applied =
       fits(edit, document) &&
-      (await editor.edit((builder) => {
+      (await editIn(editor, (builder) => {
         builder.replace(range, edit.text);
       }));
     if (!applied) {
