@@ -9,6 +9,8 @@ from lsp_llm.server.document import Document
 from lsp_llm.text.snapshot import Snapshot
 
 _ENCODINGS = ("utf-8", "utf-16", "utf-32")
+_SHOW_LONE_CR = ("helix", "Neovim", "Eglot")
+"""To these, a carriage return with no line feed is a character. LSP says that it ends a line."""
 
 
 @dataclass(frozen=True)
@@ -56,8 +58,13 @@ class Editor:
         return self.is_helix
 
     def document(self, snapshot: Snapshot) -> Document:
-        """With positions as this editor counts them. In Helix, a lone CR ends no line."""
-        return Document(snapshot, self.encoding, cr_ends_line=not self.is_helix)
+        """With positions as this editor counts them."""
+        # Neovim sends a file in the old Mac format with its own line ends.
+        is_mac_format = (
+            self.name == "Neovim" and "\n" not in snapshot.text and "\r" in snapshot.text
+        )
+        cr_ends_line = is_mac_format or self.name not in _SHOW_LONE_CR
+        return Document(snapshot, self.encoding, cr_ends_line=cr_ends_line)
 
     @classmethod
     def with_capabilities(cls, capabilities: dict[str, Any], client: object = None) -> Self:

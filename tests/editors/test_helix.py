@@ -93,20 +93,6 @@ def test_each_cursor_keeps_its_own_line(opened, service, path):
     assert text.endswith("\tx = total_price\r\n\ty = total_price\r\n")
 
 
-def test_a_stray_carriage_return_does_not_move_an_edit(launch, service, path):
-    service.pieces = []
-    text = 'def total(rows):\n    return "a\rb"\n\n\nprint(total([1]))\n'
-    path.write_bytes(text.encode())
-    editor = launch(Helix, path.name)
-    editor.see("no next edit", lambda: editor.press("C-y"))
-    editor.type("eea_cost")
-    editor.normal_mode()
-    editor.see("total → total_cost")
-    editor.press("C-y")
-    wanted = text.replace("total", "total_cost")
-    assert saved(editor, path, lambda text: text.count("cost") == 2) == wanted
-
-
 def test_our_empty_answer_does_not_cost_a_slower_server_its_popup(opened, service, other):
     service.pieces = []
     editor = opened(START)

@@ -87,3 +87,26 @@ def test_emacs_takes_a_flymake_note_by_key_and_by_quick_fix(launch, shop):
     editor.press("C-c", "n")
     editor.until(lambda: "report.py" not in editor.screen())
     assert saved(editor, shop, lambda text: text != SHOP) == renamed(3)
+
+
+@pytest.mark.parametrize("kind", [Helix, Neovim, Emacs])
+def test_a_stray_carriage_return_does_not_move_an_edit(kind, launch, shop):
+    text = 'def total(rows):\n    return "a\rb"\n\n\nprint(total([1]))\n'
+    shop.write_bytes(text.encode())
+    shop.with_name("report.py").unlink()
+    editor = launch(kind, shop.name)
+    if kind is Emacs:
+        editor.press("M-f", "M-f")
+        editor.type("_cost")
+    elif kind is Neovim:
+        editor.wait_for_server()
+        editor.type("wea_cost")
+        editor.press("Escape")
+    else:
+        editor.see("no next edit", lambda: editor.press("C-y"))
+        editor.type("eea_cost")
+        editor.normal_mode()
+    editor.see(r"total → total_cost|total_cost\(\[1")
+    editor.press("C-y" if kind is Helix else "Tab")
+    wanted = text.replace("total", "total_cost")
+    assert saved(editor, shop, lambda text: text.count("cost") == 2) == wanted
