@@ -18,7 +18,7 @@ from dataclasses import asdict
 from pathlib import Path
 
 from benchmarks import metrics, product
-from benchmarks.machine import hardware
+from benchmarks.machine import ProcessTree, hardware
 from benchmarks.markdown import table
 from benchmarks.peer import HOST
 from benchmarks.projects import SETS, Hole, holes_in, scratch_copy
@@ -30,10 +30,11 @@ from lsp_llm.evaluation.keyboard import REST_SECONDS, Keyboard
 from lsp_llm.evaluation.typist import Habits, retype
 
 DOCUMENTED = "--no-cache-idle-slots"
+HEADER = "keys saved", "precision", "keys answered in time", "tokens read", "its CPU ms for a key"
 
 
 def type_together(model: Path, places: Sequence[Hole], options: argparse.Namespace, at_once: int):
-    """The keys saved, the precision, the share of keys answered in time, and the tokens read."""
+    """The figures under `HEADER`."""
     with ExitStack() as running:
         flags = "--metrics", *options.server_flags
         peer, ours = running.enter_context(team_server(model, *flags, slots=at_once))
@@ -54,9 +55,11 @@ def type_together(model: Path, places: Sequence[Hole], options: argparse.Namespa
             runs, waits = zip(*pool.map(type_hole, list(map(editor, places)), places), strict=True)
         with urllib.request.urlopen(f"http://{HOST}:{peer.port}/metrics") as reply:
             read = re.search(r"(?m)^llamacpp:prompt_tokens_total (\S+)", reply.read().decode())[1]
+        spent = ProcessTree(peer.process.pid).cpu_seconds()
     in_time = [math.isfinite(wait) for its in waits for wait in its]
     shares = metrics.saved(runs), metrics.precision(runs), sum(in_time) / len(in_time)
-    return *(f"{each:.2f}" for each in shares), f"{float(read):,.0f}"
+    per_key = 1000 * spent / len(in_time)
+    return *(f"{each:.2f}" for each in shares), f"{float(read):,.0f}", f"{per_key:.0f}"
 
 
 def main() -> None:
@@ -74,8 +77,7 @@ def main() -> None:
     places = [hole for each in by_project for hole in each][: options.typists]
     ways = {"together": len(places)} | ({} if options.only_together else {"one at a time": 1})
     rows = [(way, *type_together(model, places, options, count)) for way, count in ways.items()]
-    header = "typists", "keys saved", "precision", "keys answered in time", "prompt tokens read"
-    print(table(f"{len(places)} typists, {model.name}, {hardware()}", header, rows))
+    print(table(f"{len(places)} typists, {model.name}, {hardware()}", ("typists", *HEADER), rows))
 
 
 if __name__ == "__main__":
