@@ -68,6 +68,7 @@ def root(
     config: options.Config = None,
     model: options.Model = None,
     stdio: serve.Stdio = False,
+    client_process: serve.ClientProcess = None,
     separate_log: serve.SeparateLog = False,
     version: Annotated[bool, typer.Option("--version", "-V", help="Print the version.")] = False,
 ) -> None:

@@ -8,6 +8,9 @@ import typer
 from lsp_llm.cli import options
 
 Stdio = Annotated[bool, typer.Option("--stdio", help="Accepted for editors that add it.")]
+ClientProcess = Annotated[
+    int | None, typer.Option("--clientProcessId", hidden=True, help="LSP's flag. We use processId.")
+]
 SeparateLog = Annotated[
     bool, typer.Option("--use-seperate-log-file", help="lsp-ai's flag. We always log to a file.")
 ]
@@ -21,6 +24,7 @@ def serve(
     config: options.Config = None,
     model: options.Model = None,
     stdio: Stdio = False,
+    client_process: ClientProcess = None,
     separate_log: SeparateLog = False,
 ) -> None:
     """Serve the Language Server Protocol on stdin and stdout."""

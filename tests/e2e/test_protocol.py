@@ -120,7 +120,7 @@ def test_an_editor_that_reads_late_loses_no_reply(client):
 
 
 def test_the_life_cycle():
-    with Client("--stdio") as client:
+    with Client("--stdio", "--clientProcessId=1") as client:
         assert error_of(client, "lsp-llm/generate", {"prompt": "a"}).code == -32002
         assert error_of(client, "initialize", {"capabilities": 1}).code == -32602
         client.initialize()
