@@ -10,6 +10,17 @@ from math import log
 from urllib.parse import urlsplit
 
 PATIENCE = 120
+SCRIPTED_SETTINGS = """
+[models.scripted]
+provider = "llama-server"
+endpoint = "{url}"
+
+[completion]
+model = "scripted"
+
+[chat]
+model = "scripted"
+"""
 
 
 @dataclass

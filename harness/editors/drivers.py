@@ -132,8 +132,8 @@ class OldNeovim(Neovim):
 
 
 class Helix(Terminal):
-    def __init__(self, project, file, environment, config=""):
-        printed = lsp_llm("setup", "helix")
+    def __init__(self, project, file, environment, config="", set_up=True):
+        printed = lsp_llm("setup", "helix") if set_up else ""
         write_config("helix/languages.toml", printed + config)
         write_config("helix/config.toml", "\n".join(re.findall(r"(?m)^#   (.*)", printed)))
         super().__init__([program("helix", "hx"), file], project, environment)
@@ -185,12 +185,16 @@ class Helix(Terminal):
     def open_chat(self):
         self.command("lsp-workspace-command lsp-llm.chat")
 
-    def ask(self, question):
+    def write_question(self, question):
+        """Stops at the menu, where Enter sends it."""
         self.type(f"geA{question}")
         self.see(re.escape(question))
         self.normal_mode()
         self.type(" a")
         self.see("lsp-llm: Send")
+
+    def ask(self, question):
+        self.write_question(question)
         self.press("Enter")
 
     def retrain(self):
@@ -198,15 +202,16 @@ class Helix(Terminal):
 
 
 class Emacs(Terminal):
-    def __init__(self, project, file, environment, config=""):
+    def __init__(self, project, file, environment, config="", set_up=True):
         self._project = project
         config += "(setq flymake-autoresize-margins nil split-width-threshold nil)"
-        init = write_config("emacs/init.el", lsp_llm("setup", "emacs") + config)
+        printed = lsp_llm("setup", "emacs") if set_up else ""
+        init = write_config("emacs/init.el", printed + config)
         # The compilers that Emacs starts in the background would outlive it.
         no_jit = ["--eval", "(setq native-comp-jit-compilation nil)"]
         command = [program("emacs", "emacs"), "-nw", "-Q", *no_jit, "-l", init, file]
         super().__init__(command, project, environment)
-        self.see(rf"{Path(file).name} .*\[eglot:")
+        self.see(f"{Path(file).name} .*" + (r"\[eglot:" if set_up else r"L1\b"))
 
     @staticmethod
     def config_for(server):

@@ -10,6 +10,8 @@ from harness.editors.styles import styled_rows
 
 INSTALLED = Path(__file__).parents[2] / ".cache/editors"
 PATIENCE = 120
+SCREEN = ("capture-pane", "-p")
+CURSOR = ("display-message", "-p", "#{cursor_x},#{cursor_y}")
 
 
 def program(package, name):
@@ -37,14 +39,14 @@ class Terminal:
         self._tmux("send-keys", *keys)
 
     def screen(self):
-        return self._tmux("capture-pane", "-p")
+        return self._tmux(*SCREEN)
 
     def runs(self):
         """The screen's rows, each as runs of text in one style."""
-        return styled_rows(self._tmux("capture-pane", "-p", "-e", "-N"))
+        return styled_rows(self._tmux(*SCREEN, "-e", "-N"))
 
     def cursor(self):
-        return self._tmux("display-message", "-p", "#{cursor_x},#{cursor_y}")
+        return self._tmux(*CURSOR)
 
     def see(self, pattern, meanwhile=None):
         return self.until(lambda: re.search(pattern, self.screen()), meanwhile)
@@ -64,9 +66,16 @@ class Terminal:
             time.sleep(0.1)
         return value
 
-    def _tmux(self, *arguments, check=True):
+    def start_tmux(self, *arguments, **options):
+        """Starts a client of this terminal's tmux, and gives its process."""
         socket = Path(self._socket_folder.name) / "tmux"
         command = [program("tmux", "tmux"), "-u", "-f", "/dev/null", "-S", socket, *arguments]
-        return subprocess.run(
-            command, env=self._environment, stdout=subprocess.PIPE, encoding="utf-8", check=check
-        ).stdout
+        return subprocess.Popen(
+            command, env=self._environment, stdout=subprocess.PIPE, encoding="utf-8", **options
+        )
+
+    def _tmux(self, *arguments, check=True):
+        with self.start_tmux(*arguments) as tmux:
+            printed = tmux.stdout.read()
+        assert not (check and tmux.returncode), f"tmux failed at {arguments}."
+        return printed

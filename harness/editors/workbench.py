@@ -8,6 +8,7 @@ import subprocess
 import sys
 import time
 from contextlib import contextmanager, suppress
+from functools import cache
 from pathlib import Path
 
 import psutil
@@ -207,9 +208,12 @@ class Workbench:
             self.run("Developer: Reload Window")
         expect(self.status).to_be_visible()
 
-    def answer_prompt(self, title, text):
+    def fill_prompt(self, title, text):
         expect(self.page.locator(".quick-input-title")).to_have_text(title)
         self.page.locator(".quick-input-box input").fill(text)
+
+    def answer_prompt(self, title, text):
+        self.fill_prompt(title, text)
         self.keyboard.press("Enter")
 
     def pick_file(self, title, path):
@@ -240,13 +244,13 @@ class Workbench:
 
 
 @contextmanager
-def workbench(home, settings, **page_options):
+def workbench(home, settings, extension=True, **page_options):
     """Opens `home`/project. Everything that VS Code and the server write stays under `home`."""
     assert CODE_SERVER.exists(), "Run tests/editors/vscode/install.sh first."
     write(home / "vscode/User/settings.json", json.dumps(_QUIET_EDITOR | settings))
     (home / "project").mkdir(exist_ok=True)
     expect.set_options(timeout=PATIENCE_SECONDS * 1000)
-    with _code_server(home) as url, sync_playwright() as playwright:
+    with _code_server(home, extension) as url, sync_playwright() as playwright:
         browser = playwright.chromium.launch(
             executable_path=shutil.which("chromium"),
             chromium_sandbox=os.geteuid() != 0,
@@ -257,18 +261,26 @@ def workbench(home, settings, **page_options):
         page.set_default_timeout(PATIENCE_SECONDS * 1000)
         page.goto(url)
         editor = Workbench(page, home)
-        expect(editor.status).to_be_visible()
+        ready = editor.status if extension else page.locator(".statusbar-item").first
+        expect(ready).to_be_visible()
         yield editor
 
 
+@cache
+def _packaged():
+    command = ["npm", "run", "--silent", "package"]
+    env = {**os.environ, "PYTHON": sys.executable}
+    subprocess.run(command, cwd=EXTENSION, env=env, stdout=subprocess.DEVNULL, check=True)
+    return EXTENSION / "lsp-llm.vsix"
+
+
 @contextmanager
-def _code_server(home):
-    packaging = {**os.environ, "PYTHON": sys.executable}
-    subprocess.run(["npm", "run", "--silent", "package"], cwd=EXTENSION, env=packaging, check=True)
+def _code_server(home, extension):
     command = [CODE_SERVER, f"--user-data-dir={home}/vscode", f"--extensions-dir={home}/extensions"]
     env = environment(home) | {"EXTENSIONS_GALLERY": "{}"}
-    install = [*command, "--install-extension", EXTENSION / "lsp-llm.vsix"]
-    subprocess.run(install, env=env, check=True)
+    if extension:
+        install = [*command, "--install-extension", _packaged()]
+        subprocess.run(install, env=env, stdout=subprocess.DEVNULL, check=True)
     command += ["--auth=none", "--bind-addr=127.0.0.1:0", "--disable-workspace-trust"]
     command += ["--disable-telemetry", "--disable-update-check", "--disable-proxy"]
     log = home / "code-server.log"

@@ -8,7 +8,7 @@ from pathlib import Path
 import pytest
 
 from harness.editors.drivers import write_config
-from harness.service import Service, serving, without_proxies
+from harness.service import SCRIPTED_SETTINGS, Service, serving, without_proxies
 from tests.editors.scripted_server import ScriptedServer
 
 # With no confidence asked for, the length of a suggestion does not hang on the thresholds.
@@ -27,17 +27,6 @@ confidence = 0
 model = "small"
 max_tokens = 16
 temperature = 0
-"""
-SCRIPTED_SETTINGS = """
-[models.scripted]
-provider = "llama-server"
-endpoint = "{url}"
-
-[completion]
-model = "scripted"
-
-[chat]
-model = "scripted"
 """
 
 
