@@ -1,6 +1,7 @@
 """What goes over the wire to each provider, and what is made of the answer."""
 
 import asyncio
+from math import log
 
 import pytest
 
@@ -90,6 +91,25 @@ def test_llama_server_is_made_to_write_the_last_word_again(service):
         )
     assert service.last.body["prompt"].endswith("<fim_middle>   ")
     assert service.last.body["grammar"].count("\\U") == len(" ret")
+
+
+def test_a_key_within_a_known_rival_needs_no_grammar(service):
+    rivals = {" return": 0.6, " raise": 0.15, " range": 0.05}
+    top = [{"token": text, "logprob": log(chance)} for text, chance in rivals.items()]
+    first = {"content": " return", "completion_probabilities": [top[0] | {"top_logprobs": top}]}
+    service.events = lambda _: [first, {"stop": True}] if len(service.requests) == 1 else None
+    with remote_model("llama-server", service.url) as remote:
+        assert remote.complete(HEAD, "    r") == "eturn"
+        service.pieces = [" KeyError"]
+        assert remote.predict(HEAD, "    ra")[:2] == [
+            Guess("ise", pytest.approx(0.75)),
+            Guess(" KeyError", 1),
+        ]
+        assert service.last.body["prompt"].endswith("    raise")
+        assert "grammar" not in service.last.body
+        service.pieces = [" while"]
+        assert remote.complete(HEAD, "    w") == "hile"
+        assert "grammar" in service.last.body
 
 
 @pytest.mark.parametrize(

@@ -83,7 +83,6 @@ def test_half_a_word_is_finished_by_the_likeliest_token_that_agrees(service, vll
     answer(service, [other, "[DONE]"], [event("()", 0.9), *ending(0.5)])
     assert vllm.predict(HEAD, "os.get", TAIL) == guesses(("cwd", 0.75), ("()", 0.9), ("", 0.5))
     assert typed_in_prompts(service) == ["os", "os.getcwd"]
-    assert service.last.body["logprobs"] == 1
 
 
 @pytest.mark.parametrize(

@@ -13,6 +13,7 @@ from lsp_llm.engine.remote import faults
 from lsp_llm.engine.remote.anthropic import Anthropic
 from lsp_llm.engine.remote.dialect import Dialect
 from lsp_llm.engine.remote.faults import ServiceError
+from lsp_llm.engine.remote.healing import KnownPieces
 from lsp_llm.engine.remote.http import Endpoint, Json
 from lsp_llm.engine.remote.llama_server import LlamaServer
 from lsp_llm.engine.remote.ollama import Ollama
@@ -52,6 +53,7 @@ class ServiceProfile:
     info: ModelInfo
     refused: set[Mode] = field(default_factory=set)
     """Noted at once, since the next key often cancels the request that follows a refusal."""
+    known_pieces: KnownPieces = field(default_factory=KnownPieces)
 
     @property
     def untried(self) -> list[Mode]:

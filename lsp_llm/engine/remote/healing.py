@@ -1,6 +1,7 @@
 """Token healing without the logits: the last word is taken off the prompt, to be written again."""
 
 import re
+from collections.abc import Iterator
 
 from lsp_llm.engine.protocol import Guess
 from lsp_llm.engine.remote.prompts import is_control
@@ -9,6 +10,7 @@ from lsp_llm.engine.remote.service import Piece
 LONGEST = 24
 UNRANKED = 0.4
 """How likely a forced token is taken to be if it is not among the rivals that were reported."""
+_REMEMBERED = 256
 
 _LETTERS, _MARKS = r"[^\W\d_]+", r"(?:[^\w\s]|_)+"
 _APART = re.compile(rf"(?:[ \t]?{_LETTERS}|[ \t]?{_MARKS}|\s+)\Z")
@@ -38,14 +40,33 @@ def past(owed: str, piece: Piece) -> tuple[str, Guess | None] | None:
     return "", Guess(piece.text.removeprefix(owed), min(share, 1))
 
 
-def from_rivals(owed: str, piece: Piece) -> Guess | None:
-    """After a piece that disagrees: what the likeliest rival that agrees adds to the typed text."""
-    agreeing = {
-        text: chance
-        for text, chance in piece.rivals.items()
-        if text.startswith(owed) and "\ufffd" not in text and not is_control(text)
-    }
-    best = max(agreeing, key=agreeing.__getitem__, default=owed)
-    if best == owed:
-        return None
-    return Guess(best.removeprefix(owed), agreeing[best] / (sum(agreeing.values()) or 1))
+class KnownPieces:
+    """What a service has lately written after each prompt, with its rivals.
+
+    The next key mostly lies within one of those tokens. Taking it from here spares the service a
+    second request, or a pass of a grammar over its whole vocabulary, for which all its users wait.
+    """
+
+    def __init__(self) -> None:
+        self._after: dict[int, Piece] = {}
+
+    def note(self, prompt: str, piece: Piece) -> None:
+        self._after.pop(key := hash(prompt), None)
+        self._after[key] = piece
+        if len(self._after) > _REMEMBERED:
+            del self._after[next(iter(self._after))]
+
+    def agreeing(self, prompt: str, owed: str) -> Iterator[Piece]:
+        """The likeliest tokens that write what is owed, as far as they are known."""
+        while owed and (piece := self._after.get(hash(prompt))):
+            chances = {piece.text: piece.probability, **piece.rivals}
+            if not (texts := [text for text in chances if _agrees(text, owed)]):
+                return
+            best = max(texts, key=chances.__getitem__)
+            yield Piece(best, chances[best], piece.rivals)
+            prompt, owed = prompt + best, owed[len(best) :]
+
+
+def _agrees(text: str, owed: str) -> bool:
+    is_text = bool(text) and "\ufffd" not in text and not is_control(text)
+    return is_text and (text.startswith(owed) or owed.startswith(text))

@@ -82,7 +82,7 @@ class LlamaServer(Service):
         if query.slot is not None:
             body |= {"id_slot": query.slot, "timings_per_token": True}
         if query.probabilities:
-            body["n_probs"] = RIVALS if query.start else 1
+            body["n_probs"] = RIVALS if query.rivals else 1
         if query.start:
             literal = "".join(f"\\U{ord(character):08x}" for character in query.start)
             body["grammar"] = f'root ::= "{literal}" .*'

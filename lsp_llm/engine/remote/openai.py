@@ -68,7 +68,7 @@ class OpenAi(Service):
             body["messages"] = as_json(query.messages)
             return ServiceCall("/chat/completions", body, reader())
         if query.probabilities:
-            body["logprobs"] = RIVALS if query.start else 1
+            body["logprobs"] = RIVALS if query.rivals else 1
         body |= given(suffix=query.suffix)
         return ServiceCall("/completions", body | {"prompt": query.prompt}, reader())
 

@@ -82,6 +82,7 @@ def _query(profile: ServiceProfile, request: Prediction, mode: Mode) -> Query:
     abilities = profile.abilities
     reports_controls = abilities.streams_controls or abilities.healing == "forced"
     stop = () if reports_controls else controls[-MOST_STOPS:]
+    query = replace(query, rivals=bool(abilities.healing))
     return replace(query, prompt=prompt or "\n", stop=stop, has_controls=bool(controls))
 
 
@@ -91,20 +92,18 @@ async def _streamed(
     """A service that does not agree with the last word gets a second request, which has it."""
     query = _query(profile, request, mode)
     word = _word_to_heal(profile, request, query) if mode == "raw" else ""
-    for owed in dict.fromkeys((word, "")):
-        asked = replace(query, prompt=query.prompt.removesuffix(owed), start=owed)
-        outcome = Reception()
-        stream = connection.pieces_in_own_slot(asked, outcome)
-        if profile.abilities.streams_controls:
-            stream = _until_a_control(stream, profile.layout.controls)
+    # A branch is to differ from what is known, and only a real answer may end an outage.
+    is_anew = request.branch or connection.status.state == "error"
+    known = healing.KnownPieces() if is_anew else profile.known_pieces
+    healed = replace(query, prompt=query.prompt.removesuffix(word), start=word)
+    for as_typed in (False, True):
+        owed, outcome = word, Reception()
+        stream = _pieces(connection, profile, known, healed, outcome, as_typed=as_typed)
         async with aclosing(stream) as pieces:
             async for piece in pieces:
                 guess: Guess | None = Guess(piece.text, piece.probability)
                 if owed:
                     if (step := healing.past(owed, piece)) is None:
-                        if rival := healing.from_rivals(owed, piece):
-                            query = replace(query, prompt=query.prompt + rival.text)
-                            yield rival
                         break
                     owed, guess = step
                 if guess and guess.text != prompts.BREAK:
@@ -113,6 +112,33 @@ async def _streamed(
             if not outcome.hit_limit:
                 yield Guess("", outcome.end_probability)
             return
+
+
+async def _pieces(
+    connection: ServiceConnection,
+    profile: ServiceProfile,
+    known: healing.KnownPieces,
+    query: Query,
+    outcome: Reception,
+    *,
+    as_typed: bool,
+) -> AsyncGenerator[Piece, None]:
+    """First those that are known to write `query.start`. With `as_typed`, its rest is not asked."""
+    prompt, owed = query.prompt, query.start
+    for piece in known.agreeing(prompt, owed):
+        prompt, owed = prompt + piece.text, owed[len(piece.text) :]
+        yield piece
+    if as_typed and owed:
+        yield Piece(owed)
+        prompt, owed = prompt + owed, ""
+    stream = connection.pieces_in_own_slot(replace(query, prompt=prompt, start=owed), outcome)
+    if profile.abilities.streams_controls:
+        stream = _until_a_control(stream, profile.layout.controls)
+    async with aclosing(stream) as pieces:
+        async for piece in pieces:
+            known.note(prompt, piece)
+            prompt += piece.text
+            yield piece
 
 
 async def _until_a_control(

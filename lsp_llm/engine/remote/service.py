@@ -27,6 +27,8 @@ class Query:
     stop: tuple[str, ...] = ()
     min_tokens: int = 0
     probabilities: bool = False
+    rivals: bool = False
+    """Whether the probabilities of other likely tokens are wanted too."""
     start: str = ""
     """What the answer should begin with. A service is held to it, or reports rival tokens."""
     has_controls: bool = False

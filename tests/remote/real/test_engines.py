@@ -106,6 +106,21 @@ def test_typists_who_take_turns_have_no_prompt_read_again(team_server):
         assert 0 < tokens_read() - before < 30
 
 
+def test_a_word_that_is_typed_key_by_key_is_healed_as_if_each_key_came_alone(llama_server):
+    def healed(remote, typed):
+        return remote.predict(HEAD, typed, max_tokens=3)[0]
+
+    def connect():
+        return remote_model("llama-server", llama_server, api_key_env="TEAM_KEY")
+
+    with connect() as typist:
+        for typed in ("    p", "    pr", "    r", "    ra", "    whi", "    whil"):
+            with connect() as newcomer:
+                expected, found = healed(newcomer, typed), healed(typist, typed)
+            assert found.text == expected.text
+            assert found.probability == pytest.approx(expected.probability, abs=0.1)
+
+
 def test_a_wrong_key(llama_server):
     with (
         remote_model("llama-server", llama_server) as remote,
