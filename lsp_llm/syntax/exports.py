@@ -1,6 +1,7 @@
 """What a file offers to others: its top-level names, and the lists that export them."""
 
 import re
+from bisect import bisect_left
 from collections.abc import Iterator
 from typing import NamedTuple
 
@@ -56,9 +57,15 @@ class ExportList(NamedTuple):
 
 def top_level_names(code: Code) -> list[TopLevelName]:
     """For Python, JavaScript, TypeScript and Rust."""
+    return code.remembered(top_level_names, lambda: names_within(code, Span(0, len(code.text))))
+
+
+def names_within(code: Code, span: Span) -> list[TopLevelName]:
+    """The top-level names whose definitions start in the span."""
     is_known = code.root and code.language.lineage in _LIST_HEADS
     nodes = code.root.named_children if code.root and is_known else []
-    return code.remembered(top_level_names, lambda: [n for o in nodes for n in _names_in(code, o)])
+    first, last = (bisect_left(nodes, at, key=lambda node: node.start_byte) for at in span)
+    return [name for node in nodes[first:last] for name in _names_in(code, node)]
 
 
 def export_lists(code: Code) -> list[ExportList]:

@@ -42,10 +42,10 @@ class NewDefinition:
 
 def new_definitions(step: Step) -> Iterator[NewDefinition]:
     """Not one that is only renamed, nor one whose body is still to be written."""
-    code, (start, end) = step.page.code, step.span
-    names = exports.top_level_names(code) if step.is_intact else []
-    if not (own := [each for each in names if start <= each.span.start < end]):
+    code = step.page.code
+    if not (step.is_intact and (own := exports.names_within(code, step.span))):
         return
+    names = exports.top_level_names(code)
     earlier = {(each.name, each.is_exported) for each in exports.top_level_names(step.earlier)}
     if {name for name, _ in earlier} - {each.name for each in names}:
         return

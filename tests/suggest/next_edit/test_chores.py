@@ -1,7 +1,10 @@
 """A new definition's entry among the exports and its import, in the notation of `test_finder`."""
 
+from unittest.mock import Mock
+
 import pytest
 
+from lsp_llm.syntax import exports
 from tests.suggest.next_edit.test_finder import check
 
 PY = "def add(): ...\n\ndef sub(): ...\n«→\ndef mul(): ...\n»"
@@ -151,3 +154,9 @@ def test_a_use_that_was_written_first_gets_the_import(name, text, user, use):
 )
 def test_the_first_use_gets_the_import(name, text, defining, definition):
     check(text, name, {defining: definition})
+
+
+def test_an_edit_inside_a_function_reads_no_other_definition(monkeypatch):
+    monkeypatch.setattr(exports, "_names_in", read := Mock(wraps=exports._names_in))
+    check("def add(): ...\ndef mul():\n    go()\n«→    stop()\n»", "a.py")
+    read.assert_not_called()
