@@ -94,7 +94,7 @@ class TimedNeovim(TimedTerminal, Neovim):
 
     def write_question(self, question: str) -> None:
         self.type(f"GA{question}")
-        self.press(*self.TO_NORMAL_MODE, "z", "t")  # Leaves room for the answer.
+        self.press(*self.TO_NORMAL_MODE)
 
     def send(self, word: str) -> float:
         return self.enter(":LspLlm chat", word)
@@ -131,7 +131,6 @@ class TimedEmacs(TimedTerminal, Emacs):
     def write_question(self, question: str) -> None:
         self.press("M->")
         self.type(question)
-        self.press("M-0", "C-l")  # Leaves room for the answer.
 
     def send(self, word: str) -> float:
         return self.seconds_until("C-c C-c", word)

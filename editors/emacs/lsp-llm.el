@@ -116,6 +116,9 @@ not yet forgotten would be sent again, and would garble the server's text."
 
 ;;;; Commands
 
+(defvar-local lsp-llm--keys-when-sent nil
+  "The value of `num-input-keys' when this chat's last question was sent.")
+
 ;;;###autoload
 (defun lsp-llm-chat ()
   "Open a chat.  In a chat, send the last question."
@@ -123,6 +126,8 @@ not yet forgotten would be sent again, and would garble the server's text."
   (if (not (derived-mode-p 'lsp-llm-chat-mode))
       (lsp-llm--execute "lsp-llm.chat")
     (lsp-llm--manage-chat (lsp-llm--server))
+    (setq lsp-llm--keys-when-sent num-input-keys)
+    (add-hook 'after-change-functions #'lsp-llm--follow-answer nil t)
     (lsp-llm--execute "lsp-llm.chat" (lsp-llm-eglot-document))))
 
 ;;;###autoload
@@ -211,6 +216,16 @@ With a region, show what `lsp-llm-edit' would send."
   (visual-line-mode))
 
 (add-to-list 'auto-mode-alist (cons lsp-llm--chat-file-regexp #'lsp-llm-chat-mode))
+
+(defun lsp-llm--follow-answer (&rest _)
+  "Put point below the answer, unless a key has come since the question."
+  (when (eql lsp-llm--keys-when-sent num-input-keys)
+    ;; Eglot restores point once it has made the edit.
+    (run-at-time 0 nil
+                 (lambda (buffer)
+                   (when-let* ((window (get-buffer-window buffer)))
+                     (with-selected-window window (goto-char (point-max)))))
+                 (current-buffer))))
 
 (defun lsp-llm--manage-chat (server)
   "Hand the current buffer to SERVER, whatever its project and language."

@@ -173,6 +173,17 @@ def chats_in_neovim(editor, service):
     editor.until(service.hung_up.is_set)
 
 
+@pytest.mark.parametrize("kind", [Neovim, Emacs])
+def test_the_window_follows_a_long_answer(kind, launch, service, path):
+    editor = launch(kind, path.name)
+    editor.see_diagnostic("never used|undefined name")
+    service.pieces = [f"Step {number}\n" for number in range(100)]
+    editor.open_chat()
+    editor.see("## User")
+    editor.ask("How?")
+    editor.see(r"(?s)Step 99.*## User")
+
+
 def test_emacs(launch, service, path):
     editor = launch(Emacs, path.name)
     editor.see_diagnostic("undefined name")

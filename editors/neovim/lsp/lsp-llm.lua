@@ -2,6 +2,7 @@ local action = require('lsp-llm.action')
 local buffers = require('lsp-llm.buffers')
 local notices = require('lsp-llm.notices')
 local private = require('lsp-llm.private')
+local windows = require('lsp-llm.windows')
 
 local function on_progress(err, params, context)
   if not action.on_progress(params) then
@@ -20,7 +21,9 @@ local function apply_edit(err, params, context)
     end
   end
   params.label = nil
-  return vim.lsp.handlers['workspace/applyEdit'](err, params, context)
+  return windows.following_chats(function()
+    return vim.lsp.handlers['workspace/applyEdit'](err, params, context)
+  end)
 end
 
 ---@type vim.lsp.Config
@@ -48,7 +51,7 @@ return {
     ['lsp-llm/status'] = notices.on_status,
     ['window/showMessage'] = notices.on_message,
     ['window/showMessageRequest'] = notices.on_question,
-    ['window/showDocument'] = require('lsp-llm.windows').on_show_document,
+    ['window/showDocument'] = windows.on_show_document,
     ['workspace/applyEdit'] = apply_edit,
   },
 }

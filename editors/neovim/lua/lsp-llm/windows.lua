@@ -39,6 +39,26 @@ function M.show(buffer, focus)
   return window
 end
 
+local function shows_the_end(window)
+  return vim.fn.line('w$', window) == vim.fn.line('$', window)
+end
+
+--- Makes an edit. Each chat that showed its end goes on doing so, unless the user is working in it.
+---@param edit fun(): any
+function M.following_chats(edit)
+  local busy = vim.fn.mode() ~= 'n' and vim.api.nvim_get_current_win()
+  local following = vim.tbl_filter(function(window)
+    return window ~= busy and M.is_chat(vim.api.nvim_win_get_buf(window)) and shows_the_end(window)
+  end, vim.api.nvim_list_wins())
+  local result = edit()
+  for _, window in ipairs(following) do
+    if not shows_the_end(window) then
+      vim.api.nvim_win_set_cursor(window, { vim.fn.line('$', window), 0 })
+    end
+  end
+  return result
+end
+
 --- Handles `window/showDocument`. Neovim's handler would go to the first tab page that has the file.
 function M.on_show_document(err, params, context)
   if params.external then
