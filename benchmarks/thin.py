@@ -10,6 +10,7 @@ import shlex
 import time
 from collections.abc import Callable, Iterator
 from contextlib import closing
+from itertools import cycle
 from pathlib import Path
 from statistics import median
 
@@ -31,7 +32,8 @@ from harness.llama_source import source_dir
 from lsp_llm.evaluation.keyboard import PATIENCE_SECONDS
 
 WIDTH, TOKENS, PROMPT_CHARACTERS = 64, 1500, 4000
-SAMPLED = {"temperature": 0.8, "top_k": 40, "seed": 1}
+SAMPLED = {"temperature": 0.8, "top_k": 40}
+SEEDED = SAMPLED | {"seed": 1}
 
 
 def thin_model(vocabulary: Path, name: str) -> Path:
@@ -64,16 +66,18 @@ def thin_model(vocabulary: Path, name: str) -> Path:
     return path
 
 
-def our_speed(ours: LspLlm, prompt: str) -> Speed:
+def our_speed(ours: LspLlm, prompt: str, sampling: dict) -> Speed:
     sent = time.monotonic()
-    answer, arrivals = ours.generate(prompt=prompt, min_tokens=TOKENS, max_tokens=TOKENS, **SAMPLED)
+    answer, arrivals = ours.generate(
+        prompt=prompt, min_tokens=TOKENS, max_tokens=TOKENS, **sampling
+    )
     usage = answer["usage"]
     read = usage["prompt_tokens"] - usage["cached_tokens"]
     return Speed.of(sent, arrivals, read, usage["completion_tokens"])
 
 
-def peer_speed(peer: Peer, prompt: str) -> Speed:
-    sent, options = time.monotonic(), SAMPLED | {"samplers": ["top_k", "temperature"]}
+def peer_speed(peer: Peer, prompt: str, sampling: dict) -> Speed:
+    sent, options = time.monotonic(), sampling | {"samplers": ["top_k", "temperature"]}
     stream = peer.stream(prompt=prompt, n_predict=TOKENS, ignore_eos=True, **options)
     events = [(time.monotonic(), event) for event in stream]
     timings = events[-1][1]["timings"]
@@ -82,20 +86,21 @@ def peer_speed(peer: Peer, prompt: str) -> Speed:
 
 
 def speeds(launch: Callable[[Setup], LspLlm], setup: Setup, rounds: int) -> Iterator[tuple]:
-    prompts = [h.before for h in holes("report", 60) if h.before[PROMPT_CHARACTERS:]][:rounds]
+    prompts = [h.before for h in holes("report", 60) if h.before[PROMPT_CHARACTERS:]][: 2 * rounds]
     with (
         closing(Peer(setup.model, threads=THREADS, n_ctx=N_CTX)) as peer,
         closing(launch(setup)) as ours,
     ):
         peer.complete(prompt="import", n_predict=1)
         runs: list[list[Speed]] = [[], []]
-        for prompt in prompts:
+        for prompt, sampling in zip(prompts, cycle((SAMPLED, SEEDED))):
             for its, system, speed in zip(runs, (ours, peer), (our_speed, peer_speed), strict=True):
                 for tree in (ours.processes, ProcessTree(peer.process.pid)):
                     tree.wait_until_idle(time.monotonic() + PATIENCE_SECONDS)
-                its.append(speed(system, prompt[-PROMPT_CHARACTERS:]))
-    for phase, title in (("decode", "sampled tokens/s"), ("prefill", "prefill, tokens/s")):
-        yield title, *(median(getattr(run, phase) for run in its) for its in runs)
+                its.append(speed(system, prompt[-PROMPT_CHARACTERS:], sampling))
+    for first, title in enumerate(("sampled tokens/s", "the same, with a seed")):
+        yield title, *(median(run.decode for run in its[first::2]) for its in runs)
+    yield "prefill, tokens/s", *(median(run.prefill for run in its) for its in runs)
 
 
 def waits(launch: Callable[[Setup], LspLlm], setup: Setup) -> tuple:
