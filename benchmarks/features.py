@@ -81,25 +81,24 @@ def over_lsp(model: Path, file: Path) -> Iterator[Timing]:
 
 
 def in_a_terminal(model: Path, file: Path) -> Iterator[Timing]:
+    """All but the first find what parsing the project has left in the cache folder."""
     with tempfile.TemporaryDirectory() as home:
         folders = {f"XDG_{kind}_HOME": f"{home}/{kind}" for kind in ("CONFIG", "DATA", "STATE")}
+
+        def run(*arguments: str | Path, **more: str) -> float:
+            command, env = [*product.COMMAND, *arguments], os.environ | folders | more
+            options = {"stdin": subprocess.DEVNULL, "capture_output": True, "check": True}
+            return seconds(lambda: subprocess.run(command, cwd=file.parent, env=env, **options))
+
+        yield "`lsp-llm search`, the first time", run("search", QUESTION, XDG_CACHE_HOME=home)
         for name, *arguments in (
+            ("search", QUESTION),
             ("complete", "--model", model, file),
             ("preview", "--model", model, file),
             ("chat", "--model", model, "--max-tokens", "1", "What does @total_of do?"),
-            ("search", QUESTION),
             ("stats",),
         ):
-            began = time.monotonic()
-            subprocess.run(
-                [*product.COMMAND, name, *arguments],
-                cwd=file.parent,
-                env=os.environ | folders,
-                stdin=subprocess.DEVNULL,
-                capture_output=True,
-                check=True,
-            )
-            yield f"`lsp-llm {name}`", time.monotonic() - began
+            yield f"`lsp-llm {name}`", run(name, *arguments)
 
 
 def main() -> None:

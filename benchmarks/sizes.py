@@ -5,15 +5,17 @@ Needs `prlimit`, from util-linux.
 
 import argparse
 import json
+import os
 import re
 import tempfile
 import time
 from collections.abc import Callable, Iterator
-from contextlib import suppress
+from contextlib import closing, suppress
 from functools import partial
 from itertools import cycle, islice
 from pathlib import Path
 from statistics import mean, median
+from unittest.mock import patch
 
 import psutil
 
@@ -168,7 +170,11 @@ def change_costs() -> Iterator[Row]:
 
 def large_workspace() -> Iterator[Row]:
     texts = [text[:3000] for text in sources(PROJECT).values() if text]
-    with tempfile.TemporaryDirectory() as scratch:
+    with (
+        tempfile.TemporaryDirectory() as scratch,
+        tempfile.TemporaryDirectory() as empty,
+        patch.dict(os.environ, XDG_CACHE_HOME=empty),
+    ):
         root = Path(scratch).resolve()
         for number, text in enumerate(islice(cycle(texts), WORKSPACE_FILES)):
             (folder := root / f"package_{number // 20}").mkdir(exist_ok=True)
@@ -195,6 +201,10 @@ def large_workspace() -> Iterator[Row]:
             times.append(1000 * (time.monotonic() - began))
         yield "a search for a question", f"{median(times):.0f} ms, at most {max(times):.0f}"
         workspace.close()
+        began = time.monotonic()
+        with closing(Workspace([root], ContextSettings())) as again:
+            again.wait_until_indexed()
+        yield "indexing at the next start", f"{time.monotonic() - began:.0f} s"
 
 
 def refusals() -> Iterator[Row]:
