@@ -50,7 +50,7 @@ def test_helix(command):
 def test_neovim(command, tmp_path):
     init = tmp_path / "init.lua"
     report = """
-        io.write(vim.lsp.config['lsp-llm'].cmd[1], '\\n')
+        io.write(require('lsp-llm.server').cmd()[1], '\\n')
         io.write(vim.fs.normalize(debug.getinfo(require('lsp-llm').setup).source:sub(2)))
     """
     init.write_text(setup(command, "neovim") + report, encoding="utf-8")
