@@ -5,13 +5,12 @@ from bisect import bisect_right
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from lsp_llm.text.strings import line_start
+from lsp_llm.text.strings import LONE_CR, line_start
 
 _CODECS = {"utf-8": ("utf-8", 1), "utf-16": ("utf-16-le", 2), "utf-32": ("utf-32-le", 4)}
 _PIECE_CHARACTERS = 1024
 """Longer pieces slow each edit, and shorter ones a jump. `benchmarks.sizes` times both."""
 _LINE_END = re.compile(r"[\r\n]")
-_LONE_CR = re.compile(r"\r(?!\n)")
 
 
 class Point(NamedTuple):
@@ -75,7 +74,7 @@ class Buffer:
     def _counted(self, index: int) -> str:
         """A piece in which each carriage return is part of a line end."""
         piece = self._pieces[index]
-        return piece if self._cr_ends_line else _LONE_CR.sub(" ", piece)
+        return piece if self._cr_ends_line else LONE_CR.sub(" ", piece)
 
     def _piece_at(self, offset: int) -> int:
         while self._offsets[-1] <= offset and self._locate_next_piece():

@@ -13,6 +13,7 @@ from tree_sitter import Node, Tree
 from lsp_llm.syntax import limits
 from lsp_llm.syntax.languages import Language, language_of
 from lsp_llm.text.snapshot import Span
+from lsp_llm.text.strings import LONE_CR
 
 # The grammars agree closely enough in their names for one table to serve them all.
 COMMENTS = frozenset(("comment", "line_comment", "block_comment", "html_comment"))
@@ -47,7 +48,6 @@ _NO_CODE = {"html": b"<", "php": b"<?php \x01", "bash": b")"}
 _LINE_COMMENT = re.compile(r"#[^\r\n]*")
 _BLANKS = re.compile("[\ufeff\u00a0\u2028\u2029\u3000]")
 _NOT_ASCII = re.compile(r"[^\x01-\x7f]")
-_LONE_RETURN = re.compile(r"\r(?!\n)")
 
 
 @cache
@@ -218,4 +218,4 @@ def one_byte_each(text: str) -> bytes:
     """Beyond ASCII, code has only letters and blanks, so one of each can stand for them all."""
     if not text.isascii() or "\0" in text:
         text = _NOT_ASCII.sub("x", _BLANKS.sub(" ", text))
-    return (_LONE_RETURN.sub("\n", text) if "\r" in text else text).encode()
+    return (LONE_CR.sub("\n", text) if "\r" in text else text).encode()

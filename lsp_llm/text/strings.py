@@ -4,6 +4,7 @@ import re
 from collections.abc import Sequence
 
 LINE_END = re.compile(r"\r\n?|\n")
+LONE_CR = re.compile(r"\r(?!\n)")
 
 
 def unix_lines(text: str) -> str:

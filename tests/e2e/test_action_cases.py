@@ -5,8 +5,6 @@ from pathlib import Path
 
 import pytest
 
-from tests.support.scripted_chat import Session
-
 CASES = json.loads((Path(__file__).parents[1] / "cases" / "actions.json").read_text("utf-8"))
 TITLES = {
     "fix": "Fix",
@@ -24,14 +22,9 @@ REFUSALS = {
 }
 
 
-@pytest.fixture(scope="module")
-def session(tmp_path_factory):
-    with pytest.MonkeyPatch.context() as patch:
-        for kind in ("CONFIG", "DATA", "STATE"):
-            patch.setenv(f"XDG_{kind}_HOME", str(tmp_path_factory.mktemp("home")))
-        script = tmp_path_factory.mktemp("script") / "script.json"
-        with Session(tmp_path_factory.mktemp("project"), script=script) as session:
-            yield session
+@pytest.fixture
+def session(shared_session):
+    return shared_session
 
 
 def open_file(session, name, text):

@@ -25,20 +25,10 @@ def start(tmp_path, tmp_path_factory):
     return partial(Session, tmp_path, script=script)
 
 
-@pytest.fixture(scope="module")
-def shared(tmp_path_factory):
-    with pytest.MonkeyPatch.context() as patch:
-        for kind in ("CONFIG", "DATA", "STATE"):
-            patch.setenv(f"XDG_{kind}_HOME", str(tmp_path_factory.mktemp("home")))
-        script = tmp_path_factory.mktemp("script") / "script.json"
-        with Session(tmp_path_factory.mktemp("project"), script=script) as session:
-            yield session
-
-
 @pytest.fixture
-def session(shared):
-    shared.received.clear()
-    return shared
+def session(shared_session):
+    shared_session.received.clear()
+    return shared_session
 
 
 def fix(session):
