@@ -10,7 +10,7 @@ import { Installation } from "./install";
 import { chooseModel } from "./models";
 import { NextEdits } from "./nextEdit/nextEdits";
 import { showingErrors } from "./notifications";
-import { chooseProgram, keepProgram } from "./programSetting";
+import { chooseProgram } from "./programSetting";
 import { searchCode } from "./search";
 import { previewHere } from "./sent";
 import { Server } from "./server";
@@ -87,7 +87,6 @@ export function activate(context: vscode.ExtensionContext): void {
     ),
   );
   void showingErrors(start);
-  void showingErrors(() => keepProgram(context.globalState));
 }
 
 export async function deactivate(): Promise<void> {

@@ -5,10 +5,8 @@
  */
 
 import * as vscode from "vscode";
-import { pickFile, programAt } from "./programs";
-import { PROGRAM, userValue } from "./settings";
-
-const KEPT = "keptProgram";
+import { pickFile } from "./programs";
+import { PROGRAM } from "./settings";
 
 export async function chooseProgram(): Promise<void> {
   const path = await pickFile("Choose the lsp-llm program");
@@ -19,16 +17,4 @@ export async function setProgram(path: string): Promise<void> {
   await vscode.workspace
     .getConfiguration()
     .update(PROGRAM, path, vscode.ConfigurationTarget.Global);
-}
-
-/**
- * A remote window shows a path from the User settings only until any setting changes. If that path
- * works on this machine, it is copied to where it lasts.
- */
-export async function keepProgram(state: vscode.Memento): Promise<void> {
-  const path = userValue(PROGRAM);
-  if (!vscode.env.remoteName || typeof path !== "string" || !programAt(path)) return;
-  if (path === state.get(KEPT)) return;
-  await setProgram(path);
-  await state.update(KEPT, path);
 }

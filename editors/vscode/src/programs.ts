@@ -17,7 +17,7 @@ export function findServer(): string | undefined {
 }
 
 /** What a path or a name, as the user writes it, stands for. */
-export function programAt(written: string): string | undefined {
+function programAt(written: string): string | undefined {
   const path = unquoted(written).replace(/^~(?=[\\/])/, homedir);
   return isAbsolute(path) ? [path, executable(path)].find(isProgram) : findProgram(path);
 }

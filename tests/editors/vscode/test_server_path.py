@@ -11,16 +11,15 @@ from harness.editors.workbench import eventually, write
 
 
 @pytest.fixture
-def program(editor):
+def program(editor, tmp_path):
     """The only lsp-llm, where nothing looks for it. It counts its starts."""
-    installed, settings = editor.home / ".local/bin/lsp-llm", editor.user_settings.read_text()
-    program = write(editor.home / "elsewhere", f'#!/bin/sh\necho >> "$0.log"\nexec "{COMMAND}"\n')
+    installed = editor.home / ".local/bin/lsp-llm"
+    program = write(tmp_path / "elsewhere", f'#!/bin/sh\necho >> "$0.log"\nexec "{COMMAND}"\n')
     program.chmod(0o755)
     write(program.with_suffix(".log"), "")
     installed.unlink()
     yield program
     installed.symlink_to(COMMAND)
-    write(editor.user_settings, settings)
     write(editor.remote_settings, "{}")
     editor.run("lsp-llm: Restart Server")
     expect(editor.status).to_have_text("lsp-llm")
@@ -30,31 +29,24 @@ def starts(program):
     return len(program.with_suffix(".log").read_text())
 
 
-def change_a_setting_and_restart(editor, program):
-    eventually(lambda: starts(program))
-    expect(editor.status).to_have_text("lsp-llm")
-    before = starts(program)
-    editor.run("View: Toggle Status Bar Visibility")
-    expect(editor.status).to_be_hidden()
-    editor.run("View: Toggle Status Bar Visibility")
-    expect(editor.status).to_be_visible()
-    editor.run("lsp-llm: Restart Server")
-    eventually(lambda: starts(program) > before)
-    expect(editor.status).to_have_text("lsp-llm")
-
-
-def test_a_path_in_the_user_settings_keeps_working(editor, program):
-    settings = json.loads(editor.user_settings.read_text()) | {"lsp-llm.server.path": str(program)}
-    write(editor.user_settings, json.dumps(settings))
-    editor.reload()
-    change_a_setting_and_restart(editor, program)
+def test_the_local_machine_s_program_and_model_are_not_used(editor):
+    usual = editor.user_settings.read_text()
+    local = {"lsp-llm.server.path": "/Users/me/lsp-llm", "lsp-llm.completion.model": "/Users/me/m"}
+    write(editor.user_settings, json.dumps(json.loads(usual) | local))
+    try:
+        editor.reload()
+        editor.open("remote.py", "def multiply(a, b):\n    return a ")
+        assert editor.suggest().startswith("* b")
+    finally:
+        write(editor.user_settings, usual)
 
 
 def test_set_its_path_puts_it_where_it_lasts(editor, program):
     editor.run("lsp-llm: Restart Server")
     editor.notification("not found").get_by_role("button", name="Set Its Path").click()
     editor.pick_file("Choose the lsp-llm program", program)
-    change_a_setting_and_restart(editor, program)
+    eventually(lambda: starts(program))
+    expect(editor.status).to_have_text("lsp-llm")
     assert json.loads(editor.remote_settings.read_text()) == {"lsp-llm.server.path": str(program)}
 
 
