@@ -14,7 +14,8 @@ from harness.editors.workbench import eventually, write
 def program(editor, tmp_path):
     """The only lsp-llm, where nothing looks for it. It counts its starts."""
     installed = editor.home / ".local/bin/lsp-llm"
-    program = write(tmp_path / "elsewhere", f'#!/bin/sh\necho >> "$0.log"\nexec "{COMMAND}"\n')
+    script = f'#!/bin/sh\necho >> "$0.log"\nexec "{COMMAND}"\n'
+    program = write(editor.home / f"elsewhere-{tmp_path.name}", script)
     program.chmod(0o755)
     write(program.with_suffix(".log"), "")
     installed.unlink()
