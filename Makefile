@@ -7,8 +7,9 @@ INSTALLED := .venv/.installed
 demo: $(INSTALLED)
 	@$(BIN)/lsp-llm complete --show examples/inventory.py:17
 
+# Many tests wait for a server, so three workers keep two cores busy.
 test: $(INSTALLED)
-	$(BIN)/pytest -q --numprocesses 2 --dist loadfile
+	$(BIN)/pytest -q --numprocesses 3 --dist loadfile
 
 test-editors: $(INSTALLED)
 	$(BIN)/pip install --quiet --editable '.[editors]'
