@@ -5,9 +5,11 @@ from collections import deque
 from collections.abc import Callable
 from concurrent import futures
 from contextlib import suppress
+from dataclasses import replace
 from typing import NamedTuple
 
 from lsp_llm.errors import UserError
+from lsp_llm.files.reading import read_text
 from lsp_llm.learning import history
 from lsp_llm.learning.acceptance import AcceptanceModel, PredictedAcceptance
 from lsp_llm.learning.history import Batch, HistoryBusyError, HistorySetAsideError
@@ -15,6 +17,7 @@ from lsp_llm.learning.tracking import AcceptanceTracker
 from lsp_llm.syntax.languages import language_of
 from lsp_llm.text.delta import Delta
 from lsp_llm.text.snapshot import Snapshot
+from lsp_llm.text.strings import unix_lines, with_line_ends
 from lsp_llm.workspace.reloads import Reloads
 
 SETTLE_SECONDS = 3.0
@@ -42,7 +45,6 @@ class Recorder:
         self._on_accepted = on_accepted
         self._on_problem = on_problem
         self._trackers: dict[str, AcceptanceTracker] = {}
-        self._last_closed: AcceptanceTracker | None = None
         self.acceptance = AcceptanceModel()
         self._pending: _Pending | None = None
         self._batch = Batch()
@@ -106,20 +108,16 @@ class Recorder:
         if tracker := self._trackers.get(uri):
             tracker.saved()
 
-    def opened(self, snapshot: Snapshot) -> None:
-        """Neovim and Emacs reload a file by closing it and opening it again."""
-        tracker, self._last_closed = self._last_closed, None
-        if not (tracker and tracker.taken and tracker.snapshot.uri == snapshot.uri):
-            return
-        if _is_reload(change := Delta.between(tracker.snapshot, snapshot)):
-            self._trackers[snapshot.uri] = tracker
-            tracker.reloaded(change)
-            self.flush()
-
     def closed(self, uri: str) -> None:
-        if uri in self._trackers:
-            self.flush()
-            self._last_closed = self._trackers.pop(uri)
+        """Closing throws away what the file lacks. That is also how Neovim and Emacs reload it."""
+        if not (tracker := self._trackers.get(uri)):
+            return
+        last = tracker.snapshot
+        if tracker.taken and last.path and (on_disk := read_text(last.path)) is not None:
+            text = with_line_ends(unix_lines(on_disk), last.text)
+            tracker.reloaded(Delta.between(last, replace(last, text=text)))
+        self.flush()
+        del self._trackers[uri]
 
     def flush(self) -> None:
         """Starts to store everything as it is now."""
@@ -149,7 +147,7 @@ class Recorder:
     async def discard(self) -> None:
         """Drops what is not stored yet."""
         self._trackers.clear()
-        self._pending = self._last_closed = None
+        self._pending = None
         self.acceptance.restore({})
         self._batch = Batch()
         await asyncio.wrap_future(self._thread.submit(self._backlog.clear))

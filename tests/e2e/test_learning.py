@@ -103,6 +103,20 @@ def test_what_a_reload_throws_away_is_not_learned(model_path, tmp_path):
     assert lines == 2 * ["print(3, alphabet_soup)"]
 
 
+def test_what_is_closed_unsaved_is_not_learned(model_path, tmp_path):
+    with editor(model_path) as client:
+        (unsaved := tmp_path / "unsaved.py").write_text(CODE)
+        client.close_document(accept(client, unsaved))
+        uri = accept(client, saved := tmp_path / "saved.py")
+        client.edit(uri, len(CODE), len(CODE) + 3, "ville")
+        client.command("lsp-llm.status")
+        saved.write_text(client.texts[uri], newline="\r\n")
+        client.close_document(uri)
+        client.request("shutdown")
+    lines = [entry.completion for entry in history.entries().values()]
+    assert lines == ["print(3, alphaville_soup)"]
+
+
 def test_recording_off_then_a_locked_and_a_corrupt_history(model_path, tmp_path):
     with editor(model_path, learning={"record": False}) as client:
         client.close_document(accept(client, tmp_path / "a.py"))

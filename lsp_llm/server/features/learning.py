@@ -66,9 +66,6 @@ class Learning(Feature):
         self.connection.show(message)
         return {"erased": confirmed, "message": message}
 
-    def document_opened(self, document: Document) -> None:
-        self.session.recorder.opened(document.snapshot)
-
     def document_changed(self, document: Document, delta: Delta) -> None:
         self._when_idle.edited()
 
