@@ -1,11 +1,13 @@
 """What the editor can do, reduced once to named flags."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Any, Self
 
 from lsprotocol import types as lsp
 
 from lsp_llm.server.document import Document
+from lsp_llm.text.change import FileChange, Hunk
 from lsp_llm.text.snapshot import Snapshot
 
 _ENCODINGS = ("utf-8", "utf-16", "utf-32")
@@ -59,12 +61,16 @@ class Editor:
 
     def document(self, snapshot: Snapshot) -> Document:
         """With positions as this editor counts them."""
+        return Document(snapshot, self.encoding, cr_ends_line=self._cr_ends_line(snapshot.text))
+
+    def hunks(self, file: FileChange) -> Iterator[Hunk]:
+        """With lines as this editor counts them."""
+        return file.hunks(cr_ends_line=self._cr_ends_line(file.base.text))
+
+    def _cr_ends_line(self, text: str) -> bool:
         # Neovim sends a file in the old Mac format with its own line ends.
-        is_mac_format = (
-            self.name == "Neovim" and "\n" not in snapshot.text and "\r" in snapshot.text
-        )
-        cr_ends_line = is_mac_format or self.name not in _SHOW_LONE_CR
-        return Document(snapshot, self.encoding, cr_ends_line=cr_ends_line)
+        is_mac_format = self.name == "Neovim" and "\n" not in text and "\r" in text
+        return is_mac_format or self.name not in _SHOW_LONE_CR
 
     @classmethod
     def with_capabilities(cls, capabilities: dict[str, Any], client: object = None) -> Self:

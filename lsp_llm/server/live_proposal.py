@@ -97,7 +97,7 @@ class LiveProposal:
             "version": document.snapshot.version if document else None,
             "hunks": [
                 {"line": hunk.line, "removed": len(hunk.old), "added": hunk.new}
-                for hunk in (current.file.hunks() if current else ())
+                for hunk in (self._session.editor.hunks(current.file) if current else ())
             ],
         }
 

@@ -139,7 +139,7 @@ class Proposals:
             is_new = file.creates and not live.document
             if is_new and not await asyncio.to_thread(_create, path, file.result):
                 return False
-            line = next((hunk.line for hunk in file.hunks()), 0)
+            line = next((hunk.line for hunk in session.editor.hunks(file)), 0)
             session.tasks.spawn(chats.show(session, path, line, "The edit is"))
             if is_new:
                 self.end(live.id, kept=True)

@@ -1,5 +1,6 @@
 """The one type for whatever is proposed: ghost text, a next edit, or an edit by instruction."""
 
+import re
 import uuid
 from collections.abc import Iterator
 from dataclasses import dataclass, field, replace
@@ -9,9 +10,11 @@ from typing import NamedTuple, Self
 from lsp_llm.text.delta import Delta
 from lsp_llm.text.diff import differences, edits_between
 from lsp_llm.text.edit import Edit
-from lsp_llm.text.lines import split_lines
 from lsp_llm.text.snapshot import Snapshot, Span
-from lsp_llm.text.strings import LINE_END, line_start, with_line_ends
+from lsp_llm.text.strings import with_line_ends
+
+_LINE = re.compile(r"(?!\Z)([^\r\n]*)(?:\r\n?|\n|\Z)")
+_LINE_TO_A_FEED = re.compile(r"(?!\Z)(.*?)(?:\r?\n|\Z)")
 
 
 class Hunk(NamedTuple):
@@ -59,22 +62,20 @@ class FileChange:
             done = edit.old_end
         return "".join([*pieces, text[done:]])
 
-    def hunks(self) -> Iterator[Hunk]:
+    def hunks(self, *, cr_ends_line: bool = True) -> Iterator[Hunk]:
         """Only the lines around the edits are compared, since each key may ask again."""
         if not self.edits:
             return
         text = self.base.text
-        start = line_start(text, self.edits[0].start)
-        end = found.end() if (found := LINE_END.search(text, self.edits[-1].old_end)) else len(text)
-        first = (
-            text.count("\n", 0, start) + text.count("\r", 0, start) - text.count("\r\n", 0, start)
-        )
+        start = text.rfind("\n", 0, self.edits[0].start) + 1
+        end = text.find("\n", self.edits[-1].old_end) + 1 or len(text)
+        first = text.count("\n", 0, start)
+        if cr_ends_line:
+            first += text.count("\r", 0, start) - text.count("\r\n", 0, start)
         moved = tuple(replace(edit, start=edit.start - start) for edit in self.edits)
         near = FileChange(replace(self.base, text=text[start:end]), moved)
-        old, new = (
-            [line.rstrip("\r\n") for line in split_lines(each)]
-            for each in (near.base.text, near.result)
-        )
+        line = _LINE if cr_ends_line else _LINE_TO_A_FEED
+        old, new = line.findall(near.base.text), line.findall(near.result)
         for was, now in differences(old, new):
             yield Hunk(first + was.start, tuple(old[slice(*was)]), tuple(new[slice(*now)]))
 

@@ -57,6 +57,16 @@ def test_it_catches_up_with_a_version_whose_edits_are_unknown():
     assert REWRITE.rebased(Snapshot("a.py", "one\ntoo = 2\nthree\n", 9)) is None
 
 
+@pytest.mark.parametrize(
+    ("cr_ends_line", "hunk"),
+    [(True, Hunk(4, ("d",), ("D",))), (False, Hunk(2, ("c\rd",), ("c\rD",)))],
+)
+def test_hunks_count_a_lone_carriage_return_as_the_editor_does(cr_ends_line, hunk):
+    base = Snapshot("untitled:1", "a\rb\r\n\nc\rd\r\ne")
+    file = FileChange(base, (Edit(base.text.index("d"), "d", "D"),))
+    assert list(file.hunks(cr_ends_line=cr_ends_line)) == [hunk]
+
+
 def test_hunks_are_whole_lines():
     file = FileChange.replacing(BASE, Span(0, 17), "zero\none\ntwo = 22\nthree")
     assert list(file.hunks()) == [Hunk(0, (), ("zero",)), Hunk(1, ("two = 2",), ("two = 22",))]
