@@ -9,9 +9,10 @@ from lsp_llm.cli.engines import loaded_engines
 from lsp_llm.cli.installation import engine_command
 from lsp_llm.config import paths
 from lsp_llm.config.answers import stored_answers
-from lsp_llm.config.settings import RemoteModel, Role, Settings
+from lsp_llm.config.settings import LocalModel, RemoteModel, Role, Settings
 from lsp_llm.engine.local.host import Host
 from lsp_llm.engine.local.wire import Build
+from lsp_llm.engine.pool import edit_model, is_remote
 from lsp_llm.engine.protocol import Conversation, Generated, Generation, Message
 from lsp_llm.engine.reasoning import without_thinking
 from lsp_llm.engine.remote.connection import SERVICES
@@ -52,14 +53,20 @@ async def examine(settings: Settings) -> dict[str, Any]:
             advice.append("This model is too slow here to keep up with typing. Try a smaller one.")
     except UserError as error:
         errors.append(str(error))
-    remote = {role for role in get_args(Role) if _is_remote(settings, role)}
+    remote = {role for role in get_args(Role) if is_remote(settings, role)}
     # No preset thinks, so none is downloaded just to be asked.
     if "chat" in remote or settings.chat.model not in ("auto", *PRESETS):
         try:
             report["chat"] = await _ask_the_chat_model(settings)
         except UserError as error:
             errors.append(str(error))
-    if len(remote) < len(get_args(Role)):
+    editing = edit_model(settings)
+    if editing and (name := settings.next_edit.model):
+        try:
+            report["edit_model"] = await _time_a_completion(_completing(settings, name, editing))
+        except UserError as error:
+            errors.append(f"next_edit.model: {error}")
+    if len(remote) < len(get_args(Role)) or isinstance(editing, LocalModel):
         if hardware.under_rosetta():
             advice.append(
                 "This Python is built for Intel and runs under Rosetta. "
@@ -75,8 +82,10 @@ async def examine(settings: Settings) -> dict[str, Any]:
     return report | {"advice": advice, "errors": list(dict.fromkeys(errors))}
 
 
-def _is_remote(settings: Settings, role: Role) -> bool:
-    return isinstance(settings.models.get(getattr(settings, role).model), RemoteModel)
+def _completing(settings: Settings, name: str, model: LocalModel | RemoteModel) -> Settings:
+    """The settings with another model for completion."""
+    completion = settings.completion.model_copy(update={"model": name})
+    return settings.model_copy(update={"completion": completion, "models": {name: model}})
 
 
 async def _check_the_build(

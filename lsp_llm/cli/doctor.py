@@ -57,6 +57,7 @@ def _summary(report: dict[str, Any]) -> list[str]:
         "completion": settings["completion"]["model"],
         "speed": _speed(report),
         "chat": settings["chat"]["model"] + (", which answers" if "chat" in report else ""),
+        "edits": _edit_model(report),
         "machine": ", ".join(
             [
                 f"{machine['cores']} core{'s' * (machine['cores'] != 1)}",
@@ -82,6 +83,11 @@ def _speed(report: dict[str, Any]) -> str:
         f"began to answer in {timed['prefill_ms']:.0f} ms, "
         f"wrote {timed['tokens_per_second']:.0f} tokens a second"
     )
+
+
+def _edit_model(report: dict[str, Any]) -> str:
+    name = report["settings"]["next_edit"]["model"] or ""
+    return f"{name}, which {_speed(timed)}" if (timed := report.get("edit_model")) else name
 
 
 def _gpus(report: dict[str, Any]) -> list[str]:

@@ -94,6 +94,23 @@ def test_doctor_checks_the_endpoint(service, tmp_path, fault):
     assert b"very-secret" not in done.stdout + done.stderr
 
 
+@pytest.mark.parametrize("is_there", [True, False])
+def test_doctor_checks_the_edit_model(service, tmp_path, is_there):
+    model = "editor" if is_there else tmp_path / "gone.gguf"
+    team = f'provider = "openai"\nendpoint = "{service.url}"\n'
+    (config := tmp_path / "config.toml").write_text(
+        f"completion.model = 'team'\nchat.model = 'team'\nnext_edit.model = '{model}'\n"
+        f'[models.team]\n{team}[models.editor]\n{team}model = "sweep"\n'
+    )
+    done = subprocess.run([COMMAND, "doctor", "--config", config], capture_output=True, text=True)
+    assert done.returncode == (0 if is_there else 1)
+    if is_there:
+        assert service.last.body["model"] == "sweep"
+        assert "edits      editor, which loaded in" in done.stdout
+    else:
+        assert f"next_edit.model: The model {model} does not exist" in done.stdout
+
+
 @pytest.mark.parametrize("delta", [{"reasoning": "Hm"}, {"content": "<think>Hm"}])
 @pytest.mark.parametrize(("max_tokens", "is_flagged"), [(100, True), (500, False)])
 def test_doctor_flags_a_chat_model_that_only_thinks(
