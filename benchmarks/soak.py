@@ -15,7 +15,7 @@ from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import Future, wait
 from contextlib import ExitStack, closing
 from dataclasses import dataclass
-from itertools import cycle
+from itertools import cycle, pairwise
 from pathlib import Path
 from statistics import median, mode
 from typing import Any
@@ -209,7 +209,8 @@ def trends(samples: Sequence[Sample], seconds: float) -> Iterator[str]:
     """From the start of the time after the warm-up to its end, with the watcher in one state."""
     warm = [each for each in samples if each.seconds >= WARM_UP_SHARE * seconds]
     usual = mode(each.is_watching for each in warm)
-    warm = [each for each in warm if each.is_watching == usual]
+    # The first sample after the setting has changed may precede the watcher's start or its end.
+    warm = [now for last, now in pairwise(warm) if last.is_watching == now.is_watching == usual]
     quarter, half = (max(len(warm) // parts, 1) for parts in (4, 2))
     # Jobs bring threads and descriptors for a moment. A leak lifts the floor.
     for figure, level, span, allowed in (
