@@ -179,7 +179,8 @@ ASKED = [{"role": "user", "content": f"{CODE}<CURSOR>"}]
     [
         ("open_ai", "completions", "/v1/completions", {"fim": QWEN, "temperature": 0.2}, None,
          {"prompt": f"<|fim_prefix|>{CODE}<|fim_suffix|><|fim_middle|>", "temperature": 0.2}),
-        ("open_ai", "completions", "/v1/completions", [], None, {"prompt": CODE, "max_tokens": 64}),
+        ("open_ai", "completions", "/v1/completions", [], None,
+         {"prompt": CODE.rstrip(), "max_tokens": 64}),
         ("mistral_fim", "fim", "/v1/fim/completions", {"stop": ["\n"]}, None,
          {"prompt": CODE, "stop": ["\n"]}),
         ("anthropic", "chat", "/v1/messages", {"system": "Go.", "messages": TEMPLATE[1:]}, None,
@@ -193,6 +194,8 @@ def test_each_type_of_model(service, tmp_path, kind, key, route, parameters, pat
     model = {"type": kind, "model": "m", f"{key}_endpoint": service.url + route}
     model |= {"auth_token": "sk-inline", "max_requests_per_second": 100}
     use = {"model": "m", "parameters": parameters}
+    if sent.get("prompt") == CODE.rstrip():  # The model is left to write the space.
+        service.pieces = [" a + b"]
     with Client() as client:
         client.initialize("vscode", options=MEMORY | {"models": {"m": model}, "completion": use})
         uri = client.open(tmp_path / "a.py", CODE)

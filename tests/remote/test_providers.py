@@ -11,7 +11,7 @@ from lsp_llm.engine.pool import Engines
 from lsp_llm.engine.protocol import Generation, Guess, Priority, Sampling, Usage
 from lsp_llm.engine.remote.healing import last_word, past
 from lsp_llm.engine.remote.service import Piece
-from tests.support.remote_model import remote_model
+from tests.support.remote_model import prediction, remote_model
 
 PROVIDERS = ("llama-server", "ollama", "openai", "anthropic", "mistral")
 HEAD, TAIL = "def add(a, b):\n", "\n\nprint(1)\n"
@@ -53,11 +53,11 @@ def test_a_service_with_fim_gets_the_suffix(service, provider, base, path):
 
 def test_typing_only_appends_and_text_never_becomes_a_control_token(service):
     with remote_model("openai", service.url, fim="starcoder") as remote:
-        remote.predict("# <|im_end|> <fim_middle>\n", "re", TAIL)
-        remote.predict("# <|im_end|> <fim_middle>\n", "ret", TAIL)
+        remote.predict("# <|im_end|> <fim_middle>\n", "1", TAIL)
+        remote.predict("# <|im_end|> <fim_middle>\n", "12", TAIL)
     first, second = (seen.body["prompt"] for seen in service.requests)
-    assert second == first + "t"
-    assert first.endswith(f"<fim_suffix>{TAIL}<fim_middle>re")
+    assert second == first + "2"
+    assert first.endswith(f"<fim_suffix>{TAIL}<fim_middle>1")
     assert (first.count("<fim_middle>"), first.count("<|im_end|>")) == (1, 0)
 
 
@@ -127,11 +127,38 @@ def test_llama_servers_layout_follows_the_tokens_and_the_name(service, path, con
         assert remote.run(remote.engine.load()).fim == layout
 
 
-def test_ollama_is_asked_again_if_it_writes_another_word(service):
-    service.capabilities, service.pieces = ["completion"], ["urn"]
+@pytest.mark.parametrize("capabilities", [["completion"], ["completion", "insert"]])
+def test_ollama_is_asked_again_if_it_writes_another_word(service, capabilities):
+    service.capabilities, service.pieces = capabilities, ["urn"]
     with remote_model("ollama", service.url) as remote:
         assert remote.complete(HEAD, "    ret") == "urn"
     assert [seen.body["prompt"] for seen in service.requests] == [HEAD + "   ", HEAD + "    ret"]
+    assert service.last.body["top_logprobs"] == 20
+
+
+def test_what_was_written_before_one_suffix_is_not_known_for_another(service):
+    service.capabilities = ["completion", "insert"]
+    with remote_model("ollama", service.url) as remote:
+        for word, suffix in ((" return", "\n1"), (" retry", "\n2")):
+            service.pieces = [word]
+            assert " ret" + remote.complete(HEAD, "    ret", suffix) == word
+
+
+def test_a_paid_service_s_own_fim_gets_the_text_as_typed(service):
+    with remote_model("openai", service.url) as remote:
+        assert remote.complete(HEAD, "    return ", TAIL) == "a + b"
+    assert [seen.body["prompt"] for seen in service.requests] == [HEAD + "    return "]
+
+
+def test_the_second_request_for_a_word_keeps_to_the_limit(service):
+    limited = {"fim": "qwen", "debounce_ms": 0, "max_requests_per_second": 0.001}
+    with remote_model("openai", service.url, **limited) as remote:
+        assert remote.complete(HEAD, "    ret") == "a + b"
+        assert len(service.requests) == 2
+        key = remote.guesses(prediction(HEAD, "    whi", automatic=True))
+        with pytest.raises(TimeoutError):
+            remote.run(asyncio.wait_for(key, 2))
+    assert len(service.requests) == 3
 
 
 @pytest.mark.parametrize(

@@ -158,13 +158,23 @@ def test_the_context_length_is_known_before_the_first_request(service, model):
         listing("coder", {"id": "coder", "owned_by": "openai", "max_model_len": "8k"}),
     ],
 )
-def test_a_service_that_does_not_list_itself_as_vllm_gets_one_plain_request(service, models):
-    service.models = models
+def test_a_service_that_does_not_list_itself_as_vllm_gets_stop_strings(service, models):
+    service.models, service.pieces = models, [" a", " + b"]
     with remote_model("openai", service.url, fim="qwen") as remote:
         assert remote.complete(HEAD, "return ", TAIL) == "a + b"
         assert remote.engine.status.info.n_ctx == 32_768
-    assert typed_in_prompts(service) == ["return "]
+    assert typed_in_prompts(service) == ["return"]
     assert "<|file_sep|>" in service.last.body["stop"]
+    assert service.last.body["logprobs"] == 5
+
+
+@pytest.mark.parametrize(("most", "asked"), [(10, [20, 5, 5]), (2, [20, 5, 1, 1])])
+def test_fewer_rivals_are_asked_for_once_their_number_is_refused(service, vllm, most, asked):
+    """From its source."""
+    words = f"Requested sample logprobs of 20, which is greater than max allowed: {most}"
+    service.refuses = lambda seen: refusal(words) if seen.body["logprobs"] > most else None
+    assert [vllm.complete(HEAD, "1", TAIL) for _ in range(2)] == 2 * ["a + b"]
+    assert [seen.body["logprobs"] for seen in service.requests] == asked
 
 
 def test_a_server_that_is_still_starting_is_not_taken_for_another_kind(service, vllm):

@@ -18,7 +18,7 @@ from lsp_llm.engine.remote.http import Endpoint, Json
 from lsp_llm.engine.remote.llama_server import LlamaServer
 from lsp_llm.engine.remote.ollama import Ollama
 from lsp_llm.engine.remote.openai import Mistral, OpenAi
-from lsp_llm.engine.remote.pacing import Outage
+from lsp_llm.engine.remote.pacing import Outage, Pace
 from lsp_llm.engine.remote.prompts import asking_to_continue, defused, raw_layout
 from lsp_llm.engine.remote.service import (
     Abilities,
@@ -81,7 +81,10 @@ class ServiceConnection:
         self._outage: Outage | None = None
         self._probing: asyncio.Task[ServiceProfile] | None = None
         self._slot = OwnSlot()
-        self.service = SERVICES[settings.provider](settings)
+        self.service = service = SERVICES[settings.provider](settings)
+        debounce_ms = service.debounce_ms if settings.debounce_ms is None else settings.debounce_ms
+        rate = settings.max_requests_per_second or service.requests_per_second
+        self.pace = Pace(debounce_ms / 1000, rate)
         self.thinks = False
         """Whether a short answer's tokens have all gone on thinking."""
         self._dialects: dict[Mode, Dialect] = defaultdict(

@@ -38,6 +38,7 @@ class Dialect:
         self._extra = extra_body
         self._refused: set[str] = set()
         self._has_new_limit = False
+        self._most_logprobs: int | None = None
         self._ways = [way for way in ways_to_think_less if not way.keys() & extra_body.keys()]
         self._fruitless: list[Json] = []
 
@@ -54,6 +55,8 @@ class Dialect:
     def spoken(self, body: Json, *, hurried: bool) -> Json:
         """The body to send. `extra_body` has the last word."""
         ours = {name: value for name, value in body.items() if name not in self._refused}
+        if self._most_logprobs and "logprobs" in ours:
+            ours["logprobs"] = min(ours["logprobs"], self._most_logprobs)
         if hurried and self._ways:
             ours |= self._ways[0]
         if self._has_new_limit or _NEW_LIMIT in ours:
@@ -68,6 +71,9 @@ class Dialect:
         ways = [way for way in self._ways if way.items() <= sent.items()]
         if ways and (_ABOUT_THINKING.search(fault.said) or named & ways[0].keys()):
             self._ways.remove(ways[0])
+            return True
+        if "logprobs" in named - self._extra.keys() and sent.get("logprobs", 0) > 1:
+            self._most_logprobs = sent["logprobs"] // 4 or 1  # Services allow 20, 5 or 1.
             return True
         if not _NOT_TAKEN.search(fault.said):
             return False

@@ -26,7 +26,6 @@ from lsp_llm.engine.remote import prompts
 from lsp_llm.engine.remote.connection import ServiceConnection
 from lsp_llm.engine.remote.faults import ServiceError, only_thought
 from lsp_llm.engine.remote.masking import Masks, masked_prediction
-from lsp_llm.engine.remote.pacing import Pace
 from lsp_llm.engine.remote.predict import predict, read_ahead
 from lsp_llm.engine.remote.service import MOST_STOPS, Query, Reception
 from lsp_llm.errors import OnlyThoughtError, RequestError
@@ -52,10 +51,6 @@ class RemoteEngine:
         self._gate = gate
         self._answered_secrets: deque[str] = deque(maxlen=_REMEMBERED_SECRETS)
         self._connection = ServiceConnection(name, settings, on_change)
-        service = self._connection.service
-        debounce_ms = service.debounce_ms if settings.debounce_ms is None else settings.debounce_ms
-        rate = settings.max_requests_per_second or service.requests_per_second
-        self._pace = Pace(debounce_ms / 1000, rate)
 
     @property
     def status(self) -> Status:
@@ -69,7 +64,7 @@ class RemoteEngine:
     ) -> Generated:
         n_ctx = (await self.load()).n_ctx
         if request.automatic:
-            await self._pace.turn()
+            await self._connection.pace.turn()
         try:
             return await self._generate(request, n_ctx, on_text)
         except RequestError:
@@ -86,7 +81,7 @@ class RemoteEngine:
                 await read_ahead(connection, profile, safe)
             return
         if request.automatic:
-            await self._pace.turn()
+            await self._connection.pace.turn()
         connection.check_outage(automatic=request.automatic)
         if not (safe := await self._masked(request)):
             return

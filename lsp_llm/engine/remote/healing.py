@@ -50,15 +50,15 @@ class KnownPieces:
     def __init__(self) -> None:
         self._after: dict[int, Piece] = {}
 
-    def note(self, prompt: str, piece: Piece) -> None:
-        self._after.pop(key := hash(prompt), None)
+    def note(self, prompt: str, suffix: str | None, piece: Piece) -> None:
+        self._after.pop(key := hash((prompt, suffix)), None)
         self._after[key] = piece
         if len(self._after) > _REMEMBERED:
             del self._after[next(iter(self._after))]
 
-    def agreeing(self, prompt: str, owed: str) -> Iterator[Piece]:
+    def agreeing(self, prompt: str, suffix: str | None, owed: str) -> Iterator[Piece]:
         """The likeliest tokens that write what is owed, as far as they are known."""
-        while owed and (piece := self._after.get(hash(prompt))):
+        while owed and (piece := self._after.get(hash((prompt, suffix)))):
             chances = {piece.text: piece.probability, **piece.rivals}
             if not (texts := [text for text in chances if _agrees(text, owed)]):
                 return

@@ -45,14 +45,16 @@ class LlamaServer(Service):
         except ServiceError as fault:
             if fault.kind != 404:
                 raise
-            return Abilities(4096, ("suffix", "raw"))  # A gateway may pass on only these.
+            # A gateway may pass on only these.
+            return Abilities(4096, ("suffix", "raw"), rivals={"raw": RIVALS})
         tokens = tokenized.get("tokens", ())
         pieces = {str(token.get("piece")) for token in tokens if isinstance(token, dict)}
         return Abilities(
             n_ctx=props.get("default_generation_settings", {}).get("n_ctx") or 4096,
             modes=("raw",),
             controls=_CONTROLS & pieces,
-            healing="forced",
+            rivals={"raw": RIVALS},
+            reports_controls="without text",
             joins_punctuation=_JOINED in pieces,
             model_name=PureWindowsPath(props.get("model_path") or "").name or model or "",
             slots=int(props.get("total_slots") or 1),
@@ -82,7 +84,7 @@ class LlamaServer(Service):
         if query.slot is not None:
             body |= {"id_slot": query.slot, "timings_per_token": True}
         if query.probabilities:
-            body["n_probs"] = RIVALS if query.rivals else 1
+            body["n_probs"] = query.probabilities
         if query.start:
             literal = "".join(f"\\U{ord(character):08x}" for character in query.start)
             body["grammar"] = f'root ::= "{literal}" .*'

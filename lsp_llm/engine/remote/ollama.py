@@ -1,6 +1,7 @@
 """Ollama's own API, which unlike its OpenAI one takes raw prompts."""
 
 import math
+from dataclasses import replace
 
 from lsp_llm.engine.remote.http import Endpoint, Json
 from lsp_llm.engine.remote.service import (
@@ -16,6 +17,7 @@ from lsp_llm.engine.remote.service import (
 )
 
 SMALLEST_DEFAULT_N_CTX = 4096
+RIVALS = 20
 
 
 class Ollama(Service):
@@ -26,12 +28,12 @@ class Ollama(Service):
         return self.settings.fim == "auto"
 
     def assumed(self) -> Abilities:
-        return Abilities(SMALLEST_DEFAULT_N_CTX, ("raw",), healing="checked")
+        return Abilities(SMALLEST_DEFAULT_N_CTX, ("raw",), rivals={"raw": RIVALS, "suffix": RIVALS})
 
     async def probe(self, endpoint: Endpoint) -> Abilities:
         shown = await endpoint.fetch("/api/show", {"model": self.settings.model})
         if "insert" in (shown.get("capabilities") or ()):
-            return Abilities(SMALLEST_DEFAULT_N_CTX, ("suffix",))
+            return replace(self.assumed(), modes=("suffix",))
         if shown.get("remote_host"):
             return Abilities(SMALLEST_DEFAULT_N_CTX, ("chat",))
         return self.assumed()
@@ -52,15 +54,15 @@ class Ollama(Service):
             seed=sampling.seed,
             stop=query.stop,
         )
-        body = {"model": self.settings.model, "stream": True, "think": False, "options": options}
+        body = given(model=self.settings.model, stream=True, think=False, options=options)
         if query.messages:
             return ServiceCall("/api/chat", body | {"messages": as_json(query.messages)}, _read)
         # An empty prompt would only load the model, and an empty suffix would start a chat.
         body["prompt"] = query.prompt or "\n"
         body |= {"raw": True} if query.suffix is None else {"suffix": query.suffix or "\n"}
-        return ServiceCall(
-            "/api/generate", body | given(logprobs=query.probabilities or None), _read
-        )
+        if query.probabilities:
+            body |= {"logprobs": True, "top_logprobs": query.probabilities}
+        return ServiceCall("/api/generate", body, _read)
 
 
 def _read(event: Json, outcome: Reception) -> list[Piece]:

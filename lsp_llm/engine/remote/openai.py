@@ -23,8 +23,10 @@ from lsp_llm.engine.remote.service import (
     unless,
 )
 
-RIVALS = 20
-"""The most that vLLM reports, unless it is started with another `--max-logprobs`."""
+RIVALS = 5
+"""The most that OpenAI's `/completions` reports."""
+VLLM_RIVALS = 20
+"""Likewise, unless it is started with another `--max-logprobs`."""
 
 
 class OpenAi(Service):
@@ -40,11 +42,14 @@ class OpenAi(Service):
         """A layout is named for an open model, so the service may be vLLM."""
         return self.settings.fim not in ("auto", "suffix", "chat")
 
+    def assumed(self) -> Abilities:
+        return replace(super().assumed(), rivals={"raw": RIVALS})
+
     async def probe(self, endpoint: Endpoint) -> Abilities:
         card = await self._model_card(endpoint)
         abilities = self.assumed()
         if card.get("owned_by") == "vllm":
-            abilities = replace(abilities, healing="checked", streams_controls=True)
+            abilities = replace(abilities, rivals={"raw": VLLM_RIVALS}, reports_controls="as text")
         return replace(abilities, n_ctx=_context_length(card) or abilities.n_ctx)
 
     async def context_length(self, endpoint: Endpoint) -> int | None:
@@ -67,9 +72,7 @@ class OpenAi(Service):
                 body["max_completion_tokens"] = body.pop("max_tokens")
             body["messages"] = as_json(query.messages)
             return ServiceCall("/chat/completions", body, reader())
-        if query.probabilities:
-            body["logprobs"] = RIVALS if query.rivals else 1
-        body |= given(suffix=query.suffix)
+        body |= given(suffix=query.suffix, logprobs=unless(query.probabilities, 0))
         return ServiceCall("/completions", body | {"prompt": query.prompt}, reader())
 
     async def _model_card(self, endpoint: Endpoint) -> Json:

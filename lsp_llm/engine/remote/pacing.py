@@ -21,6 +21,10 @@ class Pace:
     async def turn(self) -> None:
         """A caller that is cancelled while it waits has cost nothing."""
         await asyncio.sleep(self._debounce)
+        await self.next_turn()
+
+    async def next_turn(self) -> None:
+        """For a request that follows from an answer, and so needs no debounce."""
         while (wait := self._last + self._interval - time.monotonic()) > 0:  # noqa: ASYNC110
             await asyncio.sleep(wait)
         self._last = time.monotonic()

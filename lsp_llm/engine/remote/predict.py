@@ -70,8 +70,11 @@ def _sampling(request: Prediction) -> Sampling:
 
 def _query(profile: ServiceProfile, request: Prediction, mode: Mode) -> Query:
     anchor, typed = request.anchor, request.typed
-    query = Query(min(request.max_tokens, profile.info.n_ctx // 4), probabilities=True)
-    query = replace(query, sampling=_sampling(request))
+    query = Query(
+        min(request.max_tokens, profile.info.n_ctx // 4),
+        sampling=_sampling(request),
+        probabilities=profile.abilities.rivals.get(mode, 1),
+    )
     if mode == "suffix":
         prompt, suffix = map(prompts.defused, (commented(anchor) + typed, anchor.suffix))
         # With an empty suffix, a service that has no FIM would not refuse, and might chat.
@@ -79,10 +82,7 @@ def _query(profile: ServiceProfile, request: Prediction, mode: Mode) -> Query:
     prompt = prompts.spelled(profile.layout.arrange(anchor, typed))
     controls = profile.layout.controls
     # A stop string makes a service hold text back: vLLM, as much as the longest one has.
-    abilities = profile.abilities
-    reports_controls = abilities.streams_controls or abilities.healing == "forced"
-    stop = () if reports_controls else controls[-MOST_STOPS:]
-    query = replace(query, rivals=bool(abilities.healing))
+    stop = () if profile.abilities.reports_controls else controls[-MOST_STOPS:]
     return replace(query, prompt=prompt or "\n", stop=stop, has_controls=bool(controls))
 
 
@@ -91,12 +91,14 @@ async def _streamed(
 ) -> AsyncGenerator[Guess, None]:
     """A service that does not agree with the last word gets a second request, which has it."""
     query = _query(profile, request, mode)
-    word = _word_to_heal(profile, request, query) if mode == "raw" else ""
+    word = _word_to_heal(profile, request, query) if mode in profile.abilities.rivals else ""
     # A branch is to differ from what is known, and only a real answer may end an outage.
     is_anew = request.branch or connection.status.state == "error"
     known = healing.KnownPieces() if is_anew else profile.known_pieces
     healed = replace(query, prompt=query.prompt.removesuffix(word), start=word)
     for as_typed in (False, True):
+        if as_typed and request.automatic:
+            await connection.pace.next_turn()
         owed, outcome = word, Reception()
         stream = _pieces(connection, profile, known, healed, outcome, as_typed=as_typed)
         async with aclosing(stream) as pieces:
@@ -125,18 +127,18 @@ async def _pieces(
 ) -> AsyncGenerator[Piece, None]:
     """First those that are known to write `query.start`. With `as_typed`, its rest is not asked."""
     prompt, owed = query.prompt, query.start
-    for piece in known.agreeing(prompt, owed):
+    for piece in known.agreeing(prompt, query.suffix, owed):
         prompt, owed = prompt + piece.text, owed[len(piece.text) :]
         yield piece
     if as_typed and owed:
         yield Piece(owed)
         prompt, owed = prompt + owed, ""
     stream = connection.pieces_in_own_slot(replace(query, prompt=prompt, start=owed), outcome)
-    if profile.abilities.streams_controls:
+    if profile.abilities.reports_controls == "as text":
         stream = _until_a_control(stream, profile.layout.controls)
     async with aclosing(stream) as pieces:
         async for piece in pieces:
-            known.note(prompt, piece)
+            known.note(prompt, query.suffix, piece)
             prompt += piece.text
             yield piece
 
@@ -165,9 +167,9 @@ async def _until_a_control(
 
 
 def _word_to_heal(profile: ServiceProfile, request: Prediction, query: Query) -> str:
-    if not profile.abilities.healing:
-        return ""
-    before = prompts.text_of(profile.layout.arrange(request.anchor, request.typed)[-1])
+    before = query.prompt
+    if query.suffix is None:
+        before = prompts.text_of(profile.layout.arrange(request.anchor, request.typed)[-1])
     joins = profile.abilities.joins_punctuation
     word = healing.last_word(before, joins_punctuation=joins)
     return word if query.prompt.endswith(word) and query.prompt != word else ""

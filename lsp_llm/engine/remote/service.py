@@ -26,9 +26,8 @@ class Query:
     sampling: Sampling = field(default_factory=Sampling)
     stop: tuple[str, ...] = ()
     min_tokens: int = 0
-    probabilities: bool = False
-    rivals: bool = False
-    """Whether the probabilities of other likely tokens are wanted too."""
+    probabilities: int = 0
+    """Of how many of the likeliest tokens they are wanted, at each place."""
     start: str = ""
     """What the answer should begin with. A service is held to it, or reports rival tokens."""
     has_controls: bool = False
@@ -37,7 +36,7 @@ class Query:
     slot: int | None = None
 
     def only_reading(self) -> "Query":
-        return replace(self, max_tokens=0, probabilities=False, start="")
+        return replace(self, max_tokens=0, probabilities=0, start="")
 
 
 @dataclass(frozen=True)
@@ -88,13 +87,14 @@ class Abilities:
     modes: tuple[Mode, ...]
     """Tried in this order for `fim = "auto"`."""
     controls: frozenset[str] = frozenset()
-    healing: Literal["forced", "checked"] | None = None
+    rivals: Mapping[Mode, int] = field(default_factory=dict)
+    """The modes in which half a word is healed, and among how many of the likeliest tokens."""
     joins_punctuation: bool = True
     """Whether the vocabulary has tokens such as `.append`."""
     model_name: str = ""
     """What the service calls the model or its file."""
-    streams_controls: bool = False
-    """Whether control tokens arrive as text, so that no stop string is needed for them."""
+    reports_controls: Literal["as text", "without text"] | None = None
+    """How a control token that the model writes arrives. If it does not, stop strings find it."""
     slots: int = 1
     """How many prompts it caches apart, if a request can choose among them."""
 

@@ -43,6 +43,12 @@ def test_half_a_word_is_healed(remote):
     assert remote.complete(HEAD, "    retu", max_tokens=3).startswith("rn a")
 
 
+def test_half_a_word_is_healed_through_the_openai_api(granite_server):
+    with remote_model("openai", granite_server, api_key_env="TEAM_KEY", fim="granite") as remote:
+        assert remote.complete(HEAD, "    retu", "\n", max_tokens=3).startswith("rn a")
+        assert remote.complete(HEAD, "    return ", "\n", max_tokens=3).startswith("a - b")
+
+
 @pytest.mark.parametrize("remote", ["llama-server"], indirect=True)
 def test_llama_server_continues_an_answer(remote):
     turns = ("user", "What is the capital of France?"), ("assistant", "The capital of France is")
