@@ -15,7 +15,7 @@ from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import Future, wait
 from contextlib import ExitStack, closing
 from dataclasses import dataclass
-from itertools import cycle, pairwise
+from itertools import cycle
 from pathlib import Path
 from statistics import median, mode
 from typing import Any
@@ -40,6 +40,7 @@ PLACES_TO_FILL_CACHES = 3
 """In each window. They all fill the daemon's."""
 KILLING_SHARE = 1 / 3
 SECONDS_BETWEEN_KILLS = 25
+SECONDS_TO_APPLY_SETTINGS = 3
 FLAT = 0.05
 LAST_ANSWERS_SECONDS = 600
 
@@ -50,13 +51,13 @@ class Sample:
     megabytes: float
     threads: int
     descriptors: int
-    is_watching: bool
-    """The file watcher's threads and descriptors come and go with a setting."""
+    is_watching: bool | None
+    """The file watcher's threads and descriptors come and go with a setting. None while they do."""
 
     @classmethod
-    def of(cls, process: psutil.Process, seconds: float, is_watching: bool = True) -> "Sample":
+    def of(cls, process: psutil.Process, seconds: float, watching: bool | None = True) -> "Sample":
         megabytes = process.memory_info().rss / 1e6
-        return cls(seconds, megabytes, process.num_threads(), process.num_fds(), is_watching)
+        return cls(seconds, megabytes, process.num_threads(), process.num_fds(), watching)
 
 
 class Window:
@@ -67,9 +68,14 @@ class Window:
         self.requests: list[Future[Any]] = []
         self.process = psutil.Process(client.process.pid)
         client.initialize(root=root, settings=self._settings({"max_lines": 1}, 16, True))
-        self.is_watching = True
+        self._workspace, self._configured_at = True, time.monotonic()
         self._uri = ""
         self.jump()
+
+    @property
+    def is_watching(self) -> bool | None:
+        has_settled = time.monotonic() - self._configured_at > SECONDS_TO_APPLY_SETTINGS
+        return self._workspace if has_settled else None
 
     def fill_caches(self) -> None:
         """They have a cap, and reaching it is no leak."""
@@ -116,8 +122,9 @@ class Window:
     def configure(self) -> None:
         choose = self._chance.choice
         completion = {"confidence": choose((0.3, 0.5)), "context_tokens": choose((300, 600))}
-        tokens, self.is_watching = choose((16, 64)), choose((True, False))
-        self.client.configure(self._settings(completion, tokens, self.is_watching))
+        tokens, self._workspace = choose((16, 64)), choose((True, False))
+        self.client.configure(self._settings(completion, tokens, self._workspace))
+        self._configured_at = time.monotonic()
 
     def settle(self) -> int:
         """Waits for all its requests. Returns how many of them the engine has failed so far."""
@@ -208,9 +215,8 @@ def kill_by_turns(
 def trends(samples: Sequence[Sample], seconds: float) -> Iterator[str]:
     """From the start of the time after the warm-up to its end, with the watcher in one state."""
     warm = [each for each in samples if each.seconds >= WARM_UP_SHARE * seconds]
-    usual = mode(each.is_watching for each in warm)
-    # The first sample after the setting has changed may precede the watcher's start or its end.
-    warm = [now for last, now in pairwise(warm) if last.is_watching == now.is_watching == usual]
+    usual = mode(each.is_watching for each in warm if each.is_watching is not None)
+    warm = [each for each in warm if each.is_watching == usual]
     quarter, half = (max(len(warm) // parts, 1) for parts in (4, 2))
     # Jobs bring threads and descriptors for a moment. A leak lifts the floor.
     for figure, level, span, allowed in (
