@@ -12,5 +12,7 @@ else
     LSP_LLM_TEST_MODEL="Z:$(.venv/bin/lsp-llm pull "$model" | tail -n 1)"
     export LSP_LLM_TEST_MODEL
 fi
+# Wine deletes what a link points to, so it must never empty a --basetemp that Linux has used.
+unset PYTEST_ADDOPTS
 trap 'tests/windows/wine.sh --wait' EXIT
 tests/windows/wine.sh python -m pytest -q -p no:cacheprovider tests/windows "$@"
