@@ -65,7 +65,8 @@ class Peer:
         if machine_speed().flash_attention:
             command += ["--flash-attn", "on"]
         else:
-            command += ["--flash-attn", "off", "--ubatch-size", 64]
+            # 64 is slower with a real model, and its default of 512 with a thin one.
+            command += ["--flash-attn", "off", "--ubatch-size", 128]
         # One user: a single slot has the whole context, and idle prompts are parked in memory.
         command += ["--parallel", 1, *options]
         self._log = CACHE / "llama-server.log"
