@@ -71,7 +71,7 @@ def chat(
         fit = _for_a_remote_model(piped, gate.exclusions) if piped and remote else piped
         return _question(message, fit or "") or ""
 
-    with _files(root if wants_project else None, settings) as files:
+    with _files(root if wants_project else None, settings, watch=question is None) as files:
         if preview:
             from lsp_llm.context import preview as previews
 
@@ -107,12 +107,14 @@ def _for_a_remote_model(piped: str, exclusions: "Exclusions") -> str:
     return masked(piped, (hunk.span for hunk in hunks))
 
 
-def _files(root: Path | None, settings: Settings) -> AbstractContextManager["Files | None"]:
+def _files(
+    root: Path | None, settings: Settings, *, watch: bool
+) -> AbstractContextManager["Files | None"]:
     if root is None:
         return nullcontext()
     from lsp_llm.cli.project import project_files
 
-    return project_files(root, settings.context)
+    return project_files(root, settings.context, watch=watch)
 
 
 def _piped_input() -> str | None:

@@ -67,7 +67,7 @@ def opened_project(
 ) -> AbstractContextManager["Workspace"]:
     from lsp_llm.workspace.workspace import Workspace
 
-    workspace = Workspace([root] if root else [], settings.context)
+    workspace = Workspace([root] if root else [], settings.context, watch=False)
     workspace.update(snapshot)
     return closing(workspace)
 

@@ -14,9 +14,9 @@ from lsp_llm.workspace.workspace import Workspace
 
 
 @contextmanager
-def project_files(root: Path, settings: ContextSettings) -> Iterator[Files]:
+def project_files(root: Path, settings: ContextSettings, *, watch: bool) -> Iterator[Files]:
     """Indexes in the background, such as while the model loads."""
-    workspace = Workspace([root], settings)
+    workspace = Workspace([root], settings, watch=watch)
     workspace.start()
     try:
         yield Files([root], (), workspace)

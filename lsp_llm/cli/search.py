@@ -36,7 +36,7 @@ def search(
     if not (root and is_folder(root)):
         raise UserError(f"{folder or 'The working folder'} is not a folder. Give one to search in.")
     context = load_settings(config, root=root).context.model_copy(update={"workspace": True})
-    with closing(Workspace([root], context)) as workspace:
+    with closing(Workspace([root], context, watch=False)) as workspace:
         workspace.wait_until_indexed()
         hits = find(argument_text(question), Files([root], (), workspace, remote=False))
     headings = [hit.heading() for hit in hits]

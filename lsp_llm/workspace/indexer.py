@@ -64,7 +64,7 @@ class _Origin(NamedTuple):
 class Indexer:
     """Builds the index, and then does work in proportion to each change."""
 
-    def __init__(self, roots: Sequence[Path], exclusions: Exclusions) -> None:
+    def __init__(self, roots: Sequence[Path], exclusions: Exclusions, *, watch: bool) -> None:
         self.index = Index()
         self.has_scanned = False
         """Whether every file has been read once."""
@@ -80,7 +80,8 @@ class Indexer:
         self._open: dict[str, Source] = {}
         self._folders: dict[Path, _IndexedFolder] = {}
         # A method would make a cycle, which keeps a closed index until a rare full collection.
-        self._watch = watch_for(roots, partial(_post, self._wake, self._changes))
+        report = partial(_post, self._wake, self._changes)
+        self._watch = watch_for(roots, report) if watch else None
         self._slice_start = 0.0
         self._cache = SkeletonCache()
 
@@ -132,7 +133,8 @@ class Indexer:
             logger.exception("Indexing the workspace stopped")
         finally:
             self.close()
-            self._watch.stop()
+            if self._watch:
+                self._watch.stop()
 
     def _wait_for_work(self) -> set[str]:
         with self._wake:
@@ -193,7 +195,7 @@ class Indexer:
     def _survey(self, folders: Sequence[Path]) -> None:
         """Lists these again, and what is new below them. New watches call for a second pass."""
         fresh = {*self._list(folders), *(each for each in folders if each in self._folders)}
-        while fresh:
+        while fresh and self._watch:
             self._watch.add(fresh)
             fresh = self._list(sorted(fresh))
 
@@ -256,7 +258,7 @@ class Indexer:
                 waiting += known.children
                 for name in known.files:
                     self._index_file(path / name)
-        if dropped:
+        if dropped and self._watch:
             self._watch.remove(dropped)
 
     def _follow_secret(self, link: Path) -> None:

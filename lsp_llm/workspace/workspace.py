@@ -32,7 +32,11 @@ class Workspace:
     search: ProjectSearch
     quotes: Quotes
 
-    def __init__(self, roots: Sequence[Path], settings: ContextSettings) -> None:
+    def __init__(
+        self, roots: Sequence[Path], settings: ContextSettings, *, watch: bool = True
+    ) -> None:
+        """Without `watch` the disk is read once, which is quicker to start and to end."""
+        self._watch = watch
         self._documents = OpenDocuments()
         self.edits = RecentEdits()
         self._started = False
@@ -133,7 +137,7 @@ class Workspace:
         self._configuration = (tuple(roots), settings.workspace, settings.exclude)
         self._exclusions = Exclusions(roots, settings.exclude)
         indexed = self._exclusions.roots.projects if settings.workspace else []
-        self._indexer = Indexer(indexed, self._exclusions)
+        self._indexer = Indexer(indexed, self._exclusions, watch=self._watch)
         for snapshot in self._documents.all():
             self._indexer.edited(snapshot.uri, snapshot)
         if self._started:

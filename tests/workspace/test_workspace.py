@@ -2,8 +2,10 @@ import os
 import shutil
 import subprocess
 import sys
+import threading
 import time
 import weakref
+from contextlib import closing
 from pathlib import Path
 
 import pytest
@@ -279,6 +281,15 @@ def test_a_change_of_settings_frees_the_old_index(
     while len(indexes) > 1 and time.monotonic() < deadline:
         time.sleep(0.02)
     assert len(indexes) == 1
+
+
+def test_reading_once_finds_every_file_and_leaves_no_thread_to_wait_for_at_exit(root):
+    write(root, {"a.py": CODE, "lib/deep/b.py": CODE, "c.py": CODE, ".gitignore": "c.py\n"})
+    earlier = set(threading.enumerate())
+    with closing(Workspace([root], ContextSettings(), watch=False)) as workspace:
+        assert workspace.wait_until_indexed(60)
+        assert found(workspace) == {"a.py", "lib/deep/b.py"}
+        assert all(each.daemon for each in set(threading.enumerate()) - earlier)
 
 
 def test_a_process_that_never_closes_its_workspace_exits_cleanly(root):
