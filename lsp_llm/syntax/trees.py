@@ -2,10 +2,10 @@
 
 import importlib
 import re
-import threading
 from collections import deque
 from collections.abc import Callable, Iterator
 from functools import cache
+from typing import ClassVar
 
 import tree_sitter
 from tree_sitter import Node, Tree
@@ -87,6 +87,7 @@ def _parse_in_time(
     """None if it falls far behind. Recovering from errors can cost the square of their number."""
     budget = limits.TimeBudget(_SECONDS_PER_BYTE)
     raised: list[Exception] = []
+    scratch = _Scratch.take()
 
     def read(offset: int, _point: object) -> memoryview:
         is_late = budget.is_spent_at(offset)
@@ -95,30 +96,39 @@ def _parse_in_time(
                 pause()
         except Exception as error:  # It cannot pass through the parser.
             raised.append(error)
-        return _scratch.holding(
-            b"" if raised or is_late else source[offset : offset + _PIECE_BYTES]
-        )
+        return scratch.holding(b"" if raised or is_late else source[offset : offset + _PIECE_BYTES])
 
     tree = parser.parse(read, old) if old else parser.parse(read)
+    scratch.give_back()
     if raised:
         raise raised[0]
     return None if budget.is_spent else tree
 
 
-class _Scratch(threading.local):
+class _Scratch:
     """py-tree-sitter never frees what a reader returns, so it is given the same objects again."""
+
+    _spare: ClassVar[list["_Scratch"]] = []
+    """Shared by all threads, since one for each would be lost with it."""
 
     def __init__(self) -> None:
         memory = memoryview(bytearray(_PIECE_BYTES))
         self._views = [memory[:length] for length in range(_PIECE_BYTES + 1)]
 
+    @classmethod
+    def take(cls) -> "_Scratch":
+        try:
+            return cls._spare.pop()
+        except IndexError:
+            return cls()
+
+    def give_back(self) -> None:
+        self._spare.append(self)
+
     def holding(self, piece: bytes) -> memoryview:
         view = self._views[len(piece)]
         view[:] = piece
         return view
-
-
-_scratch = _Scratch()
 
 
 def was_read(root: Node, text: str) -> bool:

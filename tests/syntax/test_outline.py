@@ -2,6 +2,7 @@
 
 import argparse
 import sys
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import pytest
@@ -108,11 +109,13 @@ def test_a_pause_can_end_a_parse():
         trees.parse(language_of("a.py"), "x = 1\n" * 2000, pause)
 
 
-def test_a_parse_in_pieces_leaves_no_piece_behind():
+def test_a_parse_in_pieces_leaves_no_piece_behind_though_its_thread_ends():
     def parse():
-        trees.parse(language_of("a.py"), "x = 1\n" * 2000, lambda: None)
+        with ThreadPoolExecutor(1) as thread:
+            thread.submit(trees.parse, language_of("a.py"), "x = 1\n" * 2000, lambda: None).result()
 
-    parse()
+    for _ in range(10):
+        parse()
     before = sys.getallocatedblocks()
     for _ in range(50):
         parse()
