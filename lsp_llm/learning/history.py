@@ -99,10 +99,17 @@ def store(batch: Batch) -> None:
             pass
 
 
-def entries(after: int = 0) -> dict[int, Entry]:
+def entries() -> dict[int, Entry]:
     """The stored entries by id, the oldest first."""
-    rows = _query("SELECT id, prefix, completion FROM examples WHERE id > ? ORDER BY id", after)
-    return {id_: Entry(prefix, completion) for id_, prefix, completion in rows}
+    return dict(entries_after(0))
+
+
+def entries_after(id_: int) -> Iterator[tuple[int, Entry]]:
+    """With their ids, the oldest first. They are read as needed, and no lock is held meanwhile."""
+    page = "SELECT id, prefix, completion FROM examples WHERE id > ? ORDER BY id LIMIT 100"
+    while rows := _query(page, id_):
+        for id_, prefix, completion in rows:
+            yield id_, Entry(prefix, completion)
 
 
 def counts() -> dict[str, int]:

@@ -71,12 +71,17 @@ async def retrain(
         mark = 0
         if examples is None:
             learned = await engine.learned()
-            entries = await asyncio.to_thread(_unlearned, learned.history_mark if learned else 0)
-            if not entries and learned and learned.history_mark:
+            examples, mark = await asyncio.to_thread(
+                _next_part, learned.history_mark if learned else 0, parameters.max_examples
+            )
+            if not examples and learned and learned.history_mark:
                 active = str(await engine.adapter_folder() / adapter_folder.ACTIVE)
                 message = "The adapter has already learned the whole history."
                 return Outcome(active, 0, 0, learned.vocab, False, None, None, message)
-            examples, mark = _next_part(entries, parameters.max_examples)
+            if not examples:
+                raise RequestError(
+                    "The history has no examples yet. Accept some suggestions, or give examples."
+                )
 
         given = examples[: parameters.max_examples]
         if not (chosen := await asyncio.to_thread(admitted, given)):
@@ -161,19 +166,13 @@ def _forget_adapters(settings: LearningSettings) -> None:
         adapter_folder.forget_history(folder)
 
 
-def _unlearned(mark: int) -> dict[int, history.Entry]:
-    return {id_: entry for id_, entry in history.entries(mark).items() if not entry.holds_secret}
-
-
-def _next_part(entries: dict[int, history.Entry], most: int) -> tuple[list[TrainingExample], int]:
-    """The oldest examples, and the last one's id. The others wait for the next training."""
-    if not entries:
-        raise RequestError(
-            "The history has no examples yet. Accept some suggestions, or give examples."
-        )
+def _next_part(mark: int, most: int) -> tuple[list[TrainingExample], int]:
+    """The oldest examples past a mark, and the last one's id. The others wait for their turn."""
     examples: list[TrainingExample] = []
-    mark = size = 0
-    for id_, entry in entries.items():
+    size = 0
+    for id_, entry in history.entries_after(mark):
+        if entry.holds_secret:
+            continue
         # An entry is whole lines, stored without the last break. Many tokens hold that break, as
         # `)\n` does, and would be learned as wrong.
         lines = f"{entry.completion}\n"

@@ -47,4 +47,4 @@ def test_the_tokens_that_end_a_line_are_not_lowered(request, model, line_ends):
     # One example that ends before such a token lowers it by up to 0.05.
     assert min(biases.values()) > -0.02, biases
     assert all(b"\n" in pieces[tokens[-1]] for _, tokens in adapter["phrases"])
-    assert list(history.entries(0).values()) == ENTRIES
+    assert list(history.entries().values()) == ENTRIES
