@@ -92,7 +92,7 @@ def _parse_in_time(
     def read(offset: int, _point: object) -> memoryview:
         is_late = budget.is_spent_at(offset)
         try:
-            if pause:
+            if pause and not raised:
                 pause()
         except Exception as error:  # It cannot pass through the parser.
             raised.append(error)
@@ -101,7 +101,7 @@ def _parse_in_time(
     tree = parser.parse(read, old) if old else parser.parse(read)
     scratch.give_back()
     if raised:
-        raise raised[0]
+        raise raised.pop()  # Left in the list, it would make a cycle of every caller's frame.
     return None if budget.is_spent else tree
 
 

@@ -2,6 +2,7 @@
 
 import argparse
 import sys
+import weakref
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
@@ -101,12 +102,15 @@ def test_the_vicinity_in_a_huge_file_is_small_and_sound():
         assert vicinity.errors() == 0
 
 
-def test_a_pause_can_end_a_parse():
+def test_a_pause_can_end_a_parse_and_is_freed_with_all_that_it_holds(no_collector):
     def pause():
         raise InterruptedError
 
     with pytest.raises(InterruptedError):
         trees.parse(language_of("a.py"), "x = 1\n" * 2000, pause)
+    held = weakref.ref(pause)
+    del pause
+    assert held() is None
 
 
 def test_a_parse_in_pieces_leaves_no_piece_behind_though_its_thread_ends():
